@@ -1,0 +1,126 @@
+// The one place where every shared object in a process meets, and how each finds it.
+//
+// device.hpp includes this file, so it stays clear of the C++ library's heavy headers.
+#pragma once
+
+#include <autokernel/model/version.hpp>
+
+#include <link.h>
+#include <pthread.h>
+
+#include <cstddef>
+#include <cstdint>
+
+AK_DETAIL_NAMESPACE_BEGIN
+namespace detail {
+
+struct Listener;     // core/listeners.hpp
+struct RecorderApi;  // core/recorder_api.hpp
+struct Unit;         // core/units.hpp
+
+/// Version of the plain C structures that objects share: Hub and all that it leads to. Objects that
+/// disagree on it do not see each other, and keep a hub each.
+#define AK_DETAIL_INTERFACE_VERSION 1
+
+/// Created zeroed, which is also an unlocked mutex, and never freed.
+struct Hub {
+  /// Non-zero while a session is open. It and the next three are read without the lock.
+  std::uint32_t recording;
+  std::uint32_t unit_changes;   ///< rises whenever a unit joins
+  const RecorderApi* recorder;  ///< set once, by the first object to open a session
+  Listener* listeners;
+  Unit* units;
+  pthread_mutex_t lock;  ///< guards `units`
+};
+
+template <class T>
+T load_shared(const T& shared) {
+  return __atomic_load_n(&shared, __ATOMIC_ACQUIRE);
+}
+
+template <class T, class Value>
+void store_shared(T& shared, Value value) {
+  __atomic_store_n(&shared, static_cast<T>(value), __ATOMIC_RELEASE);
+}
+
+#define AK_DETAIL_STRING_OF(...) #__VA_ARGS__
+#define AK_DETAIL_STRING(...) AK_DETAIL_STRING_OF(__VA_ARGS__)
+#define AK_DETAIL_JOIN_TOKENS(a, b) a##b
+#define AK_DETAIL_JOIN(a, b) AK_DETAIL_JOIN_TOKENS(a, b)
+
+/// One copy to each executable or shared object, whatever its default visibility.
+#define AK_DETAIL_PER_OBJECT __attribute__((visibility("hidden")))
+
+#define AK_DETAIL_HUB_SLOT AK_DETAIL_JOIN(autokernel_hub_v, AK_DETAIL_INTERFACE_VERSION)
+extern "C" {
+/// This object's pointer to the hub.
+AK_DETAIL_PER_OBJECT __attribute__((used)) inline Hub* AK_DETAIL_HUB_SLOT = nullptr;
+}
+
+/// Symbols cannot lead to another object's slot: it may be hidden, loaded with RTLD_LOCAL, or in an
+/// executable that exports nothing. So each object carries an ELF note with its slot's offset.
+struct HubNote {
+  ElfW(Nhdr) header;
+  char owner[12];
+  std::int32_t slot_offset;  ///< from this field
+};
+
+/// The hub that the notes in one loaded segment lead to, if any does.
+inline Hub* hub_in_notes(const char* notes, std::size_t size, std::size_t alignment) {
+  const auto padded = [&](std::size_t bytes) { return (bytes + alignment - 1) & ~(alignment - 1); };
+  for (std::size_t at = 0; at + sizeof(HubNote) <= size;) {
+    const auto* note = reinterpret_cast<const HubNote*>(notes + at);
+    if (note->header.n_type == AK_DETAIL_INTERFACE_VERSION &&
+        note->header.n_namesz == sizeof "autokernel" &&
+        __builtin_memcmp(note->owner, "autokernel", sizeof "autokernel") == 0) {
+      const char* slot = notes + at + offsetof(HubNote, slot_offset) + note->slot_offset;
+      return load_shared(*reinterpret_cast<Hub* const*>(slot));
+    }
+    at += padded(padded(sizeof note->header + note->header.n_namesz) + note->header.n_descsz);
+  }
+  return nullptr;
+}
+
+AK_DETAIL_PER_OBJECT __attribute__((noinline, cold)) inline Hub* find_hub() {
+#ifndef __CUDA_ARCH__
+  asm(".pushsection .note.autokernel, \"a\", %note\n"
+      ".balign 4\n"
+      ".long 11, 4, " AK_DETAIL_STRING(AK_DETAIL_INTERFACE_VERSION) "\n"
+      ".ascii \"autokernel\\0\\0\"\n"
+      ".long " AK_DETAIL_STRING(AK_DETAIL_HUB_SLOT) " - .\n"
+      ".popsection");
+#endif
+  // The loader's lock is recursive and held for the whole outer walk, so that two objects cannot
+  // both find nothing and create a hub each.
+  dl_iterate_phdr(
+      [](dl_phdr_info*, std::size_t, void*) {
+        Hub* found = nullptr;
+        dl_iterate_phdr(
+            [](dl_phdr_info* object, std::size_t, void* result) {
+              Hub*& hub = *static_cast<Hub**>(result);
+              for (int i = 0; i < object->dlpi_phnum && hub == nullptr; ++i) {
+                const ElfW(Phdr) & segment = object->dlpi_phdr[i];
+                if (segment.p_type != PT_NOTE) continue;
+                // NOLINTNEXTLINE(performance-no-int-to-ptr): the loader gives addresses as integers
+                hub =
+                    hub_in_notes(reinterpret_cast<const char*>(object->dlpi_addr + segment.p_vaddr),
+                                 segment.p_memsz, segment.p_align == 8 ? 8 : 4);
+              }
+              return hub != nullptr ? 1 : 0;
+            },
+            static_cast<void*>(&found));
+        store_shared(AK_DETAIL_HUB_SLOT, found != nullptr ? found : new Hub{});
+        return 1;
+      },
+      nullptr);
+  return load_shared(AK_DETAIL_HUB_SLOT);
+}
+
+/// The process's hub. Any thread may call this, also from a static initialiser.
+AK_DETAIL_PER_OBJECT inline Hub& hub() {
+  Hub* known = load_shared(AK_DETAIL_HUB_SLOT);
+  return known != nullptr ? *known : *find_hub();
+}
+
+}  // namespace detail
+AK_DETAIL_NAMESPACE_END

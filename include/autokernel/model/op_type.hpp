@@ -1,0 +1,51 @@
+// The kinds of work that a kernel can be.
+#pragma once
+
+#include <autokernel/model/version.hpp>
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+
+AK_DETAIL_NAMESPACE_BEGIN
+
+enum class OpType : std::uint8_t {
+  matmul,
+  flash_attention,
+  softmax,
+  layernorm,
+  rmsnorm,
+  fused_mlp,
+  cross_entropy,
+  rotary_embedding,
+  reduce,
+  convolution,
+  norm_other,
+  pooling,
+  elementwise,
+  copy,
+  index,
+  sort_scan,
+  random,
+  optimizer,
+  communication,
+  other,
+};
+
+namespace detail {
+/// In the order of the enumerators.
+inline constexpr std::array<std::string_view, 20> op_type_names = {
+    "matmul",     "flash_attention", "softmax",          "layernorm",     "rmsnorm",
+    "fused_mlp",  "cross_entropy",   "rotary_embedding", "reduce",        "convolution",
+    "norm_other", "pooling",         "elementwise",      "copy",          "index",
+    "sort_scan",  "random",          "optimizer",        "communication", "other"};
+}  // namespace detail
+
+/// The enumerator's own name, as the profile file spells it.
+constexpr std::string_view to_string(OpType type) {
+  const auto position = static_cast<std::size_t>(type);
+  return position < detail::op_type_names.size() ? detail::op_type_names[position] : "other";
+}
+
+AK_DETAIL_NAMESPACE_END

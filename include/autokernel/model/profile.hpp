@@ -1,0 +1,162 @@
+// What a run measured, as plain values. Mirrors the profile file: see docs/file-format.md.
+#pragma once
+
+#include <autokernel/model/histogram.hpp>
+#include <autokernel/model/op_type.hpp>
+#include <autokernel/model/version.hpp>
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+AK_DETAIL_NAMESPACE_BEGIN
+
+// Throughout: times are nanoseconds, counts are totals over the profile, and an empty optional or
+// an empty string is "unknown", which the file spells `null`.
+
+struct Run {
+  std::string model;
+  std::string input;  ///< a formatted TensorMeta
+  std::string gpu;
+  std::uint64_t iterations = 1;  ///< steps after the warm-up
+  /// Time during which at least one kernel ran, summed over devices.
+  std::optional<std::uint64_t> gpu_busy_ns;
+};
+
+/// How often something ran on the GPU, and for how long.
+struct Timing {
+  std::uint64_t calls = 0;  ///< timed or not
+  std::optional<std::uint64_t> total_ns;
+  std::optional<std::uint64_t> min_ns;
+  std::optional<std::uint64_t> max_ns;
+  Histogram histogram;  ///< of the timed calls
+};
+
+/// A kernel's launches under one stack of ranges on one device.
+struct KernelSplit : Timing {
+  std::string op;                    ///< the innermost range; empty outside any
+  std::vector<std::string> parents;  ///< the ranges around `op`, outermost first
+  std::uint32_t device = 0;
+};
+
+struct Kernel : Timing {
+  std::string name;        ///< in full, demangled
+  std::string short_name;  ///< the legend label
+  OpType op_type = OpType::other;
+  std::vector<KernelSplit> splits;
+};
+
+/// Copies in one direction, or memsets.
+struct Transfer : Timing {
+  std::string kind;  ///< "memcpy HtoD", "memcpy DtoH", "memcpy DtoD", "memset", ...
+  std::uint64_t bytes = 0;
+};
+
+/// All ranges of one name, shapes included.
+struct Op {
+  std::string name;
+  std::uint64_t calls = 0;    ///< times the range was opened on the host
+  std::uint64_t replays = 0;  ///< times a CUDA graph ran again what it had captured in the range
+  std::optional<std::uint64_t> gpu_ns;        ///< of kernels for which it was the innermost range
+  std::optional<std::uint64_t> inclusive_ns;  ///< the same, with the ranges inside it
+};
+
+/// One argument of AK_KERNEL.
+struct NamedValue {
+  std::string name;  ///< the argument as written
+  std::int64_t value = 0;
+};
+
+/// Which launches a share of a site's or a loop's counts comes from.
+struct Origin {
+  /// A `Kernel::name` if the launches were traced, else the function that holds the macro.
+  std::string kernel;
+  std::string op;  ///< empty outside any op, if unknown, or if `shared_by` is not empty
+  /// The ops (at most 8; "" is outside any op) whose launches the counters cannot tell apart,
+  /// because their geometry and AK_KERNEL values are the same.
+  std::vector<std::string> shared_by;
+  std::vector<NamedValue> values;
+  std::optional<std::uint64_t> launches;  ///< known under AK_KERNEL
+  bool merged = false;  ///< the counter table was full, so unlike launches share this split
+};
+
+/// Where a macro stands.
+struct Place {
+  std::string file;
+  std::uint32_t line = 0;
+  /// The macro as the compiler saw it, such as "AK_MASK(i < n)".
+  std::string macro;
+  /// Tells apart macros with the same text on the same line: 0 for the first.
+  std::uint32_t ordinal = 0;
+  /// The whole statement (a loop's header), or `macro` if the file is missing or has changed.
+  std::string code;
+};
+
+/// One element is one thread reaching a macro once.
+struct Elements {
+  std::uint64_t total = 0;
+  std::uint64_t false_count = 0;  ///< `false` in the file: masked off, or left by AK_EXIT_IF
+  std::uint64_t bytes = 0;        ///< moved by the other elements; 0 for a mask
+};
+
+enum class SiteKind : std::uint8_t { mask, load, store };
+
+struct SiteSplit : Origin, Elements {};
+
+struct Site : Place, Elements {
+  SiteKind kind = SiteKind::mask;
+  bool exact = true;  ///< if not, `Profile::warnings` says why
+  std::vector<SiteSplit> splits;
+};
+
+/// An entry is one thread reaching a loop once; a trip is one run of its body.
+struct Trips {
+  std::uint64_t entries = 0;
+  std::uint64_t trips = 0;
+  std::uint64_t min_trips = 0;
+  std::uint64_t max_trips = 0;
+  /// The largest power of two that divides every entry's trip count; 0 if no entry made a trip.
+  std::uint64_t trip_multiple = 0;
+  Histogram histogram;  ///< entries by trip count
+};
+
+/// `static_` is "static" in the file.
+enum class LoopKind : std::uint8_t { dynamic, hinted, static_ };
+
+struct LoopSplit : Origin, Trips {};
+
+struct Loop : Place, Trips {
+  LoopKind kind = LoopKind::dynamic;
+  std::optional<std::uint32_t> unroll;  ///< AK_FOR_UNROLL's factor, where it is a plain number
+  bool exact = true;                    ///< if not, `Profile::warnings` says why
+  std::vector<LoopSplit> splits;
+};
+
+/// Kernel launches, counted on the way in and on the way out.
+struct Ledger {
+  std::uint64_t launched = 0;     ///< launch calls, and graph replays times their kernels
+  std::uint64_t timed = 0;        ///< records with a start and an end
+  std::uint64_t untimed = 0;      ///< records without
+  std::uint64_t dropped = 0;      ///< records that CUPTI says it had no room for
+  std::uint64_t unaccounted = 0;  ///< the rest of `launched`
+  /// The part of `launched` that is known from its records alone, so a loss would not show: such
+  /// as the kernels of a graph built before the session.
+  std::uint64_t unverified = 0;
+};
+
+struct Profile {
+  /// "cupti", or "counters" if kernels were not traced.
+  std::string source = "counters";
+  Run run;
+  std::vector<Kernel> kernels;
+  std::vector<Transfer> transfers;
+  std::vector<Op> ops;
+  std::vector<Site> sites;
+  std::vector<Loop> loops;
+  std::optional<Ledger> ledger;
+  /// What is missing or inexact, each with its cause and remedy.
+  std::vector<std::string> warnings;
+};
+
+AK_DETAIL_NAMESPACE_END

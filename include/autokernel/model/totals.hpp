@@ -1,0 +1,56 @@
+// Adding up the counts of a Profile. Each `add` is associative and commutative.
+#pragma once
+
+#include <autokernel/model/profile.hpp>
+
+#include <algorithm>
+#include <cstdint>
+#include <optional>
+
+AK_DETAIL_NAMESPACE_BEGIN
+namespace detail {
+
+/// Counts one call that took `duration_ns`, or an unknown time.
+inline void add_call(Timing& timing, std::optional<std::uint64_t> duration_ns) {
+  ++timing.calls;
+  if (!duration_ns) return;
+  timing.total_ns = timing.total_ns.value_or(0) + *duration_ns;
+  timing.min_ns = std::min(timing.min_ns.value_or(*duration_ns), *duration_ns);
+  timing.max_ns = std::max(timing.max_ns.value_or(0), *duration_ns);
+  add(timing.histogram, time_bucket(*duration_ns));
+}
+
+inline void add(Timing& timing, const Timing& more) {
+  timing.calls += more.calls;
+  if (more.total_ns) timing.total_ns = timing.total_ns.value_or(0) + *more.total_ns;
+  if (more.min_ns) timing.min_ns = std::min(timing.min_ns.value_or(*more.min_ns), *more.min_ns);
+  if (more.max_ns) timing.max_ns = std::max(timing.max_ns.value_or(0), *more.max_ns);
+  add(timing.histogram, more.histogram);
+}
+
+inline void add(Elements& elements, const Elements& more) {
+  elements.total += more.total;
+  elements.false_count += more.false_count;
+  elements.bytes += more.bytes;
+}
+
+constexpr std::uint64_t lowest_set_bit(std::uint64_t bits) { return bits & (~bits + 1); }
+
+inline void add(Trips& trips, const Trips& more) {
+  if (more.entries == 0) return;
+  trips.min_trips = trips.entries == 0 ? more.min_trips : std::min(trips.min_trips, more.min_trips);
+  trips.max_trips = std::max(trips.max_trips, more.max_trips);
+  trips.trip_multiple = lowest_set_bit(trips.trip_multiple | more.trip_multiple);
+  trips.entries += more.entries;
+  trips.trips += more.trips;
+  add(trips.histogram, more.histogram);
+}
+
+/// `entries` entries that each made `each` trips.
+inline Trips equal_trips(std::uint64_t each, std::uint64_t entries) {
+  if (entries == 0) return {};
+  return {entries, each * entries, each, each, lowest_set_bit(each), {trip_bucket(each, entries)}};
+}
+
+}  // namespace detail
+AK_DETAIL_NAMESPACE_END
