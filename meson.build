@@ -1,0 +1,91 @@
+project(
+  'autokernel',
+  'cpp',
+  version: '0.1.0',
+  license: 'MIT',
+  meson_version: '>=1.0',
+  default_options: [
+    'cpp_std=c++17',
+    'cuda_std=c++17',
+    'warning_level=2',
+    'werror=true',
+    # A debug build passes -G to nvcc, which ruins every timing.
+    'debug=false',
+    'optimization=2',
+    'b_ndebug=true',
+  ],
+)
+
+fs = import('fs')
+cpp = meson.get_compiler('cpp')
+
+# The library
+
+deps_prefix = get_option('deps_prefix')
+deps_args = deps_prefix == '' ? [] : ['-isystem' + deps_prefix / 'include']
+deps_dirs = deps_prefix == '' ? [] : [deps_prefix / 'lib']
+
+fmt_dep = dependency('', required: false)
+if deps_prefix == '' or not fs.exists(deps_prefix / 'include/fmt')
+  fmt_dep = dependency('fmt', include_type: 'system', required: false)
+endif
+if not fmt_dep.found()
+  fmt_dep = cpp.find_library('fmt', dirs: deps_dirs)
+endif
+
+autokernel_dep = declare_dependency(
+  include_directories: 'include',
+  compile_args: deps_args,
+  dependencies: [fmt_dep, dependency('threads'), cpp.find_library('dl', required: false)],
+)
+meson.override_dependency('autokernel', autokernel_dep)
+
+if meson.is_subproject()
+  subdir_done()
+endif
+
+install_subdir('include/autokernel', install_dir: get_option('includedir'))
+
+# Our own programs
+
+extra_warnings = ['-Wconversion', '-Wshadow']
+add_project_arguments(extra_warnings, language: 'cpp')
+
+has_cuda = add_languages('cuda', native: false, required: get_option('cuda'))
+gpu_arch = 'none'
+cuda_dep = dependency('', required: false)
+cublas_dep = dependency('', required: false)
+
+if has_cuda
+  nvcc = meson.get_compiler('cuda')
+  cuda_dep = dependency('cuda', include_type: 'system')
+  cublas_dep = dependency('cuda', modules: ['cublas'], include_type: 'system', required: false)
+
+  gpu_arch = get_option('gpu_arch')
+  if gpu_arch == 'auto'
+    gpu_arch = 'sm_75'  # -arch also embeds PTX, which any later GPU can run
+    nvidia_smi = find_program('nvidia-smi', required: false)
+    if nvidia_smi.found()
+      gpus = run_command(nvidia_smi, '--query-gpu=compute_cap', '--format=csv,noheader', check: false)
+      present = 'sm_' + gpus.stdout().split('\n')[0].strip().replace('.', '')
+      if present in run_command(nvcc.cmd_array(), '--list-gpu-code', check: true).stdout().split()
+        gpu_arch = present
+      endif
+    endif
+  endif
+
+  add_project_arguments('-arch=' + gpu_arch, language: 'cuda')
+  add_project_link_arguments('-arch=' + gpu_arch, language: 'cuda')
+  add_project_arguments('-Xcompiler=' + ','.join(extra_warnings), language: 'cuda')
+  if get_option('werror')
+    add_project_arguments('-Werror=all-warnings', language: 'cuda')
+  endif
+endif
+
+foreach folder : ['examples', 'bench', 'tests']
+  if fs.exists(folder / 'meson.build')
+    subdir(folder)
+  endif
+endforeach
+
+summary({'CUDA': has_cuda, 'cuBLAS': cublas_dep.found(), 'GPU architecture': gpu_arch}, bool_yn: true)
