@@ -53,6 +53,7 @@ nvcc_command = has_cuda ? nvcc.cmd_array() + library_args + ['-arch=' + gpu_arch
 
 must_not_compile = find_program('support/must_not_compile')  # PATTERN COMMAND...
 skip = find_program('support/skip')  # REASON [SOURCE...]: one skip, or one per case in the sources
+with_gpu = executable('with_gpu', 'support/with_gpu.cpp', dependencies: test_support_dep)  # COMMAND...
 cuobjdump = find_program('cuobjdump', required: false)
 
 host_tests = {}

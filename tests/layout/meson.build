@@ -1,0 +1,49 @@
+check_alone = find_program('check_alone')
+check_layers = find_program('check_layers')
+check_light = find_program('check_light')
+include_root = meson.project_source_root() / 'include'
+
+test('a folder includes only those before it', check_layers, args: include_root, suite: 'layout')
+test('device.hpp reaches neither fmt nor CUPTI', check_light, args: include_root, suite: 'layout')
+
+# Each part is compiled with the least that it may ask for. An empty command needs the Toolkit.
+host_alone = cxx_command + ['-fsyntax-only', '-Wall', '-Wextra', '-Werror'] + extra_warnings
+toolkit_alone = has_cuda ? nvcc_command + ['-c', '-Xcompiler=-fsyntax-only'] : []
+device_alone = has_cuda ? nvcc_command + ['-x', 'cu', '-ptx', '-Werror=all-warnings'] : []
+
+foreach part, command : {
+  'model': host_alone,
+  'names': host_alone,
+  'analysis': host_alone,
+  'report': host_alone,
+  'core': host_alone,
+  'ops': host_alone,
+  'device': device_alone,
+  'cupti': toolkit_alone,
+  'session': toolkit_alone,
+  'device.hpp': device_alone,
+  'profile.hpp': device_alone,
+}
+  title = part + ' compiles header by header'
+  if command.length() == 0
+    test(title, skip, args: 'needs nvcc', suite: 'layout')
+  else
+    test(title, check_alone, args: [include_root / 'autokernel' / part, command], suite: 'layout', timeout: 300)
+  endif
+endforeach
+
+# Each check can fail, and says why.
+broken_root = meson.current_source_dir() / 'broken'
+foreach title, arguments : {
+  'an upward include is caught': ['upward.hpp must not include', check_layers.full_path(), broken_root],
+  'a way to fmt is caught': ['heavy.hpp reaches fmt', check_light.full_path(), broken_root],
+  'a way to CUPTI is caught': ['heavy.hpp reaches cupti', check_light.full_path(), broken_root],
+  'a missing include is caught': [
+    'needy.hpp does not compile alone',
+    check_alone.full_path(),
+    broken_root / 'autokernel/report',
+    host_alone,
+  ],
+}
+  test(title, must_not_compile, args: arguments, suite: 'layout')
+endforeach
