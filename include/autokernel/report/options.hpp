@@ -1,0 +1,27 @@
+// ReportOptions: what print_report shows, and where.
+#pragma once
+
+#include <autokernel/analysis/op_type_set.hpp>
+#include <autokernel/model/version.hpp>
+#include <autokernel/names/shortener.hpp>
+#include <autokernel/report/output.hpp>
+
+#include <cstddef>
+#include <cstdio>
+
+AK_DETAIL_NAMESPACE_BEGIN
+
+struct ReportOptions {
+  /// A `FILE*`, a `std::ostream` (by reference or pointer), or a `std::string*` to append to.
+  detail::Output out = stdout;
+  /// Rows of the kernel ranking.
+  std::size_t top_kernels = 20;
+  /// Sites that are shown with their source.
+  std::size_t top_sites = 5;
+  /// The types marked as supported: assign a braced list of OpType, or `insert` and `erase`.
+  detail::OpTypeSet supported = detail::optimiser_op_types;
+  /// Labels the kernels. A rule of the user's that gives a type overrides the profile's.
+  KernelNameShortener shortener = KernelNameShortener();
+};
+
+AK_DETAIL_NAMESPACE_END
