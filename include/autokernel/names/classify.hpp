@@ -2,20 +2,37 @@
 #pragma once
 
 #include <autokernel/model/op_type.hpp>
+#include <autokernel/names/fusion_rules.hpp>
+#include <autokernel/names/kernel_name.hpp>
+#include <autokernel/names/pattern.hpp>
+#include <autokernel/names/type_rules.hpp>
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 AK_DETAIL_NAMESPACE_BEGIN
 
+/// Gives `type` to the kernels that match `pattern`: at its simplest, text that the name holds.
 struct TypeRule {
   std::string pattern;
   OpType type = OpType::other;
 };
 
-inline OpType classify(std::string_view name) {
-  if (name.find("gemm") != std::string_view::npos) return OpType::matmul;
-  return name.find("softmax") != std::string_view::npos ? OpType::softmax : OpType::other;
+/// The op type of a mangled or demangled name. `rules` are tried in order, before the built-in
+/// ones.
+inline OpType classify(std::string_view name, const std::vector<TypeRule>& rules) {
+  namespace names = detail::names;
+  const names::NameWords words = names::read_name(name).words;
+  for (const TypeRule& rule : rules) {
+    if (names::matches(rule.pattern, words, words.whole)) return rule.type;
+  }
+  const names::TypeRow* row = names::is_fusion(words)
+                                  ? names::first_match(names::fusion_rules, words)
+                                  : names::first_match(names::type_rules, words);
+  return row != nullptr ? row->type : OpType::other;
 }
+
+inline OpType classify(std::string_view name) { return classify(name, {}); }
 
 AK_DETAIL_NAMESPACE_END
