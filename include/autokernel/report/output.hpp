@@ -19,7 +19,6 @@ class Output {
   using IfStream = std::enable_if_t<std::is_convertible_v<Stream*, std::ostream*>>;
 
  public:
-  // NOLINTBEGIN(google-explicit-constructor, misc-explicit-constructor): `options.out = stderr`
   Output(std::FILE* file) : target_(file), write_(&write_to_file) {}
   Output(std::string* text) : target_(text), write_(&write_to_string) {}
   // Templates, so that only those who pass a stream need <ostream>.
@@ -27,7 +26,6 @@ class Output {
   Output(Stream* stream) : target_(stream), write_(&write_to_stream<Stream>) {}
   template <typename Stream, typename = IfStream<Stream>>
   Output(Stream& stream) : Output(&stream) {}
-  // NOLINTEND(google-explicit-constructor, misc-explicit-constructor)
 
   /// Writes and flushes; false if the target refused.
   [[nodiscard]] bool write(std::string_view text) const {

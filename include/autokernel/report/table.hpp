@@ -1,0 +1,106 @@
+// Columns that line up and fit the page.
+#pragma once
+
+#include <autokernel/model/version.hpp>
+#include <autokernel/report/page.hpp>
+#include <autokernel/report/utf8.hpp>
+
+#include <algorithm>
+#include <cstddef>
+#include <initializer_list>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+AK_DETAIL_NAMESPACE_BEGIN
+namespace detail {
+
+class Table {
+ public:
+  /// `layout` has a letter for each title, and must outlive the table: `l` or `r` aligns a column
+  /// left or right. One column may give way if the page is too narrow: `w` wraps, and `c` is cut.
+  Table(std::string_view layout, std::initializer_list<std::string_view> titles,
+        std::string_view separator = "  ")
+      : layout_(layout), separator_(separator), widths_(layout.size()) {
+    row(titles);
+  }
+
+  /// One cell for each title.
+  void row(std::initializer_list<std::string_view> cells) {
+    std::vector<std::string>& kept = rows_.emplace_back().cells;
+    for (const std::string_view cell : cells) {
+      std::size_t& width = widths_[kept.size()];
+      kept.push_back(printable(cell));
+      width = std::max(width, columns_of(kept.back()));
+    }
+  }
+
+  /// Takes free text to go under the latest row. Valid until the next row.
+  Page& below() { return rows_.back().below; }
+
+  [[nodiscard]] bool empty() const { return rows_.size() == 1; }
+
+  void print(Page& page) {
+    fit_page();
+    for (const Row& each : rows_) {
+      print_cells(page, each.cells);
+      if (&each == &rows_.front()) print_rule(page);
+      page.append(each.below);
+    }
+  }
+
+ private:
+  struct Row {
+    std::vector<std::string> cells;
+    Page below;
+  };
+
+  void fit_page() {
+    const std::size_t flexible = layout_.find_first_of("wc");
+    if (flexible == std::string_view::npos) return;
+    std::size_t taken = 0;
+    for (const std::size_t width : widths_) taken += width + separator_.size();
+    taken -= widths_[flexible] + separator_.size();
+    constexpr std::size_t narrowest = 12;
+    widths_[flexible] = std::min(widths_[flexible], std::max(Page::room(taken), narrowest));
+  }
+
+  void print_rule(Page& page) const {
+    std::string rule;
+    for (const std::size_t width : widths_) {
+      if (!rule.empty()) rule += separator_ == " | " ? "-+-" : separator_;
+      rule.append(width, '-');
+    }
+    page.line(0, rule);
+  }
+
+  /// A cell that wraps goes on in further lines, a little to the right of where it began.
+  void print_cells(Page& page, std::vector<std::string> cells) const {
+    for (bool first = true, more = true; more; first = false) {
+      more = false;
+      std::string text;
+      for (std::size_t i = 0; i < cells.size(); ++i) {
+        std::string_view rest = cells[i];
+        const std::size_t indent = std::min(rest.find_first_not_of(' '), widths_[i] / 2);
+        const std::string shown = layout_[i] == 'w'
+                                      ? std::string(take_line(rest, widths_[i], LongWord::split))
+                                      : clipped(std::exchange(rest, {}), widths_[i]);
+        const std::string padding(widths_[i] - std::min(columns_of(shown), widths_[i]), ' ');
+        if (i > 0) text += separator_;
+        text += layout_[i] == 'r' ? padding + shown : shown + padding;
+        more = more || !rest.empty();
+        cells[i] = rest.empty() ? "" : std::string(indent + (first ? 2 : 0), ' ').append(rest);
+      }
+      page.line(0, text);
+    }
+  }
+
+  std::string_view layout_;
+  std::string_view separator_;
+  std::vector<std::size_t> widths_;
+  std::vector<Row> rows_;  ///< the titles first
+};
+
+}  // namespace detail
+AK_DETAIL_NAMESPACE_END
