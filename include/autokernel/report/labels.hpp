@@ -101,6 +101,12 @@ inline std::string on_one_line(std::string_view source) {
   return text;
 }
 
+/// The statement if it is one line, else the macro: joined, a `//` would seem to swallow the rest.
+inline std::string one_line_of(const Place& place) {
+  const bool several_lines = place.code.find('\n') != std::string::npos;
+  return on_one_line(several_lines && !place.macro.empty() ? place.macro : code_of(place));
+}
+
 /// Appends `item` to a list in prose.
 inline void list_item(std::string& list, std::string_view item, std::string_view comma = ", ") {
   if (!list.empty() && !item.empty()) list += comma;

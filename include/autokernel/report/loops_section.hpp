@@ -20,8 +20,6 @@
 AK_DETAIL_NAMESPACE_BEGIN
 namespace detail {
 
-inline constexpr std::size_t most_loops = 100;
-
 /// "8", or "4-7".
 inline std::string trip_range(std::uint64_t fewest, std::uint64_t most) {
   return fewest >= most ? grouped(most) : grouped(fewest) + '-' + grouped(most);
@@ -40,8 +38,7 @@ inline std::string trip_spread(const Trips& trips) {
 
 inline std::string remainder_phrase(const Loop& loop, std::uint64_t left_over) {
   if (left_over == 0) return "divides every count";
-  return "leaves up to " + percent(left_over, loop.trips, /*decimals=*/0) +
-         " of trips to the remainder loop";
+  return "leaves " + percent_at_most(left_over, loop.trips) + " of trips to the remainder loop";
 }
 
 inline std::string hint_sentence(const Loop& loop, const LoopAdvice& advice) {
@@ -64,7 +61,7 @@ inline std::string hint_sentence(const Loop& loop, const LoopAdvice& advice) {
   return {};
 }
 
-/// No way is known to learn whether a bound is a constant, hence "if it is not one already".
+/// Counts cannot show whether a bound is a constant, hence "if it is not one already".
 inline std::string action_sentence(const Loop& loop, const LoopAdvice& advice) {
   const std::string counts = loop.min_trips == loop.max_trips
                                  ? "Always " + counted(loop.max_trips, "trip")
@@ -80,8 +77,8 @@ inline std::string action_sentence(const Loop& loop, const LoopAdvice& advice) {
     case LoopAction::constant_per_kernel:
       return "One count for each kernel" + make_constant;
     case LoopAction::constant_per_value:
-      return "Make the count a template constant, if it is not one already, and unroll: it is the "
-             "same for each value of AK_KERNEL.";
+      return "One count for each value of AK_KERNEL: make it a template constant, if it is not one "
+             "already, and unroll.";
     case LoopAction::unroll:
       return counts + ": unroll by " + grouped(advice.factor) + ", which " +
              remainder_phrase(loop, advice.left_over) + '.';
@@ -127,12 +124,10 @@ inline void print_loops(Page& page, const Profile& profile, KernelLabels& labels
   page.heading("LOOPS");
   Table table("llrrrrr", {"Loop", "Kind", "Entries", "Trips", "Fewest", "Mean", "Most"});
   const auto by_trips = [](const Loop& loop) { return weight(loop.trips, loop.entries); };
-  const std::vector<std::size_t> order = heaviest_first(profile.loops, by_trips);
-  const std::size_t shown = std::min(order.size(), most_loops);
   Doubts doubts;
-  for (std::size_t i = 0; i < shown; ++i) {
-    const Loop& loop = profile.loops[order[i]];
-    if (i > 0) table.below().blank();
+  for (const std::size_t position : heaviest_first(profile.loops, by_trips)) {
+    const Loop& loop = profile.loops[position];
+    if (!table.empty()) table.below().blank();
     table.row({places(loop) + mark(doubts_about(loop), doubts), kind_name(loop.kind),
                grouped(loop.entries), grouped(loop.trips), grouped(loop.min_trips),
                decimal(share(loop.trips, loop.entries), 1), grouped(loop.max_trips)});
@@ -141,12 +136,8 @@ inline void print_loops(Page& page, const Profile& profile, KernelLabels& labels
   table.print(page);
 
   Page notes;
-  if (shown < order.size()) {
-    notes.line(0, "... (" + counted(order.size() - shown, "more loop") + ", with fewer trips)");
-  }
   explain_marks(notes, doubts);
-  if (!notes.text().empty()) page.blank();
-  page.append(notes);
+  page.append_apart(notes);
 }
 
 }  // namespace detail

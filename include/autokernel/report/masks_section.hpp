@@ -18,18 +18,10 @@
 AK_DETAIL_NAMESPACE_BEGIN
 namespace detail {
 
-inline constexpr std::size_t most_site_rows = 200;
-inline constexpr std::size_t most_idle_loops = 20;
-
 /// "29,360,128 (43.8%)".
 inline std::string false_elements(const Elements& elements) {
   if (elements.total == 0) return grouped(elements.false_count);
   return grouped(elements.false_count) + " (" + percent(elements.false_count, elements.total) + ')';
-}
-
-/// In whole percent, since it is only a bound.
-inline std::string idle_share(const Waste& waste) {
-  return percent(waste.idle, waste.total, /*decimals=*/0);
 }
 
 inline void print_site(Page& page, std::size_t rank, const Site& site, KernelLabels& labels) {
@@ -87,47 +79,33 @@ inline void print_all_sites(Page& page, const std::vector<Site>& sites, const Sh
                             Doubts& doubts) {
   page.line(0, "All sites, by inefficiency:");
   Table table("llrrrc", {"Site", "Kind", "Elements", "False", "Pct", "Macro"});
-  const std::vector<std::size_t> order = by_inefficiency(sites);
-  Elements rest;
-  for (std::size_t i = 0; i < order.size(); ++i) {
-    const Site& site = sites[order[i]];
-    if (i >= most_site_rows) {
-      add(rest, site);
-      continue;
-    }
+  for (const std::size_t position : by_inefficiency(sites)) {
+    const Site& site = sites[position];
     table.row({places(site) + mark(doubts_about(site), doubts), kind_name(site.kind),
                grouped(site.total), grouped(site.false_count),
                percent(site.false_count, site.total),
                on_one_line(site.macro.empty() ? site.code : site.macro)});
   }
   table.print(page);
-  if (order.size() > most_site_rows) {
-    page.line(0, "... (" + counted(order.size() - most_site_rows, "more site") + ", with " +
-                     counted(rest.false_count, "false element") + ')');
-  }
 }
 
 /// Empty if every loop keeps all its lanes busy.
 inline Page idle_loops(const std::vector<Loop>& loops, const ShortPlaces& places, Doubts& doubts) {
   Table table("lrrrc", {"Loop", "Trips", "Not made", "Idle", "Code"});
   const auto by_idle = [](const Loop& loop) { return by_share(idle_lanes(loop)); };
-  std::size_t idling = 0;
   for (const std::size_t position : heaviest_first(loops, by_idle)) {
     const Loop& loop = loops[position];
     const Waste waste = idle_lanes(loop);
-    if (waste.idle == 0 || ++idling > most_idle_loops) continue;
+    if (waste.idle == 0) continue;
     table.row({places(loop) + mark(doubts_about(loop), doubts), grouped(loop.trips),
-               grouped(waste.idle), "up to " + idle_share(waste), on_one_line(code_of(loop))});
+               grouped(waste.idle), percent_at_most(waste.idle, waste.total), one_line_of(loop)});
   }
   Page page;
-  if (idling == 0) return page;
+  if (table.empty()) return page;
   page.line(
       0,
       "Loops that leave lanes idle (an upper bound: as if every thread waited for the longest):");
   table.print(page);
-  if (idling > most_idle_loops) {
-    page.line(0, "... (" + counted(idling - most_idle_loops, "more loop") + ')');
-  }
   return page;
 }
 

@@ -66,6 +66,13 @@ inline std::string percent(std::uint64_t part, std::uint64_t whole, std::size_t 
   return fixed_point(units, decimals) + '%';
 }
 
+/// A share that is only a bound, and so in whole percent: "up to 31%", "under 1%".
+inline std::string percent_at_most(std::uint64_t part, std::uint64_t whole) {
+  const std::string text = percent(part, whole, /*decimals=*/0);
+  if (text.front() == '<') return "under 1%";
+  return "up to " + (text.front() == '>' ? "100%" : text);
+}
+
 /// "12.345", with no unit.
 inline std::string milliseconds(std::optional<std::uint64_t> time_ns) {
   if (!time_ns) return "-";

@@ -16,6 +16,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 AK_DETAIL_NAMESPACE_BEGIN
@@ -24,62 +25,102 @@ namespace detail {
 inline constexpr std::size_t most_ops = 50;
 inline constexpr std::size_t most_kernels_per_op = 10;
 
-/// With "~" unless all calls took the same time.
+/// Percentiles are exact only where all calls took the same time.
+inline bool needs_estimate(const Timing& timing) {
+  return !timing.histogram.empty() && (!timing.min_ns || timing.min_ns != timing.max_ns);
+}
+
 inline std::string estimated_percentile(const Timing& timing, std::uint64_t percent) {
-  const std::optional<std::uint64_t> time_ns = percentile_ns(timing, percent);
-  return (time_ns && timing.min_ns != timing.max_ns ? "~" : "") + duration(time_ns);
+  return (needs_estimate(timing) ? "~" : "") + duration(percentile_ns(timing, percent));
 }
 
-/// "24 calls + 96 graph replays, 1.20 ms (4.5%)".
-inline std::string op_facts(const OpNode& node, std::uint64_t total_ns) {
-  std::string facts;
-  if (node.op != nullptr) {
-    facts = counted(node.op->calls, "call");
-    if (node.op->replays > 0) facts += " + " + counted(node.op->replays, "graph replay");
-    if (node.elsewhere) facts += " in all";
-  }
-  if (node.inclusive_ns) {
-    std::string time = duration(node.inclusive_ns);
-    if (total_ns > 0) time += " (" + percent(*node.inclusive_ns, total_ns) + ')';
-    list_item(facts, node.elsewhere ? time + " here" : time);
-  }
-  return facts;
+inline constexpr std::string_view estimate_note = "~ marks an estimate from a histogram.";
+
+/// "24", or "24+96" with graph replays; then "*" if the count includes other places in the tree.
+inline std::string op_calls(const OpNode& node) {
+  if (node.op == nullptr) return {};
+  std::string calls = grouped(node.op->calls);
+  if (node.op->replays > 0) calls += '+' + grouped(node.op->replays);
+  return node.elsewhere ? calls + '*' : calls;
 }
 
-inline void print_op_line(Page& page, std::size_t indent, const std::string& name,
-                          const std::string& facts) {
-  const std::string both = facts.empty() ? name : name + ": " + facts;
-  if (columns_of(both) <= Page::room(indent)) {
-    page.line(indent, both);
-    return;
-  }
-  page.paragraph(indent, "", facts.empty() ? name : name + ':', 6);
-  if (!facts.empty()) page.paragraph(indent + 6, "", facts);
-}
+/// The table of ops and kernels, and the notes that its rows call for.
+class OpsTable {
+ public:
+  OpsTable(const Ranking& ranking, KernelLabels& labels)
+      : timed_(ranking.timed),
+        total_ns_(ranking.total_ns),
+        labels_(&labels),
+        table_(timed_ ? "srrrrrrr" : "sr",
+               {"Op, and its kernels", "Calls", "Total", "Pct", "Min", "Median", "p99", "Max"}) {}
 
-inline void add_kernel_rows(Table& table, std::size_t indent,
-                            const std::vector<KernelInOp>& kernels, std::size_t most,
-                            KernelLabels& labels) {
-  const std::vector<std::size_t> order = heaviest_first(kernels, [](const KernelInOp& entry) {
-    return weight(entry.timing.total_ns.value_or(0), entry.timing.calls);
-  });
-  Timing rest;
-  for (std::size_t i = 0; i < order.size(); ++i) {
-    const auto& [kernel, timing] = kernels[order[i]];
-    if (i >= most) {
-      add(rest, timing);
-      continue;
+  /// The op's row, then those of its `most_kernels` slowest kernels.
+  void add_op(const OpNode& node, std::size_t most_kernels) {
+    constexpr std::size_t deepest = 8;
+    const std::string indent(2 * (std::clamp<std::size_t>(node.depth, 1, deepest) - 1), ' ');
+    const std::string level = node.depth > deepest ? "[level " + grouped(node.depth) + "] " : "";
+    add_total(indent + level + op_label(node.name), op_calls(node), node.inclusive_ns);
+    add_kernels(indent + "  ", node.kernels, most_kernels);
+    nested_ = nested_ || node.depth > 1;
+    replayed_ = replayed_ || (node.op != nullptr && node.op->replays > 0);
+    elsewhere_ = elsewhere_ || node.elsewhere;
+  }
+
+  void add_line(std::string_view text) { table_.below().line(0, text); }
+
+  void print(Page& page) {
+    table_.print(page);
+    Page notes;
+    if (nested_ && timed_) notes.line(0, "An op's time includes the ops inside it.");
+    if (replayed_) notes.line(0, "+ adds the times that a CUDA graph replayed the op.");
+    if (elsewhere_) notes.line(0, "* counts the op's calls under all the ranges it appears in.");
+    if (estimated_) notes.line(0, estimate_note);
+    page.append_apart(notes);
+  }
+
+ private:
+  [[nodiscard]] std::string share_of(std::optional<std::uint64_t> time_ns) const {
+    return time_ns ? percent(*time_ns, total_ns_) : "-";
+  }
+
+  void add_total(const std::string& name, const std::string& calls,
+                 std::optional<std::uint64_t> time_ns) {
+    table_.row({name, calls, duration(time_ns), share_of(time_ns), "", "", "", ""});
+  }
+
+  void add_kernels(const std::string& indent, const std::vector<KernelInOp>& kernels,
+                   std::size_t most) {
+    const std::vector<std::size_t> order = heaviest_first(kernels, [](const KernelInOp& entry) {
+      return weight(entry.timing.total_ns.value_or(0), entry.timing.calls);
+    });
+    Timing rest;
+    for (std::size_t i = 0; i < order.size(); ++i) {
+      const auto& [kernel, timing] = kernels[order[i]];
+      if (i >= most) {
+        add(rest, timing);
+        continue;
+      }
+      table_.row({indent + "- " + (*labels_)(kernel->name), grouped(timing.calls),
+                  duration(timing.total_ns), share_of(timing.total_ns), duration(timing.min_ns),
+                  estimated_percentile(timing, 50), estimated_percentile(timing, 99),
+                  duration(timing.max_ns)});
+      estimated_ = estimated_ || needs_estimate(timing);
     }
-    table.row({std::string(indent, ' ') + "- " + labels(kernel->name), grouped(timing.calls),
-               duration(timing.total_ns), duration(timing.min_ns), estimated_percentile(timing, 50),
-               estimated_percentile(timing, 99), duration(timing.max_ns)});
+    if (order.size() > most) {
+      add_total(indent + "... (" + counted(order.size() - most, "more kernel") + ')',
+                grouped(rest.calls), rest.total_ns);
+    }
   }
-  if (order.size() > most) {
-    table.row(
-        {std::string(indent, ' ') + "... (" + counted(order.size() - most, "more kernel") + ')',
-         grouped(rest.calls), duration(rest.total_ns), "", "", "", ""});
-  }
-}
+
+  bool timed_;
+  std::uint64_t total_ns_;
+  KernelLabels* labels_;
+  Table table_;
+  bool nested_ = false;
+  bool replayed_ = false;
+  bool elsewhere_ = false;
+  bool estimated_ = false;
+};
 
 /// The `most_ops` slowest ops, each before the ops inside it and after its slower siblings.
 inline std::vector<std::size_t> ops_to_show(const OpTree& tree) {
@@ -110,51 +151,35 @@ inline void print_ops(Page& page, const Profile& profile, const Ranking& ranking
   if (tree.size() == 1 && tree[0].kernels.empty()) return;
   page.heading("OPS BY SHAPE");
 
-  Table table("wrrrrrr", {"Op, and its kernels", "Calls", "Total", "Min", "Median", "p99", "Max"});
+  OpsTable table(ranking, labels);
   const std::vector<std::size_t> shown = ops_to_show(tree);
-  bool nested = false;
-  for (const std::size_t position : shown) {
-    const OpNode& node = tree[position];
-    constexpr std::size_t deepest = 8;
-    const std::size_t indent = 2 * (std::min(node.depth, deepest) - 1);
-    const std::string level = node.depth > deepest ? "[level " + grouped(node.depth) + "] " : "";
-    print_op_line(table.below(), indent, level + op_label(node.name),
-                  op_facts(node, ranking.total_ns));
-    add_kernel_rows(table, indent + 2, node.kernels, most_kernels_per_op, labels);
-    nested = nested || node.depth > 1;
-  }
+  for (const std::size_t position : shown) table.add_op(tree[position], most_kernels_per_op);
   if (shown.size() + 1 < tree.size()) {
-    table.below().line(0, "... (" + counted(tree.size() - 1 - shown.size(), "more op") +
-                              ", all in the saved profile)");
+    table.add_line("... (" + counted(tree.size() - 1 - shown.size(), "more op") +
+                   ", all in the saved profile)");
   }
-  if (!tree[0].kernels.empty()) {
-    print_op_line(table.below(), 0, op_label(""), op_facts(tree[0], ranking.total_ns));
-    add_kernel_rows(table, 2, tree[0].kernels, std::max(top_kernels, most_kernels_per_op), labels);
-  }
-
-  if (table.empty()) {
-    page.append(table.below());
-    return;
-  }
+  // A program with no ranges has all its kernels here, so they get the ranking's allowance.
+  if (!tree[0].kernels.empty()) table.add_op(tree[0], std::max(top_kernels, most_kernels_per_op));
   table.print(page);
-  if (!ranking.timed) return;
-  page.blank();
-  page.line(0, std::string(nested ? "An op's time includes the ops inside it. " : "") +
-                   "~ marks an estimate from a histogram.");
 }
 
 inline void print_transfers(Page& page, const Profile& profile) {
   if (profile.transfers.empty()) return;
   page.heading("COPIES AND MEMSETS (not part of the GPU time above)");
-  Table table("wrrrrrrr", {"Kind", "Bytes", "Calls", "Total", "Min", "Median", "p99", "Max"});
+  Table table("lrrrrrrr", {"Kind", "Bytes", "Calls", "Total", "Min", "Median", "p99", "Max"});
   const auto by_time = [](const Transfer& each) { return weight(each.total_ns.value_or(0)); };
+  bool estimated = false;
   for (const std::size_t position : heaviest_first(profile.transfers, by_time)) {
     const Transfer& each = profile.transfers[position];
     table.row({each.kind, byte_size(each.bytes), grouped(each.calls), duration(each.total_ns),
                duration(each.min_ns), estimated_percentile(each, 50),
                estimated_percentile(each, 99), duration(each.max_ns)});
+    estimated = estimated || needs_estimate(each);
   }
   table.print(page);
+  if (!estimated) return;
+  page.blank();
+  page.line(0, estimate_note);
 }
 
 }  // namespace detail

@@ -21,27 +21,13 @@ inline std::string clipped(std::string_view text, std::size_t columns) {
   return std::string(leading_columns(safe, columns > 3 ? columns - 3 : 0)) + "...";
 }
 
-/// Whether a line may end before `text[at]`: at a space, or between two shapes of an op's name.
-inline bool is_break(std::string_view text, std::size_t at) {
-  return text[at] == ' ' || (text[at - 1] == ',' && (text[at] < '0' || text[at] > '9'));
-}
-
-/// What to do with a word that is wider than the line.
-enum class LongWord : bool { overflow, split };
-
-/// Removes one line's worth from the start of `text`, and returns it.
-inline std::string_view take_line(std::string_view& text, std::size_t columns, LongWord long_word) {
-  const std::size_t fitting = leading_columns(text, std::max<std::size_t>(columns, 2)).size();
-  std::size_t end = fitting;
+/// Removes one line's worth of words from the start of `text`, and returns it. A word that is wider
+/// than the line stays whole.
+inline std::string_view take_line(std::string_view& text, std::size_t columns) {
+  std::size_t end = leading_columns(text, columns).size();
   if (end < text.size()) {
-    const std::size_t start = std::min(text.find_first_not_of(' '), fitting);
-    while (end > start && !is_break(text, end)) --end;
-    if (end == start && long_word == LongWord::split) {
-      const std::size_t joint = text.find_last_of("_<+:/", fitting - 1);
-      end = joint < fitting ? joint + 1 : fitting;
-    } else if (end == start) {
-      for (end = fitting; end < text.size() && !is_break(text, end);) ++end;
-    }
+    const std::size_t space = text.rfind(' ', end);
+    end = space != std::string_view::npos ? space : text.find(' ');
   }
   const std::string_view line = text.substr(0, end);
   text.remove_prefix(std::min(text.find_first_not_of(' ', end), text.size()));
@@ -51,7 +37,7 @@ inline std::string_view take_line(std::string_view& text, std::size_t columns, L
 /// All text passes through `line`, which makes it printable, so no caller can forget to.
 class Page {
  public:
-  /// Never broken, so that a path or a line of source can be copied.
+  /// Never broken, so that a name, a path or a line of source can be searched for and copied.
   void line(std::size_t indent, std::string_view text) {
     text = text.substr(0, text.find_last_not_of(' ') + 1);
     if (!text.empty()) text_.append(indent, ' ').append(printable(text));
@@ -68,14 +54,13 @@ class Page {
     line(0, rule);
   }
 
-  /// `lead`, then `text` wrapped so that it hangs `hang` columns to the right of where it began.
-  void paragraph(std::size_t indent, std::string_view lead, std::string_view text,
-                 std::size_t hang = 0) {
+  /// `lead`, then `text` wrapped so that its lines begin one under another.
+  void paragraph(std::size_t indent, std::string_view lead, std::string_view text) {
     const std::string safe = printable(text);
     std::string_view rest = safe;
     const std::size_t left = indent + lead.size();
-    line(indent, std::string(lead).append(take_line(rest, room(left), LongWord::overflow)));
-    while (!rest.empty()) line(left + hang, take_line(rest, room(left + hang), LongWord::overflow));
+    line(indent, std::string(lead).append(take_line(rest, room(left))));
+    while (!rest.empty()) line(left, take_line(rest, room(left)));
   }
 
   /// Source text, line for line, with tabs expanded.
@@ -93,6 +78,12 @@ class Page {
   }
 
   void append(const Page& more) { text_ += more.text_; }
+
+  /// The same after a blank line, unless there is nothing to append.
+  void append_apart(const Page& more) {
+    if (!more.text_.empty()) blank();
+    append(more);
+  }
 
   [[nodiscard]] const std::string& text() const { return text_; }
 

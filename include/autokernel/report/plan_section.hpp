@@ -27,7 +27,7 @@ inline std::string priority_name(Priority priority) {
 inline void print_main_op(Page& page, const PlanItem& item) {
   const MainOp& op = item.op;
   if (op.out_of == 0) return;
-  page.paragraph(plan_indent, "Op: ", op_label(op.name));
+  page.line(plan_indent, "Op: " + op_label(op.name));
   if (op.out_of == 1) return;
   page.line(plan_indent + 4,
             "for " + percent(op.total_ns, item.ranked.total_ns) + " of its time; the rest is in " +
@@ -42,13 +42,12 @@ inline void print_worst_line(Page& page, const WorstLine& line, const ShortPlace
   const Waste& waste = line.waste;
   std::string text = places(*line.place) + ", ";
   if (line.is_loop) {
-    text +=
-        "a loop with up to " + percent(waste.idle, waste.total, /*decimals=*/0) + " of lanes idle";
+    text += "a loop with " + percent_at_most(waste.idle, waste.total) + " of lanes idle";
   } else {
     text += percent(waste.idle, waste.total) + " of " + counted(waste.total, "element") + " false";
   }
   page.paragraph(plan_indent, "Worst line: ", line.exact ? text : text + " (not exact)");
-  const std::string code = on_one_line(code_of(*line.place));
+  const std::string code = one_line_of(*line.place);
   if (!code.empty()) page.line(plan_indent + 4, clipped(code, Page::room(plan_indent + 4)));
 }
 
@@ -64,9 +63,10 @@ inline void print_amdahl(Page& page, const Ranking& ranking) {
                           : "none, as the supported kernels take all the time"));
   page.line(19, decimal(amdahl_speedup(part_ns, ranking.total_ns, 2), 2) +
                     "x, if they ran twice as fast");
+  page.blank();
   page.paragraph(
       0, "",
-      "This assumes that kernels run one after another and that the others stay as they "
+      "The bound assumes that kernels run one after another and that the others stay as they "
       "are. It is a limit on the gain in GPU time, not a forecast, and leaves out copies "
       "and time on the host.");
 }

@@ -19,7 +19,8 @@ inline void print_ranking(Page& page, const Ranking& ranking, std::size_t top_ke
   const std::size_t shown = std::min(top_kernels, ranking.rows.size());
   if (!ranking.timed || shown == 0) return;
   page.heading("KERNEL RANKING (by GPU time)");
-  Table table("rlrrrrlw",
+  // A long label runs past the page, so that each kernel is one line of a log.
+  Table table("rlrrrrll",
               {"Rank", "Op Type", "GPU Time (ms)", "Calls", "Pct", "Cumul", "Supported", "Kernel"},
               " | ");
   for (std::size_t i = 0; i < shown; ++i) {

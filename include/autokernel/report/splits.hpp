@@ -9,10 +9,14 @@
 #include <algorithm>
 #include <cstddef>
 #include <string>
+#include <string_view>
 #include <vector>
 
 AK_DETAIL_NAMESPACE_BEGIN
 namespace detail {
+
+inline constexpr std::string_view shared_note =
+    "Ops share these counts: to part them, pass AK_KERNEL a value that differs, such as a size.";
 
 /// "softmax_rows with cols=576, 24 launches".
 inline std::string origin_label(const Origin& origin, KernelLabels& labels) {
@@ -26,14 +30,11 @@ inline std::string origin_label(const Origin& origin, KernelLabels& labels) {
 inline void print_split(Page& page, std::size_t indent, const std::string& counts,
                         const Origin& origin, KernelLabels& labels) {
   page.paragraph(indent, "- ", counts + origin_label(origin, labels));
-  if (!origin.op.empty()) page.paragraph(indent + 2, "in ", op_label(origin.op));
+  if (!origin.op.empty()) page.line(indent + 2, "in " + op_label(origin.op));
   for (const std::string& op : origin.shared_by) {
-    page.paragraph(indent + 2, &op == &origin.shared_by.front() ? "in " : "or ", op_label(op));
+    page.line(indent + 2, (&op == &origin.shared_by.front() ? "in " : "or ") + op_label(op));
   }
-  if (!origin.shared_by.empty()) {
-    page.line(indent + 2,
-              "These ops cannot be told apart: pass AK_KERNEL a value that differs between them.");
-  }
+  if (!origin.shared_by.empty()) page.paragraph(indent + 2, "", shared_note);
   if (origin.merged) {
     page.line(indent + 2, "The counter table was full, so unlike launches were merged here.");
   }
@@ -85,10 +86,7 @@ inline void explain_marks(Page& page, const Doubts& table) {
   if (table.merged) {
     page.line(0, "[m] The counter table was full, so unlike launches were merged; totals hold.");
   }
-  if (table.shared) {
-    page.line(
-        0, "[s] Some ops cannot be told apart: pass AK_KERNEL a value that differs between them.");
-  }
+  if (table.shared) page.paragraph(0, "[s] ", shared_note);
 }
 
 }  // namespace detail

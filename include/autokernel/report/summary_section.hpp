@@ -82,8 +82,7 @@ inline void print_warnings(Page& page, const Profile& profile) {
     warnings.line(0, "... (" + counted(profile.warnings.size() - shown, "more warning") +
                          ", all in the saved profile)");
   }
-  if (!warnings.text().empty()) page.blank();
-  page.append(warnings);
+  page.append_apart(warnings);
 }
 
 inline bool holds_nothing(const Profile& profile) {

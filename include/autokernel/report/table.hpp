@@ -10,7 +10,6 @@
 #include <initializer_list>
 #include <string>
 #include <string_view>
-#include <utility>
 #include <vector>
 
 AK_DETAIL_NAMESPACE_BEGIN
@@ -18,18 +17,20 @@ namespace detail {
 
 class Table {
  public:
-  /// `layout` has a letter for each title, and must outlive the table: `l` or `r` aligns a column
-  /// left or right. One column may give way if the page is too narrow: `w` wraps, and `c` is cut.
+  /// `layout` has a letter for each column, and must outlive the table: `l` or `r` aligns a column
+  /// left or right. One column may give way if the page is too narrow: a cell too wide for `c` is
+  /// cut, and one too wide for `s`, which must come first, spills onto a line of its own.
   Table(std::string_view layout, std::initializer_list<std::string_view> titles,
         std::string_view separator = "  ")
       : layout_(layout), separator_(separator), widths_(layout.size()) {
     row(titles);
   }
 
-  /// One cell for each title.
+  /// One cell for each letter of the layout; any more are left out.
   void row(std::initializer_list<std::string_view> cells) {
     std::vector<std::string>& kept = rows_.emplace_back().cells;
     for (const std::string_view cell : cells) {
+      if (kept.size() == widths_.size()) break;
       std::size_t& width = widths_[kept.size()];
       kept.push_back(printable(cell));
       width = std::max(width, columns_of(kept.back()));
@@ -57,7 +58,7 @@ class Table {
   };
 
   void fit_page() {
-    const std::size_t flexible = layout_.find_first_of("wc");
+    const std::size_t flexible = layout_.find_first_of("sc");
     if (flexible == std::string_view::npos) return;
     std::size_t taken = 0;
     for (const std::size_t width : widths_) taken += width + separator_.size();
@@ -75,25 +76,17 @@ class Table {
     page.line(0, rule);
   }
 
-  /// A cell that wraps goes on in further lines, a little to the right of where it began.
-  void print_cells(Page& page, std::vector<std::string> cells) const {
-    for (bool first = true, more = true; more; first = false) {
-      more = false;
-      std::string text;
-      for (std::size_t i = 0; i < cells.size(); ++i) {
-        std::string_view rest = cells[i];
-        const std::size_t indent = std::min(rest.find_first_not_of(' '), widths_[i] / 2);
-        const std::string shown = layout_[i] == 'w'
-                                      ? std::string(take_line(rest, widths_[i], LongWord::split))
-                                      : clipped(std::exchange(rest, {}), widths_[i]);
-        const std::string padding(widths_[i] - std::min(columns_of(shown), widths_[i]), ' ');
-        if (i > 0) text += separator_;
-        text += layout_[i] == 'r' ? padding + shown : shown + padding;
-        more = more || !rest.empty();
-        cells[i] = rest.empty() ? "" : std::string(indent + (first ? 2 : 0), ' ').append(rest);
-      }
-      page.line(0, text);
+  void print_cells(Page& page, const std::vector<std::string>& cells) const {
+    const bool spills = layout_[0] == 's' && columns_of(cells[0]) > widths_[0];
+    if (spills) page.line(0, cells[0]);
+    std::string text;
+    for (std::size_t i = 0; i < cells.size(); ++i) {
+      const std::string shown = spills && i == 0 ? "" : clipped(cells[i], widths_[i]);
+      const std::string padding(widths_[i] - std::min(columns_of(shown), widths_[i]), ' ');
+      if (i > 0) text += separator_;
+      text += layout_[i] == 'r' ? padding + shown : shown + padding;
     }
+    page.line(0, text);
   }
 
   std::string_view layout_;
