@@ -1,4 +1,4 @@
-// Profiles built by hand, for the tests of the analyses and the report.
+// Made-up profiles, for the tests of the analyses and the report.
 #pragma once
 
 #include <autokernel/model/profile.hpp>

@@ -1,0 +1,21 @@
+// Linked with the other tests, which shows that a disabled and an enabled unit can share a program.
+#define AUTOKERNEL_DISABLE
+#include <autokernel/report/save.hpp>
+#include <autokernel/report/text.hpp>
+
+#include "report/sample_profiles.hpp"
+#include "report/scratch.hpp"
+
+#include <doctest/doctest.h>
+
+#include <string>
+
+TEST_CASE("under AUTOKERNEL_DISABLE nothing is printed or saved") {
+  std::string text;
+  autokernel::print_report(sample::softmax(), {&text});
+  CHECK(text.empty());
+
+  const sample::ScratchFolder folder;
+  CHECK(autokernel::save(sample::softmax(), folder / "run.json"));
+  CHECK(folder.file_count() == 0);
+}

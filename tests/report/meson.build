@@ -1,0 +1,9 @@
+host_tests += {
+  'report': files(
+    'disabled_test.cpp',
+    'json_test.cpp',
+    'numbers_test.cpp',
+    'save_test.cpp',
+    'text_test.cpp',
+  ),
+}
