@@ -1,0 +1,133 @@
+// Op ranges: scopes that give their name and shapes to the kernels launched in them. See
+// docs/ops.md.
+#pragma once
+
+#include <autokernel/core/hub.hpp>
+#include <autokernel/model/version.hpp>
+#include <autokernel/ops/audience.hpp>
+#include <autokernel/ops/shapes.hpp>
+#include <autokernel/ops/signature.hpp>
+#include <autokernel/ops/tensor_meta.hpp>
+#include <autokernel/ops/tensor_traits.hpp>
+
+#include <cstddef>
+#include <string_view>
+#include <type_traits>
+
+// A range without a variable would close at once. Older compilers cannot say so of a constructor.
+#if __has_cpp_attribute(nodiscard) >= 201907L && (__cplusplus > 201703L || !defined(__clang__))
+#define AK_DETAIL_NEEDS_NAME [[nodiscard("name the range, or it closes at once")]]
+#else
+#define AK_DETAIL_NEEDS_NAME [[nodiscard]]
+#endif
+
+AK_DETAIL_NAMESPACE_BEGIN
+namespace detail {
+
+// A title is what comes before the shapes. It is not looked at unless somebody is listening.
+
+template <class Op>
+struct ClassTitle {
+  void write(NameBuffer& out) const { write_text(out, title_of<Op>()); }
+};
+
+struct FunctionTitle {
+  const char* function;
+  const char* arguments;
+  void write(NameBuffer& out) const {
+    write_text(out, function);
+    write_text(out, arguments);
+  }
+};
+
+template <class Text>
+struct GivenTitle {
+  static_assert(is_text<Text>, "autokernel: the name comes first: write OpRange(\"name\", x, y)");
+  const Text* text;
+  void write(NameBuffer& out) const { write_text(out, text_of(*text)); }
+};
+
+inline namespace AK_DETAIL_MODE {
+
+/// What the three kinds of range share. Ranges close in the reverse of the order they opened in,
+/// on the thread that opened them, so they live on the stack and stay where they are.
+class [[maybe_unused]] Range {
+ public:
+  // Compilers quote these lines, so each carries its fix.
+  Range(const Range&) = delete;  // a range cannot be copied: pass it by reference
+  Range(Range&&) = delete;       // a range cannot be moved: open it in the scope that it covers
+  Range& operator=(const Range&) = delete;
+  Range& operator=(Range&&) = delete;
+  static void* operator new(std::size_t) = delete;    // make the range a local variable
+  static void* operator new[](std::size_t) = delete;  // make the range a local variable
+
+#if defined(AUTOKERNEL_DISABLE)
+  template <class Title, class... Args>
+  explicit Range(Title /*title*/, const Args&... /*args*/) {}
+
+  // NOLINTNEXTLINE(modernize-use-equals-default): a trivial one would make ranges "unused"
+  ~Range() {}
+#else
+  template <class Title, class... Args>
+  explicit Range(Title title, const Args&... args) {
+    if (__builtin_expect(static_cast<long>(Audience::possible()), 0) != 0) open(title, args...);
+  }
+
+  ~Range() {
+    if (!audience_.empty()) audience_.pop();
+  }
+
+ private:
+  /// The whole name comes before any push, so a `tensor_traits` that throws leaves nothing open.
+  template <class Title, class... Args>
+  __attribute__((noinline)) void open(Title title, const Args&... args) {
+    const Audience audience = Audience::now();
+    if (audience.empty()) return;
+    NameBuffer name;
+    title.write(name);
+    [[maybe_unused]] ShapeGroup shapes(name, "", '[');
+    (shapes.add(args), ...);
+    name.push_back(']');
+    name.push_back('\0');
+    audience.push(name.data(), name.size() - 1);
+    audience_ = audience;
+  }
+
+  Audience audience_;
+#endif
+};
+
+}  // namespace AK_DETAIL_MODE
+}  // namespace detail
+
+inline namespace AK_DETAIL_MODE {
+
+/// A range named "Op(signature)[shapes]", open until the end of the scope. The signature is
+/// `Op::signature`, else the parameter types of `forward` or `operator()`, else "()".
+template <class Op>
+class ScopedOpRange : public detail::Range {
+ public:
+  template <class... Args>
+  AK_DETAIL_NEEDS_NAME explicit ScopedOpRange(const Args&... args)
+      : Range(detail::ClassTitle<detail::Bare<Op>>{}, args...) {
+    static_assert(std::is_class_v<detail::Bare<Op>> || std::is_union_v<detail::Bare<Op>>,
+                  "autokernel: ScopedOpRange<Op> takes a class; in a free function write AK_OP(x)");
+  }
+};
+
+/// A range named "name[shapes]", open until the end of the scope. `name` is copied.
+class OpRange : public detail::Range {
+ public:
+  template <class Name, class... Args>
+  AK_DETAIL_NEEDS_NAME explicit OpRange(const Name& name, const Args&... args)
+      : Range(detail::GivenTitle<Name>{&name}, args...) {}
+};
+
+}  // namespace AK_DETAIL_MODE
+AK_DETAIL_NAMESPACE_END
+
+/// A range named "function(arguments as written)[shapes]", open until the end of the scope.
+#define AK_OP(...)                                                                   \
+  const ::autokernel::detail::Range AK_DETAIL_JOIN(ak_detail_range_, __LINE__) {     \
+    ::autokernel::detail::FunctionTitle{__func__, "(" #__VA_ARGS__ ")"}, __VA_ARGS__ \
+  }
