@@ -1,0 +1,65 @@
+// Source files that last for one test case.
+#pragma once
+
+#include <autokernel/session/source_text.hpp>
+
+#include <doctest/doctest.h>
+
+#include <cstdint>
+#include <cstdlib>
+#include <filesystem>
+#include <fstream>
+#include <string>
+
+class Scratch {
+ public:
+  Scratch() { REQUIRE(mkdtemp(folder_.data()) != nullptr); }
+  ~Scratch() { std::filesystem::remove_all(folder_); }
+  Scratch(const Scratch&) = delete;
+  Scratch& operator=(const Scratch&) = delete;
+
+  [[nodiscard]] std::string path(const std::string& name) const { return folder_ + "/" + name; }
+
+  /// Returns the path.
+  std::string write(const std::string& name, const std::string& text) const {
+    std::ofstream(path(name), std::ios::binary) << text;
+    return path(name);
+  }
+
+ private:
+  std::string folder_ = (std::filesystem::temp_directory_path() / "autokernel-XXXXXX").string();
+};
+
+inline autokernel::Site site_at(const std::string& file, std::uint32_t line,
+                                const std::string& macro, std::uint32_t ordinal = 0) {
+  autokernel::Site site;
+  site.file = file;
+  site.line = line;
+  site.macro = macro;
+  site.ordinal = ordinal;
+  return site;
+}
+
+inline std::string code_at(const autokernel::Site& site) {
+  autokernel::Profile profile;
+  profile.sites.push_back(site);
+  autokernel::detail::attach_code(profile);
+  return profile.sites[0].code;
+}
+
+/// The code of a site in a file that holds `text`.
+inline std::string code_in(const std::string& text, std::uint32_t line, const std::string& macro,
+                           std::uint32_t ordinal = 0) {
+  const Scratch scratch;
+  return code_at(site_at(scratch.write("kernel.cu", text), line, macro, ordinal));
+}
+
+inline std::string loop_code_in(const std::string& text, std::uint32_t line,
+                                const std::string& macro) {
+  const Scratch scratch;
+  autokernel::Profile profile;
+  static_cast<autokernel::Place&>(profile.loops.emplace_back()) =
+      site_at(scratch.write("kernel.cu", text), line, macro);
+  autokernel::detail::attach_code(profile);
+  return profile.loops[0].code;
+}
