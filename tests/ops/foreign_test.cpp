@@ -71,6 +71,7 @@ TEST_CASE("an undefined or a nested at::Tensor is not asked for its sizes") {
 
 TEST_CASE("DLTensor works as it is") {
   std::int64_t shape[] = {8, 16};
+  // NOLINTNEXTLINE(bugprone-invalid-enum-default-initialization): the device is never read
   DLManagedTensor managed{};
   DLTensor& tensor = managed.dl_tensor;
   tensor.ndim = 2;

@@ -28,7 +28,7 @@ namespace detail {
 
 template <class Op>
 struct ClassTitle {
-  void write(NameBuffer& out) const { write_text(out, title_of<Op>()); }
+  void write(NameBuffer& out) const { write_text(out, Titles::of<Op>()); }
 };
 
 struct FunctionTitle {

@@ -70,12 +70,15 @@ std::string signature_of() {
   }
 }
 
-/// Worked out at first use, and never freed, so that a static destructor may open a range.
-template <class Op>
-AK_DETAIL_PER_OBJECT std::string_view title_of() {
-  static const std::string* const title = new std::string(type_name<Op>() + signature_of<Op>());
-  return *title;
-}
+/// A class, because nvcc refuses a visibility on a function of a type with internal linkage.
+struct AK_DETAIL_PER_OBJECT Titles {
+  /// Worked out at first use, and never freed, so that a static destructor may open a range.
+  template <class Op>
+  static std::string_view of() {
+    static const std::string* const title = new std::string(type_name<Op>() + signature_of<Op>());
+    return *title;
+  }
+};
 
 }  // namespace detail
 AK_DETAIL_NAMESPACE_END
