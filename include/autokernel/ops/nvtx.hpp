@@ -71,8 +71,8 @@ AK_DETAIL_PER_OBJECT inline void nvtx_pop(void* domain) {
 }
 
 // NOLINTBEGIN(misc-definitions-in-headers): weak, so the linker keeps one
-AK_DETAIL_PER_OBJECT
-    __attribute__((weak)) extern const NvtxApi nvtx_api = {nvtx_create_domain, nvtx_push, nvtx_pop};
+extern AK_DETAIL_PER_OBJECT __attribute__((weak))
+const NvtxApi nvtx_api{nvtx_create_domain, nvtx_push, nvtx_pop};
 // NOLINTEND(misc-definitions-in-headers)
 
 }  // namespace detail
