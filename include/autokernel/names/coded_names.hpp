@@ -69,7 +69,7 @@ inline bool is_boilerplate(std::string_view token) {
                 "cutlass cutlass3x xmma tensorop implicit optimized execute kernel segment k off "
                 "cudnn cublas nvjet nhwc nhwckrsc g1 5x v1 f2f ldg8 ldg4 stages bz v void stride "
                 "generated fort native sdpa flash Cijk UserArgs maxwell pascal volta turing ampere "
-                "hopper blackwell tst hsh sss") ||
+                "hopper blackwell infer train knob tst hsh sss") ||
          is_number(token) ||
          Words(token).holds_any(
              "gemm|fprop|dgrad|wgrad|bprop|cudnn|^sm#$|^f#|^bf#|^tf#|^fp#|^e#m#|^warpsize|"

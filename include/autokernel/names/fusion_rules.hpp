@@ -20,8 +20,9 @@ inline bool is_fusion(const NameWords& name) {
 /// Inductor also lists neighbouring ops that run elsewhere: a pointwise kernel with `bmm` or
 /// `convolution` in its name only prepares their input or adds their bias.
 inline constexpr TypeRow fusion_rules[] = {
-    {OpType::flash_attention, "^triton_tem_ attention|flex_decoding"},
-    {OpType::convolution, "^triton_tem_|^tvmgen_ _conv"},
+    {OpType::flash_attention, "^triton_tem_ flex_attention|flex_decoding"},
+    {OpType::flash_attention, "^triton_tem_ attention !_mm_|_bmm_|_addmm_"},
+    {OpType::convolution, "^triton_tem_|^tvmgen_ _conv_|_convolution !_mm_|_addmm_"},
     {OpType::matmul, "^triton_tem_|^nvfuser_matmul|^myl_fc"},
     {OpType::matmul, "!^triton_ _dot_|gemm|matmul|_dense_"},
     {OpType::flash_attention, "^myl_ _mha"},
@@ -47,9 +48,11 @@ inline constexpr TypeRow fusion_rules[] = {
     {OpType::other, "upsample"},
     {OpType::index, "embedding|_index_|gather|scatter !slice_scatter|select_scatter|all_gather"},
     {OpType::elementwise,
-     "_add|_sub_|_subtract|_mul_|_multiply|_div|_neg|_abs_|_exp_|_exponential|_log|_pow|sqrt|_sin|"
-     "_cos|_tan|_relu|_gelu|_silu|sigmoid|threshold|_clamp|_max|_min|_where_|_compare|_and_|_or_|"
-     "_not_|_eq_|_ne_|_lt_|_le_|_gt_|_ge_|_fill_|_full_|_zeros|_ones|_arange|_iota|_sum_|_mean_"},
+     "_add|_sub_|_rsub_|_subtract|_mul_|_multiply|_div|_neg|_abs_|_exp_|_expm|_exponential|_log|"
+     "_pow|sqrt|_cbrt|_sin|_cos|_tan|_atan|_erf|_relu|_gelu|_silu|_elu_|sigmoid|hardtanh|hardswish|"
+     "threshold|_clamp|_max|_min|_floor|_ceil|_round|_sign_|remainder|reciprocal|_lerp|_shift|"
+     "_where_|_compare|finite|_and_|_or_|_xor_|_not_|_eq_|_ne_|_lt_|_le_|_gt_|_ge_|_tril_|_triu_|"
+     "_fill_|_full_|_zeros|_ones|_arange|_iota|_sum_|_mean_"},
     {OpType::elementwise, "!^triton_ _select_"},  // XLA's `where`; ATen's is a view
     {OpType::copy,
      "copy|clone|_cat_|concat|_stack_|_pad_|slice|transpose|permute|convert|_cast|bitcast|_view_|"

@@ -15,8 +15,7 @@ namespace detail::names {
 /// Functions that only run the functor or kernel class in their template arguments.
 inline constexpr const char* launchers =
     "^kernel$|^kernel#$|^device_kernel$|^kentry$|^global_kernel$|^kernel_entry$|^static_kernel$|"
-    "^kernel_agent$|^elementwise_kernel|^vectorized_elementwise_kernel|^unrolled_elementwise_"
-    "kernel|"
+    "^kernel_agent$|^elementwise_kernel|^vectorized_elementwise|^unrolled_elementwise|"
     "^vectorized_templated_elementwise|^index_elementwise_kernel|^scatter_gather_elementwise|"
     "^reduce_kernel$|^multi_tensor_apply_kernel|^kernel_pointwise_apply|^eigen_meta_kernel|"
     "^for_range_elemwise|^vectorized_kernel$|^vectorized_broadcast_kernel|"
@@ -53,6 +52,7 @@ inline KernelName read_name(std::string_view text) {
   name.words.scope = Words(parsed.scope);
   name.words.function = Words(parsed.function);
   name.words.arguments = Words(parsed.arguments);
+  name.words.parameters = Words(parsed.parameters);
   name.operation = parsed.function;
   if (name.words.function.holds_any(launchers)) {
     for (const Leaf& leaf : name.leaves) {

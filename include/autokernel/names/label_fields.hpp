@@ -25,31 +25,51 @@ inline std::string spoken(std::string_view identifier) {
     spaced += to_lower(identifier[i]);
   }
   std::string text;
-  for (std::string_view rest = spaced; !rest.empty();) {
+  std::string_view rest = spaced;
+  if (consume(rest, "_cat_array_batched_copy")) text = "concat";
+  while (!rest.empty()) {
     std::string_view word = take_until(rest, '_');
     if (word == "backward") word = "bwd";
     const bool filler = listed(word,
                                "cuda gpu device kernel impl internal functor op ops launch math "
-                               "direct out on self other tensor cat array batched");
+                               "direct out on self other tensor with kv cache");
     if (!filler) join(text, " ", word);
   }
   return text.empty() ? std::string(identifier) : text;
 }
 
-/// The first element type, passing over a leading mask or index type if a floating one follows.
+/// The first floating type, else the first type of any kind. A functor's own type is not passed
+/// over, unless it is a mask's `bool`: what follows it belongs to the launcher.
 inline std::string main_type(const KernelName& name) {
-  const bool launched = name.operation != name.parsed.function;
+  const bool has_functor =
+      name.words.function.holds_any("elementwise|^reduce_kernel$|^multi_tensor_apply|^eigen_meta");
   std::string_view first;
-  bool after_type = false;
   for (const Leaf& leaf : name.leaves) {
     const bool is_type = leaf.kind == Leaf::Kind::type;
-    if (launched && after_type && (!is_type || first != "bool")) break;
+    if (has_functor && !first.empty() && (!is_type || first != "bool")) break;
     if (!is_type) continue;
-    if (leaf.text.find_first_of("fcB") != npos || first == "bool") return leaf.text;
-    if (!after_type) first = leaf.text;
-    after_type = true;
+    const bool integer = leaf.text[0] == 'i' || leaf.text[0] == 'u' || leaf.text == "bool";
+    if (!integer || first == "bool") return leaf.text;
+    if (first.empty()) first = leaf.text;
   }
   return std::string(first);
+}
+
+/// The first three sizes in a row that could be a tile, as `128x128x64`; failing that, all sizes.
+inline std::string tile_shape(const KernelName& name) {
+  std::string shape;
+  int count = 0;
+  for (const Leaf& leaf : name.leaves) {
+    if (leaf.kind != Leaf::Kind::number) continue;
+    if (!listed(leaf.text, "16 32 48 64 80 96 112 128 144 160 176 192 208 224 240 256 512")) {
+      shape.clear();
+      count = 0;
+      continue;
+    }
+    join(shape, "x", leaf.text);
+    if (++count == 3) return shape;
+  }
+  return list_leaves(name.leaves, Leaf::Kind::number);
 }
 
 /// The operation that a generic one applies, such as the `plus` of a foreach kernel.
@@ -71,9 +91,9 @@ inline std::string variant(const KernelName& name) {
     text = first_meaning("scalar=_aunary|_bunary|_on_self rscalar=_on_other", words.arguments);
   }
   join(text, " ", first_meaning("strided=^elementwise_kernel$ unrolled=^unrolled", words.function));
-  if (words.arguments.holds_any("_with_cast") ||
-      (words.whole.holds_any("gpu_kernel_impl") && !words.whole.holds_any("impl_nocast"))) {
-    join(text, " ", "cast");
+  // Only newer versions of ATen reserve `gpu_kernel_impl` for operands that need a cast.
+  if (!words.arguments.holds_any("impl_nocast")) {
+    join(text, " ", first_meaning("cast=_with_cast generic=gpu_kernel_impl", words.arguments));
   }
   if (words.function.holds_any("^vectorized")) {
     join(text, " ", first_meaning("vec2=^2_ vec8=^8_ vec16=^16_", words.arguments));
@@ -96,9 +116,10 @@ inline std::string field(std::string_view key, const KernelName& name) {
   if (key == "functor") return functor(name);
   if (key == "variant") return variant(name);
   if (key == "reduce_shape") return std::string(reduce_shape(name));
+  if (key == "shape") return tile_shape(name);
   if (key == "type") return main_type(name);
   if (key == "types") return list_leaves(name.leaves, Leaf::Kind::type);
-  if (key == "flags") return list_leaves(name.leaves, Leaf::Kind::flag);
+  if (key == "flags") return list_flags(name.leaves);
   if (key == "sizes") return list_leaves(name.leaves, Leaf::Kind::number);
   if (key == "coded_type") return std::string(coded_type(operation));
   if (key == "direction") return std::string(direction(name.words.whole));

@@ -52,12 +52,14 @@ class MangledReader {
   static constexpr double saturated = 1e12;
 
   /// What an `E` closes: N a nested name, I arguments, J a pack, L a literal, X an expression,
-  /// F a function or closure type, Z a function that a local name belongs to.
+  /// F a function type, U a closure type, Z a function that a local name belongs to.
   struct Group {
     char kind;
     double start;  // size_ where the type that it is part of began
     bool empty;
   };
+
+  static bool is_hidden(char kind) { return kind == 'L' || kind == 'F' || kind == 'U'; }
 
   void step() {
     const char code = rest_[0];
@@ -114,6 +116,20 @@ class MangledReader {
     const bool known = code == 'S' && index < largest_.size();
     if (size_ < saturated) size_ += known ? largest_[index] : largest_so_far_;
     if (groups_.back().kind != 'N' || !is_digit(peek(rest_, 0))) item("_");
+    skip_enumerator();
+  }
+
+  /// An array's length or a closure's number, which is not the length of a name.
+  void skip_number() {
+    take_while(rest_, is_digit);
+    consume(rest_, "_");
+  }
+
+  /// The digits after a literal's type are its value, not the length of a name.
+  void skip_enumerator() {
+    if (groups_.back().kind != 'L') return;
+    consume(rest_, "n");
+    take_while(rest_, is_digit);
   }
 
   void literal() {
@@ -144,10 +160,16 @@ class MangledReader {
     } else if (code == 'D' && (consume(rest_, "T") || consume(rest_, "t"))) {
       open('X');
     } else if (code == 'U' && consume(rest_, "l")) {
-      open('F');
-    } else if (code == 'A' || code == '_' || (code == 'U' && consume(rest_, "t"))) {
-      take_while(rest_, is_digit);  // an array's length or a discriminator, not a name's length
+      open('U');
+    } else if (code == 'A' || (code == 'U' && consume(rest_, "t"))) {
+      skip_number();
       if (code == 'A') reach(++qualifiers_);
+    } else if (code == '_') {  // a discriminator: `_7` or `__12_`
+      if (consume(rest_, "_")) {
+        skip_number();
+      } else if (is_digit(peek(rest_, 0))) {
+        rest_.remove_prefix(1);
+      }
     } else if (code == 'D') {
       take_while(rest_, is_digit);
       rest_.remove_prefix(rest_.empty() ? 0 : 1);
@@ -161,11 +183,11 @@ class MangledReader {
     if (kind == 'I') {
       start = groups_.back().kind == 'N' ? groups_.back().start : last_start_;
       write("<");
-    } else if (kind != 'L' && kind != 'F') {
+    } else if (!is_hidden(kind)) {
       separate();
     }
     if (kind == 'Z') ++functions_;
-    if (kind == 'L' || kind == 'F') ++hidden_;
+    if (is_hidden(kind)) ++hidden_;
     if (kind == 'X') ++expressions_;
     groups_.push_back({kind, start, true});
     reach(qualifiers_);
@@ -175,15 +197,15 @@ class MangledReader {
     if (groups_.size() == 1) return;
     const Group group = groups_.back();
     groups_.pop_back();
-    if (group.kind == 'L' || group.kind == 'F') --hidden_;
+    if (group.kind == 'U') skip_number();
+    if (is_hidden(group.kind)) --hidden_;
     if (group.kind == 'X') --expressions_;
     if (size_ - group.start > largest_so_far_) largest_so_far_ = size_ - group.start;
     if (group.kind == 'I') {
       write(">");
       completed(group.start);
     }
-    // Digits here are an enumerator's value or a closure's number.
-    if (groups_.back().kind == 'L' || group.kind == 'F') take_while(rest_, is_digit);
+    skip_enumerator();
     if (groups_.size() == 1 && group.kind != 'Z') finished_ = true;
   }
 
@@ -192,7 +214,7 @@ class MangledReader {
   void completed(double start) {
     if (size_ - start > largest_so_far_) largest_so_far_ = size_ - start;
     if (expressions_ == 0) largest_.push_back(largest_so_far_);
-    if (groups_.back().kind == 'L') take_while(rest_, is_digit);
+    skip_enumerator();
   }
 
   void reach(std::size_t qualifiers) {

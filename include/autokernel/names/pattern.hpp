@@ -88,11 +88,12 @@ class Words {
 
 /// The parts of a name that a pattern can ask about.
 struct NameWords {
-  Words whole;
-  Words scope;      // ns=
-  Words function;   // fn=
-  Words arguments;  // args=
-  Words operation;  // op=
+  Words whole;       // name=
+  Words scope;       // ns=
+  Words function;    // fn=
+  Words arguments;   // args=
+  Words parameters;  // params=
+  Words operation;   // op=
 };
 
 /// Whether all the terms of `pattern` hold. Those that name no part are tried on `fallback`.
@@ -107,6 +108,7 @@ inline bool matches(std::string_view pattern, const NameWords& name, const Words
     if (consume(term, "ns=")) part = &name.scope;
     if (consume(term, "fn=")) part = &name.function;
     if (consume(term, "args=")) part = &name.arguments;
+    if (consume(term, "params=")) part = &name.parameters;
     if (consume(term, "op=")) part = &name.operation;
     if (consume(term, "name=")) part = &name.whole;
     if (part->holds_any(term) == negated) return false;

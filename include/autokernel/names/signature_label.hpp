@@ -13,18 +13,31 @@
 AK_DETAIL_NAMESPACE_BEGIN
 namespace detail::names {
 
-/// The leaves of one kind. Types and names are given once each; flags run together, as `TFF`.
+/// The leaves of one kind, separated by spaces. Types and names are given once each.
 inline std::string list_leaves(const std::vector<Leaf>& leaves, Leaf::Kind kind) {
   std::string list;
   for (const Leaf& leaf : leaves) {
     if (leaf.kind != kind) continue;
-    if (kind == Leaf::Kind::flag) {
-      list += leaf.text;
-    } else if (kind == Leaf::Kind::number || !listed(leaf.text, list)) {
-      join(list, " ", leaf.text);
-    }
+    if (kind == Leaf::Kind::number || !listed(leaf.text, list)) join(list, " ", leaf.text);
   }
   return list;
+}
+
+/// The flags as one word: `TFF`, or as the bits of a hexadecimal number when there are many.
+inline std::string list_flags(const std::vector<Leaf>& leaves) {
+  constexpr std::size_t most_letters = 6;
+  std::string letters;
+  for (const Leaf& leaf : leaves) {
+    if (leaf.kind == Leaf::Kind::flag) letters += leaf.text;
+  }
+  if (letters.size() <= most_letters) return letters;
+  std::string number = "0x";
+  std::size_t digit = 0;
+  for (std::size_t i = 0; i < letters.size(); ++i) {
+    digit = ((digit * 2) + (letters[i] == 'T' ? 1 : 0)) % 16;
+    if ((letters.size() - i) % 4 == 1) number += "0123456789abcdef"[digit];
+  }
+  return number;
 }
 
 inline std::string without_namespaces(std::string_view text) {
@@ -71,7 +84,7 @@ inline std::string signature_label(const KernelName& name) {
 
   std::string items = list_leaves(name.leaves, Leaf::Kind::type);
   std::string values = list_leaves(name.leaves, Leaf::Kind::number);
-  const std::string flags = list_leaves(name.leaves, Leaf::Kind::flag);
+  const std::string flags = list_flags(name.leaves);
   // Flags are dense, so they go before a list of sizes that is likely to be cut.
   const bool flags_first = values.size() > 8;
   if (flags_first) join(items, " ", flags);
@@ -81,7 +94,9 @@ inline std::string signature_label(const KernelName& name) {
   const std::size_t wanted = items.size() + 2;
   const std::size_t room = wanted < label_limit - least_room ? label_limit - wanted : least_room;
   for (const Leaf& leaf : name.leaves) {
-    if (leaf.text != name.operation && is_operation(leaf)) join(items, " ", leaf.text);
+    if (items.size() > label_limit) break;
+    if (leaf.text == name.operation || listed(leaf.text, items)) continue;
+    if (is_operation(leaf)) join(items, " ", leaf.text);
   }
 
   const std::string label = abbreviate(name.operation, room);
