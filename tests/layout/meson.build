@@ -8,7 +8,6 @@ test('device.hpp reaches neither fmt nor CUPTI', check_light, args: include_root
 
 # Each part is compiled with the least that it may ask for. An empty command needs the Toolkit.
 host_alone = cxx_command + ['-fsyntax-only', '-Wall', '-Wextra', '-Werror'] + extra_warnings
-toolkit_alone = has_cuda ? nvcc_command + ['-c', '-Xcompiler=-fsyntax-only'] : []
 device_alone = has_cuda ? nvcc_command + ['-x', 'cu', '-ptx', '-Werror=all-warnings'] : []
 
 foreach part, command : {
@@ -19,8 +18,8 @@ foreach part, command : {
   'core': host_alone,
   'ops': host_alone,
   'device': device_alone,
-  'cupti': toolkit_alone,
-  'session': toolkit_alone,
+  'cupti': host_alone,
+  'session': host_alone,
   'device.hpp': device_alone,
   'profile.hpp': device_alone,
 }
@@ -30,6 +29,16 @@ foreach part, command : {
   else
     test(title, check_alone, args: [include_root / 'autokernel' / part, command], suite: 'layout', timeout: 300)
   endif
+endforeach
+
+foreach header : ['device.hpp', 'profile.hpp']
+  test(
+    header + ' compiles without the Toolkit',
+    check_alone,
+    args: [include_root / 'autokernel' / header, host_alone],
+    suite: 'layout',
+    timeout: 300,
+  )
 endforeach
 
 # Each check can fail, and says why.
