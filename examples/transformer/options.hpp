@@ -1,0 +1,80 @@
+// The command line.
+#pragma once
+
+#include <charconv>
+#include <stdexcept>
+#include <string>
+
+namespace transformer {
+
+inline constexpr auto usage = R"(usage: transformer [FLAG...]
+
+  --eager        only launch kernel by kernel
+  --graph        only replay a CUDA graph (by default, each step does both)
+  --steps N      steps to profile (5)
+  --warmup N     steps before those, left out of the profile (2)
+  --no-session   run without profiling
+  --save FILE    write the profile as JSON
+  --dump FILE    write the output as raw floats: the eager one, then the graph's
+  --help
+)";
+
+struct Options {
+  bool eager = false;
+  bool graph = false;
+  bool session = true;
+  bool help = false;
+  int steps = 5;
+  int warmup = 2;
+  std::string save_path;
+  std::string dump_path;
+};
+
+struct UsageError : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+inline Options parse_options(int argc, char** argv) {
+  Options options;
+  for (int i = 1; i < argc; ++i) {
+    const std::string flag = argv[i];
+    const auto value = [&]() -> std::string {
+      if (++i == argc) throw UsageError(flag + " needs a value");
+      return argv[i];
+    };
+    const auto count = [&](int least) {
+      const std::string text = value();
+      const char* end = text.data() + text.size();
+      int number = -1;
+      if (std::from_chars(text.data(), end, number).ptr != end || number < least) {
+        throw UsageError(flag + " needs a whole number, at least " + std::to_string(least));
+      }
+      return number;
+    };
+
+    if (flag == "--eager") {
+      options.eager = true;
+    } else if (flag == "--graph") {
+      options.graph = true;
+    } else if (flag == "--steps") {
+      options.steps = count(1);
+    } else if (flag == "--warmup") {
+      options.warmup = count(0);
+    } else if (flag == "--no-session") {
+      options.session = false;
+    } else if (flag == "--save") {
+      options.save_path = value();
+    } else if (flag == "--dump") {
+      options.dump_path = value();
+    } else if (flag == "--help") {
+      options.help = true;
+    } else {
+      throw UsageError("unknown flag " + flag);
+    }
+  }
+  if (!options.eager && !options.graph) options.eager = options.graph = true;
+  if (!options.session && !options.save_path.empty()) throw UsageError("--save needs a session");
+  return options;
+}
+
+}  // namespace transformer
