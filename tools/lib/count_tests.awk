@@ -15,7 +15,7 @@
   if ($0 !~ /"result": "(OK|SKIP|EXPECTEDFAIL)"/) {
     if (count[2] == 0) ++failed  # a crash or a time-out
   } else if (tally == "") {
-    if ($0 ~ /"name": "(autokernel:)?doctest /) ++failed  # it left before its last case
+    if ($0 ~ /"name": "(autokernel:)?doctest[ +]/) ++failed  # it left before its last case
     else if ($0 ~ /"result": "SKIP"/) ++skipped
     else ++passed
   }

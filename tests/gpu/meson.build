@@ -1,0 +1,131 @@
+# End-to-end tests through the public API. `meson test --suite gpu` runs these alone.
+
+gpu_sources = {
+  'counts': files(
+    'counts/large_test.cu',
+    'counts/loops_disabled_test.cu',
+    'counts/loops_test.cu',
+    'counts/masks_test.cu',
+    'counts/scopes_test.cu',
+    'counts/softmax_test.cu',
+    'counts/values_test.cu',
+    'counts/warps_test.cu',
+  ),
+  'trace': files(
+    'trace/graphs_test.cpp',
+    'trace/launches_test.cpp',
+    'trace/ops_test.cpp',
+    'trace/sessions_test.cpp',
+    'trace/times_test.cpp',
+  ),
+  'cublas': files('cublas_test.cpp'),
+  'units': files('linking/first_unit.cu', 'linking/second_unit.cu', 'linking/units_test.cpp'),
+  'rdc': files(
+    'linking/first_unit.cu',
+    'linking/rdc_callee.cu',
+    'linking/rdc_test.cu',
+    'linking/second_unit.cu',
+    'linking/units_test.cpp',
+  ),
+  'plugin': files('linking/plugin_test.cpp'),
+  'process': files('process/process_test.cpp'),
+}
+
+if not has_cuda
+  foreach name, sources : gpu_sources
+    test('gpu_' + name, skip, args: ['needs nvcc', sources], suite: 'gpu')
+  endforeach
+  subdir_done()
+endif
+
+gpu_harness = static_library(
+  'gpu_harness',
+  'harness.cpp',
+  'kernels.cu',
+  dependencies: [test_support_dep, cuda_dep],
+  override_options: test_options,
+)
+
+# The programs that use these find them in their own folder.
+gpu_companions = {
+  'plugin': shared_module(
+    'gpu_plugin',
+    'linking/plugin.cu',
+    gnu_symbol_visibility: 'hidden',
+    dependencies: [test_support_dep, cuda_dep],
+    override_options: test_options,
+  ),
+  'process': executable(
+    'gpu_child',
+    'process/child.cpp',
+    link_with: gpu_harness,
+    dependencies: [test_support_dep, cuda_dep],
+    override_options: test_options,
+  ),
+}
+
+foreach name, sources : gpu_sources
+  if name == 'cublas' and not cublas_dep.found()
+    test('gpu_cublas', skip, args: ['needs cuBLAS', sources], suite: 'gpu')
+    continue
+  endif
+
+  rdc_args = name == 'rdc' ? ['-rdc=true'] : []
+  program = executable(
+    'gpu_' + name + '_test',
+    sources,
+    cuda_args: rdc_args,
+    link_args: rdc_args,
+    link_with: gpu_harness,
+    dependencies: [cuda_test_dep, name == 'cublas' ? cublas_dep : []],
+    override_options: test_options,
+  )
+
+  runs = {'gpu_' + name: {}}
+  if name == 'counts'
+    runs += {'gpu_counts_verified': {'AUTOKERNEL_VERIFY': '1'}}
+  endif
+  foreach title, variables : runs
+    test(
+      title,
+      program,
+      env: variables,
+      depends: gpu_companions.get(name, []),
+      suite: ['doctest', 'gpu'],
+      is_parallel: false,
+      timeout: 120,
+    )
+  endforeach
+endforeach
+
+# The examples
+
+check_example = find_program('check_example')
+examples = {'first': [first_example, ['first_report']]}
+if cublas_dep.found()
+  examples += {
+    'transformer': [
+      transformer_example,
+      ['whole_report', 'same_output', 'sanitizer_is_clean', 'calls_equal_ncu'],
+    ],
+  }
+endif
+
+foreach name, entry : examples
+  test(
+    name + '_one_message_without_gpu',
+    check_example,
+    args: ['one_message_without_gpu', entry[0]],
+    suite: 'examples',
+  )
+  foreach check : entry[1]
+    test(
+      check.startswith(name) ? check : name + '_' + check,
+      with_gpu,
+      args: [check_example.full_path(), check, entry[0]],
+      suite: ['examples', 'gpu'],
+      is_parallel: false,
+      timeout: 120,
+    )
+  endforeach
+endforeach
