@@ -24,9 +24,10 @@ struct Unit;         // core/units.hpp
 
 /// Created zeroed, which is also an unlocked mutex, and never freed.
 struct Hub {
-  /// Non-zero while a session is open. It and the next three are read without the lock.
+  /// Non-zero while a session is open. All but `units` are read without the lock.
   std::uint32_t recording;
   std::uint32_t unit_changes;   ///< rises whenever a unit joins
+  std::uint32_t whole_process;  ///< non-zero once an object has acted on AUTOKERNEL_PROFILE
   const RecorderApi* recorder;  ///< set once, by the first object to open a session
   Listener* listeners;
   Unit* units;
@@ -101,10 +102,9 @@ AK_DETAIL_PER_OBJECT __attribute__((noinline, cold)) inline Hub* find_hub() {
               for (int i = 0; i < object->dlpi_phnum && hub == nullptr; ++i) {
                 const ElfW(Phdr) & segment = object->dlpi_phdr[i];
                 if (segment.p_type != PT_NOTE) continue;
-                // NOLINTNEXTLINE(performance-no-int-to-ptr): the loader gives addresses as integers
-                hub =
-                    hub_in_notes(reinterpret_cast<const char*>(object->dlpi_addr + segment.p_vaddr),
-                                 segment.p_memsz, segment.p_align == 8 ? 8 : 4);
+                // NOLINTNEXTLINE(performance-no-int-to-ptr): the loader gives an integer
+                const auto* notes = reinterpret_cast<char*>(object->dlpi_addr + segment.p_vaddr);
+                hub = hub_in_notes(notes, segment.p_memsz, segment.p_align == 8 ? 8 : 4);
               }
               return hub != nullptr ? 1 : 0;
             },

@@ -8,11 +8,28 @@
 AK_DETAIL_NAMESPACE_BEGIN
 namespace detail {
 
+struct Observer;  // core/events.hpp
+
+/// What a window wants recorded.
+struct Demand {
+  bool times;
+  bool masks;
+  bool loops;
+  /// Opened from a static initialiser, so it must neither start CUDA nor wait for another thread.
+  bool passive;
+  std::size_t max_rows;
+};
+
 struct RecorderApi {
   /// Opens a range on the calling thread. `name` is copied.
   void (*push)(const char* name, std::size_t size);
   /// Closes the calling thread's innermost range. Once for each push, even if recording has ended.
   void (*pop)();
+  /// Starts telling `observer`, which must stay until it is closed.
+  void (*open)(const Observer* observer, const Demand* demand);
+  /// Waits for the GPU, and ends with `caught_up`. Does nothing in a forked child.
+  void (*catch_up)(const Observer* observer);
+  void (*close)(const Observer* observer);
 };
 
 }  // namespace detail

@@ -1,0 +1,79 @@
+// Finding the CUDA contexts that the application uses, and waiting for them. Call these aside.
+#pragma once
+
+#include <autokernel/core/driver.hpp>
+
+#include <algorithm>
+#include <chrono>
+#include <ctime>
+#include <string>
+#include <vector>
+
+AK_DETAIL_NAMESPACE_BEGIN
+namespace detail {
+
+inline void add_context(std::vector<Handle>& contexts, Handle context) {
+  if (context != nullptr &&
+      std::find(contexts.begin(), contexts.end(), context) == contexts.end()) {
+    contexts.push_back(context);
+  }
+}
+
+/// Those that exist already: a device that the application has not used is left alone.
+inline std::vector<Handle> primary_contexts(const Driver& driver) {
+  std::vector<Handle> contexts;
+  int devices = 0;
+  if (driver.device_count(&devices) != 0) return contexts;
+  for (int device = 0; device < devices; ++device) {
+    unsigned flags = 0;
+    int active = 0;
+    Handle context = nullptr;
+    if (driver.primary_state(device, &flags, &active) == 0 && active != 0 &&
+        driver.retain_primary(&context, device) == 0) {
+      contexts.push_back(context);
+      driver.release_primary(device);
+    }
+  }
+  return contexts;
+}
+
+/// Of the current context's device; empty if unknown.
+inline std::string gpu_name(const Driver& driver) {
+  char name[256] = {};
+  int device = 0;
+  const bool known =
+      driver.context_device(&device) == 0 && driver.device_name(name, sizeof name - 1, device) == 0;
+  return known ? name : "";
+}
+
+constexpr const char* stream_is_capturing = "a stream was being captured";
+
+/// Waits for the work that `context` has been given so far, and makes it current. Returns why it
+/// could not, if so.
+inline std::string wait_for(const Driver& driver, Handle context, std::chrono::seconds patience) {
+  DriverCalls call(driver);
+  Handle event = nullptr;
+  int capture = 0;
+  if (!call(driver.set_context, context)) return call.failure();
+  // Waiting would break the capture. This finds those on blocking streams.
+  if (driver.is_capturing(nullptr, &capture) == cu::capture_implicit) return stream_is_capturing;
+  if (!call(driver.create_event, &event, cu::untimed_event)) return call.failure();
+
+  const auto deadline = std::chrono::steady_clock::now() + patience;
+  const bool can_poll = driver.record_context(context, event) == 0;
+  int status = can_poll ? driver.query_event(event) : driver.synchronize_context();
+  while (status == cu::not_ready && std::chrono::steady_clock::now() < deadline) {
+    const timespec pause{0, 100'000};
+    nanosleep(&pause, nullptr);
+    status = driver.query_event(event);
+  }
+  driver.destroy_event(event);
+  if (status == cu::not_ready) {
+    return "the GPU was still busy after " + std::to_string(patience.count()) + " s";
+  }
+  call.check("waiting for the GPU", status);
+  return call.failure();
+}
+
+}  // namespace detail
+AK_DETAIL_NAMESPACE_END

@@ -1,0 +1,11 @@
+// The device macros alone: no fmt, no CUPTI, next to no compile time. See docs/macros.md.
+#pragma once
+
+#ifdef __CUDACC__
+#include <autokernel/device/launch.hpp>
+#ifndef AUTOKERNEL_DISABLE
+#include <autokernel/device/counting.hpp>
+#endif
+#endif
+
+#include <autokernel/device/macros.hpp>

@@ -1,0 +1,246 @@
+// The host's side of the counters: a table in each context, and each unit's binding to it.
+#pragma once
+
+#include <autokernel/core/contexts.hpp>
+#include <autokernel/core/driver.hpp>
+#include <autokernel/core/observers.hpp>
+#include <autokernel/core/units.hpp>
+#include <autokernel/device/decode.hpp>
+#include <autokernel/device/table.hpp>
+
+#include <algorithm>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <mutex>
+#include <string>
+#include <unordered_map>
+#include <utility>
+#include <vector>
+
+AK_DETAIL_NAMESPACE_BEGIN
+namespace detail {
+
+/// Any thread may call these; all but `want` and `restart` use CUDA, so call them aside.
+class Counters {
+ public:
+  /// Tells the tracer that a stream is ours, and returns its number for the context.
+  using Introduce = std::function<std::uint32_t(Handle context, Handle stream)>;
+
+  Counters(const Driver& driver, const Observers& observers, Introduce introduce)
+      : driver_(driver), observers_(observers), introduce_(std::move(introduce)) {}
+
+  /// Sets the flags of `Binding::mode` for later calls of `bind`; 0 to stop counting.
+  void want(Word flags) { flags_ = flags; }
+  [[nodiscard]] bool wanted() const { return flags_ != 0; }
+
+  /// Has each table emptied before its next use.
+  void restart() { ++generation_; }
+
+  /// The contexts that have a table, and so still exist.
+  std::vector<Handle> contexts() {
+    const std::lock_guard<std::mutex> lock(mutex_);
+    forget_destroyed();
+    std::vector<Handle> all;
+    all.reserve(tables_.size());
+    for (const ContextTable& table : tables_) all.push_back(table.context);
+    return all;
+  }
+
+  /// Makes every unit count in `context` as wanted. True if one was not counting there before.
+  bool bind(Handle context) {
+    const std::lock_guard<std::mutex> lock(mutex_);
+    forget_destroyed();
+    DriverCalls call(driver_);
+    const Word flags = flags_;
+    ContextTable* table = find(context);
+    if (table == nullptr && flags == 0) return false;
+    if (table != nullptr) table->may_go = false;
+    call(driver_.set_context, context);
+    const std::vector<Target> targets = find_targets(call, table, flags);
+    if (!targets.empty() && table == nullptr) table = create(call, context);
+    bool started = false;
+    if (!targets.empty() && table != nullptr) started = write_bindings(call, *table, targets);
+    if (!call.ok() && flags != 0) {
+      observers_.report("Masks and loops are not counted in full: " + call.failure() +
+                            ". The counters need " + std::to_string(sizeof(CounterTable) >> 20U) +
+                            " MiB of GPU memory and a working context.",
+                        true);
+    }
+    return started;
+  }
+
+  /// Tells the observers all counts. False if kernels were adding to them meanwhile.
+  bool read() {
+    const std::lock_guard<std::mutex> lock(mutex_);
+    forget_destroyed();
+    bool steady = true;
+    for (ContextTable& table : tables_) {
+      if (table.generation == generation_) steady &= read(table);
+    }
+    return steady;
+  }
+
+  /// Forgets the fewest and most trips, which unlike sums cannot be subtracted later.
+  void reset_extremes() {
+    const std::lock_guard<std::mutex> lock(mutex_);
+    forget_destroyed();
+    for (const ContextTable& table : tables_) {
+      DriverCalls call(driver_);
+      call(driver_.set_context, table.context);
+      zero(call, table, offsetof(CounterTable, extremes), sizeof(CounterTable::extremes));
+    }
+  }
+
+  /// Says that until its next `bind`, a context's end loses nothing that has not been read.
+  void expect_destruction() {
+    const std::lock_guard<std::mutex> lock(mutex_);
+    for (ContextTable& table : tables_) table.may_go = true;
+  }
+
+ private:
+  struct ContextTable {
+    Handle context = nullptr;
+    Handle stream = nullptr;  ///< non-blocking, so that it never joins the application's work
+    DeviceAddress address = 0;
+    unsigned long long buffer_id = 0;  ///< never reused, unlike the address
+    std::uint64_t id = 0;
+    std::uint64_t generation = 0;
+    bool may_go = false;
+    std::unordered_map<std::uint32_t, Word> modes;  ///< as last written, by unit
+  };
+
+  struct Target {
+    std::uint32_t unit;
+    DeviceAddress binding;
+    Word mode;
+  };
+
+  static Word mode_of(std::uint32_t unit, Word flags) {
+    return flags == 0 ? 0 : flags | Word{unit} << unit_shift | scramble(unit) << 32U;
+  }
+
+  /// cudaErrorInvalidSymbol, NoKernelImageForDevice and SymbolNotFound: the linker dropped the
+  /// binding as unused, or the unit has no code for this GPU. Either way nothing can be missed.
+  static bool has_no_kernels_here(int status) {
+    return status == 13 || status == 209 || status == 500;
+  }
+
+  ContextTable* find(Handle context) {
+    for (ContextTable& table : tables_) {
+      if (table.context == context) return &table;
+    }
+    return nullptr;
+  }
+
+  void forget_destroyed() {
+    const auto destroyed = [&](const ContextTable& table) {
+      unsigned long long id = 0;
+      if (driver_.pointer_attribute(&id, cu::buffer_id_attribute, table.address) == 0 &&
+          id == table.buffer_id) {
+        return false;
+      }
+      if (table.generation == generation_ && !table.may_go) {
+        observers_.report(
+            "A CUDA context was destroyed or failed, and took its masks and loops with it. Take a "
+            "snapshot or stop the session before that.",
+            true);
+      }
+      return true;
+    };
+    tables_.erase(std::remove_if(tables_.begin(), tables_.end(), destroyed), tables_.end());
+  }
+
+  static std::vector<Target> find_targets(DriverCalls& call, const ContextTable* table,
+                                          Word flags) {
+    std::vector<Target> targets;
+    if (!call.ok()) return targets;
+    for_each_unit([&](const Unit& unit) {
+      const Word mode = mode_of(unit.id, flags);
+      const bool known = table != nullptr && table->modes.count(unit.id) != 0;
+      if (mode == (known ? table->modes.at(unit.id) : 0)) return;
+      void* binding = nullptr;
+      const int status = unit.locate(&binding);
+      if (status == 0) {
+        targets.push_back({unit.id, reinterpret_cast<DeviceAddress>(binding), mode});
+      } else if (!has_no_kernels_here(status)) {
+        call.check("cudaGetSymbolAddress", status);
+      }
+    });
+    return targets;
+  }
+
+  /// The memory is never freed, since a kernel may be about to use it.
+  ContextTable* create(DriverCalls& call, Handle context) {
+    ContextTable table;
+    table.context = context;
+    call(driver_.allocate, &table.address, sizeof(CounterTable));
+    call(driver_.pointer_attribute, &table.buffer_id, cu::buffer_id_attribute, table.address);
+    call(driver_.create_stream, &table.stream, cu::non_blocking_stream);
+    return call.ok() ? &tables_.emplace_back(std::move(table)) : nullptr;
+  }
+
+  void zero(DriverCalls& call, const ContextTable& table, std::size_t offset, std::size_t bytes) {
+    introduce_(table.context, table.stream);
+    call(driver_.fill, table.address + offset, static_cast<unsigned char>(0), bytes, table.stream);
+    call(driver_.synchronize_stream, table.stream);
+  }
+
+  bool write_bindings(DriverCalls& call, ContextTable& table, const std::vector<Target>& targets) {
+    introduce_(table.context, table.stream);
+    if (table.generation != generation_ && targets.front().mode != 0) {
+      zero(call, table, 0, offsetof(CounterTable, text));
+      if (!call.ok()) return false;
+      table.generation = generation_;
+      table.id = ++tables_made_;
+    }
+    // Every pointer before any mode: under -rdc one unit's kernels may run another's functions.
+    for (const Target& target : targets) {
+      call(driver_.write, target.binding + offsetof(Binding, table), &table.address,
+           sizeof table.address, table.stream);
+    }
+    bool started = false;
+    for (const Target& target : targets) {
+      if (call(driver_.write, target.binding + offsetof(Binding, mode), &target.mode,
+               sizeof target.mode, table.stream)) {
+        started |= std::exchange(table.modes[target.unit], target.mode) == 0;
+      }
+    }
+    call(driver_.synchronize_stream, table.stream);
+    return started;
+  }
+
+  bool read(const ContextTable& table) {
+    DriverCalls call(driver_);
+    call(driver_.set_context, table.context);
+    const std::uint32_t context = introduce_(table.context, table.stream);
+    const TableReader reader = [&](void* to, std::size_t offset, std::size_t bytes) {
+      call(driver_.read, to, table.address + offset, bytes, table.stream);
+      return call(driver_.synchronize_stream, table.stream);
+    };
+    TableCopy first;
+    TableCopy second;
+    if (!first.fetch(reader) || !second.fetch(reader)) {
+      observers_.report("Masks and loops could not be read: " + call.failure() +
+                            ". If a kernel faulted, find it with compute-sanitizer.",
+                        true);
+      return true;
+    }
+    const auto held = observers_.lock();
+    second.tell(observers_, table.id, context);
+    return second.agrees_with(first);
+  }
+
+  const Driver& driver_;
+  const Observers& observers_;
+  Introduce introduce_;
+  std::atomic<Word> flags_{0};
+  std::atomic<std::uint64_t> generation_{1};
+  std::mutex mutex_;
+  std::vector<ContextTable> tables_;
+  std::uint64_t tables_made_ = 0;
+};
+
+}  // namespace detail
+AK_DETAIL_NAMESPACE_END

@@ -1,0 +1,113 @@
+// Leads each macro to the scope around it, or straight to the table if there is none.
+#pragma once
+
+#include <autokernel/device/qualifiers.hpp>
+#include <autokernel/device/record.hpp>
+#include <autokernel/device/scope.hpp>
+#include <autokernel/device/table.hpp>
+
+#include <type_traits>
+
+/// What the macros find outside any scope. AK_KERNEL and AK_SCOPE hide it behind a ScopeHandle.
+enum AkDetailNoScope : unsigned char { ak_detail_scope };
+
+AK_DETAIL_NAMESPACE_BEGIN
+namespace detail {
+
+/// Copyable, unlike the scope, so that lambdas may capture it either way. `Base` is `__COUNTER__`
+/// where the scope begins; a macro's own `Counter` then gives its slot.
+template <int Base, class AnyScope>
+struct ScopeHandle {
+  AnyScope* scope;
+};
+
+/// Whether a macro has a slot, and which.
+template <int Counter, class Handle>
+struct SlotOf {
+  static constexpr unsigned index = slots_per_scope;
+};
+
+template <int Counter, int Base, class AnyScope>
+struct SlotOf<Counter, ScopeHandle<Base, AnyScope>> {
+  static constexpr unsigned index = static_cast<unsigned>(Counter - Base - 1);
+};
+
+/// A call with the names bound already, since C++17 cannot drop the comma before no values.
+struct KernelValuesOf {
+  const char* names;
+
+  template <class... Values>
+  AK_DETAIL_ANYWHERE KernelValues operator()(Values... values) const {
+    static_assert(sizeof...(Values) <= 3, "AK_KERNEL takes at most three values: combine some");
+    static_assert((... && (std::is_integral_v<Values> || std::is_enum_v<Values>)),
+                  "AK_KERNEL takes integers that are the same across the grid, such as sizes");
+    return {names, sizeof...(Values), {static_cast<long long>(values)...}};
+  }
+};
+
+/// One macro in the source, about to be passed by one thread.
+template <int Counter, class Handle>
+struct Probe {
+  Handle handle;
+  const char* text;
+  const char* function;
+
+  /// Counts one element, and returns `on`.
+  AK_DETAIL_ANYWHERE bool element(bool on, [[maybe_unused]] Word bytes = 0) const {
+#ifdef __CUDA_ARCH__
+    if constexpr (slot < slots_per_scope) {
+      handle.scope->template count_element<slot>(text, on, bytes);
+    } else if (const Binding bound = binding(); (bound.mode & counts_masks) != 0) {
+      record_element(place_id(text, function) + bound.mode, copy_id() * scramble(7), function, text,
+                     on, bytes);
+    }
+#endif
+    return on;
+  }
+
+  /// Counts one entry of a loop.
+  AK_DETAIL_ANYWHERE void loop([[maybe_unused]] Word trips) const {
+#ifdef __CUDA_ARCH__
+    if constexpr (slot < slots_per_scope) {
+      handle.scope->template count_loop<slot>(text, trips);
+    } else if (const Binding bound = binding(); (bound.mode & counts_loops) != 0) {
+      record_loop({place_id(text, function) + bound.mode, copy_id() * scramble(7), function}, 0,
+                  text, 1, trips);
+    }
+#endif
+  }
+
+  static constexpr unsigned slot = SlotOf<Counter, Handle>::index;
+};
+
+template <int Counter, class Handle>
+AK_DETAIL_ANYWHERE Probe<Counter, Handle> probe_at(Handle handle, const char* text,
+                                                   const char* function) {
+  return {handle, text, function};
+}
+
+}  // namespace detail
+AK_DETAIL_NAMESPACE_END
+
+#define AK_DETAIL_PROBE(counter, text) \
+  ::autokernel::detail::probe_at<counter>(ak_detail_scope, text, __PRETTY_FUNCTION__)
+
+#define AK_DETAIL_OPEN_SCOPE(counter, is_kernel, ...)                                           \
+  _Pragma("GCC diagnostic push")                                                                \
+      _Pragma("GCC diagnostic ignored \"-Wshadow\"")::autokernel::detail::Scope<is_kernel>      \
+          ak_detail_counts(__VA_ARGS__);                                                        \
+  [[maybe_unused]] const ::autokernel::detail::ScopeHandle<counter, decltype(ak_detail_counts)> \
+      ak_detail_scope{&ak_detail_counts};                                                       \
+  _Pragma("GCC diagnostic pop") static_cast<void>(0)
+
+// The static variable's address tells instantiations apart, which their names do not for lambdas.
+#define AK_DETAIL_KERNEL(names, ...)                                                      \
+  static char ak_detail_kernel;                                                           \
+  AK_DETAIL_OPEN_SCOPE(                                                                   \
+      __COUNTER__, true, reinterpret_cast<::autokernel::detail::Word>(&ak_detail_kernel), \
+      __PRETTY_FUNCTION__, ::autokernel::detail::KernelValuesOf{names}(__VA_ARGS__))
+
+#define AK_DETAIL_SCOPE(text)                                                     \
+  AK_DETAIL_OPEN_SCOPE(__COUNTER__, false,                                        \
+                       ::autokernel::detail::place_id(text, __PRETTY_FUNCTION__), \
+                       __PRETTY_FUNCTION__)

@@ -1,0 +1,273 @@
+// Turns a counter table into events. It sees the table only through a function that copies from it.
+#pragma once
+
+#include <autokernel/core/events.hpp>
+#include <autokernel/core/observers.hpp>
+#include <autokernel/device/site_text.hpp>
+#include <autokernel/device/table.hpp>
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <unordered_map>
+#include <unordered_set>
+#include <vector>
+
+AK_DETAIL_NAMESPACE_BEGIN
+namespace detail {
+
+/// Copies `bytes` from `offset` in a CounterTable. False if it cannot.
+using TableReader = std::function<bool(void* to, std::size_t offset, std::size_t bytes)>;
+
+/// The claimed part of a table, with each cell's rows added up.
+class TableCopy {
+ public:
+  /// False if a read failed.
+  bool fetch(const TableReader& read) {
+    std::vector<Head> heads;
+    if (!fetch_array(read, heads, offsetof(CounterTable, heads), 0, cell_count)) return false;
+    for (unsigned index = 0; index < cell_count; ++index) {
+      if (((heads[index].described >> signed_bit) & 1U) != 0) cells_.push_back({index});
+    }
+    if (cells_.empty()) return true;
+    return fetch_labels(read) && fetch_counts(read) && fetch_texts(read);
+  }
+
+  /// Whether no kernel counted anything between the making of two copies.
+  [[nodiscard]] bool agrees_with(const TableCopy& other) const {
+    return std::equal(cells_.begin(), cells_.end(), other.cells_.begin(), other.cells_.end(),
+                      [](const Cell& a, const Cell& b) {
+                        return a.sums == b.sums && a.launches.count == b.launches.count;
+                      });
+  }
+
+  /// Tells every key and count. `table_id` keeps this table's keys apart from any other's.
+  void tell(const Observers& observers, std::uint64_t table_id, std::uint32_t context) const {
+    const Families families = find_families();
+    bool lost = false;
+    for (const Cell& cell : cells_) {
+      if (cell.index == overflow_cell) {
+        lost = true;
+      } else if (cell.owner.scope != 0) {  // else a running kernel is just signing it
+        KeyEvent key = key_of(cell, families);
+        key.id += table_id * cell_count;
+        key.context = context;
+        observers.tell(&Observer::key, &key);
+        lost |= !tell_counts(observers, cell);
+      }
+    }
+    if (lost) {
+      observers.report(
+          "The counter table ran out of room, so some masks and loops are missing or too low. "
+          "Profile fewer annotated kernels in one session.",
+          true);
+    }
+  }
+
+ private:
+  struct Cell {
+    unsigned index;
+    Owner owner{};
+    Launches launches{};
+    Extremes extremes{};
+    std::array<Word, row_words> sums{};
+    std::vector<Counts> pattern{};  ///< by slot; empty if the cell has none
+  };
+
+  /// How the cells of AK_KERNEL scopes hang together: only part 0 knows the launches and values.
+  struct Families {
+    std::unordered_map<Word, const Cell*> by_launch;
+    std::unordered_map<Word, const Cell*> by_values;
+    std::unordered_set<Word> inexact_scopes;
+  };
+
+  static bool knows_geometry(const Cell& cell) { return cell.index < tier_start(values_tier); }
+  static bool knows_values(const Cell& cell) { return cell.index < tier_start(scope_tier); }
+  static Word values_id(const Owner& owner) { return scramble(owner.scope) + owner.variant; }
+
+  static Word launch_kind_id(const Owner& owner) {
+    Word id = values_id(owner);
+    for (int axis = 0; axis < 3; ++axis)
+      id = scramble(scramble(id + owner.grid[axis]) + owner.block[axis]);
+    return id;
+  }
+
+  template <class T>
+  static bool fetch_array(const TableReader& read, std::vector<T>& to, std::size_t array_offset,
+                          std::size_t first, std::size_t count) {
+    to.resize(count);
+    return count == 0 || read(to.data(), array_offset + first * sizeof(T), count * sizeof(T));
+  }
+
+  bool fetch_labels(const TableReader& read) {
+    const std::size_t count = cells_.back().index + 1;
+    std::vector<Owner> owners;
+    std::vector<Launches> launches;
+    std::vector<Extremes> extremes;
+    if (!fetch_array(read, owners, offsetof(CounterTable, owners), 0, count) ||
+        !fetch_array(read, launches, offsetof(CounterTable, launches), 0, count) ||
+        !fetch_array(read, extremes, offsetof(CounterTable, extremes), 0, count)) {
+      return false;
+    }
+    for (Cell& cell : cells_) {
+      cell.owner = owners[cell.index];
+      cell.launches = launches[cell.index];
+      cell.extremes = extremes[cell.index];
+    }
+    return true;
+  }
+
+  bool fetch_counts(const TableReader& read) {
+    std::vector<Word> usual;
+    std::vector<Word> words;
+    if (!fetch_array(read, usual, offsetof(CounterTable, usual), 0, patterned_cells)) return false;
+    for (Cell& cell : cells_) {
+      if (!fetch_array(read, words, offsetof(CounterTable, words),
+                       first_row(cell.index) * row_words, row_count(cell.index) * row_words)) {
+        return false;
+      }
+      for (std::size_t i = 0; i < words.size(); ++i) cell.sums[i % row_words] += words[i];
+      if (cell.index < patterned_cells && usual[cell.index] != 0 &&
+          !fetch_array(read, cell.pattern, offsetof(CounterTable, patterns),
+                       cell.index * slots_per_scope, slots_per_scope)) {
+        return false;
+      }
+    }
+    return true;
+  }
+
+  bool fetch_texts(const TableReader& read) {
+    std::vector<TextEntry> entries;
+    std::vector<char> text;
+    unsigned used = 0;
+    if (!fetch_array(read, entries, offsetof(CounterTable, text_entries), 0,
+                     1U << text_entry_bits) ||
+        !read(&used, offsetof(CounterTable, text_bytes), sizeof used) ||
+        !fetch_array(read, text, offsetof(CounterTable, text), 0,
+                     std::min(used, text_capacity_bytes))) {
+      return false;
+    }
+    for (const TextEntry& entry : entries) {
+      if (entry.size != 0 && std::size_t{entry.offset} + entry.size <= text.size()) {
+        texts_[entry.key].assign(text.data() + entry.offset, entry.size);
+      }
+    }
+    return true;
+  }
+
+  [[nodiscard]] const char* text_of(const Cell& cell, unsigned slot) const {
+    const auto found = texts_.find(text_key(cell.owner.scope, slot));
+    return found != texts_.end() ? found->second.c_str() : nullptr;
+  }
+
+  [[nodiscard]] Families find_families() const {
+    Families families;
+    for (const Cell& cell : cells_) {
+      if (cell.owner.part != 0) continue;
+      if (cell.sums[recorded_word] > cell.launches.threads) {
+        families.inexact_scopes.insert(cell.owner.scope);
+      }
+      if (cell.launches.count == 0) continue;
+      if (knows_geometry(cell)) families.by_launch[launch_kind_id(cell.owner)] = &cell;
+      if (knows_values(cell)) families.by_values[values_id(cell.owner)] = &cell;
+    }
+    return families;
+  }
+
+  [[nodiscard]] KeyEvent key_of(const Cell& part, const Families& families) const {
+    const auto whole = families.by_launch.find(launch_kind_id(part.owner));
+    const bool joins = knows_geometry(part) && whole != families.by_launch.end();
+    const Cell& cell = joins ? *whole->second : part;
+    const char* function = text_of(cell, function_slot);
+
+    KeyEvent key{};
+    key.id = cell.index;
+    key.scope = cell.owner.scope;
+    key.function = function != nullptr ? function : "";
+    key.launches = cell.launches.count;
+    key.checksum = cell.launches.checksum;
+    key.unit = cell.owner.mode >> unit_shift;
+    key.knows_geometry = knows_geometry(cell);
+    key.knows_values = knows_values(cell);
+    key.exact = families.inexact_scopes.count(key.scope) == 0;
+    std::copy_n(cell.owner.launch_ids, 8, key.launch_ids);
+    std::copy_n(cell.owner.grid, 3, key.geometry.grid);
+    std::copy_n(cell.owner.block, 3, key.geometry.block);
+    key.value_names = text_of(cell, value_names_slot);
+    const auto valued = families.by_values.find(values_id(cell.owner));
+    if (key.knows_values && valued != families.by_values.end()) {
+      key.value_count = valued->second->launches.value_count;
+      std::copy_n(valued->second->launches.values, 3, key.values);
+    }
+    return key;
+  }
+
+  /// False if a count has no text to say whose it is.
+  [[nodiscard]] bool tell_counts(const Observers& observers, const Cell& cell) const {
+    bool all_named = true;
+    const auto tell_one = [&](CountEvent& event) {
+      event.text = text_of(cell, event.slot);
+      all_named &= event.text != nullptr;
+      if (event.text != nullptr) observers.tell(&Observer::count, &event);
+    };
+    for (CountEvent& event : written_counts(cell)) tell_one(event);
+    for (CountEvent& event : skipped_counts(cell)) tell_one(event);
+    return all_named;
+  }
+
+  static std::vector<CountEvent> written_counts(const Cell& cell) {
+    std::vector<CountEvent> events;
+    if (cell.owner.part >= site_parts) {
+      CountEvent& loop = events.emplace_back();
+      loop.slot = cell.owner.part - site_parts;
+      std::copy(cell.sums.begin(), cell.sums.end(), loop.words);
+      loop.min_trips = ~cell.extremes.inverted_min;
+      loop.max_trips = cell.extremes.max;
+      loop.trip_bits = cell.extremes.bits;
+      return events;
+    }
+    for (unsigned site = 0; site < sites_per_cell; ++site) {
+      const Word* words = cell.sums.data() + site * words_per_site;
+      if (words[0] == 0) continue;
+      CountEvent& event = events.emplace_back();
+      event.slot = cell.owner.part * sites_per_cell + site;
+      std::copy_n(words, words_per_site, event.words);
+    }
+    return events;
+  }
+
+  /// The usual pattern, times the threads that wrote nothing.
+  [[nodiscard]] std::vector<CountEvent> skipped_counts(const Cell& cell) const {
+    std::vector<CountEvent> events;
+    const Word skipped =
+        cell.launches.threads - std::min(cell.launches.threads, cell.sums[recorded_word]);
+    for (unsigned slot = 0; slot < cell.pattern.size(); ++slot) {
+      const Counts& each = cell.pattern[slot];
+      const char* text = text_of(cell, slot);
+      // A macro of a kind that is switched off is part of the pattern, but may have no text.
+      if (each.total == 0 || text == nullptr) continue;
+      CountEvent& event = events.emplace_back();
+      event.slot = slot;
+      event.skipped = true;
+      if (is_loop_text(text)) {
+        event.words[0] = skipped * each.total * each.off;
+        event.words[1 + trip_bucket_index(each.off)] = skipped * each.total;
+        event.min_trips = event.max_trips = event.trip_bits = each.off;
+      } else {
+        event.words[0] = skipped * each.total;
+        event.words[1] = skipped * each.off;
+        event.words[2] = skipped * each.bytes;
+      }
+    }
+    return events;
+  }
+
+  std::vector<Cell> cells_;
+  std::unordered_map<Word, std::string> texts_;
+};
+
+}  // namespace detail
+AK_DETAIL_NAMESPACE_END

@@ -1,0 +1,102 @@
+// The parts of the macros that mean the same whether or not anything is counted.
+#pragma once
+
+#include <autokernel/device/qualifiers.hpp>
+#include <autokernel/model/version.hpp>
+
+#include <type_traits>
+
+struct __half;         // NOLINT(bugprone-reserved-identifier): CUDA's
+struct __nv_bfloat16;  // NOLINT(bugprone-reserved-identifier): CUDA's
+
+AK_DETAIL_NAMESPACE_BEGIN
+namespace detail {
+
+template <class Reference>
+using Loaded = std::remove_cv_t<std::remove_reference_t<Reference>>;
+
+/// A float that makes argument-dependent lookup search the namespace of `T`, so that we can call
+/// CUDA's conversions without including their headers.
+template <class T>
+struct FloatFor {
+  float value;
+  AK_DETAIL_ANYWHERE operator float() const { return value; }
+};
+
+/// AK_LOAD's `other` as a `T`: zero if left out. Numbers become half and bfloat16 even where those
+/// types' own conversions are switched off, as they are in PyTorch builds.
+template <class T>
+struct Other {
+  T value;
+
+  AK_DETAIL_ANYWHERE Other() : value() {}
+  AK_DETAIL_ANYWHERE Other(const T& other) : value(other) {}
+
+  template <class From, class = std::enable_if_t<!std::is_pointer_v<T>, From>>
+  AK_DETAIL_ANYWHERE Other(const From& other) : value(convert(other)) {}
+
+ private:
+  template <class From>
+  AK_DETAIL_ANYWHERE static T convert(const From& other) {
+    if constexpr (std::is_same_v<T, ::__half> && std::is_arithmetic_v<From>) {
+      return __float2half(FloatFor<T>{static_cast<float>(other)});
+    } else if constexpr (std::is_same_v<T, ::__nv_bfloat16> && std::is_arithmetic_v<From>) {
+      return __float2bfloat16(FloatFor<T>{static_cast<float>(other)});
+    } else {
+      static_assert(std::is_constructible_v<T, const From&>,
+                    "AK_LOAD's third argument must convert to the loaded type; omit it for zero");
+      return static_cast<T>(other);
+    }
+  }
+};
+
+/// Stands in for a Probe where nothing is counted.
+struct NoProbe {
+  AK_DETAIL_ANYWHERE static bool element(bool on, unsigned long long /*bytes*/ = 0) { return on; }
+};
+
+/// AK_READ and AK_WRITE, whose optional arguments C++ can sort out better than the preprocessor.
+template <class AnyProbe, class Pointer, class Bytes, class Mask = bool>
+AK_DETAIL_ANYWHERE Pointer access(const AnyProbe& probe, Pointer pointer, Bytes bytes,
+                                  const Mask& mask = true) {
+  static_assert(std::is_integral_v<Bytes> && !std::is_same_v<Bytes, bool>,
+                "AK_READ and AK_WRITE take (pointer, bytes, mask): put the size before the mask");
+  probe.element(static_cast<bool>(mask), static_cast<unsigned long long>(bytes));
+  return pointer;
+}
+
+template <class AnyProbe, class T>
+AK_DETAIL_ANYWHERE T* access(const AnyProbe& probe, T* pointer) {
+  static_assert(!std::is_void_v<T>, "AK_READ and AK_WRITE need a size for a void pointer");
+  return access(probe, pointer, sizeof(T));
+}
+
+/// Counts a loop's trips, and reports them however the loop is left.
+template <class AnyProbe>
+class LoopGuard {
+ public:
+  AK_DETAIL_ANYWHERE explicit LoopGuard(const AnyProbe& probe) : probe_(probe) {}
+  AK_DETAIL_ANYWHERE ~LoopGuard() { probe_.loop(trips_); }
+  LoopGuard(const LoopGuard&) = delete;
+  LoopGuard& operator=(const LoopGuard&) = delete;
+
+  AK_DETAIL_ANYWHERE void trip() { ++trips_; }
+
+ private:
+  AnyProbe probe_;
+  unsigned long long trips_ = 0;
+};
+
+template <class AnyProbe>
+AK_DETAIL_ANYWHERE LoopGuard<AnyProbe> guard_loop(const AnyProbe& probe) {
+  return LoopGuard<AnyProbe>(probe);
+}
+
+/// Only named inside `sizeof`, to use AK_KERNEL's values without evaluating them.
+template <class... Values>
+AK_DETAIL_ANYWHERE char mention(Values... /*values*/) {
+  return 0;
+}
+
+}  // namespace detail
+AK_DETAIL_NAMESPACE_END

@@ -1,0 +1,119 @@
+// All that the counters ask of the GPU beyond CUDA's atomics. Tests put a CPU version in its place.
+#pragma once
+
+#include <autokernel/core/units.hpp>
+#include <autokernel/device/table.hpp>
+
+#include <cuda_runtime.h>
+
+#define AK_DETAIL_DEVICE __device__ __forceinline__
+/// For rare or long paths: inlined, they would multiply a small kernel's code and registers.
+#define AK_DETAIL_OUT_OF_LINE __device__ __attribute__((noinline)) inline
+
+AK_DETAIL_NAMESPACE_BEGIN
+namespace detail {
+
+// Internal linkage on purpose: without -rdc each translation unit is a module of its own, and each
+// shared object may carry its own CUDA runtime.
+static __constant__ Binding unit_binding;
+static const UnitRegistration unit_registration{[](void** device_address) {
+  return static_cast<int>(cudaGetSymbolAddress(device_address, unit_binding));
+}};
+
+AK_DETAIL_DEVICE Binding binding() { return unit_binding; }
+
+AK_DETAIL_DEVICE unsigned sm_id() {
+  unsigned id = 0;
+  asm("mov.u32 %0, %%smid;" : "=r"(id));
+  return id;
+}
+
+AK_DETAIL_DEVICE unsigned lane_id() {
+  unsigned id = 0;
+  asm("mov.u32 %0, %%laneid;" : "=r"(id));
+  return id;
+}
+
+/// Equals CUPTI's `gridId`.
+AK_DETAIL_DEVICE Word launch_id() {
+  Word id = 0;
+  asm("mov.u64 %0, %%gridid;" : "=l"(id));
+  return id;
+}
+
+/// Differs between the inlined copies of a call, which tells apart the kernels that share a helper.
+AK_DETAIL_DEVICE Word copy_id() {
+  Word id = 0;
+  asm("{ .global .b8 ak_copy; mov.u64 %0, ak_copy; }" : "=l"(id));
+  return id;
+}
+
+/// An atomic add that nothing waits for.
+AK_DETAIL_DEVICE void add_to(Word* word, Word amount) {
+  asm volatile("red.global.add.u64 [%0], %1;" ::"l"(word), "l"(amount));
+}
+
+struct WordPair {
+  Word first;
+  Word second;
+};
+
+/// Reads 16 aligned bytes through L1, so perhaps as they were earlier in this launch.
+AK_DETAIL_DEVICE WordPair load_cached(const void* address) {
+  const ulonglong2 words = __ldca(static_cast<const ulonglong2*>(address));
+  return {words.x, words.y};
+}
+
+// A set of lanes is a bit mask. All lanes in `lanes` must make the same call.
+constexpr unsigned whole_warp = ~0U;
+
+AK_DETAIL_DEVICE unsigned active_lanes() { return __activemask(); }
+
+/// Those of `lanes` that pass the same value.
+template <class Integer>
+AK_DETAIL_DEVICE unsigned lanes_sharing(unsigned lanes, Integer value) {
+  return __match_any_sync(lanes, value);
+}
+
+AK_DETAIL_DEVICE unsigned lanes_where(unsigned lanes, bool condition) {
+  return __ballot_sync(lanes, condition);
+}
+
+AK_DETAIL_DEVICE bool in_all(unsigned lanes, bool condition) {
+  return __all_sync(lanes, condition) != 0;
+}
+
+AK_DETAIL_DEVICE unsigned lane_count(unsigned lanes) {
+  return static_cast<unsigned>(__popc(lanes));
+}
+
+AK_DETAIL_DEVICE int leader_of(unsigned lanes) { return __ffs(static_cast<int>(lanes)) - 1; }
+
+AK_DETAIL_DEVICE bool leads(unsigned lanes) {
+  return static_cast<int>(lane_id()) == leader_of(lanes);
+}
+
+AK_DETAIL_DEVICE unsigned from_leader(unsigned lanes, unsigned value) {
+  return __shfl_sync(lanes, value, leader_of(lanes));
+}
+
+AK_DETAIL_DEVICE unsigned sum_over(unsigned lanes, unsigned value) {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+  return __reduce_add_sync(lanes, value);
+#else
+  if (lanes == whole_warp) {
+    for (int distance = 16; distance > 0; distance /= 2) {
+      value += __shfl_xor_sync(whole_warp, value, distance);
+    }
+    return value;
+  }
+  unsigned sum = 0;
+  for (unsigned rest = lanes; rest != 0; rest &= rest - 1) {
+    sum += __shfl_sync(lanes, value, leader_of(rest));
+  }
+  return sum;
+#endif
+}
+
+}  // namespace detail
+AK_DETAIL_NAMESPACE_END
