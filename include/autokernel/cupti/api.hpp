@@ -1,0 +1,237 @@
+// All that we use of CUPTI, declared here so that users need none of its headers. A test checks
+// every constant and offset against them.
+#pragma once
+
+#include <autokernel/core/driver.hpp>
+#include <autokernel/core/library.hpp>
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+
+AK_DETAIL_NAMESPACE_BEGIN
+namespace detail::cupti {
+
+constexpr int end_of_buffer = 12;
+constexpr int held_by_another = 39;
+constexpr std::uint32_t forced_flush = 1;
+
+enum Domain : std::uint32_t { driver_domain = 1, resource_domain = 3, state_domain = 6 };
+constexpr std::uint32_t fatal_error = 1;
+
+enum ResourceEvent : std::uint32_t {
+  context_created = 1,
+  context_destroying = 2,
+  node_created = 13,
+  node_destroying = 14,
+  node_cloned = 20,
+};
+
+/// What a driver function means to us.
+enum class Call : std::uint8_t {
+  other,
+  launch_kernel,
+  launch_graph,
+  instantiate_graph,
+  update_graph,
+  switch_node,
+  destroy_graph,
+  begin_capture,
+  end_capture,
+  destroy_context,
+};
+
+struct Hook {
+  std::uint32_t id;
+  Call call;
+  const char* function;
+};
+
+inline constexpr Hook hooks[] = {
+    {307, Call::launch_kernel, "cuLaunchKernel"},
+    {442, Call::launch_kernel, "cuLaunchKernel_ptsz"},
+    {652, Call::launch_kernel, "cuLaunchKernelEx"},
+    {653, Call::launch_kernel, "cuLaunchKernelEx_ptsz"},
+    {477, Call::launch_kernel, "cuLaunchCooperativeKernel"},
+    {478, Call::launch_kernel, "cuLaunchCooperativeKernel_ptsz"},
+    {514, Call::launch_graph, "cuGraphLaunch"},
+    {515, Call::launch_graph, "cuGraphLaunch_ptsz"},
+    {513, Call::instantiate_graph, "cuGraphInstantiate"},
+    {578, Call::instantiate_graph, "cuGraphInstantiate_v2"},
+    {643, Call::instantiate_graph, "cuGraphInstantiateWithFlags"},
+    {656, Call::instantiate_graph, "cuGraphInstantiateWithParams"},
+    {657, Call::instantiate_graph, "cuGraphInstantiateWithParams_ptsz"},
+    {561, Call::update_graph, "cuGraphExecUpdate"},
+    {696, Call::update_graph, "cuGraphExecUpdate_v2"},
+    {650, Call::switch_node, "cuGraphNodeSetEnabled"},
+    {516, Call::destroy_graph, "cuGraphExecDestroy"},
+    {495, Call::begin_capture, "cuStreamBeginCapture"},
+    {496, Call::begin_capture, "cuStreamBeginCapture_ptsz"},
+    {539, Call::begin_capture, "cuStreamBeginCapture_v2"},
+    {540, Call::begin_capture, "cuStreamBeginCapture_v2_ptsz"},
+    {720, Call::begin_capture, "cuStreamBeginCaptureToGraph"},
+    {721, Call::begin_capture, "cuStreamBeginCaptureToGraph_ptsz"},
+    {497, Call::end_capture, "cuStreamEndCapture"},
+    {498, Call::end_capture, "cuStreamEndCapture_ptsz"},
+    {11, Call::destroy_context, "cuCtxDestroy"},
+    {322, Call::destroy_context, "cuCtxDestroy_v2"},
+    {389, Call::destroy_context, "cuDevicePrimaryCtxReset"},
+    {545, Call::destroy_context, "cuDevicePrimaryCtxReset_v2"},
+};
+
+inline Call call_of(std::uint32_t id) {
+  for (const Hook& hook : hooks) {
+    if (hook.id == id) return hook.call;
+  }
+  return Call::other;
+}
+
+/// CUpti_CallbackData.
+struct CallData {
+  std::uint32_t returning;  ///< 0 on the way in
+  const char* function;
+  const void* parameters;
+  const int* status;
+  const char* symbol;
+  Handle context;
+  std::uint32_t context_id;
+  std::uint64_t* scratch;
+  std::uint32_t correlation;
+};
+
+/// The start of the parameters of all graph and capture calls but instantiation: a stream or an
+/// executable graph, and for an update the new graph.
+struct HandleParameters {
+  Handle first;
+  Handle second;
+};
+
+struct InstantiateParameters {
+  Handle* executable;
+  Handle graph;
+};
+
+/// The start of CUpti_GraphData.
+struct GraphData {
+  Handle graph;
+  Handle original_graph;
+  Handle node;
+  Handle original_node;
+};
+
+/// CUpti_ResourceData.
+struct ResourceData {
+  Handle context;
+  Handle stream;
+  const GraphData* graph;
+};
+
+/// CUpti_SubscriberParams.
+struct SubscriberParameters {
+  std::size_t size;
+  const char* name;
+  char* holder;
+  std::size_t holder_size;
+};
+
+enum RecordKind : std::uint32_t {
+  copy_kind = 1,
+  memset_kind = 2,
+  kernel_kind = 10,
+  peer_copy_kind = 22
+};
+
+/// The start of CUpti_ActivityKernel9 and its successors.
+struct KernelRecord {
+  std::uint32_t kind;
+  std::uint32_t unread_a[3];
+  std::uint64_t start;
+  std::uint64_t end;
+  std::uint64_t completed;
+  std::uint32_t device;
+  std::uint32_t context;
+  std::uint32_t stream;
+  std::uint32_t grid[3];
+  std::uint32_t block[3];
+  std::uint32_t unread_b[4];
+  std::uint32_t correlation;
+  std::uint64_t grid_id;
+  const char* name;
+  std::uint64_t unread_c[4];
+  std::uint64_t graph_node;
+};
+
+/// The start that the records of copies, peer copies and memsets share.
+struct TransferRecord {
+  std::uint32_t kind;
+  std::uint8_t direction;  ///< of a copy
+  std::uint64_t bytes;
+  std::uint64_t start;
+  std::uint64_t end;
+  std::uint32_t device;
+  std::uint32_t context;
+  std::uint32_t stream;
+};
+
+inline const char* transfer_name(const TransferRecord& record) {
+  constexpr const char* copies[] = {"memcpy",      "memcpy HtoD", "memcpy DtoH", "memcpy HtoA",
+                                    "memcpy AtoH", "memcpy AtoA", "memcpy AtoD", "memcpy DtoA",
+                                    "memcpy DtoD", "memcpy HtoH", "memcpy PtoP"};
+  if (record.kind == memset_kind) return "memset";
+  return copies[record.direction <= 10 ? record.direction : 0];
+}
+
+using Callback = void (*)(void* user, std::uint32_t domain, std::uint32_t id, const void* data);
+using BufferRequest = void (*)(std::uint8_t** buffer, std::size_t* size, std::size_t* max_records);
+using BufferReturn = void (*)(Handle context, std::uint32_t stream, std::uint8_t* buffer,
+                              std::size_t size, std::size_t used);
+
+/// A copy that is loaded already wins: two in one process would fight. Never closed, since CUPTI
+/// runs threads of its own. Call this only where the driver loads, or some versions crash.
+inline void* open_cupti() {
+  constexpr const char* names[] = {"libcupti.so.13", "libcupti.so.12", "libcupti.so"};
+  for (const int flags : {RTLD_NOLOAD, 0}) {
+    for (const char* name : names) {
+      if (void* library = open_library(name, flags)) return library;
+    }
+  }
+  // The Toolkit's installers leave CUPTI off the loader's path.
+  for (const char* folder : {"/usr/local/cuda/lib64/", "/usr/local/cuda/extras/CUPTI/lib64/"}) {
+    for (const char* name : names) {
+      if (void* library = open_library((std::string(folder) + name).c_str())) return library;
+    }
+  }
+  return nullptr;
+}
+
+struct Api {
+  void* library = open_cupti();
+
+  Imported<int, const char**> error_name{library, "cuptiGetResultString"};
+  Imported<Handle*, Callback, void*> subscribe{library, "cuptiSubscribe"};
+  Imported<Handle*, Callback, void*, SubscriberParameters*> subscribe_named{
+      library, "cuptiSubscribe_v2"};  // from CUDA 13.0
+  Imported<Handle> unsubscribe{library, "cuptiUnsubscribe"};
+  Imported<std::uint32_t, Handle, std::uint32_t, std::uint32_t> enable_callback{
+      library, "cuptiEnableCallback"};
+  Imported<std::uint64_t (*)()> set_clock{library, "cuptiActivityRegisterTimestampCallback"};
+  Imported<BufferRequest, BufferReturn> set_buffers{library, "cuptiActivityRegisterCallbacks"};
+  Imported<std::uint32_t> enable_records{library, "cuptiActivityEnable"};
+  Imported<std::uint32_t> disable_records{library, "cuptiActivityDisable"};
+  Imported<std::uint32_t> flush{library, "cuptiActivityFlushAll"};
+  Imported<std::uint8_t*, std::size_t, void**> next_record{library, "cuptiActivityGetNextRecord"};
+  Imported<Handle, std::uint32_t, std::size_t*> dropped{library,
+                                                        "cuptiActivityGetNumDroppedRecords"};
+  Imported<Handle, std::uint32_t*> context_id{library, "cuptiGetContextId"};
+  Imported<Handle, Handle, std::uint8_t, std::uint32_t*> stream_id{library, "cuptiGetStreamIdEx"};
+  Imported<Handle, std::uint64_t*> node_id{library, "cuptiGetGraphNodeId"};
+
+  [[nodiscard]] std::string describe(int status) const {
+    const char* name = nullptr;
+    if (status == missing_function) return "a CUPTI that lacks it";
+    return error_name(status, &name) == 0 ? name : "error " + std::to_string(status);
+  }
+};
+
+}  // namespace detail::cupti
+AK_DETAIL_NAMESPACE_END

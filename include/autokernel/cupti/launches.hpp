@@ -1,0 +1,145 @@
+// Pairs each kernel record with the call that launched it, which knows the range.
+#pragma once
+
+#include <autokernel/core/events.hpp>
+#include <autokernel/core/observers.hpp>
+#include <autokernel/core/range_tree.hpp>
+#include <autokernel/cupti/api.hpp>
+#include <autokernel/cupti/graphs.hpp>
+
+#include <algorithm>
+#include <cstdint>
+#include <deque>
+#include <limits>
+#include <memory>
+#include <unordered_map>
+#include <utility>
+
+AK_DETAIL_NAMESPACE_BEGIN
+namespace detail {
+
+/// Not synchronised. Holds a launch only until its last record has come.
+class LaunchTracker {
+ public:
+  LaunchTracker(const Observers& observers, std::shared_ptr<RangeTree> ranges)
+      : observers_(observers), ranges_(std::move(ranges)) {}
+
+  /// Rises whenever a launch call begins or returns.
+  [[nodiscard]] std::uint64_t now() const { return clock_; }
+
+  // Announced on the way in, since a record may come before the call returns.
+  void launching_kernel(std::uint32_t correlation, RangeId range) {
+    announce(correlation, {clock_++, not_yet, 1, range, nullptr});
+  }
+
+  void launching_graph(std::uint32_t correlation, RangeId range,
+                       const std::shared_ptr<const GraphPlan>& plan) {
+    const bool counted = plan && plan->counted;
+    announce(correlation, {clock_++, not_yet, counted ? plan->nodes.size() : 0, range, plan});
+    if (counted && !plan->nodes.empty()) return;
+    // No record will be known for its last, so it stays until many like it have followed.
+    open_ended_.push_back(correlation);
+    if (open_ended_.size() > max_open_ended) {
+      pending_.erase(open_ended_.front());
+      open_ended_.pop_front();
+    }
+  }
+
+  /// `ran` is false if the call failed, or only added a node to a graph being captured.
+  void returned(std::uint32_t correlation, bool ran, const GraphPlan* plan, RangeId range) {
+    ++clock_;
+    if (ran && plan != nullptr) count_replays(*plan, range);
+    const auto found = pending_.find(correlation);
+    if (found == pending_.end()) return;
+    found->second.returned = clock_;
+    if (ran) return;
+    observers_.tell(&Observer::launched, found->second.sequence,
+                    -static_cast<std::int64_t>(found->second.awaited));
+    pending_.erase(found);
+  }
+
+  void record(const cupti::KernelRecord& record) {
+    KernelEvent event{};
+    event.name = record.name != nullptr ? record.name : "";
+    event.sequence = clock_;
+    event.start_ns = record.start;
+    event.end_ns = record.end;
+    event.launch_id = record.grid_id;
+    event.context = record.context;
+    event.device = record.device;
+    std::copy_n(record.grid, 3, event.geometry.grid);
+    std::copy_n(record.block, 3, event.geometry.block);
+    if (const auto found = pending_.find(record.correlation); found != pending_.end()) {
+      Pending& launch = found->second;
+      event.sequence = launch.sequence;
+      event.range = range_of(launch, record.graph_node);
+      event.announced = launch.awaited != 0;
+      if (event.announced && --launch.awaited == 0) pending_.erase(found);
+    }
+    observers_.tell(&Observer::kernel, &event);
+  }
+
+  struct Awaited {
+    std::uint64_t overdue = 0;    ///< their calls had returned by `moment`
+    std::uint64_t in_flight = 0;  ///< the rest
+  };
+
+  /// Kernels without a record so far, from the launch numbered `first` on.
+  [[nodiscard]] Awaited awaited(std::uint64_t first, std::uint64_t moment) const {
+    Awaited awaited;
+    for (const auto& [correlation, launch] : pending_) {
+      if (launch.sequence < first) continue;
+      (launch.returned <= moment ? awaited.overdue : awaited.in_flight) += launch.awaited;
+    }
+    return awaited;
+  }
+
+ private:
+  static constexpr std::uint64_t not_yet = std::numeric_limits<std::uint64_t>::max();
+  static constexpr std::size_t max_open_ended = 1U << 16U;
+
+  struct Pending {
+    std::uint64_t sequence;
+    std::uint64_t returned;
+    std::uint64_t awaited;
+    RangeId range;
+    std::shared_ptr<const GraphPlan> plan;
+  };
+
+  void announce(std::uint32_t correlation, Pending launch) {
+    observers_.tell(&Observer::launched, launch.sequence,
+                    static_cast<std::int64_t>(launch.awaited));
+    pending_.insert_or_assign(correlation, std::move(launch));
+  }
+
+  RangeNode* graft(RangeId replaying, RangeId captured) {
+    if (grafts_.size() > max_open_ended) grafts_.clear();
+    const auto [at, is_new] = grafts_.try_emplace(std::uint64_t{replaying} << 32U | captured);
+    if (is_new) at->second = ranges_->graft(replaying, captured);
+    return at->second;
+  }
+
+  RangeId range_of(const Pending& launch, NodeId node) {
+    if (!launch.plan) return launch.range;
+    const auto captured = launch.plan->innermost.find(node);
+    if (captured == launch.plan->innermost.end()) return launch.range;
+    const RangeNode* grafted = graft(launch.range, captured->second);
+    return grafted != nullptr ? grafted->id : launch.range;
+  }
+
+  void count_replays(const GraphPlan& plan, RangeId replaying) {
+    for (const auto& [captured, openings] : plan.openings) {
+      if (RangeNode* node = graft(replaying, captured)) node->replays += openings;
+    }
+  }
+
+  const Observers& observers_;
+  std::shared_ptr<RangeTree> ranges_;
+  std::uint64_t clock_ = 0;
+  std::unordered_map<std::uint32_t, Pending> pending_;
+  std::deque<std::uint32_t> open_ended_;
+  std::unordered_map<std::uint64_t, RangeNode*> grafts_;
+};
+
+}  // namespace detail
+AK_DETAIL_NAMESPACE_END

@@ -1,0 +1,313 @@
+// Our subscription to CUPTI: its callbacks and records in, events for the windows out.
+#pragma once
+
+#include <autokernel/core/aside.hpp>
+#include <autokernel/core/contexts.hpp>
+#include <autokernel/core/driver.hpp>
+#include <autokernel/core/hub.hpp>
+#include <autokernel/core/observers.hpp>
+#include <autokernel/core/range_stacks.hpp>
+#include <autokernel/cupti/api.hpp>
+#include <autokernel/cupti/graphs.hpp>
+#include <autokernel/cupti/launches.hpp>
+#include <autokernel/cupti/subscription.hpp>
+
+#include <algorithm>
+#include <chrono>
+#include <cstdint>
+#include <cstdlib>
+#include <cstring>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+#include <utility>
+#include <vector>
+
+AK_DETAIL_NAMESPACE_BEGIN
+namespace detail {
+
+/// What the sink's owner does at the edges of a context's life. Called on the application's thread.
+struct ContextHooks {
+  void (*created)();
+  void (*before_launch)(Handle context);
+  void (*before_destruction)();
+};
+
+/// At most one, which is never destroyed: CUPTI's callbacks may come at any time. Its state is
+/// guarded by the observers' lock. `start`, `stop` and `flush` must take turns.
+class AK_DETAIL_PER_OBJECT Sink {
+ public:
+  Sink(const Driver& driver, const Observers& observers, const RangeStacks& stacks,
+       const ContextHooks& hooks)
+      : driver_(driver), observers_(observers), stacks_(stacks), hooks_(hooks) {
+    instance = this;
+  }
+
+  /// Returns why it could not start, if so.
+  std::string start(const std::shared_ptr<RangeTree>& ranges) {
+    {
+      const auto held = observers_.lock();
+      state_.emplace(observers_, ranges);
+    }
+    std::string failure = subscription_.open(on_callback, on_buffer_request, on_buffer_return);
+    if (!failure.empty()) stop();
+    return failure;
+  }
+
+  /// Lets go of CUPTI, so that another tool can have it.
+  void stop() {
+    subscription_.close();
+    const auto held = observers_.lock();
+    state_.reset();
+  }
+
+  [[nodiscard]] std::uint64_t now() const {
+    const auto held = observers_.lock();
+    return state_ ? state_->launches.now() : 0;
+  }
+
+  [[nodiscard]] LaunchTracker::Awaited awaited(std::uint64_t first, std::uint64_t moment) const {
+    const auto held = observers_.lock();
+    return state_ ? state_->launches.awaited(first, moment) : LaunchTracker::Awaited{};
+  }
+
+  [[nodiscard]] bool sees_capture() const {
+    const auto held = observers_.lock();
+    return state_ && !state_->capturing.empty();
+  }
+
+  /// Those that have been created or launched in, and still exist.
+  [[nodiscard]] std::vector<Handle> contexts() const {
+    const auto held = observers_.lock();
+    return state_ ? state_->contexts : std::vector<Handle>{};
+  }
+
+  /// Delivers the records of all work that had been launched at `moment` and has finished.
+  void flush(std::uint64_t moment, bool gpu_is_idle) {
+    api().flush(0);
+    // Forcing costs the times of kernels that still run, so it is for when none do, or when records
+    // that are due share a buffer with theirs.
+    const LaunchTracker::Awaited left = awaited(0, moment);
+    if (left.overdue != 0 || (gpu_is_idle && left.in_flight == 0)) api().flush(cupti::forced_flush);
+    count_dropped(nullptr, 0);
+  }
+
+  /// Leaves the copies on a stream of our own out of the profile. Returns the context's number.
+  std::uint32_t ignore(Handle context, Handle stream) {
+    std::uint32_t context_id = 0;
+    std::uint32_t stream_id = 0;
+    api().context_id(context, &context_id);
+    if (api().stream_id(context, stream, 0, &stream_id) == 0) {
+      const auto held = observers_.lock();
+      own_streams_.emplace(context_id, stream_id);
+    }
+    return context_id;
+  }
+
+ private:
+  struct State {
+    State(const Observers& observers, const std::shared_ptr<RangeTree>& ranges)
+        : launches(observers, ranges) {}
+
+    LaunchTracker launches;
+    Graphs graphs;
+    std::vector<Handle> contexts;
+    std::multiset<Handle> capturing;
+  };
+
+  /// What a thread is in the middle of. Trivial, so it outlasts the thread's destructors.
+  struct ThreadCall {
+    bool made_node;
+    Graphs::Clones* clones;  ///< while it instantiates a graph
+  };
+
+  [[nodiscard]] const cupti::Api& api() const { return subscription_.api(); }
+
+  template <class Change>
+  void with_state(const Change& change) {
+    const auto held = observers_.lock();
+    if (state_) change(*state_);
+  }
+
+  static void on_callback(void*, std::uint32_t domain, std::uint32_t id, const void* data) {
+    if (load_shared(hub().recording) == 0) return;  // also in a forked child
+    if (domain == cupti::driver_domain) {
+      const auto& call = *static_cast<const cupti::CallData*>(data);
+      if (call.returning == 0) {
+        instance->enter(cupti::call_of(id), call);
+      } else {
+        instance->leave(cupti::call_of(id), call);
+      }
+    } else if (domain == cupti::resource_domain) {
+      instance->on_resource(id, *static_cast<const cupti::ResourceData*>(data));
+    } else if (domain == cupti::state_domain) {
+      instance->observers_.report(
+          "CUPTI hit a fatal error and shut itself down, so later kernels are missing. Check that "
+          "CUPTI and the driver suit each other.");
+    }
+  }
+
+  static Handle first_handle(const cupti::CallData& call) {
+    return *static_cast<const Handle*>(call.parameters);
+  }
+
+  void enter(cupti::Call kind, const cupti::CallData& call) {
+    if (kind == cupti::Call::launch_kernel || kind == cupti::Call::launch_graph) {
+      if (call.context != nullptr) hooks_.before_launch(call.context);
+      thread_call.made_node = false;
+      with_state([&](State& state) {
+        add_context(state.contexts, call.context);
+        if (kind == cupti::Call::launch_kernel) {
+          state.launches.launching_kernel(call.correlation, stacks_.innermost());
+        } else {
+          state.launches.launching_graph(call.correlation, stacks_.innermost(),
+                                         state.graphs.plan_of(first_handle(call)));
+        }
+      });
+    } else if (kind == cupti::Call::instantiate_graph) {
+      delete std::exchange(thread_call.clones, new Graphs::Clones);
+    } else if (kind == cupti::Call::destroy_graph) {
+      with_state([&](State& state) { state.graphs.destroyed(first_handle(call)); });
+    } else if (kind == cupti::Call::begin_capture) {
+      with_state([&](State& state) { state.capturing.insert(first_handle(call)); });
+    } else if (kind == cupti::Call::destroy_context) {
+      hooks_.before_destruction();
+    }
+  }
+
+  void leave(cupti::Call kind, const cupti::CallData& call) {
+    const bool succeeded = *call.status == 0;
+    if (kind == cupti::Call::launch_kernel || kind == cupti::Call::launch_graph) {
+      with_state([&](State& state) {
+        const auto plan =
+            kind == cupti::Call::launch_graph ? state.graphs.plan_of(first_handle(call)) : nullptr;
+        state.launches.returned(call.correlation, succeeded && !thread_call.made_node, plan.get(),
+                                plan ? stacks_.innermost() : no_range);
+      });
+    } else if (kind == cupti::Call::instantiate_graph) {
+      const std::unique_ptr<Graphs::Clones> clones(std::exchange(thread_call.clones, nullptr));
+      if (!succeeded || !clones) return;
+      const auto& made = *static_cast<const cupti::InstantiateParameters*>(call.parameters);
+      const GraphContents contents = inspect(made.graph);
+      with_state(
+          [&](State& state) { state.graphs.instantiated(*made.executable, contents, *clones); });
+    } else if (kind == cupti::Call::update_graph && succeeded) {
+      const auto& update = *static_cast<const cupti::HandleParameters*>(call.parameters);
+      const GraphContents contents = inspect(update.second);
+      with_state([&](State& state) { state.graphs.updated(update.first, contents); });
+    } else if (kind == cupti::Call::switch_node) {
+      with_state([&](State& state) { state.graphs.node_switched(first_handle(call)); });
+    } else if (kind == cupti::Call::end_capture ||
+               (kind == cupti::Call::begin_capture && !succeeded)) {
+      with_state([&](State& state) {
+        const auto found = state.capturing.find(first_handle(call));
+        if (found != state.capturing.end()) state.capturing.erase(found);
+      });
+    }
+  }
+
+  GraphContents inspect(Handle graph) {
+    const auto contents = std::make_shared<GraphContents>();
+    const bool done = run_aside(driver_, std::chrono::seconds(10), [this, graph, contents] {
+      *contents = inspect_graph(driver_, api(), graph);
+    });
+    return done ? std::move(*contents) : GraphContents{{}, false};
+  }
+
+  void on_resource(std::uint32_t id, const cupti::ResourceData& data) {
+    if (id == cupti::context_created) {
+      with_state([&](State& state) { add_context(state.contexts, data.context); });
+      hooks_.created();
+    } else if (id == cupti::context_destroying) {
+      with_state([&](State& state) {
+        auto& all = state.contexts;
+        all.erase(std::remove(all.begin(), all.end(), data.context), all.end());
+      });
+    } else if (data.graph != nullptr) {
+      on_node(id, *data.graph);
+    }
+  }
+
+  void on_node(std::uint32_t id, const cupti::GraphData& data) {
+    NodeId node = 0;
+    NodeId original = 0;
+    if (api().node_id(data.node, &node) != 0) return;
+    if (id == cupti::node_created && thread_call.clones == nullptr) {
+      thread_call.made_node = true;
+      with_state([&](State& state) { state.graphs.node_created(node, stacks_.all()); });
+    } else if (id == cupti::node_destroying) {
+      with_state([&](State& state) { state.graphs.node_destroyed(node); });
+    } else if (id == cupti::node_cloned && api().node_id(data.original_node, &original) == 0) {
+      if (thread_call.clones != nullptr) (*thread_call.clones)[original] = node;
+      with_state([&](State& state) { state.graphs.node_cloned(original, node); });
+    }
+  }
+
+  static void on_buffer_request(std::uint8_t** buffer, std::size_t* size,
+                                std::size_t* max_records) {
+    // Older versions of CUPTI crash on a null buffer, so shrink before giving none.
+    *buffer = nullptr;
+    for (*size = std::size_t{1} << 20U; *size >= 1024; *size /= 4) {
+      *buffer = static_cast<std::uint8_t*>(std::malloc(*size));
+      if (*buffer != nullptr) break;
+    }
+    *max_records = 0;
+  }
+
+  static void on_buffer_return(Handle context, std::uint32_t stream, std::uint8_t* buffer,
+                               std::size_t /*size*/, std::size_t used) {
+    if (load_shared(hub().recording) != 0) {
+      void* record = nullptr;
+      while (used != 0 && instance->api().next_record(buffer, used, &record) == 0) {
+        instance->on_record(record);
+      }
+      instance->count_dropped(context, stream);
+    }
+    std::free(buffer);
+  }
+
+  template <class Record>
+  static Record read_record(const void* bytes) {
+    Record record;
+    std::memcpy(&record, bytes, sizeof record);
+    return record;
+  }
+
+  void on_record(const void* bytes) {
+    const auto kind = read_record<std::uint32_t>(bytes);
+    with_state([&](State& state) {
+      if (kind == cupti::kernel_kind) {
+        state.launches.record(read_record<cupti::KernelRecord>(bytes));
+      } else if (kind == cupti::copy_kind || kind == cupti::memset_kind ||
+                 kind == cupti::peer_copy_kind) {
+        const auto record = read_record<cupti::TransferRecord>(bytes);
+        if (own_streams_.count({record.context, record.stream}) != 0) return;
+        const TransferEvent event{cupti::transfer_name(record), record.bytes, record.start,
+                                  record.end};
+        observers_.tell(&Observer::transfer, &event);
+      }
+    });
+  }
+
+  void count_dropped(Handle context, std::uint32_t stream) {
+    std::size_t records = 0;
+    if (api().dropped(context, stream, &records) == 0 && records != 0) {
+      observers_.tell(&Observer::dropped, std::uint64_t{records});
+    }
+  }
+
+  static inline Sink* instance = nullptr;  // buffer callbacks have no argument for it
+  static inline thread_local ThreadCall thread_call{};
+
+  const Driver& driver_;
+  const Observers& observers_;
+  const RangeStacks& stacks_;
+  ContextHooks hooks_;
+  Subscription subscription_;
+  std::optional<State> state_;
+  std::set<std::pair<std::uint32_t, std::uint32_t>> own_streams_;
+};
+
+}  // namespace detail
+AK_DETAIL_NAMESPACE_END

@@ -1,0 +1,159 @@
+// A window's share of the device counters: the latest reading less the one at its beginning.
+#pragma once
+
+#include <autokernel/core/events.hpp>
+#include <autokernel/device/site_text.hpp>
+#include <autokernel/device/table.hpp>
+#include <autokernel/model/profile.hpp>
+#include <autokernel/model/totals.hpp>
+#include <autokernel/session/attribution.hpp>
+#include <autokernel/session/site_book.hpp>
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <limits>
+#include <map>
+#include <string>
+#include <utility>
+#include <vector>
+
+AK_DETAIL_NAMESPACE_BEGIN
+namespace detail {
+
+class CountBook {
+ public:
+  /// The counts that follow are this key's.
+  void update(const KeyEvent& event) {
+    Key& key = keys_[event.id];
+    current_ = &key;
+    key.event = event;
+    key.function = event.function;
+    key.is_kernel = event.value_names != nullptr;
+    key.value_names = key.is_kernel ? event.value_names : "";
+  }
+
+  void update(const CountEvent& event) {
+    Count& count = current_->counts[{event.slot, event.skipped}];
+    if (count.text.empty()) count.text = event.text;
+    std::copy_n(event.words, row_words, count.latest.begin());
+    count.min_trips = std::min(count.min_trips, event.min_trips);
+    count.max_trips = std::max(count.max_trips, event.max_trips);
+    count.trip_bits |= event.trip_bits;
+  }
+
+  /// What has been counted so far is not this window's.
+  void begin() {
+    for (auto& [id, key] : keys_) {
+      key.earlier = {key.event.launches, key.event.checksum};
+      for (auto& [slot, count] : key.counts) count = {count.text, count.latest, count.latest};
+    }
+  }
+
+  /// Adds every count to `sites`. Without an `attribution`, kernels are named by their functions.
+  void fill(SiteBook& sites, const Attribution* attribution) const {
+    std::map<std::uint64_t, Origin> origins;
+    std::vector<KeyLaunches> launches;
+    for (const auto& [id, key] : keys_) {
+      if (!is_used(key)) continue;
+      Origin& origin = origins[id] = origin_of(key);
+      launches.push_back(launches_of(key, origin));
+    }
+    if (attribution != nullptr) attribution->resolve(launches);
+    for (const auto& [id, origin] : origins) {
+      const Key& key = keys_.at(id);
+      // Instantiations for two lambdas may print alike, so the scope must keep them apart.
+      const bool is_named = origin.kernel != key.function || !key.is_kernel;
+      const Source source{origin, id, is_named ? 0 : key.event.scope, key.event.unit,
+                          key.event.exact};
+      for (const auto& [slot, count] : key.counts) add_to(sites, source, count);
+    }
+  }
+
+ private:
+  using Words = std::array<std::uint64_t, row_words>;
+
+  struct Count {
+    std::string text;
+    Words earlier{};
+    Words latest{};
+    std::uint64_t min_trips = std::numeric_limits<std::uint64_t>::max();
+    std::uint64_t max_trips = 0;
+    std::uint64_t trip_bits = 0;
+
+    /// Clamped, since a reading in mid-kernel may have been too high.
+    [[nodiscard]] std::uint64_t operator[](unsigned word) const {
+      return latest[word] - std::min(latest[word], earlier[word]);
+    }
+  };
+
+  struct Key {
+    KeyEvent event{};  ///< its pointers are dead
+    std::string function;
+    std::string value_names;
+    bool is_kernel = false;
+    LaunchSum earlier;
+    std::map<std::pair<std::uint32_t, bool>, Count> counts;
+  };
+
+  static bool is_used(const Key& key) {
+    return std::any_of(key.counts.begin(), key.counts.end(), [](const auto& count) {
+      return count.second.latest != count.second.earlier;
+    });
+  }
+
+  static Origin origin_of(const Key& key) {
+    Origin origin;
+    origin.kernel = key.function;
+    origin.merged = !key.event.knows_geometry;
+    if (key.event.launches != 0) origin.launches = key.event.launches - key.earlier.count;
+    const std::int64_t* value = key.event.values;
+    for (std::string& name : parse_value_names(key.value_names, key.event.value_count)) {
+      origin.values.push_back({std::move(name), *value++});
+    }
+    return origin;
+  }
+
+  static KeyLaunches launches_of(const Key& key, Origin& origin) {
+    KeyLaunches launches;
+    launches.context = key.event.context;
+    if (key.event.knows_geometry) launches.shape = shape_of(key.event.geometry);
+    launches.sum = {key.event.launches - key.earlier.count,
+                    key.event.checksum - key.earlier.checksum};
+    for (const std::uint64_t id : key.event.launch_ids) {
+      if (id != 0) launches.launch_ids.push_back(id - 1);
+    }
+    launches.origin = &origin;
+    return launches;
+  }
+
+  static Trips trips_of(const Count& count) {
+    Trips trips{0, count[0], count.min_trips, count.max_trips, lowest_set_bit(count.trip_bits), {}};
+    for (unsigned bucket = 0; bucket < trip_buckets; ++bucket) {
+      trips.entries += count[1 + bucket];
+      add(trips.histogram, trip_bucket(trips_of_bucket(bucket), count[1 + bucket]));
+    }
+    if (trips.entries != 0 && trips.min_trips > trips.max_trips) {  // reset in mid-kernel
+      trips.min_trips = trips.histogram.front().low;
+      trips.max_trips = std::min(trips.histogram.back().high, trips.trips);
+      trips.trip_multiple = 1;
+    }
+    return trips;
+  }
+
+  static void add_to(SiteBook& sites, const Source& source, const Count& count) {
+    const std::optional<SiteText> text = parse_site_text(count.text);
+    if (!text) return;
+    if (text->loop_kind) {
+      sites.add(*text, source, trips_of(count));
+    } else {
+      sites.add(*text, source, Elements{count[0], std::min(count[1], count[0]), count[2]});
+    }
+  }
+
+  std::map<std::uint64_t, Key> keys_;
+  Key* current_ = nullptr;
+};
+
+}  // namespace detail
+AK_DETAIL_NAMESPACE_END

@@ -1,0 +1,147 @@
+// Folds a window's kernels and copies into statistics as they arrive.
+#pragma once
+
+#include <autokernel/core/events.hpp>
+#include <autokernel/model/profile.hpp>
+#include <autokernel/model/totals.hpp>
+#include <autokernel/names/demangle.hpp>
+#include <autokernel/session/busy_time.hpp>
+#include <autokernel/session/range_book.hpp>
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <tuple>
+#include <unordered_map>
+#include <utility>
+#include <vector>
+
+AK_DETAIL_NAMESPACE_BEGIN
+namespace detail {
+
+/// A row: one kernel under one stack of ranges on one device.
+struct KernelRow {
+  std::uint32_t kernel;  ///< see KernelBook::name
+  RangeId range;
+  std::uint32_t device;
+
+  bool operator<(const KernelRow& other) const {
+    return std::tie(kernel, range, device) < std::tie(other.kernel, other.range, other.device);
+  }
+};
+
+class KernelBook {
+ public:
+  explicit KernelBook(std::size_t max_rows) : max_rows_(max_rows) {}
+
+  void launched(std::int64_t kernels) { announced_ += kernels; }
+  void dropped(std::uint64_t records) { ledger_.dropped += records; }
+
+  KernelRow add(const KernelEvent& event) {
+    KernelRow row{number_of(event.name), event.range, event.device};
+    if (rows_.size() >= max_rows_ && row.range != no_range && rows_.count(row) == 0) {
+      row.range = other_range;
+    }
+    merged_ |= row.range == other_range;
+    const std::optional<std::uint64_t> time = duration(event.start_ns, event.end_ns);
+    add_call(rows_[row], time);
+    if (time) busy_[event.device].add(event.start_ns, event.end_ns);
+    ++(time ? ledger_.timed : ledger_.untimed);
+    if (!event.announced) ++ledger_.unverified;
+    return row;
+  }
+
+  void add(const TransferEvent& event) {
+    Transfer& transfer = transfers_[event.kind];
+    add_call(transfer, duration(event.start_ns, event.end_ns));
+    transfer.bytes += event.bytes;
+  }
+
+  [[nodiscard]] const std::string& name(std::uint32_t kernel) const { return names_[kernel]; }
+
+  /// Whether any kernel or range went into "other".
+  [[nodiscard]] bool merged() const { return merged_; }
+
+  /// All but the kernels' labels and types. `in_flight` launches are not yet this window's.
+  void fill(Profile& profile, const RangeBook& ranges, std::uint64_t in_flight) {
+    profile.kernels = kernels(ranges);
+    for (const auto& [kind, transfer] : transfers_)
+      profile.transfers.emplace_back(transfer).kind = kind;
+    profile.ledger = ledger(in_flight);
+    profile.run.gpu_busy_ns = 0;
+    bool estimated = false;
+    for (auto& [device, busy] : busy_) {
+      *profile.run.gpu_busy_ns += busy.total();
+      estimated |= busy.estimated();
+    }
+    if (estimated) {
+      profile.warnings.emplace_back(
+          "GPU-busy time is an estimate: some records came too late to be checked for overlap. A "
+          "shorter session gives the exact figure.");
+    }
+  }
+
+ private:
+  static std::optional<std::uint64_t> duration(std::uint64_t start_ns, std::uint64_t end_ns) {
+    if (start_ns == 0 || end_ns < start_ns) return std::nullopt;
+    return end_ns - start_ns;
+  }
+
+  /// Mangled names that read the same, as from two unnamed namespaces, get the same number.
+  std::uint32_t number_of(std::string_view mangled) {
+    if (const auto known = by_mangled_.find(mangled); known != by_mangled_.end())
+      return known->second;
+    const bool has_room = by_mangled_.size() < max_rows_;
+    merged_ |= !has_room;
+    std::string name = has_room ? demangle(mangled) : "other";
+    auto known = by_name_.find(name);
+    if (known == by_name_.end()) {
+      const auto number = static_cast<std::uint32_t>(names_.size());
+      known = by_name_.emplace(names_.emplace_back(std::move(name)), number).first;
+    }
+    if (has_room) by_mangled_.emplace(mangled_.emplace_back(mangled), known->second);
+    return known->second;
+  }
+
+  [[nodiscard]] std::vector<Kernel> kernels(const RangeBook& ranges) const {
+    std::vector<Kernel> kernels(names_.size());
+    for (const auto& [row, timing] : rows_) {
+      Kernel& kernel = kernels[row.kernel];
+      if (kernel.splits.empty()) kernel.name = names_[row.kernel];
+      detail::add(kernel, timing);
+      kernel.splits.push_back(
+          {timing, ranges.name(row.range), ranges.parents(row.range), row.device});
+    }
+    std::stable_sort(kernels.begin(), kernels.end(),
+                     [](const Kernel& a, const Kernel& b) { return a.total_ns > b.total_ns; });
+    return kernels;
+  }
+
+  [[nodiscard]] Ledger ledger(std::uint64_t in_flight) const {
+    Ledger ledger = ledger_;
+    ledger.launched = static_cast<std::uint64_t>(announced_) - in_flight + ledger.unverified;
+    ledger.unaccounted =
+        ledger.launched - std::min(ledger.launched, ledger.timed + ledger.untimed + ledger.dropped);
+    return ledger;
+  }
+
+  std::size_t max_rows_;
+  std::deque<std::string> mangled_;  // the two maps' keys point into these two
+  std::deque<std::string> names_;
+  std::unordered_map<std::string_view, std::uint32_t> by_mangled_;
+  std::unordered_map<std::string_view, std::uint32_t> by_name_;
+  std::map<KernelRow, Timing> rows_;
+  std::map<std::string, Transfer> transfers_;
+  std::map<std::uint32_t, BusyTime> busy_;
+  std::int64_t announced_ = 0;
+  Ledger ledger_;
+  bool merged_ = false;
+};
+
+}  // namespace detail
+AK_DETAIL_NAMESPACE_END

@@ -1,0 +1,112 @@
+// What a window remembers of its launches so that counter keys can be traced to them.
+#pragma once
+
+#include <autokernel/core/events.hpp>
+#include <autokernel/device/table.hpp>
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <tuple>
+#include <unordered_map>
+#include <vector>
+
+AK_DETAIL_NAMESPACE_BEGIN
+namespace detail {
+
+/// A grid and a block; all zero for "any".
+using Shape = std::array<std::uint32_t, 6>;
+
+inline Shape shape_of(const Geometry& geometry) {
+  return {geometry.grid[0],  geometry.grid[1],  geometry.grid[2],
+          geometry.block[0], geometry.block[1], geometry.block[2]};
+}
+
+/// A set of launches, small enough to keep and still good to compare.
+struct LaunchSum {
+  std::uint64_t count = 0;
+  std::uint64_t checksum = 0;
+
+  void operator+=(const LaunchSum& more) {
+    count += more.count;
+    checksum += more.checksum;
+  }
+  bool operator==(const LaunchSum& other) const {
+    return count == other.count && checksum == other.checksum;
+  }
+};
+
+/// Launches that are alike in all that the tracer sees.
+struct LaunchClass {
+  std::uint32_t context;
+  std::uint32_t kernel;
+  Shape shape;
+  RangeId range;
+
+  bool operator<(const LaunchClass& other) const {
+    return std::tie(context, kernel, shape, range) <
+           std::tie(other.context, other.kernel, other.shape, other.range);
+  }
+};
+
+class LaunchIndex {
+ public:
+  void add(LaunchClass launch, std::uint64_t launch_id) {
+    if (classes_.size() >= max_shaped_classes && classes_.count(launch) == 0) launch.shape = {};
+    const auto [at, is_new] = classes_.try_emplace(launch);
+    at->second += {1, scramble(launch_id)};
+    const Sample sample{launch_id, &at->first};
+    if (is_new || firsts_.size() < ring_size) firsts_.emplace(launch_id, sample);
+    if (recent_.empty()) recent_.resize(ring_size);
+    recent_[(launch_id + launch.context * 4099) % ring_size] = sample;
+  }
+
+  /// Null unless the launch was early, recent or the first of its class.
+  [[nodiscard]] const LaunchClass* find(std::uint32_t context, std::uint64_t launch_id) const {
+    const auto matches = [&](const Sample& sample) {
+      return sample.launch != nullptr && sample.id == launch_id &&
+             sample.launch->context == context;
+    };
+    for (auto [at, end] = firsts_.equal_range(launch_id); at != end; ++at) {
+      if (matches(at->second)) return at->second.launch;
+    }
+    if (recent_.empty()) return nullptr;
+    const Sample& sample = recent_[(launch_id + context * 4099) % ring_size];
+    return matches(sample) ? sample.launch : nullptr;
+  }
+
+  /// Calls `visit(class, sum)` for the classes of a kernel that may have had `shape`.
+  template <class Visit>
+  void for_each(std::uint32_t context, std::uint32_t kernel, const Shape& shape,
+                const Visit& visit) const {
+    const auto visit_from = [&](const Shape& wanted, bool any) {
+      for (auto at = classes_.lower_bound({context, kernel, wanted, 0});
+           at != classes_.end() && at->first.context == context && at->first.kernel == kernel &&
+           (any || at->first.shape == wanted);
+           ++at) {
+        visit(at->first, at->second);
+      }
+    };
+    const bool any = shape == Shape{};
+    visit_from(Shape{}, any);
+    if (!any) visit_from(shape, false);
+  }
+
+ private:
+  static constexpr std::size_t max_shaped_classes = 1U << 15U;
+  static constexpr std::size_t ring_size = 1U << 14U;
+
+  struct Sample {
+    std::uint64_t id = 0;
+    const LaunchClass* launch = nullptr;
+  };
+
+  std::map<LaunchClass, LaunchSum> classes_;
+  std::unordered_multimap<std::uint64_t, Sample> firsts_;
+  std::vector<Sample> recent_;
+};
+
+}  // namespace detail
+AK_DETAIL_NAMESPACE_END

@@ -1,0 +1,127 @@
+// A window's view of the recorder's ranges.
+#pragma once
+
+#include <autokernel/core/events.hpp>
+#include <autokernel/model/profile.hpp>
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+AK_DETAIL_NAMESPACE_BEGIN
+namespace detail {
+
+class RangeBook {
+ public:
+  void update(const RangeEvent& event) {
+    if (event.id >= ranges_.size()) ranges_.resize(event.id + 1);
+    Range& range = ranges_[event.id];
+    if (range.name.empty()) range.name.assign(event.name, event.name_size);
+    range.parent = event.parent;
+    range.calls = event.calls;
+    range.replays = event.replays;
+  }
+
+  /// What has been counted so far is not this window's.
+  void begin() {
+    for (Range& range : ranges_) {
+      range.earlier_calls = range.calls;
+      range.earlier_replays = range.replays;
+    }
+  }
+
+  /// Empty for no range.
+  [[nodiscard]] std::string name(RangeId id) const {
+    return id < ranges_.size() ? ranges_[id].name : "";
+  }
+
+  /// Outermost first.
+  [[nodiscard]] std::vector<std::string> parents(RangeId id) const {
+    std::vector<std::string> names;
+    for (id = id < ranges_.size() ? ranges_[id].parent : no_range; id != no_range;
+         id = ranges_[id].parent) {
+      names.insert(names.begin(), ranges_[id].name);
+    }
+    return names;
+  }
+
+  /// One op for each name, in the order of first use. Past `max_rows`, those that ran no kernel
+  /// merge into "other". With `timed`, they get their times from the kernels' splits. True if any
+  /// were merged.
+  bool fill(Profile& profile, bool timed, std::size_t max_rows) const {
+    const std::map<std::string_view, Times> times = times_by_name(profile.kernels);
+    std::vector<Op>& ops = profile.ops;
+    bool merged = false;
+    std::map<std::string_view, std::size_t> positions;
+    for (std::size_t id = other_range; id < ranges_.size(); ++id) {
+      const Range& range = ranges_[id];
+      const std::uint64_t calls = range.calls - range.earlier_calls;
+      const std::uint64_t replays = range.replays - range.earlier_replays;
+      std::string_view name = range.name;
+      if (times.count(name) == 0) {
+        if (calls == 0 && replays == 0) continue;
+        if (positions.size() >= max_rows && positions.count(name) == 0) name = "other";
+      }
+      merged |= id == other_range || name != range.name;
+      const auto [at, is_new] = positions.try_emplace(name, ops.size());
+      if (is_new) ops.push_back(new_op(name, times, timed));
+      ops[at->second].calls += calls;
+      ops[at->second].replays += replays;
+    }
+    return merged;
+  }
+
+ private:
+  struct Range {
+    std::string name;
+    RangeId parent = no_range;
+    std::uint64_t calls = 0;
+    std::uint64_t replays = 0;
+    std::uint64_t earlier_calls = 0;
+    std::uint64_t earlier_replays = 0;
+  };
+
+  struct Times {
+    std::uint64_t own_ns = 0;
+    std::uint64_t inclusive_ns = 0;
+  };
+
+  static std::map<std::string_view, Times> times_by_name(const std::vector<Kernel>& kernels) {
+    std::map<std::string_view, Times> times;
+    for (const Kernel& kernel : kernels) {
+      for (const KernelSplit& split : kernel.splits) {
+        const std::uint64_t time = split.total_ns.value_or(0);
+        times[split.op].own_ns += time;
+        times[split.op].inclusive_ns += time;
+        for (auto parent = split.parents.begin(); parent != split.parents.end(); ++parent) {
+          const bool recurs =
+              *parent == split.op || std::find(split.parents.begin(), parent, *parent) != parent;
+          if (!recurs) times[*parent].inclusive_ns += time;
+        }
+      }
+    }
+    return times;
+  }
+
+  static Op new_op(std::string_view name, const std::map<std::string_view, Times>& times,
+                   bool timed) {
+    Op op;
+    op.name = name;
+    if (timed) {
+      const auto found = times.find(name);
+      op.gpu_ns = found != times.end() ? found->second.own_ns : 0;
+      op.inclusive_ns = found != times.end() ? found->second.inclusive_ns : 0;
+    }
+    return op;
+  }
+
+  std::vector<Range> ranges_;
+};
+
+}  // namespace detail
+AK_DETAIL_NAMESPACE_END

@@ -1,0 +1,357 @@
+// The process's one recorder: it runs the tracer and the counters for as long as a window is open.
+#pragma once
+
+#include <autokernel/core/aside.hpp>
+#include <autokernel/core/contexts.hpp>
+#include <autokernel/core/driver.hpp>
+#include <autokernel/core/hub.hpp>
+#include <autokernel/core/listeners.hpp>
+#include <autokernel/core/observers.hpp>
+#include <autokernel/core/range_stacks.hpp>
+#include <autokernel/core/recorder_api.hpp>
+#include <autokernel/cupti/sink.hpp>
+#include <autokernel/device/counters.hpp>
+#include <autokernel/report/message.hpp>
+
+#include <pthread.h>
+
+#include <atomic>
+#include <chrono>
+#include <cstdint>
+#include <cstdlib>
+#include <memory>
+#include <mutex>
+#include <set>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+AK_DETAIL_NAMESPACE_BEGIN
+namespace detail {
+
+/// Never destroyed, since threads, callbacks and exit handlers may reach it at any time.
+class AK_DETAIL_PER_OBJECT Recorder {
+ public:
+  /// The recorder of whichever object was first to ask. That object stays loaded from then on.
+  static const RecorderApi& shared() {
+    if (const RecorderApi* known = load_shared(hub().recorder)) return *known;
+    static constexpr RecorderApi mine{push, pop, open, catch_up, close};
+    keep_code_loaded(push);
+    const RecorderApi* winner = nullptr;
+    __atomic_compare_exchange_n(&hub().recorder, &winner, &mine, false, __ATOMIC_ACQ_REL,
+                                __ATOMIC_ACQUIRE);
+    return winner != nullptr ? *winner : mine;
+  }
+
+ private:
+  /// How long we wait for the GPU, which may be running a kernel that waits for us.
+  static constexpr std::chrono::seconds gpu_patience{20};
+  static constexpr std::chrono::seconds call_patience{30};
+
+  /// The state of the GPU at a reading.
+  struct Settlement {
+    std::uint64_t moment = 0;
+    std::string unsettled;  ///< why it may have been at work; empty if it was not
+    [[nodiscard]] const char* reason() const {
+      return unsettled.empty() ? nullptr : unsettled.c_str();
+    }
+  };
+
+  /// The binding that a thread last made sure of.
+  struct Checked {
+    Handle context;
+    std::uint32_t unit_changes;
+    std::uint64_t epoch;
+  };
+
+  Recorder() {
+    pthread_atfork(nullptr, nullptr, [] {
+      // Neither CUDA nor our locks survive a fork.
+      self().forked_ = true;
+      store_shared(hub().recording, 0);
+    });
+  }
+
+  static Recorder& self() {
+    static auto* const recorder = new Recorder;
+    return *recorder;
+  }
+
+  static void push(const char* name, std::size_t size) {
+    Recorder& recorder = self();
+    recorder.stacks_.push({name, size});
+    // With no callback before each launch, a range is the best sign that one is coming.
+    if (!recorder.tracing_ && recorder.counters_.wanted()) {
+      if (Handle context = recorder.callers_context()) recorder.bind_in_time(context);
+    }
+  }
+
+  static void pop() { self().stacks_.pop(); }
+
+  static void open(const Observer* observer, const Demand* demand) {
+    if (self().forked_) return;
+    const std::lock_guard<std::mutex> lock(self().control_);
+    self().open_window(*observer, *demand);
+  }
+
+  static void catch_up(const Observer* observer) {
+    if (self().forked_) return;
+    const std::lock_guard<std::mutex> lock(self().control_);
+    self().update_window(*observer);
+  }
+
+  static void close(const Observer* observer) {
+    if (self().forked_) return;
+    const std::lock_guard<std::mutex> lock(self().control_);
+    self().close_window(*observer);
+  }
+
+  void open_window(const Observer& observer, const Demand& demand) {
+    const bool first = observers_.empty();
+    if (first) {
+      ranges_ = std::make_shared<RangeTree>();
+      stacks_.use(ranges_);
+      counters_.restart();
+    }
+    ranges_->allow(demand.max_rows);
+    observers_.add(&observer, demand);
+    store_shared(hub().recording, 1);
+
+    const bool was_tracing = tracing_;
+    const std::string missing = start_sources(demand);
+    if (!missing.empty()) {
+      observer.problem(observer.self, missing.c_str(), false);
+      if (said_.insert(missing).second) warn(missing);
+    }
+    Settlement before;
+    if (!demand.passive && (was_tracing || demand.masks || demand.loops)) {
+      before = settle(false);
+      if (!first) in_background([this] { counters_.reset_extremes(); });
+    }
+    apply_demand(!demand.passive);
+
+    const auto held = observers_.lock();
+    tell_ranges(observer);
+    firsts_[&observer] = now();
+    observer.begin(observer.self, now(), tracing_ && demand.times, before.reason());
+  }
+
+  void update_window(const Observer& observer) {
+    const Settlement settlement = settle(true);
+    const auto held = observers_.lock();
+    tell_ranges(observer);
+    const std::uint64_t in_flight =
+        tracing_ ? sink_->awaited(firsts_[&observer], settlement.moment).in_flight : 0;
+    observer.caught_up(observer.self, in_flight, settlement.reason());
+  }
+
+  void close_window(const Observer& observer) {
+    observers_.remove(&observer);
+    firsts_.erase(&observer);
+    apply_demand(true);
+    if (tracing_ && !observers_.demand().times) {
+      if (!exiting_) sink_->stop();
+      tracing_ = false;
+    }
+    if (!observers_.empty()) return;
+    store_shared(hub().recording, 0);
+    stacks_.use(nullptr);
+    ranges_.reset();
+  }
+
+  /// Returns what is missing, with its remedy.
+  std::string start_sources(const Demand& demand) {
+    const std::string only_ops = "only op ranges are recorded, not kernels, masks or loops. ";
+    if (driver_.library == nullptr) {
+      return "No NVIDIA driver was found (libcuda.so.1), so " + only_ops +
+             "Run on a machine with an NVIDIA GPU and its driver.";
+    }
+    if (exiting_) return "CUDA is shutting down, so " + only_ops + "Open the session before exit.";
+    std::string untraced;
+    if (demand.times && !tracing_) {
+      if (!sink_) sink_ = std::make_unique<Sink>(driver_, observers_, stacks_, context_hooks());
+      untraced = sink_->start(ranges_);
+      tracing_ = untraced.empty();
+    }
+    if (!tracing_ && !demand.passive) {
+      if (const int status = driver_.init(0); status != 0) {
+        return "No usable GPU was found (" + driver_.describe(status) + "), so " + only_ops +
+               "Check nvidia-smi and CUDA_VISIBLE_DEVICES.";
+      }
+      if (demand.masks || demand.loops) start_only_device();
+    }
+    drain_at_exit();
+    return untraced.empty() ? "" : "Kernels are not timed: " + untraced;
+  }
+
+  /// With no tracer to announce a context, the counters need one now. Where there is a choice of
+  /// devices it is not ours to make.
+  void start_only_device() {
+    if (load_shared(hub().unit_changes) == 0) return;
+    in_background([this] {
+      int devices = 0;
+      Handle context = nullptr;
+      if (driver_.device_count(&devices) == 0 && devices == 1 &&
+          primary_contexts(driver_).empty()) {
+        driver_.retain_primary(&context, 0);
+      }
+    });
+  }
+
+  static ContextHooks context_hooks() {
+    return {[] {
+              ++self().epoch_;
+              self().drain_at_exit();
+            },
+            [](Handle context) { self().bind_in_time(context); },
+            [] {
+              const std::lock_guard<std::mutex> lock(self().control_);
+              if (self().observers_.empty()) return;
+              self().settle(false);
+              self().in_background([] { self().counters_.expect_destruction(); });
+              ++self().epoch_;
+            }};
+  }
+
+  /// Exit handlers run last to first, and CUDA adds its own as it starts. So this is repeated for
+  /// the first few contexts, and only the handler to run first does anything.
+  void drain_at_exit() {
+    if (exit_handlers_++ >= 32) {
+      exit_handlers_ = 32;
+      return;
+    }
+    static_cast<void>(std::atexit([] {
+      Recorder& recorder = self();
+      if (recorder.forked_) return;
+      const std::lock_guard<std::mutex> lock(recorder.control_);
+      if (!recorder.observers_.empty()) recorder.last_ = recorder.settle(true);
+      recorder.exiting_ = true;
+    }));
+  }
+
+  template <class Task>
+  bool in_background(const Task& task) {
+    if (driver_.library == nullptr || exiting_) return true;
+    if (run_aside(driver_, call_patience, task)) return true;
+    observers_.report(
+        "A call into CUDA did not return in time, so data may be missing. Open and stop sessions "
+        "outside static initialisers and CUDA callbacks, and while the GPU can finish its work.",
+        true);
+    return false;
+  }
+
+  [[nodiscard]] Handle callers_context() const {
+    Handle context = nullptr;
+    return driver_.current_context(&context) == 0 ? context : nullptr;
+  }
+
+  /// Call it aside.
+  std::vector<Handle> known_contexts(Handle callers) {
+    std::vector<Handle> contexts = primary_contexts(driver_);
+    for (Handle context : counters_.contexts()) add_context(contexts, context);
+    if (tracing_) {
+      for (Handle context : sink_->contexts()) add_context(contexts, context);
+    }
+    // A destroyed context stays current on its thread.
+    int device = 0;
+    if (driver_.set_context(callers) == 0 && driver_.context_device(&device) == 0) {
+      add_context(contexts, callers);
+    }
+    return contexts;
+  }
+
+  /// Sets the counters to what the windows want: in all contexts now, or else at their next use.
+  void apply_demand(bool at_once) {
+    const Demand demand = observers_.demand();
+    const char* verify = std::getenv("AUTOKERNEL_VERIFY");
+    const bool skips = verify == nullptr || *verify == '\0' || std::string_view(verify) == "0";
+    const Word flags = (demand.masks ? counts_masks : 0) | (demand.loops ? counts_loops : 0);
+    counters_.want(flags != 0 && skips ? flags | skips_usual : flags);
+    ++epoch_;
+    if (!at_once || load_shared(hub().unit_changes) == 0) return;
+    in_background([this, callers = callers_context()] {
+      for (Handle context : known_contexts(callers)) counters_.bind(context);
+    });
+  }
+
+  /// Cheap unless the context, the units or the demand have changed.
+  void bind_in_time(Handle context) {
+    static thread_local Checked checked{};
+    const Checked present{context, load_shared(hub().unit_changes), epoch_};
+    if (present.context == checked.context && present.unit_changes == checked.unit_changes &&
+        present.epoch == checked.epoch) {
+      return;
+    }
+    checked = present;
+    if (!counters_.wanted() || present.unit_changes == 0) return;
+    in_background([this, context] { bind_unannounced(context); });
+  }
+
+  /// Call it aside.
+  void bind_unannounced(Handle context) {
+    if (!counters_.bind(context) || tracing_) return;
+    drain_at_exit();
+    observers_.report(
+        "A context or a shared object appeared after the session began, and without CUPTI its "
+        "masks and loops count only from its first op range on. Create or load it first.");
+  }
+
+  /// Waits for the GPU, and tells every window all that has happened.
+  Settlement settle(bool is_result) {
+    if (exiting_) return last_;
+    const auto result = std::make_shared<Settlement>(Settlement{now(), {}});
+    const std::uint64_t moment = result->moment;
+    const bool done = in_background([this, result, is_result, callers = callers_context()] {
+      const std::vector<Handle> contexts = known_contexts(callers);
+      result->unsettled = wait_for_all(contexts);
+      if (tracing_) sink_->flush(result->moment, result->unsettled.empty());
+      const bool steady = counters_.read() && now() == result->moment;
+      if (!steady && result->unsettled.empty())
+        result->unsettled = "another thread was launching kernels";
+      if (!is_result || tracing_ || !counters_.wanted()) return;
+      for (Handle context : contexts) bind_unannounced(context);
+    });
+    return done ? *result : Settlement{moment, "CUDA did not answer"};
+  }
+
+  /// Call it aside.
+  std::string wait_for_all(const std::vector<Handle>& contexts) {
+    std::string failure;
+    for (Handle context : contexts) {
+      driver_.set_context(context);
+      observers_.tell(&Observer::gpu, gpu_name(driver_).c_str());
+      if (tracing_ && sink_->sees_capture()) return stream_is_capturing;
+      if (failure.empty()) failure = wait_for(driver_, context, gpu_patience);
+    }
+    return failure;
+  }
+
+  void tell_ranges(const Observer& observer) const {
+    ranges_->for_each([&](const RangeEvent& range) { observer.range(observer.self, &range); });
+  }
+
+  [[nodiscard]] std::uint64_t now() const { return tracing_ ? sink_->now() : 0; }
+
+  const Driver driver_{};
+  Observers observers_;
+  RangeStacks stacks_;
+  Counters counters_{driver_, observers_, [this](Handle context, Handle stream) {
+                       return tracing_ ? sink_->ignore(context, stream) : 0;
+                     }};
+  std::unique_ptr<Sink> sink_;  ///< made before `tracing_` is first set
+  std::atomic<bool> tracing_{false};
+  std::atomic<bool> exiting_{false};  ///< CUDA may be gone, so we call it no more
+  std::atomic<bool> forked_{false};
+  std::atomic<std::uint64_t> epoch_{1};
+  std::atomic<unsigned> exit_handlers_{0};
+
+  std::mutex control_;  ///< guards the rest; taken before any other lock
+  std::shared_ptr<RangeTree> ranges_;
+  std::unordered_map<const Observer*, std::uint64_t> firsts_;  ///< each window's first launch
+  std::set<std::string> said_;
+  Settlement last_;
+};
+
+}  // namespace detail
+AK_DETAIL_NAMESPACE_END

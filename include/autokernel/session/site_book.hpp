@@ -1,0 +1,149 @@
+// Gathers counts into one entry for each macro in the source, split by where they came from.
+#pragma once
+
+#include <autokernel/device/site_text.hpp>
+#include <autokernel/model/profile.hpp>
+#include <autokernel/model/totals.hpp>
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <iterator>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <tuple>
+#include <utility>
+#include <vector>
+
+AK_DETAIL_NAMESPACE_BEGIN
+namespace detail {
+
+/// The launches that made a count.
+struct Source {
+  Origin origin;
+  std::uint64_t key = 0;    ///< counts with the same key come from the same launches
+  std::uint64_t apart = 0;  ///< keeps apart origins that would otherwise share a split
+  std::uint32_t unit = 0;   ///< within which `SiteText::counter` orders the macros
+  bool exact = true;
+};
+
+class SiteBook {
+ public:
+  void add(const SiteText& text, const Source& source, const Elements& elements) {
+    if (elements.total != 0) note(text, source).elements = elements;
+  }
+
+  void add(const SiteText& text, const Source& source, const Trips& trips) {
+    if (trips.entries != 0) note(text, source).trips = trips;
+  }
+
+  /// Fills `sites` and `loops`, all but their `code`, in the order of the source.
+  void fill(Profile& profile) const {
+    for (const auto& [place, line] : lines_) {
+      std::map<std::uint32_t, std::vector<const Entry*>> by_ordinal;
+      for (const Entry& entry : line.entries) {
+        const std::set<std::uint32_t>& counters = line.counters.at(entry.source.unit);
+        const auto ordinal = std::distance(counters.begin(), counters.find(entry.counter));
+        by_ordinal[static_cast<std::uint32_t>(ordinal)].push_back(&entry);
+      }
+      for (const auto& [ordinal, entries] : by_ordinal) {
+        if (line.text.loop_kind) {
+          Loop& loop = profile.loops.emplace_back();
+          loop.kind = *line.text.loop_kind;
+          loop.unroll = line.text.unroll;
+          gather(loop, line.text.place, ordinal, entries, &Entry::trips);
+        } else {
+          Site& site = profile.sites.emplace_back();
+          site.kind = *line.text.site_kind;
+          gather(site, line.text.place, ordinal, entries, &Entry::elements);
+        }
+      }
+    }
+  }
+
+ private:
+  struct Entry {
+    Source source;
+    std::uint32_t counter;
+    Elements elements;
+    Trips trips;
+  };
+
+  /// The macros on one line that read the same.
+  struct Line {
+    SiteText text;
+    std::map<std::uint32_t, std::set<std::uint32_t>> counters;  ///< by unit
+    std::vector<Entry> entries;
+  };
+
+  using SplitKey = std::tuple<std::string, std::uint64_t, std::string, std::vector<std::string>,
+                              std::vector<std::int64_t>, bool>;
+
+  /// Without "." and "dir/..", so that a header is one file however it was included.
+  static std::string plain_path(const std::string& path) {
+    std::vector<std::string> parts;
+    for (std::size_t start = 0, end = 0; end != std::string::npos; start = end + 1) {
+      end = path.find('/', start);
+      std::string part = path.substr(start, end - start);
+      if (part == ".." && !parts.empty() && !parts.back().empty() && parts.back() != "..") {
+        parts.pop_back();
+      } else if (part != "." && (!part.empty() || start == 0)) {
+        parts.push_back(std::move(part));
+      }
+    }
+    std::string plain;
+    for (std::size_t i = 0; i < parts.size(); ++i) plain += (i == 0 ? "" : "/") + parts[i];
+    return plain;
+  }
+
+  Entry& note(const SiteText& text, const Source& source) {
+    Line& line = lines_[{plain_path(text.place.file), text.place.line, text.place.macro}];
+    if (line.entries.empty()) line.text = text;
+    line.counters[source.unit].insert(text.counter);
+    return line.entries.emplace_back(Entry{source, text.counter, {}, {}});
+  }
+
+  static SplitKey split_key(const Source& source) {
+    const Origin& origin = source.origin;
+    std::vector<std::int64_t> values;
+    values.reserve(origin.values.size());
+    for (const NamedValue& value : origin.values) values.push_back(value.value);
+    return {origin.kernel, source.apart, origin.op, origin.shared_by, values, origin.merged};
+  }
+
+  template <class SiteOrLoop, class Counted>
+  static void gather(SiteOrLoop& whole, const Place& place, std::uint32_t ordinal,
+                     const std::vector<const Entry*>& entries, Counted Entry::* counted) {
+    static_cast<Place&>(whole) = place;
+    whole.ordinal = ordinal;
+    std::map<SplitKey, std::vector<const Entry*>> splits;
+    for (const Entry* entry : entries) splits[split_key(entry->source)].push_back(entry);
+    for (const auto& [key, parts] : splits) {
+      auto& split = whole.splits.emplace_back();
+      static_cast<Origin&>(split) = parts.front()->source.origin;
+      split.launches = launches_of(parts);
+      for (const Entry* part : parts) {
+        detail::add(static_cast<Counted&>(split), part->*counted);
+        detail::add(static_cast<Counted&>(whole), part->*counted);
+        whole.exact &= part->source.exact;
+      }
+    }
+  }
+
+  static std::optional<std::uint64_t> launches_of(const std::vector<const Entry*>& parts) {
+    std::set<std::uint64_t> keys;
+    std::uint64_t launches = 0;
+    for (const Entry* part : parts) {
+      if (!part->source.origin.launches) return std::nullopt;
+      if (keys.insert(part->source.key).second) launches += *part->source.origin.launches;
+    }
+    return launches;
+  }
+
+  std::map<std::tuple<std::string, std::uint32_t, std::string>, Line> lines_;
+};
+
+}  // namespace detail
+AK_DETAIL_NAMESPACE_END

@@ -1,0 +1,98 @@
+// AUTOKERNEL_PROFILE=FILE: a session from before main() until exit.
+#pragma once
+
+#if !defined(AUTOKERNEL_DISABLE)
+
+#include <autokernel/core/hub.hpp>
+#include <autokernel/core/listeners.hpp>
+#include <autokernel/report/message.hpp>
+#include <autokernel/report/save.hpp>
+#include <autokernel/session/session.hpp>
+
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstddef>
+#include <cstdlib>
+#include <optional>
+#include <string>
+#include <string_view>
+
+AK_DETAIL_NAMESPACE_BEGIN
+namespace detail {
+
+/// As torchrun, Open MPI, MPICH, PMIx or Slurm gives it.
+inline std::optional<std::string> launcher_rank() {
+  for (const char* name :
+       {"RANK", "OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK", "SLURM_PROCID"}) {
+    const char* rank = std::getenv(name);
+    if (rank != nullptr && parse_decimal(rank)) return rank;
+  }
+  return std::nullopt;
+}
+
+/// Fills in %p, %r and %%. Ranks never share a file: where the pattern would let them, all but
+/// rank 0 add their number before the extension.
+inline std::string profile_path(std::string_view pattern, const std::string& pid,
+                                const std::optional<std::string>& rank) {
+  std::string path;
+  bool is_own = false;
+  for (std::size_t i = 0; i < pattern.size(); ++i) {
+    const char code = pattern[i] == '%' && i + 1 < pattern.size() ? pattern[i + 1] : '\0';
+    if (code == 'p' || code == 'r') {
+      path += code == 'p' ? pid : rank.value_or("0");
+      is_own = true;
+    } else {
+      path += pattern[i];
+    }
+    if (code == 'p' || code == 'r' || code == '%') ++i;
+  }
+  if (is_own || !rank || parse_decimal(*rank) == 0U || path.rfind("/dev/", 0) == 0) return path;
+  const std::size_t name = path.rfind('/') + 1;
+  const std::size_t dot = path.rfind('.');
+  return path.insert(dot != std::string::npos && dot > name ? dot : path.size(), ".rank" + *rank);
+}
+
+class AK_DETAIL_PER_OBJECT WholeProcess {
+ public:
+  /// Acts in the first object to ask, and only if the variable is set.
+  static bool start() noexcept {
+    const char* pattern = std::getenv("AUTOKERNEL_PROFILE");
+    if (pattern == nullptr || *pattern == '\0' ||
+        __atomic_exchange_n(&hub().whole_process, 1, __ATOMIC_ACQ_REL) != 0) {
+      return false;
+    }
+    keep_code_loaded(finish);
+    running = new WholeProcess(pattern);
+    return std::atexit(finish) == 0;
+  }
+
+ private:
+  explicit WholeProcess(const char* pattern)
+      : path_(absolute(profile_path(pattern, std::to_string(pid_), launcher_rank()))),
+        session_({program_invocation_short_name}, Passive{}) {}
+
+  /// The program may change its directory before it exits.
+  static std::string absolute(const std::string& path) {
+    char folder[4096];
+    return path[0] == '/' || getcwd(folder, sizeof folder) == nullptr ? path
+                                                                      : folder + ('/' + path);
+  }
+
+  static void finish() {
+    if (getpid() == running->pid_) save(running->session_.stop(), running->path_);
+  }
+
+  static inline WholeProcess* running = nullptr;
+
+  pid_t pid_ = getpid();
+  std::string path_;
+  Session session_;
+};
+
+AK_DETAIL_PER_OBJECT inline const bool profiles_whole_process = WholeProcess::start();
+
+}  // namespace detail
+AK_DETAIL_NAMESPACE_END
+
+#endif

@@ -1,0 +1,188 @@
+// A stretch of the recorder's events, from its construction on, as a Profile.
+#pragma once
+
+#include <autokernel/core/events.hpp>
+#include <autokernel/core/recorder_api.hpp>
+#include <autokernel/model/profile.hpp>
+#include <autokernel/names/shortener.hpp>
+#include <autokernel/session/attribution.hpp>
+#include <autokernel/session/count_book.hpp>
+#include <autokernel/session/kernel_book.hpp>
+#include <autokernel/session/launch_index.hpp>
+#include <autokernel/session/range_book.hpp>
+#include <autokernel/session/site_book.hpp>
+#include <autokernel/session/source_text.hpp>
+
+#include <algorithm>
+#include <cstdint>
+#include <string>
+#include <utility>
+#include <vector>
+
+AK_DETAIL_NAMESPACE_BEGIN
+namespace detail {
+
+/// For one thread at a time; the recorder keeps its own calls apart.
+class Window {
+ public:
+  Window(const RecorderApi& recorder, const Demand& demand)
+      : recorder_(recorder), demand_(demand), kernels_(demand.max_rows) {
+    recorder_.open(&observer_, &demand_);
+  }
+
+  ~Window() { recorder_.close(&observer_); }
+  Window(const Window&) = delete;
+  Window& operator=(const Window&) = delete;
+
+  /// Waits for the GPU.
+  Profile profile() {
+    result_ = {};
+    result_.warnings = {
+        // stands only if the recorder does not answer
+        "Nothing is recorded in a process forked after a session began. Start workers with exec "
+        "or spawn, or before the first session."};
+    recorder_.catch_up(&observer_);
+    Profile profile = std::move(result_);
+    const KernelNameShortener shortener;
+    for (Kernel& kernel : profile.kernels) {
+      kernel.short_name = shortener(kernel.name);
+      kernel.op_type = shortener.classify(kernel.name);
+    }
+    attach_code(profile);
+    return profile;
+  }
+
+ private:
+  static Window& of(void* self) { return *static_cast<Window*>(self); }
+
+  [[nodiscard]] bool owns(std::uint64_t sequence) const { return traced_ && sequence >= first_; }
+
+  static void add_once(std::vector<std::string>& texts, const std::string& text) {
+    if (!text.empty() && std::find(texts.begin(), texts.end(), text) == texts.end()) {
+      texts.push_back(text);
+    }
+  }
+
+  Observer make_observer() {
+    Observer observer{};
+    observer.self = this;
+    observer.launched = [](void* self, std::uint64_t sequence, std::int64_t kernels) {
+      if (of(self).owns(sequence)) of(self).kernels_.launched(kernels);
+    };
+    observer.kernel = [](void* self, const KernelEvent* event) { of(self).on_kernel(*event); };
+    observer.transfer = [](void* self, const TransferEvent* event) {
+      if (of(self).traced_) of(self).kernels_.add(*event);
+    };
+    observer.dropped = [](void* self, std::uint64_t records) {
+      if (of(self).traced_) of(self).kernels_.dropped(records);
+    };
+    observer.range = [](void* self, const RangeEvent* event) { of(self).ranges_.update(*event); };
+    observer.key = [](void* self, const KeyEvent* event) { of(self).counts_.update(*event); };
+    observer.count = [](void* self, const CountEvent* event) { of(self).counts_.update(*event); };
+    observer.gpu = [](void* self, const char* name) { add_once(of(self).gpus_, name); };
+    observer.problem = [](void* self, const char* message, bool spoils_counts) {
+      add_once(of(self).problems_, message);
+      of(self).counts_spoilt_ |= spoils_counts;
+    };
+    observer.begin = [](void* self, std::uint64_t sequence, bool traced, const char* unsettled) {
+      of(self).on_begin(sequence, traced, unsettled);
+    };
+    observer.caught_up = [](void* self, std::uint64_t in_flight, const char* unsettled) {
+      of(self).result_ = of(self).build(in_flight, unsettled);
+    };
+    return observer;
+  }
+
+  void on_kernel(const KernelEvent& event) {
+    if (!owns(event.sequence)) return;
+    const KernelRow row = kernels_.add(event);
+    if (demand_.masks || demand_.loops) {
+      launches_.add({event.context, row.kernel, shape_of(event.geometry), row.range},
+                    event.launch_id);
+    }
+  }
+
+  void on_begin(std::uint64_t sequence, bool traced, const char* unsettled) {
+    first_ = sequence;
+    traced_ = traced;
+    ranges_.begin();
+    counts_.begin();
+    if (unsettled != nullptr) unsettled_start_ = unsettled;
+  }
+
+  Profile build(std::uint64_t in_flight, const char* unsettled) {
+    Profile profile;
+    profile.warnings = problems_;
+    for (const std::string& gpu : gpus_)
+      profile.run.gpu += (profile.run.gpu.empty() ? "" : ", ") + gpu;
+    if (traced_) {
+      profile.source = "cupti";
+      kernels_.fill(profile, ranges_, in_flight);
+      if (gpus_.empty()) {
+        profile.warnings.emplace_back(
+            "No GPU was used: the program made no CUDA call, or CUDA found no device. Check "
+            "nvidia-smi and CUDA_VISIBLE_DEVICES.");
+      }
+    }
+    const bool ops_merged = ranges_.fill(profile, traced_, demand_.max_rows);
+    if (ops_merged || kernels_.merged()) {
+      profile.warnings.push_back("There were more than " + std::to_string(demand_.max_rows) +
+                                 " rows, so later ones are merged into \"other\". Raise max_rows.");
+    }
+    add_counts(profile, unsettled);
+    if (unsettled != nullptr) {
+      profile.warnings.push_back(std::string("The profile was taken while ") + unsettled +
+                                 ", so its last kernels may be missing or partly counted. Let the "
+                                 "GPU finish first.");
+    }
+    return profile;
+  }
+
+  void add_counts(Profile& profile, const char* unsettled) const {
+    SiteBook sites;
+    const Attribution attribution(launches_, kernels_, ranges_);
+    counts_.fill(sites, traced_ ? &attribution : nullptr);
+    sites.fill(profile);
+    if (!demand_.masks) profile.sites.clear();
+    if (!demand_.loops) profile.loops.clear();
+
+    const bool doubted = counts_spoilt_ || unsettled != nullptr || !unsettled_start_.empty();
+    const auto judge = [&](auto& places) {
+      for (auto& place : places) {
+        if (!place.exact && !doubted) {
+          add_once(profile.warnings,
+                   "Counts in " + place.file +
+                       " are not exact: a kernel's threads did not all pass AK_KERNEL once with "
+                       "the same values. Make it the kernel's first statement, and give it only "
+                       "values that are the same across the grid.");
+        }
+        place.exact &= !doubted;
+      }
+    };
+    judge(profile.sites);
+    judge(profile.loops);
+    if (!unsettled_start_.empty() && !(profile.sites.empty() && profile.loops.empty())) {
+      profile.warnings.push_back("The session began while " + unsettled_start_ +
+                                 ", so masks and loops may include earlier work. Let the GPU "
+                                 "finish first.");
+    }
+  }
+
+  const RecorderApi& recorder_;
+  const Demand demand_;
+  const Observer observer_ = make_observer();
+  std::uint64_t first_ = 0;
+  bool traced_ = false;
+  bool counts_spoilt_ = false;
+  std::string unsettled_start_;
+  std::vector<std::string> problems_;
+  std::vector<std::string> gpus_;
+  RangeBook ranges_;
+  KernelBook kernels_;
+  LaunchIndex launches_;
+  CountBook counts_;
+  Profile result_;
+};
+
+}  // namespace detail
+AK_DETAIL_NAMESPACE_END
