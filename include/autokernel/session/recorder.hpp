@@ -170,7 +170,8 @@ class AK_DETAIL_PER_OBJECT Recorder {
     if (exiting_) return "CUDA is shutting down, so " + only_ops + "Open the session before exit.";
     std::string untraced;
     if (demand.times && !tracing_) {
-      if (!sink_) sink_ = std::make_unique<Sink>(driver_, observers_, stacks_, context_hooks());
+      const ContextHooks hooks{context_created, before_launch, before_destruction};
+      if (!sink_) sink_ = std::make_unique<Sink>(driver_, observers_, stacks_, hooks);
       untraced = sink_->start(ranges_);
       tracing_ = untraced.empty();
     }
@@ -199,19 +200,20 @@ class AK_DETAIL_PER_OBJECT Recorder {
     });
   }
 
-  static ContextHooks context_hooks() {
-    return {[] {
-              ++self().epoch_;
-              self().drain_at_exit();
-            },
-            [](Handle context) { self().bind_in_time(context); },
-            [] {
-              const std::lock_guard<std::mutex> lock(self().control_);
-              if (self().observers_.empty()) return;
-              self().settle(false);
-              self().in_background([] { self().counters_.expect_destruction(); });
-              ++self().epoch_;
-            }};
+  static void context_created() {
+    ++self().epoch_;
+    self().drain_at_exit();
+  }
+
+  static void before_launch(Handle context) { self().bind_in_time(context); }
+
+  static void before_destruction() {
+    Recorder& recorder = self();
+    const std::lock_guard<std::mutex> lock(recorder.control_);
+    if (recorder.observers_.empty()) return;
+    recorder.settle(false);
+    recorder.in_background([] { self().counters_.expect_destruction(); });
+    ++recorder.epoch_;
   }
 
   /// Exit handlers run last to first, and CUDA adds its own as it starts. So this is repeated for
