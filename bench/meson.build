@@ -1,0 +1,17 @@
+if not has_cuda
+  subdir_done()
+endif
+
+workloads = []
+foreach variant, flags : {'plain': ['-DAUTOKERNEL_DISABLE'], 'annotated': []}
+  workloads += static_library(
+    variant + '_workloads',
+    'workloads.cu',
+    cuda_args: ['-DBENCH_VARIANT=' + variant, flags],
+    dependencies: [autokernel_dep, cuda_dep],
+  )
+endforeach
+
+foreach name : ['overhead', 'accuracy']
+  executable(name, name + '.cu', link_with: workloads, dependencies: [autokernel_dep, cuda_dep])
+endforeach
