@@ -11,7 +11,7 @@ namespace {
 
 /// The one row that `matches`. `label` names a row in the failure message.
 template <class Row, class Label, class Matches>
-const Row& only(const std::vector<Row>& rows, const std::string& wanted, Label label,
+const Row& only(const std::vector<Row>& rows, std::string_view wanted, Label label,
                 Matches matches) {
   std::vector<const Row*> found;
   std::string present;
@@ -19,13 +19,13 @@ const Row& only(const std::vector<Row>& rows, const std::string& wanted, Label l
     present += "\n    \"" + label(row) + '"';
     if (matches(row)) found.push_back(&row);
   }
-  REQUIRE_MESSAGE(found.size() == 1, "looked for \"", wanted, "\" among:", present);
+  REQUIRE_MESSAGE(found.size() == 1, "looked for \"", std::string(wanted), "\" among:", present);
   return *found.front();
 }
 
 template <class Row, class Base>
 const Row& only_equal(const std::vector<Row>& rows, std::string Base::* field,
-                      const std::string& wanted) {
+                      std::string_view wanted) {
   return only(
       rows, wanted, [&](const Row& row) { return row.*field; },
       [&](const Row& row) { return row.*field == wanted; });
@@ -33,7 +33,7 @@ const Row& only_equal(const std::vector<Row>& rows, std::string Base::* field,
 
 template <class Row, class Base>
 const Row& only_containing(const std::vector<Row>& rows, std::string Base::* field,
-                           const std::string& wanted) {
+                           std::string_view wanted) {
   return only(
       rows, wanted, [&](const Row& row) { return row.*field; },
       [&](const Row& row) { return contains(row.*field, wanted); });
@@ -82,43 +82,41 @@ std::string warnings_of(const Profile& profile) {
   return text;
 }
 
-const autokernel::Site& site_of(const Profile& profile, const std::string& macro,
-                                unsigned ordinal) {
+const autokernel::Site& site_of(const Profile& profile, std::string_view macro, unsigned ordinal) {
   INFO(warnings_of(profile));
   return only(
       profile.sites, macro, [](const autokernel::Site& site) { return site.macro; },
       [&](const autokernel::Site& site) { return site.macro == macro && site.ordinal == ordinal; });
 }
 
-const autokernel::Loop& loop_of(const Profile& profile, const std::string& macro) {
+const autokernel::Loop& loop_of(const Profile& profile, std::string_view macro) {
   INFO(warnings_of(profile));
   return only_equal(profile.loops, &autokernel::Loop::macro, macro);
 }
 
-const autokernel::Op& op_of(const Profile& profile, const std::string& name) {
+const autokernel::Op& op_of(const Profile& profile, std::string_view name) {
   return only_equal(profile.ops, &autokernel::Op::name, name);
 }
 
-const autokernel::Kernel& kernel_of(const Profile& profile, const std::string& part_of_name) {
+const autokernel::Kernel& kernel_of(const Profile& profile, std::string_view part_of_name) {
   INFO(warnings_of(profile));
   return only_containing(profile.kernels, &autokernel::Kernel::name, part_of_name);
 }
 
-const autokernel::Transfer& transfer_of(const Profile& profile, const std::string& kind) {
+const autokernel::Transfer& transfer_of(const Profile& profile, std::string_view kind) {
   return only_equal(profile.transfers, &autokernel::Transfer::kind, kind);
 }
 
-const autokernel::KernelSplit& split_under(const autokernel::Kernel& kernel,
-                                           const std::string& op) {
+const autokernel::KernelSplit& split_under(const autokernel::Kernel& kernel, std::string_view op) {
   return only_equal(kernel.splits, &autokernel::KernelSplit::op, op);
 }
 
-const autokernel::SiteSplit& split_under(const autokernel::Site& site, const std::string& op) {
+const autokernel::SiteSplit& split_under(const autokernel::Site& site, std::string_view op) {
   return only_equal(site.splits, &autokernel::SiteSplit::op, op);
 }
 
 const autokernel::SiteSplit& split_from(const autokernel::Site& site,
-                                        const std::string& part_of_kernel_name) {
+                                        std::string_view part_of_kernel_name) {
   return only_containing(site.splits, &autokernel::SiteSplit::kernel, part_of_kernel_name);
 }
 
@@ -131,10 +129,10 @@ const autokernel::SiteSplit& split_with(const autokernel::Site& site, std::int64
               [&](const autokernel::SiteSplit& split) { return value_of(split) == wanted; });
 }
 
-const autokernel::Site& expect_site(const Profile& profile, const std::string& macro, Count total,
+const autokernel::Site& expect_site(const Profile& profile, std::string_view macro, Count total,
                                     Count false_count) {
   const autokernel::Site& site = site_of(profile, macro);
-  INFO(macro, warnings_of(profile));
+  INFO(std::string(macro), warnings_of(profile));
   CHECK(site.exact);
   CHECK(site.total == total);
   CHECK(site.false_count == false_count);
@@ -144,10 +142,10 @@ const autokernel::Site& expect_site(const Profile& profile, const std::string& m
   return site;
 }
 
-const autokernel::Loop& expect_loop(const Profile& profile, const std::string& macro,
-                                    const ExpectedTrips& expected) {
+const autokernel::Loop& expect_loop(const Profile& profile, std::string_view macro,
+                                    ExpectedTrips expected) {
   const autokernel::Loop& loop = loop_of(profile, macro);
-  INFO(macro, warnings_of(profile));
+  INFO(std::string(macro), warnings_of(profile));
   CHECK(loop.exact);
   CHECK(loop.entries == expected.entries);
   CHECK(loop.trips == expected.trips);

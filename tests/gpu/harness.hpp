@@ -11,6 +11,7 @@
 #include <cstdint>
 #include <functional>
 #include <string>
+#include <string_view>
 
 #define TEST_CASE_ON_GPU(name) TEST_CASE((name) * doctest::skip(!has_gpu()))
 
@@ -31,26 +32,27 @@ void in_op(const std::string& name, const Work& work);
 std::string report_of(const Profile& profile);
 std::string warnings_of(const Profile& profile);
 
-inline bool contains(const std::string& text, const std::string& part) {
-  return text.find(part) != std::string::npos;
+inline bool contains(std::string_view text, std::string_view part) {
+  return text.find(part) != std::string_view::npos;
 }
 
-// Each of these requires exactly one match. Sites and loops go by their macro's text.
+// Each of these requires exactly one match. Sites and loops go by their macro's text. Names
+// are views, since g++ 13 suspects any reference that is returned from a call with a temporary.
 
-const autokernel::Site& site_of(const Profile& profile, const std::string& macro,
+const autokernel::Site& site_of(const Profile& profile, std::string_view macro,
                                 unsigned ordinal = 0);
-const autokernel::Loop& loop_of(const Profile& profile, const std::string& macro);
-const autokernel::Op& op_of(const Profile& profile, const std::string& name);
-const autokernel::Kernel& kernel_of(const Profile& profile, const std::string& part_of_name);
-const autokernel::Transfer& transfer_of(const Profile& profile, const std::string& kind);
-const autokernel::KernelSplit& split_under(const autokernel::Kernel& kernel, const std::string& op);
-const autokernel::SiteSplit& split_under(const autokernel::Site& site, const std::string& op);
+const autokernel::Loop& loop_of(const Profile& profile, std::string_view macro);
+const autokernel::Op& op_of(const Profile& profile, std::string_view name);
+const autokernel::Kernel& kernel_of(const Profile& profile, std::string_view part_of_name);
+const autokernel::Transfer& transfer_of(const Profile& profile, std::string_view kind);
+const autokernel::KernelSplit& split_under(const autokernel::Kernel& kernel, std::string_view op);
+const autokernel::SiteSplit& split_under(const autokernel::Site& site, std::string_view op);
 const autokernel::SiteSplit& split_from(const autokernel::Site& site,
-                                        const std::string& part_of_kernel_name);
+                                        std::string_view part_of_kernel_name);
 const autokernel::SiteSplit& split_with(const autokernel::Site& site, std::int64_t first_value);
 
 /// Checks that the site is exact, has these counts, and is the sum of its splits.
-const autokernel::Site& expect_site(const Profile& profile, const std::string& macro, Count total,
+const autokernel::Site& expect_site(const Profile& profile, std::string_view macro, Count total,
                                     Count false_count);
 
 struct ExpectedTrips {
@@ -61,8 +63,8 @@ struct ExpectedTrips {
 };
 
 /// The same for a loop, whose histogram must also hold every entry.
-const autokernel::Loop& expect_loop(const Profile& profile, const std::string& macro,
-                                    const ExpectedTrips& expected);
+const autokernel::Loop& expect_loop(const Profile& profile, std::string_view macro,
+                                    ExpectedTrips expected);
 
 /// Checks that so many kernels were launched, and that each was timed and is in a row.
 void expect_ledger(const Profile& profile, Count launches);
