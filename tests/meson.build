@@ -69,6 +69,7 @@ foreach area : [
   'report',
   'ops',
   'source_text',
+  'fake',
   'core',
   'device',
   'cupti',

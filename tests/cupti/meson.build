@@ -1,9 +1,20 @@
+doctest_programs += {
+  'cupti': executable(
+    'cupti_test',
+    files('ledger_test.cpp', 'ranges_test.cpp', 'recording.cpp', 'replay_test.cpp'),
+    dependencies: [fake_dep, host_test_dep],
+    override_options: test_options,
+  ),
+}
+
 cupti_dep = dependency('', required: false)
-if has_cuda
+if has_cuda and nvcc.version().version_compare('>=13.0')
   cupti_dep = dependency('cuda', modules: ['cupti'], include_type: 'system', required: false)
 endif
 
 if cupti_dep.found()
+  cuda_tests += {'cupti_abi': files('abi_test.cpp')}
+
   # Run by hand on a GPU, to add a file to streams/.
   executable(
     'record_stream',
@@ -11,4 +22,6 @@ if cupti_dep.found()
     dependencies: [cupti_dep, test_support_dep],
     override_options: test_options,
   )
+else
+  test('cupti_abi', skip, args: ['needs the CUDA Toolkit, 13 or later, with CUPTI', files('abi_test.cpp')])
 endif

@@ -1,0 +1,292 @@
+// Our declarations of the driver and of CUPTI, against the Toolkit's own headers.
+#include <autokernel/core/driver.hpp>
+#include <autokernel/cupti/api.hpp>
+
+#include <cuda.h>
+#include <cuda_runtime_api.h>
+#include <cupti.h>
+#include <doctest/doctest.h>
+
+#include <cstddef>
+#include <iterator>
+#include <map>
+#include <string>
+#include <type_traits>
+
+namespace cu = autokernel::detail::cu;
+namespace cupti = autokernel::detail::cupti;
+using autokernel::detail::Imported;
+
+#define SAME_VALUE(ours, theirs) \
+  CHECK(static_cast<long long>(ours) == static_cast<long long>(theirs))
+
+#define SAME_FIELD(Ours, our_field, Theirs, their_field)             \
+  CHECK(offsetof(Ours, our_field) == offsetof(Theirs, their_field)); \
+  CHECK(sizeof(std::declval<Ours>().our_field) == sizeof(std::declval<Theirs>().their_field))
+
+// cuda.h makes `function` a macro for its newest version, which is then the name to import.
+#define SAME_FUNCTION(ours, function)                     \
+  CHECK(std::string((ours).name()) == NAME_OF(function)); \
+  CHECK(takes_the_same(ours, static_cast<decltype(&function)>(nullptr)))
+#define NAME_OF(function) #function
+
+#define CALL(name) {#name, CUPTI_DRIVER_TRACE_CBID_##name}
+
+namespace {
+
+/// The size of a parameter, and of what it points to where that is a number or a pointer.
+template <class T>
+constexpr std::size_t footprint() {
+  using Pointee = std::remove_pointer_t<T>;
+  if constexpr (std::is_pointer_v<T> && std::is_scalar_v<Pointee>) {
+    return sizeof(T) + 100 * sizeof(Pointee);
+  } else {
+    return sizeof(T);
+  }
+}
+
+template <class... Ours, class Status, class... Theirs>
+bool takes_the_same(const Imported<Ours...>& /*ours*/, Status (* /*theirs*/)(Theirs...)) {
+  return sizeof(Status) == sizeof(int) && (... && (footprint<Ours>() == footprint<Theirs>()));
+}
+
+}  // namespace
+
+TEST_CASE("the driver's constants are cuda.h's") {
+  SAME_VALUE(cu::not_initialized, CUDA_ERROR_NOT_INITIALIZED);
+  SAME_VALUE(cu::not_ready, CUDA_ERROR_NOT_READY);
+  SAME_VALUE(cu::capture_implicit, CUDA_ERROR_STREAM_CAPTURE_IMPLICIT);
+  SAME_VALUE(cu::non_blocking_stream, CU_STREAM_NON_BLOCKING);
+  SAME_VALUE(cu::untimed_event, CU_EVENT_DISABLE_TIMING);
+  SAME_VALUE(cu::relaxed_capture, CU_STREAM_CAPTURE_MODE_RELAXED);
+  SAME_VALUE(cu::buffer_id_attribute, CU_POINTER_ATTRIBUTE_BUFFER_ID);
+  SAME_VALUE(cu::kernel_node, CU_GRAPH_NODE_TYPE_KERNEL);
+  SAME_VALUE(cu::child_graph_node, CU_GRAPH_NODE_TYPE_GRAPH);
+  SAME_VALUE(cu::conditional_node, CU_GRAPH_NODE_TYPE_CONDITIONAL);
+  // As device/counters.hpp spells them.
+  SAME_VALUE(13, cudaErrorInvalidSymbol);
+  SAME_VALUE(209, cudaErrorNoKernelImageForDevice);
+  SAME_VALUE(500, cudaErrorSymbolNotFound);
+}
+
+TEST_CASE("the driver's functions have cuda.h's names and parameters") {
+  const autokernel::detail::Driver driver{nullptr};
+  SAME_FUNCTION(driver.init, cuInit);
+  SAME_FUNCTION(driver.error_name, cuGetErrorName);
+  SAME_FUNCTION(driver.device_count, cuDeviceGetCount);
+  SAME_FUNCTION(driver.device_name, cuDeviceGetName);
+  SAME_FUNCTION(driver.primary_state, cuDevicePrimaryCtxGetState);
+  SAME_FUNCTION(driver.retain_primary, cuDevicePrimaryCtxRetain);
+  SAME_FUNCTION(driver.release_primary, cuDevicePrimaryCtxRelease);
+  SAME_FUNCTION(driver.current_context, cuCtxGetCurrent);
+  SAME_FUNCTION(driver.set_context, cuCtxSetCurrent);
+  SAME_FUNCTION(driver.context_device, cuCtxGetDevice);
+  SAME_FUNCTION(driver.synchronize_context, cuCtxSynchronize);
+  SAME_FUNCTION(driver.record_context, cuCtxRecordEvent);
+  SAME_FUNCTION(driver.create_event, cuEventCreate);
+  SAME_FUNCTION(driver.query_event, cuEventQuery);
+  SAME_FUNCTION(driver.destroy_event, cuEventDestroy);
+  SAME_FUNCTION(driver.create_stream, cuStreamCreate);
+  SAME_FUNCTION(driver.synchronize_stream, cuStreamSynchronize);
+  SAME_FUNCTION(driver.is_capturing, cuStreamIsCapturing);
+  SAME_FUNCTION(driver.exchange_capture_mode, cuThreadExchangeStreamCaptureMode);
+  SAME_FUNCTION(driver.allocate, cuMemAlloc);
+  SAME_FUNCTION(driver.pointer_attribute, cuPointerGetAttribute);
+  SAME_FUNCTION(driver.fill, cuMemsetD8Async);
+  SAME_FUNCTION(driver.write, cuMemcpyHtoDAsync);
+  SAME_FUNCTION(driver.read, cuMemcpyDtoHAsync);
+  SAME_FUNCTION(driver.graph_nodes, cuGraphGetNodes);
+  SAME_FUNCTION(driver.node_type, cuGraphNodeGetType);
+  SAME_FUNCTION(driver.child_graph, cuGraphChildGraphNodeGetGraph);
+}
+
+TEST_CASE("CUPTI's functions have cupti.h's names and parameters") {
+  const cupti::Api api{nullptr};
+  SAME_FUNCTION(api.error_name, cuptiGetResultString);
+  SAME_FUNCTION(api.subscribe, cuptiSubscribe);
+  SAME_FUNCTION(api.subscribe_named, cuptiSubscribe_v2);
+  SAME_FUNCTION(api.unsubscribe, cuptiUnsubscribe);
+  SAME_FUNCTION(api.enable_callback, cuptiEnableCallback);
+  SAME_FUNCTION(api.set_clock, cuptiActivityRegisterTimestampCallback);
+  SAME_FUNCTION(api.set_buffers, cuptiActivityRegisterCallbacks);
+  SAME_FUNCTION(api.enable_records, cuptiActivityEnable);
+  SAME_FUNCTION(api.disable_records, cuptiActivityDisable);
+  SAME_FUNCTION(api.flush, cuptiActivityFlushAll);
+  SAME_FUNCTION(api.next_record, cuptiActivityGetNextRecord);
+  SAME_FUNCTION(api.dropped, cuptiActivityGetNumDroppedRecords);
+  SAME_FUNCTION(api.context_id, cuptiGetContextId);
+  SAME_FUNCTION(api.stream_id, cuptiGetStreamIdEx);
+  SAME_FUNCTION(api.node_id, cuptiGetGraphNodeId);
+}
+
+TEST_CASE("CUPTI's constants are cupti.h's") {
+  SAME_VALUE(cupti::end_of_buffer, CUPTI_ERROR_MAX_LIMIT_REACHED);
+  SAME_VALUE(cupti::held_by_another, CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED);
+  SAME_VALUE(cupti::forced_flush, CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+  SAME_VALUE(cupti::driver_domain, CUPTI_CB_DOMAIN_DRIVER_API);
+  SAME_VALUE(cupti::resource_domain, CUPTI_CB_DOMAIN_RESOURCE);
+  SAME_VALUE(cupti::state_domain, CUPTI_CB_DOMAIN_STATE);
+  SAME_VALUE(cupti::fatal_error, CUPTI_CBID_STATE_FATAL_ERROR);
+  SAME_VALUE(cupti::context_created, CUPTI_CBID_RESOURCE_CONTEXT_CREATED);
+  SAME_VALUE(cupti::context_destroying, CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING);
+  SAME_VALUE(cupti::node_created, CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED);
+  SAME_VALUE(cupti::node_destroying, CUPTI_CBID_RESOURCE_GRAPHNODE_DESTROY_STARTING);
+  SAME_VALUE(cupti::node_cloned, CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED);
+  SAME_VALUE(cupti::copy_kind, CUPTI_ACTIVITY_KIND_MEMCPY);
+  SAME_VALUE(cupti::memset_kind, CUPTI_ACTIVITY_KIND_MEMSET);
+  SAME_VALUE(cupti::kernel_kind, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
+  SAME_VALUE(cupti::peer_copy_kind, CUPTI_ACTIVITY_KIND_MEMCPY2);
+  SAME_VALUE(0, CUPTI_API_ENTER);
+}
+
+TEST_CASE("each hook has the callback id of its function") {
+  const std::map<std::string, std::uint32_t> ids = {
+      CALL(cuLaunchKernel),
+      CALL(cuLaunchKernel_ptsz),
+      CALL(cuLaunchKernelEx),
+      CALL(cuLaunchKernelEx_ptsz),
+      CALL(cuLaunchCooperativeKernel),
+      CALL(cuLaunchCooperativeKernel_ptsz),
+      CALL(cuGraphLaunch),
+      CALL(cuGraphLaunch_ptsz),
+      CALL(cuGraphInstantiate),
+      CALL(cuGraphInstantiate_v2),
+      CALL(cuGraphInstantiateWithFlags),
+      CALL(cuGraphInstantiateWithParams),
+      CALL(cuGraphInstantiateWithParams_ptsz),
+      CALL(cuGraphExecUpdate),
+      CALL(cuGraphExecUpdate_v2),
+      CALL(cuGraphNodeSetEnabled),
+      CALL(cuGraphExecDestroy),
+      CALL(cuStreamBeginCapture),
+      CALL(cuStreamBeginCapture_ptsz),
+      CALL(cuStreamBeginCapture_v2),
+      CALL(cuStreamBeginCapture_v2_ptsz),
+      CALL(cuStreamBeginCaptureToGraph),
+      CALL(cuStreamBeginCaptureToGraph_ptsz),
+      CALL(cuStreamEndCapture),
+      CALL(cuStreamEndCapture_ptsz),
+      CALL(cuCtxDestroy),
+      CALL(cuCtxDestroy_v2),
+      CALL(cuDevicePrimaryCtxReset),
+      CALL(cuDevicePrimaryCtxReset_v2),
+  };
+  CHECK(std::size(cupti::hooks) == ids.size());
+  for (const cupti::Hook& hook : cupti::hooks) {
+    const std::string function = hook.function;
+    CAPTURE(function);
+    REQUIRE(ids.count(function) == 1);
+    CHECK(hook.id == ids.at(function));
+  }
+}
+
+TEST_CASE("callback data lies where cupti.h puts it") {
+  SAME_FIELD(cupti::CallData, returning, CUpti_CallbackData, callbackSite);
+  SAME_FIELD(cupti::CallData, function, CUpti_CallbackData, functionName);
+  SAME_FIELD(cupti::CallData, parameters, CUpti_CallbackData, functionParams);
+  SAME_FIELD(cupti::CallData, status, CUpti_CallbackData, functionReturnValue);
+  SAME_FIELD(cupti::CallData, symbol, CUpti_CallbackData, symbolName);
+  SAME_FIELD(cupti::CallData, context, CUpti_CallbackData, context);
+  SAME_FIELD(cupti::CallData, context_id, CUpti_CallbackData, contextUid);
+  SAME_FIELD(cupti::CallData, scratch, CUpti_CallbackData, correlationData);
+  SAME_FIELD(cupti::CallData, correlation, CUpti_CallbackData, correlationId);
+  SAME_FIELD(cupti::ResourceData, context, CUpti_ResourceData, context);
+  SAME_FIELD(cupti::ResourceData, stream, CUpti_ResourceData, resourceHandle);
+  SAME_FIELD(cupti::ResourceData, graph, CUpti_ResourceData, resourceDescriptor);
+  SAME_FIELD(cupti::GraphData, graph, CUpti_GraphData, graph);
+  SAME_FIELD(cupti::GraphData, original_graph, CUpti_GraphData, originalGraph);
+  SAME_FIELD(cupti::GraphData, node, CUpti_GraphData, node);
+  SAME_FIELD(cupti::GraphData, original_node, CUpti_GraphData, originalNode);
+  SAME_FIELD(cupti::SubscriberParameters, size, CUpti_SubscriberParams, structSize);
+  SAME_FIELD(cupti::SubscriberParameters, name, CUpti_SubscriberParams, subscriberName);
+  SAME_FIELD(cupti::SubscriberParameters, holder, CUpti_SubscriberParams, oldSubscriberName);
+  SAME_FIELD(cupti::SubscriberParameters, holder_size, CUpti_SubscriberParams, oldSubscriberSize);
+}
+
+TEST_CASE("the hooked functions begin with the parameters that we read") {
+#define FIRST_IS(function, field) \
+  SAME_FIELD(cupti::HandleParameters, first, function##_params, field)
+#define INSTANTIATES(function)                                                          \
+  SAME_FIELD(cupti::InstantiateParameters, executable, function##_params, phGraphExec); \
+  SAME_FIELD(cupti::InstantiateParameters, graph, function##_params, hGraph)
+  FIRST_IS(cuGraphLaunch, hGraph);
+  FIRST_IS(cuGraphLaunch_ptsz, hGraphExec);
+  FIRST_IS(cuGraphExecUpdate, hGraphExec);
+  FIRST_IS(cuGraphExecUpdate_v2, hGraphExec);
+  FIRST_IS(cuGraphNodeSetEnabled, hGraphExec);
+  FIRST_IS(cuGraphExecDestroy, hGraphExec);
+  FIRST_IS(cuStreamBeginCapture, hStream);
+  FIRST_IS(cuStreamBeginCapture_ptsz, hStream);
+  FIRST_IS(cuStreamBeginCapture_v2, hStream);
+  FIRST_IS(cuStreamBeginCapture_v2_ptsz, hStream);
+  FIRST_IS(cuStreamBeginCaptureToGraph, hStream);
+  FIRST_IS(cuStreamBeginCaptureToGraph_ptsz, hStream);
+  FIRST_IS(cuStreamEndCapture, hStream);
+  FIRST_IS(cuStreamEndCapture_ptsz, hStream);
+  INSTANTIATES(cuGraphInstantiate);
+  INSTANTIATES(cuGraphInstantiate_v2);
+  INSTANTIATES(cuGraphInstantiateWithFlags);
+  INSTANTIATES(cuGraphInstantiateWithParams);
+  INSTANTIATES(cuGraphInstantiateWithParams_ptsz);
+  SAME_FIELD(cupti::HandleParameters, second, cuGraphExecUpdate_params, hGraph);
+  SAME_FIELD(cupti::HandleParameters, second, cuGraphExecUpdate_v2_params, hGraph);
+}
+
+TEST_CASE_TEMPLATE("a kernel's record lies where cupti.h puts it", Theirs, CUpti_ActivityKernel9,
+                   CUpti_ActivityKernel10) {
+  using Ours = cupti::KernelRecord;
+  CHECK(sizeof(Ours) <= sizeof(Theirs));
+  SAME_FIELD(Ours, kind, Theirs, kind);
+  SAME_FIELD(Ours, start, Theirs, start);
+  SAME_FIELD(Ours, end, Theirs, end);
+  SAME_FIELD(Ours, completed, Theirs, completed);
+  SAME_FIELD(Ours, device, Theirs, deviceId);
+  SAME_FIELD(Ours, context, Theirs, contextId);
+  SAME_FIELD(Ours, stream, Theirs, streamId);
+  SAME_FIELD(Ours, grid[0], Theirs, gridX);
+  SAME_FIELD(Ours, grid[1], Theirs, gridY);
+  SAME_FIELD(Ours, grid[2], Theirs, gridZ);
+  SAME_FIELD(Ours, block[0], Theirs, blockX);
+  SAME_FIELD(Ours, block[1], Theirs, blockY);
+  SAME_FIELD(Ours, block[2], Theirs, blockZ);
+  SAME_FIELD(Ours, correlation, Theirs, correlationId);
+  SAME_FIELD(Ours, grid_id, Theirs, gridId);
+  SAME_FIELD(Ours, name, Theirs, name);
+  SAME_FIELD(Ours, graph_node, Theirs, graphNodeId);
+}
+
+TEST_CASE_TEMPLATE("a transfer's record lies where cupti.h puts it", Theirs, CUpti_ActivityMemcpy5,
+                   CUpti_ActivityMemcpy6, CUpti_ActivityMemcpyPtoP4, CUpti_ActivityMemset4) {
+  using Ours = cupti::TransferRecord;
+  CHECK(sizeof(Ours) <= sizeof(Theirs));
+  SAME_FIELD(Ours, kind, Theirs, kind);
+  SAME_FIELD(Ours, bytes, Theirs, bytes);
+  SAME_FIELD(Ours, start, Theirs, start);
+  SAME_FIELD(Ours, end, Theirs, end);
+  SAME_FIELD(Ours, device, Theirs, deviceId);
+  SAME_FIELD(Ours, context, Theirs, contextId);
+  SAME_FIELD(Ours, stream, Theirs, streamId);
+  if constexpr (!std::is_same_v<Theirs, CUpti_ActivityMemset4>) {
+    SAME_FIELD(Ours, direction, Theirs, copyKind);
+  }
+}
+
+TEST_CASE("each direction of a copy has its name") {
+  const auto name_of = [](CUpti_ActivityMemcpyKind direction) {
+    cupti::TransferRecord record{};
+    record.kind = cupti::copy_kind;
+    record.direction = static_cast<std::uint8_t>(direction);
+    return std::string(cupti::transfer_name(record));
+  };
+  CHECK(name_of(CUPTI_ACTIVITY_MEMCPY_KIND_UNKNOWN) == "memcpy");
+  CHECK(name_of(CUPTI_ACTIVITY_MEMCPY_KIND_HTOD) == "memcpy HtoD");
+  CHECK(name_of(CUPTI_ACTIVITY_MEMCPY_KIND_DTOH) == "memcpy DtoH");
+  CHECK(name_of(CUPTI_ACTIVITY_MEMCPY_KIND_HTOA) == "memcpy HtoA");
+  CHECK(name_of(CUPTI_ACTIVITY_MEMCPY_KIND_ATOH) == "memcpy AtoH");
+  CHECK(name_of(CUPTI_ACTIVITY_MEMCPY_KIND_ATOA) == "memcpy AtoA");
+  CHECK(name_of(CUPTI_ACTIVITY_MEMCPY_KIND_ATOD) == "memcpy AtoD");
+  CHECK(name_of(CUPTI_ACTIVITY_MEMCPY_KIND_DTOA) == "memcpy DtoA");
+  CHECK(name_of(CUPTI_ACTIVITY_MEMCPY_KIND_DTOD) == "memcpy DtoD");
+  CHECK(name_of(CUPTI_ACTIVITY_MEMCPY_KIND_HTOH) == "memcpy HtoH");
+  CHECK(name_of(CUPTI_ACTIVITY_MEMCPY_KIND_PTOP) == "memcpy PtoP");
+}

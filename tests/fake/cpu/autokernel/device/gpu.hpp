@@ -1,0 +1,98 @@
+// Takes the place of the library's device/gpu.hpp. Every warp has diverged into single lanes, so
+// the paths for a whole warp are left to the tests on a GPU.
+#pragma once
+
+#include <autokernel/core/hub.hpp>
+#include <autokernel/core/units.hpp>
+#include <autokernel/device/table.hpp>
+
+#include "fake/runtime.hpp"
+
+#include <cstdint>
+
+#define AK_DETAIL_DEVICE inline
+#define AK_DETAIL_OUT_OF_LINE inline
+
+#define gridDim (::fake::lane().grid)
+#define blockDim (::fake::lane().block)
+#define blockIdx (::fake::lane().block_index)
+#define threadIdx (::fake::lane().thread_index)
+
+AK_DETAIL_NAMESPACE_BEGIN
+namespace detail {
+
+// One unit to each program or shared object, whose linker keeps one copy of each inline function.
+AK_DETAIL_PER_OBJECT inline char unit_binding;
+AK_DETAIL_PER_OBJECT inline const UnitRegistration unit_registration{[](void** device_address) {
+  *device_address = fake::symbol_address(&unit_binding);
+  return fake::called("cudaGetSymbolAddress");
+}};
+
+AK_DETAIL_PER_OBJECT inline Binding binding() {
+  static thread_local std::uint64_t run = 0;
+  static thread_local Binding bound{};
+  if (run != fake::lane().run) {
+    run = fake::lane().run;
+    __builtin_memcpy(&bound, fake::symbol_address(&unit_binding), sizeof bound);
+  }
+  return bound;
+}
+
+inline unsigned sm_id() { return fake::lane().sm_id; }
+inline unsigned lane_id() { return fake::lane().lane_id; }
+inline Word launch_id() { return fake::lane().launch_id; }
+/// As if each kernel had inlined its own copy of every function.
+inline Word copy_id() { return fake::lane().kernel_id; }
+
+template <class T>
+T atomicAdd(T* word, T amount) {
+  return __atomic_fetch_add(word, amount, __ATOMIC_RELAXED);
+}
+
+inline Word atomicOr(Word* word, Word bits) {
+  return __atomic_fetch_or(word, bits, __ATOMIC_RELAXED);
+}
+
+inline Word atomicCAS(Word* word, Word expected, Word value) {
+  __atomic_compare_exchange_n(word, &expected, value, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
+  return expected;
+}
+
+inline void atomicMax(Word* word, Word value) {
+  for (Word held = 0; held < value;) {
+    const Word before = atomicCAS(word, held, value);
+    held = before == held ? value : before;
+  }
+}
+
+inline void add_to(Word* word, Word amount) { atomicAdd(word, amount); }
+
+struct WordPair {
+  Word first;
+  Word second;
+};
+
+inline WordPair load_cached(const void* address) {
+  if (reinterpret_cast<std::uintptr_t>(address) % 16 != 0) __builtin_trap();  // as a GPU would
+  const auto* words = static_cast<const Word*>(address);
+  return {__atomic_load_n(words, __ATOMIC_RELAXED), __atomic_load_n(words + 1, __ATOMIC_RELAXED)};
+}
+
+constexpr unsigned whole_warp = ~0U;
+
+inline unsigned active_lanes() { return 1U << lane_id(); }
+
+template <class Integer>
+unsigned lanes_sharing(unsigned lanes, Integer /*value*/) {
+  return lanes;
+}
+
+inline unsigned lanes_where(unsigned lanes, bool condition) { return condition ? lanes : 0; }
+inline bool in_all(unsigned /*lanes*/, bool condition) { return condition; }
+inline unsigned lane_count(unsigned /*lanes*/) { return 1; }
+inline bool leads(unsigned /*lanes*/) { return true; }
+inline unsigned from_leader(unsigned /*lanes*/, unsigned value) { return value; }
+inline unsigned sum_over(unsigned /*lanes*/, unsigned value) { return value; }
+
+}  // namespace detail
+AK_DETAIL_NAMESPACE_END

@@ -1,0 +1,233 @@
+// The stand-in for libcupti.so.13: every function that cupti/api.hpp imports.
+#include "fake/cupti.hpp"
+
+#include <algorithm>
+#include <cstdio>
+#include <cstring>
+#include <mutex>
+#include <set>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace fake {
+namespace {
+
+/// Larger than any of our structures, as CUPTI's own records are.
+constexpr std::size_t record_bytes = 224;
+
+struct Waiting {
+  cupti::KernelRecord kernel;
+  cupti::TransferRecord transfer;  ///< if there is no kernel
+  std::string name;
+  bool withheld;
+};
+
+struct State {
+  std::mutex delivery;  ///< taken before `mutex`; a flush waits for deliveries that are under way
+  std::mutex mutex;
+  const char* holder = nullptr;
+  cupti::Callback callback = nullptr;
+  cupti::BufferRequest request = nullptr;
+  cupti::BufferReturn give_back = nullptr;
+  std::set<std::pair<std::uint32_t, std::uint32_t>> callbacks;
+  std::set<std::uint32_t> kinds;
+  std::vector<Waiting> waiting;
+  std::size_t dropped = 0;
+};
+
+/// Never destroyed, since exit handlers flush.
+State& state() {
+  static auto* const state = new State;
+  return *state;
+}
+
+template <class Body>
+auto locked(const Body& body) {
+  const std::lock_guard<std::mutex> lock(state().mutex);
+  return body(state());
+}
+
+template <class Body>
+int call(const char* function, const Body& body) {
+  if (const int status = called(function)) return status;
+  locked(body);
+  return 0;
+}
+
+void announce(std::uint32_t domain, std::uint32_t id, const void* data) {
+  const cupti::Callback callback =
+      locked([&](State& s) { return s.callbacks.count({domain, id}) != 0 ? s.callback : nullptr; });
+  if (callback != nullptr) callback(nullptr, domain, id, data);
+}
+
+void deliver(bool forced) {
+  const std::lock_guard<std::mutex> lock(state().delivery);
+  std::vector<Waiting> due;
+  const auto [request, give_back] = locked([&](State& s) {
+    for (Waiting& record : std::exchange(s.waiting, {})) {
+      (record.withheld && !forced ? s.waiting : due).push_back(std::move(record));
+    }
+    return std::pair(s.request, s.give_back);
+  });
+  for (auto record = due.rbegin(); record != due.rend();) {
+    std::uint8_t* buffer = nullptr;
+    std::size_t size = 0;
+    std::size_t max_records = 0;
+    std::size_t used = 0;
+    request(&buffer, &size, &max_records);
+    for (; record != due.rend() && used + record_bytes <= size; ++record, used += record_bytes) {
+      record->kernel.name = record->name.c_str();
+      if (record->kernel.kind != 0) {
+        std::memcpy(buffer + used, &record->kernel, sizeof record->kernel);
+      } else {
+        std::memcpy(buffer + used, &record->transfer, sizeof record->transfer);
+      }
+    }
+    give_back(nullptr, 0, buffer, size, used);
+  }
+}
+
+void add(std::uint32_t kind, Waiting record, Fate fate) {
+  const bool is_full = locked([&](State& s) {
+    if (s.kinds.count(kind) == 0 || fate == Fate::lost) return false;
+    if (fate == Fate::dropped) {
+      ++s.dropped;
+    } else {
+      s.waiting.push_back(std::move(record));
+    }
+    return s.waiting.size() >= 1000;
+  });
+  if (is_full) deliver(false);
+}
+
+void on_transfer(std::uint32_t kind, std::uint8_t direction, std::uint64_t bytes, Number stream) {
+  add_record(cupti::TransferRecord{kind, direction, bytes, 1, 2, 0,
+                                   id_of_context(current_context()),
+                                   static_cast<std::uint32_t>(stream)});
+}
+
+}  // namespace
+
+void hold_cupti(const char* tool) {
+  locked([&](State& s) { s.holder = tool; });
+}
+
+bool has_subscriber() {
+  return locked([](State& s) { return s.callback != nullptr; });
+}
+
+void announce_call(std::uint32_t id, const cupti::CallData& call) {
+  announce(cupti::driver_domain, id, &call);
+}
+
+void announce_resource(std::uint32_t id, void* context, Number node, Number original) {
+  const cupti::GraphData graph{nullptr, nullptr, handle_of(node), handle_of(original)};
+  const cupti::ResourceData data{context, nullptr, id >= cupti::node_created ? &graph : nullptr};
+  announce(cupti::resource_domain, id, &data);
+}
+
+void announce_fatal_error() { announce(cupti::state_domain, cupti::fatal_error, nullptr); }
+
+void add_record(const cupti::KernelRecord& record, Fate fate) {
+  Waiting waiting{record, {}, record.name, fate == Fate::withheld};
+  if (fate == Fate::untimed) waiting.kernel.start = waiting.kernel.end = 0;
+  add(record.kind, std::move(waiting), fate);
+}
+
+void add_record(const cupti::TransferRecord& record) {
+  add(record.kind, {{}, record, {}, false}, Fate::timed);
+}
+
+extern "C" {
+
+int cuptiGetResultString(int status, const char** name) {
+  *name = status == 15 ? "CUPTI_ERROR_NOT_INITIALIZED" : "CUPTI_ERROR_UNKNOWN";
+  return 0;
+}
+
+int cuptiSubscribe(void** subscriber, cupti::Callback callback, void* /*user*/) {
+  if (locked([](State& s) { return s.holder != nullptr || s.callback != nullptr; })) {
+    return cupti::held_by_another;
+  }
+  set_transfer_hook(on_transfer);
+  return call(__func__, [&](State& s) {
+    s.callback = callback;
+    *subscriber = &s;
+  });
+}
+
+int cuptiSubscribe_v2(void** subscriber, cupti::Callback callback, void* user,
+                      cupti::SubscriberParameters* parameters) {
+  if (const int status = called(__func__)) return status;
+  if (const char* holder = locked([](State& s) { return s.holder; })) {
+    static_cast<void>(std::snprintf(parameters->holder, parameters->holder_size, "%s", holder));
+  }
+  return cuptiSubscribe(subscriber, callback, user);
+}
+
+int cuptiUnsubscribe(void* /*subscriber*/) {
+  return call(__func__, [](State& s) {
+    s.callback = nullptr;
+    s.callbacks.clear();
+  });
+}
+
+int cuptiEnableCallback(std::uint32_t /*on*/, void* /*subscriber*/, std::uint32_t domain,
+                        std::uint32_t id) {
+  return call(__func__, [&](State& s) { s.callbacks.emplace(domain, id); });
+}
+
+int cuptiActivityRegisterTimestampCallback(std::uint64_t (* /*clock*/)()) {
+  return called(__func__);
+}
+
+int cuptiActivityRegisterCallbacks(cupti::BufferRequest request, cupti::BufferReturn give_back) {
+  return call(__func__, [&](State& s) {
+    s.request = request;
+    s.give_back = give_back;
+  });
+}
+
+int cuptiActivityEnable(std::uint32_t kind) {
+  return call(__func__, [&](State& s) { s.kinds.insert(kind); });
+}
+
+int cuptiActivityDisable(std::uint32_t kind) {
+  return call(__func__, [&](State& s) { s.kinds.erase(kind); });
+}
+
+int cuptiActivityFlushAll(std::uint32_t flag) {
+  if (const int status = called(__func__)) return status;
+  deliver(flag == cupti::forced_flush);
+  return 0;
+}
+
+int cuptiActivityGetNextRecord(std::uint8_t* buffer, std::size_t used, std::uint8_t** record) {
+  *record = *record == nullptr ? buffer : *record + record_bytes;
+  return *record < buffer + used ? 0 : cupti::end_of_buffer;
+}
+
+int cuptiActivityGetNumDroppedRecords(void* /*context*/, std::uint32_t /*stream*/,
+                                      std::size_t* dropped) {
+  return call(__func__, [&](State& s) { *dropped = std::exchange(s.dropped, 0); });
+}
+
+int cuptiGetContextId(void* context, std::uint32_t* id) {
+  *id = id_of_context(context);
+  return 0;
+}
+
+int cuptiGetStreamIdEx(void* /*context*/, void* stream, std::uint8_t /*per_thread*/,
+                       std::uint32_t* id) {
+  *id = static_cast<std::uint32_t>(number_of(stream));
+  return 0;
+}
+
+int cuptiGetGraphNodeId(void* node, std::uint64_t* id) {
+  *id = number_of(node);
+  return node != nullptr ? 0 : 1;
+}
+
+}  // extern "C"
+}  // namespace fake

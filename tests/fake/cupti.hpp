@@ -1,0 +1,40 @@
+// Controls the stand-in for libcupti.so.13, which passes on what it is told to its subscriber.
+#pragma once
+
+#include <autokernel/cupti/api.hpp>
+
+#include "fake/driver.hpp"
+
+#include <cstdint>
+
+#pragma GCC visibility push(default)
+namespace fake {
+
+namespace cupti = autokernel::detail::cupti;
+
+/// What becomes of a kernel's record.
+enum class Fate {
+  timed,
+  untimed,
+  withheld,  ///< until a flush is forced
+  dropped,   ///< and CUPTI says so
+  lost,      ///< silently
+};
+
+/// Lets a tool of this name subscribe, or with null lets it leave.
+void hold_cupti(const char* tool);
+bool has_subscriber();
+
+// Each of these does nothing unless the subscriber has asked for its kind.
+
+void announce_call(std::uint32_t id, const cupti::CallData& call);
+void announce_resource(std::uint32_t id, void* context, Number node = 0, Number original = 0);
+void announce_fatal_error();
+
+/// Records are delivered by a flush, or once a thousand wait; and last first, since CUPTI promises
+/// no order. The name is copied, and that copy lasts only until its buffer has been delivered.
+void add_record(const cupti::KernelRecord& record, Fate fate = Fate::timed);
+void add_record(const cupti::TransferRecord& record);
+
+}  // namespace fake
+#pragma GCC visibility pop

@@ -1,0 +1,269 @@
+// The stand-in for libcuda.so.1: every function that core/driver.hpp imports.
+#include "fake/driver.hpp"
+
+#include <autokernel/core/driver.hpp>
+
+#include <sys/mman.h>
+
+#include <array>
+#include <atomic>
+#include <cstdio>
+#include <cstring>
+#include <map>
+#include <mutex>
+#include <utility>
+
+namespace fake {
+namespace {
+
+constexpr int invalid_value = 1;
+constexpr int invalid_context = 201;
+
+struct Allocation {
+  std::size_t bytes;
+  unsigned long long id;
+};
+
+struct Context {
+  std::uint32_t id = 0;
+  std::map<void*, Allocation> memory;
+  std::map<const void*, std::array<std::uint64_t, 2>> symbols;
+};
+
+struct State {
+  std::recursive_mutex mutex;
+  std::map<std::string, int> failures;
+  std::map<std::string, std::uint64_t> calls;
+  int devices = 1;
+  std::array<Context, 2> contexts;
+  std::map<Number, std::vector<GraphNode>> graphs;
+  std::map<Number, GraphNode> nodes;
+};
+
+/// Never destroyed, since exit handlers call the driver.
+State& state() {
+  static auto* const state = new State;
+  return *state;
+}
+
+std::unique_lock<std::recursive_mutex> lock() { return std::unique_lock(state().mutex); }
+
+thread_local Context* current = nullptr;
+std::atomic<TransferHook> transfer_hook{nullptr};
+
+Context& primary(int device) { return state().contexts.at(static_cast<std::size_t>(device)); }
+
+bool create(Context& context) {
+  if (context.id != 0) return false;
+  context.id = static_cast<std::uint32_t>(new_number());
+  return true;
+}
+
+template <class Body>
+int call(const char* function, const Body& body) {
+  const auto held = lock();
+  if (const int status = called(function)) return status;
+  body();
+  return 0;
+}
+
+template <class Body>
+int call_in_context(const char* function, const Body& body) {
+  const auto held = lock();
+  return current != nullptr && current->id != 0 ? call(function, body) : invalid_context;
+}
+
+int transferred(int status, std::uint32_t kind, std::uint8_t direction, std::size_t bytes,
+                void* stream) {
+  const TransferHook hook = transfer_hook;
+  if (status == 0 && hook != nullptr) hook(kind, direction, bytes, number_of(stream));
+  return status;
+}
+
+/// Hands whole pages back, which is far quicker than writing to all of a counter table.
+void zero(char* address, std::size_t bytes) {
+  const std::size_t pages = bytes & ~std::size_t{0xFFFF};
+  const std::size_t done = madvise(address, pages, MADV_DONTNEED) == 0 ? pages : 0;
+  std::memset(address + done, 0, bytes - done);
+}
+
+}  // namespace
+
+Number new_number() {
+  static std::atomic<Number> last{0};
+  return ++last;
+}
+
+Failing::Failing(std::string function, int status) : function_(std::move(function)) {
+  const auto held = lock();
+  state().failures[function_] = status;
+}
+
+Failing::~Failing() {
+  const auto held = lock();
+  state().failures.erase(function_);
+}
+
+int called(const char* function) {
+  const auto held = lock();
+  ++state().calls[function];
+  const auto failure = state().failures.find(function);
+  return failure != state().failures.end() ? failure->second : 0;
+}
+
+std::uint64_t calls_of(const std::string& function) {
+  const auto held = lock();
+  return state().calls[function];
+}
+
+void set_device_count(int count) {
+  const auto held = lock();
+  state().devices = count;
+}
+
+bool enter_context(int device) {
+  const auto held = lock();
+  current = &primary(device);
+  return create(*current);
+}
+
+int current_device() { return current == &primary(1) ? 1 : 0; }
+void* current_context() { return current; }
+
+void destroy_context() {
+  const auto held = lock();
+  for (const auto& [address, allocation] : current->memory) munmap(address, allocation.bytes);
+  *current = {};
+}
+
+std::uint32_t id_of_context(const void* context) {
+  const auto held = lock();
+  return context != nullptr ? static_cast<const Context*>(context)->id : 0;
+}
+
+void* symbol_address(const void* symbol) {
+  const auto held = lock();
+  return current->symbols[symbol].data();
+}
+
+void define_graph(Number graph, const std::vector<GraphNode>& nodes) {
+  const auto held = lock();
+  state().graphs[graph] = nodes;
+  for (const GraphNode& node : nodes) state().nodes[node.id] = node;
+}
+
+void set_transfer_hook(TransferHook hook) { transfer_hook = hook; }
+
+extern "C" {
+
+int cuInit(unsigned /*flags*/) { return called(__func__); }
+
+int cuGetErrorName(int status, const char** name) {
+  if (status == 2) *name = "CUDA_ERROR_OUT_OF_MEMORY";
+  if (status == 100) *name = "CUDA_ERROR_NO_DEVICE";
+  if (status == 700) *name = "CUDA_ERROR_ILLEGAL_ADDRESS";
+  return *name != nullptr ? 0 : invalid_value;
+}
+
+int cuDeviceGetCount(int* count) {
+  return call(__func__, [&] { *count = state().devices; });
+}
+
+int cuDeviceGetName(char* name, int size, int device) {
+  static_cast<void>(std::snprintf(name, static_cast<std::size_t>(size), "Fake GPU %d", device));
+  return 0;
+}
+
+int cuDevicePrimaryCtxGetState(int device, unsigned* /*flags*/, int* active) {
+  return call(__func__, [&] { *active = primary(device).id != 0 ? 1 : 0; });
+}
+
+int cuDevicePrimaryCtxRetain(void** context, int device) {
+  return call(__func__, [&] {
+    create(primary(device));
+    *context = &primary(device);
+  });
+}
+
+int cuDevicePrimaryCtxRelease_v2(int /*device*/) { return called(__func__); }
+
+int cuCtxGetCurrent(void** context) {
+  return call(__func__, [&] { *context = current; });
+}
+
+int cuCtxSetCurrent(void* context) {
+  return call(__func__, [&] { current = static_cast<Context*>(context); });
+}
+
+int cuCtxGetDevice(int* device) {
+  return call_in_context(__func__, [&] { *device = current_device(); });
+}
+
+int cuCtxSynchronize() { return called(__func__); }
+int cuCtxRecordEvent(void* /*context*/, void* /*event*/) { return called(__func__); }
+int cuEventQuery(void* /*event*/) { return called(__func__); }
+int cuEventDestroy_v2(void* /*event*/) { return called(__func__); }
+int cuStreamSynchronize(void* /*stream*/) { return called(__func__); }
+int cuStreamIsCapturing(void* /*stream*/, int* /*status*/) { return called(__func__); }
+int cuThreadExchangeStreamCaptureMode(int* /*mode*/) { return called(__func__); }
+
+int cuEventCreate(void** event, unsigned /*flags*/) {
+  return call_in_context(__func__, [&] { *event = handle_of(new_number()); });
+}
+
+int cuStreamCreate(void** stream, unsigned /*flags*/) {
+  return call_in_context(__func__, [&] { *stream = handle_of(new_number()); });
+}
+
+int cuMemAlloc_v2(void** address, std::size_t bytes) {
+  return call_in_context(__func__, [&] {
+    *address = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    std::memset(*address, 0xA5, bytes);  // a GPU does not clear it either
+    current->memory[*address] = {bytes, new_number()};
+  });
+}
+
+int cuPointerGetAttribute(unsigned long long* id, int attribute, void* address) {
+  const auto held = lock();
+  for (const Context& context : state().contexts) {
+    const auto found = context.memory.find(address);
+    if (found != context.memory.end() && attribute == autokernel::detail::cu::buffer_id_attribute) {
+      return call(__func__, [&] { *id = found->second.id; });
+    }
+  }
+  return invalid_value;
+}
+
+int cuMemsetD8Async(char* address, unsigned char value, std::size_t bytes, void* stream) {
+  if (value != 0) return invalid_value;
+  return transferred(call_in_context(__func__, [&] { zero(address, bytes); }), 2, 0, bytes, stream);
+}
+
+int cuMemcpyHtoDAsync_v2(void* to, const void* from, std::size_t bytes, void* stream) {
+  const int status = call_in_context(__func__, [&] { std::memcpy(to, from, bytes); });
+  return transferred(status, 1, 1, bytes, stream);
+}
+
+int cuMemcpyDtoHAsync_v2(void* to, const void* from, std::size_t bytes, void* stream) {
+  const int status = call_in_context(__func__, [&] { std::memcpy(to, from, bytes); });
+  return transferred(status, 1, 2, bytes, stream);
+}
+
+int cuGraphGetNodes(void* graph, void** nodes, std::size_t* count) {
+  return call(__func__, [&] {
+    const std::vector<GraphNode>& all = state().graphs.at(number_of(graph));
+    for (std::size_t i = 0; nodes != nullptr && i < *count; ++i) nodes[i] = handle_of(all.at(i).id);
+    *count = all.size();
+  });
+}
+
+int cuGraphNodeGetType(void* node, int* type) {
+  return call(__func__, [&] { *type = state().nodes.at(number_of(node)).type; });
+}
+
+int cuGraphChildGraphNodeGetGraph(void* node, void** graph) {
+  return call(__func__, [&] { *graph = handle_of(state().nodes.at(number_of(node)).child); });
+}
+
+}  // extern "C"
+}  // namespace fake

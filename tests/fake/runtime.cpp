@@ -1,0 +1,165 @@
+#include "fake/runtime.hpp"
+
+#include <atomic>
+
+namespace fake {
+namespace {
+
+enum CallId : std::uint32_t {
+  launch_kernel = 307,
+  launch_graph = 514,
+  instantiate_graph = 643,
+  begin_capture = 539,
+  end_capture = 497,
+  reset_context = 545,
+};
+
+constexpr std::uint32_t application_stream = 0;
+
+thread_local Lane running{};
+thread_local Graph* capturing = nullptr;
+std::atomic<std::uint64_t> clock_ns{1'000'000};
+std::atomic<std::uint64_t> launch_ids{0};
+
+/// `body` takes the call's correlation id, and runs only if the call succeeds.
+template <class Parameters, class Body>
+void traced_call(CallId id, const Parameters& parameters, const Body& body, int status = 0) {
+  use_device(current_device());
+  cupti::CallData call{};
+  call.parameters = &parameters;
+  call.context = current_context();
+  call.correlation = static_cast<std::uint32_t>(new_number());
+  announce_call(id, call);
+  if (status == 0) body(call.correlation);
+  call.returning = 1;
+  call.status = &status;
+  announce_call(id, call);
+}
+
+Dim index_in(const Dim& size, std::uint64_t flat) {
+  return {static_cast<unsigned>(flat % size.x), static_cast<unsigned>(flat / size.x % size.y),
+          static_cast<unsigned>(flat / size.x / size.y)};
+}
+
+void run_threads(const Launch& kernel, std::uint64_t launch_id) {
+  running.grid = kernel.grid;
+  running.block = kernel.block;
+  running.launch_id = launch_id;
+  running.kernel_id = std::hash<std::string>{}(kernel.name);
+  ++running.run;
+  // A GPU promises no order of blocks, so the one to go first changes from launch to launch.
+  const std::uint64_t blocks = kernel.grid.count();
+  for (std::uint64_t i = 0; i < blocks; ++i) {
+    running.block_index = index_in(kernel.grid, (i + launch_id) % blocks);
+    running.sm_id = static_cast<unsigned>(i * 67 % 132);
+    for (unsigned thread = 0; thread < kernel.block.count(); ++thread) {
+      running.thread_index = index_in(kernel.block, thread);
+      running.lane_id = thread % 32;
+      kernel.body();
+    }
+  }
+}
+
+void execute(const Launch& kernel, std::uint32_t correlation, std::uint64_t launch_id,
+             Number node) {
+  if (kernel.body) run_threads(kernel, launch_id);
+  const std::uint64_t start =
+      kernel.start_ns != 0 ? kernel.start_ns : clock_ns.fetch_add(kernel.duration_ns + 100);
+  const cupti::KernelRecord record{cupti::kernel_kind,
+                                   {},
+                                   start,
+                                   start + kernel.duration_ns,
+                                   0,
+                                   static_cast<std::uint32_t>(current_device()),
+                                   id_of_context(current_context()),
+                                   application_stream,
+                                   {kernel.grid.x, kernel.grid.y, kernel.grid.z},
+                                   {kernel.block.x, kernel.block.y, kernel.block.z},
+                                   {},
+                                   correlation,
+                                   launch_id,
+                                   kernel.name.c_str(),
+                                   {},
+                                   node};
+  add_record(record, kernel.fate);
+}
+
+}  // namespace
+
+const Lane& lane() { return running; }
+
+void use_device(int device) {
+  if (enter_context(device)) announce_resource(cupti::context_created, current_context());
+}
+
+void reset_device() {
+  traced_call(reset_context, current_device(), [](std::uint32_t) {
+    announce_resource(cupti::context_destroying, current_context());
+    destroy_context();
+  });
+}
+
+void launch(const Launch& kernel) {
+  const auto body = [&](std::uint32_t correlation) {
+    if (capturing == nullptr) return execute(kernel, correlation, ++launch_ids, 0);
+    capturing->nodes.push_back({new_number(), kernel, 0});
+    announce_resource(cupti::node_created, current_context(), capturing->nodes.back().id);
+  };
+  traced_call(launch_kernel, cupti::HandleParameters{}, body, kernel.status);
+}
+
+void run(const std::string& name, std::uint64_t duration_ns, Fate fate) {
+  launch({name, {}, {}, {}, duration_ns, 0, fate});
+}
+
+void transfer(std::uint32_t kind, std::uint8_t direction, std::uint64_t bytes,
+              std::uint64_t duration_ns) {
+  use_device(current_device());
+  const std::uint64_t start = clock_ns.fetch_add(duration_ns);
+  add_record(cupti::TransferRecord{kind, direction, bytes, start, start + duration_ns, 0,
+                                   id_of_context(current_context()), application_stream});
+}
+
+Graph capture(const std::function<void()>& work) {
+  Graph graph{new_number(), {}};
+  const cupti::HandleParameters stream{handle_of(new_number()), nullptr};
+  traced_call(begin_capture, stream, [&](std::uint32_t) { capturing = &graph; });
+  work();
+  traced_call(end_capture, stream, [](std::uint32_t) { capturing = nullptr; });
+  std::vector<GraphNode> nodes;
+  nodes.reserve(graph.nodes.size());
+  for (const Graph::Node& node : graph.nodes) {
+    nodes.push_back({node.id, autokernel::detail::cu::kernel_node, 0});
+  }
+  define_graph(graph.id, nodes);
+  return graph;
+}
+
+Graph instantiate(const Graph& graph) {
+  Graph executable{new_number(), {}};
+  void* handle = nullptr;
+  const cupti::InstantiateParameters parameters{&handle, handle_of(graph.id)};
+  traced_call(instantiate_graph, parameters, [&](std::uint32_t) {
+    for (const Graph::Node& node : graph.nodes) {
+      const Number copy = new_number();
+      executable.nodes.push_back({copy, node.kernel, ++launch_ids});
+      announce_resource(cupti::node_created, current_context(), copy);
+      announce_resource(cupti::node_cloned, current_context(), copy, node.id);
+    }
+    handle = handle_of(executable.id);
+  });
+  return executable;
+}
+
+void replay(const Graph& executable, int times) {
+  const cupti::HandleParameters parameters{handle_of(executable.id), nullptr};
+  for (int i = 0; i < times; ++i) {
+    traced_call(launch_graph, parameters, [&](std::uint32_t correlation) {
+      for (const Graph::Node& node : executable.nodes) {
+        execute(node.kernel, correlation, node.launch_id, node.id);
+      }
+    });
+  }
+}
+
+}  // namespace fake

@@ -1,0 +1,76 @@
+// What a test calls in place of the CUDA runtime. Each call tells the stand-ins for the driver and
+// for CUPTI what a real one would, and has finished its work when it returns.
+#pragma once
+
+#include "fake/cupti.hpp"
+#include "fake/driver.hpp"
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <vector>
+
+#pragma GCC visibility push(default)
+namespace fake {
+
+struct Dim {
+  unsigned x = 1;
+  unsigned y = 1;
+  unsigned z = 1;
+
+  [[nodiscard]] std::uint64_t count() const { return std::uint64_t{x} * y * z; }
+};
+
+struct Launch {
+  std::string name;
+  Dim grid = {};
+  Dim block = {};
+  /// Run once for each thread, one after another.
+  std::function<void()> body = {};
+  std::uint64_t duration_ns = 1000;
+  std::uint64_t start_ns = 0;  ///< 0 for after the kernel before
+  Fate fate = Fate::timed;
+  int status = 0;  ///< of the launch call
+};
+
+/// The thread of a kernel that this host thread is running.
+struct Lane {
+  Dim grid;
+  Dim block;
+  Dim block_index;
+  Dim thread_index;
+  unsigned lane_id;
+  unsigned sm_id;
+  std::uint64_t launch_id;
+  std::uint64_t kernel_id;
+  std::uint64_t run;  ///< unlike `launch_id`, new at each replay of a graph
+};
+const Lane& lane();
+
+/// Creates the device's context if need be. Launches do that for the current device.
+void use_device(int device = 0);
+void reset_device();
+
+void launch(const Launch& kernel);
+void run(const std::string& name, std::uint64_t duration_ns = 1000, Fate fate = Fate::timed);
+void transfer(std::uint32_t kind, std::uint8_t direction, std::uint64_t bytes,
+              std::uint64_t duration_ns);
+
+struct Graph {
+  struct Node {
+    Number id;
+    Launch kernel;
+    std::uint64_t launch_id;  ///< given at instantiation
+  };
+
+  Number id = 0;
+  std::vector<Node> nodes;
+};
+
+/// The kernels that `work` launches on this thread.
+Graph capture(const std::function<void()>& work);
+Graph instantiate(const Graph& graph);
+void replay(const Graph& executable, int times = 1);
+
+}  // namespace fake
+#pragma GCC visibility pop
