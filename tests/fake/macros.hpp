@@ -12,6 +12,8 @@
 
 #include <autokernel/device/macros.hpp>
 
+#include "fake/runtime.hpp"
+
 #include <cstdint>
 
 namespace fake {

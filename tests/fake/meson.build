@@ -1,12 +1,14 @@
 # A GPU for machines that have none. A program that links these has them loaded under the real
 # libraries' names, so dlopen gives it no others. An RPATH, unlike a RUNPATH, beats LD_LIBRARY_PATH.
 fake_rpath = '-Wl,--disable-new-dtags'
+fake_frames = '-fno-omit-frame-pointer'  # warp.cpp walks them
 fake_library = {'dependencies': test_support_dep, 'link_args': fake_rpath, 'override_options': test_options}
 fake_driver = shared_library('cuda', 'driver.cpp', soversion: 1, kwargs: fake_library)
 fake_cupti = shared_library('cupti', 'cupti.cpp', soversion: 13, link_with: fake_driver, kwargs: fake_library)
 fake_runtime = shared_library(
   'fake_runtime',
-  'runtime.cpp',
+  ['runtime.cpp', 'warp.cpp'],
+  cpp_args: ['-O1', fake_frames],
   link_with: [fake_cupti, fake_driver],
   kwargs: fake_library,
 )
@@ -23,7 +25,8 @@ fake_session = static_library(
 # List it before any other dependency: its device/gpu.hpp must be found before the library's.
 fake_dep = declare_dependency(
   include_directories: 'cpu',
-  compile_args: '-Wno-unknown-pragmas',
+  compile_args: ['-Wno-unknown-pragmas', fake_frames],
   link_args: fake_rpath,
   link_with: [fake_session, fake_runtime, fake_cupti, fake_driver],
 )
+fake_include_args = ['-I' + meson.current_source_dir() / 'cpu', '-I' + meson.project_source_root() / 'tests']

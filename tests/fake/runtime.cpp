@@ -16,7 +16,7 @@ enum CallId : std::uint32_t {
 
 constexpr std::uint32_t application_stream = 0;
 
-thread_local Lane running{};
+thread_local Schedule lane_schedule = Schedule::apart;
 thread_local Graph* capturing = nullptr;
 std::atomic<std::uint64_t> clock_ns{1'000'000};
 std::atomic<std::uint64_t> launch_ids{0};
@@ -42,20 +42,26 @@ Dim index_in(const Dim& size, std::uint64_t flat) {
 }
 
 void run_threads(const Launch& kernel, std::uint64_t launch_id) {
-  running.grid = kernel.grid;
-  running.block = kernel.block;
-  running.launch_id = launch_id;
-  running.kernel_id = std::hash<std::string>{}(kernel.name);
-  ++running.run;
+  Lane next{};
+  next.grid = kernel.grid;
+  next.block = kernel.block;
+  next.launch_id = launch_id;
+  next.kernel_id = std::hash<std::string>{}(kernel.name);
+  next.run = new_number();
+  std::vector<Lane> warp;
   // A GPU promises no order of blocks, so the one to go first changes from launch to launch.
   const std::uint64_t blocks = kernel.grid.count();
   for (std::uint64_t i = 0; i < blocks; ++i) {
-    running.block_index = index_in(kernel.grid, (i + launch_id) % blocks);
-    running.sm_id = static_cast<unsigned>(i * 67 % 132);
+    next.block_index = index_in(kernel.grid, (i + launch_id) % blocks);
+    next.sm_id = static_cast<unsigned>(i * 67 % 132);
     for (unsigned thread = 0; thread < kernel.block.count(); ++thread) {
-      running.thread_index = index_in(kernel.block, thread);
-      running.lane_id = thread % 32;
-      kernel.body();
+      next.thread_index = index_in(kernel.block, thread);
+      next.lane_id = thread % 32;
+      warp.push_back(next);
+      if (next.lane_id == 31 || thread + 1 == kernel.block.count()) {
+        run_warp(warp, lane_schedule, kernel.body);
+        warp.clear();
+      }
     }
   }
 }
@@ -86,7 +92,7 @@ void execute(const Launch& kernel, std::uint32_t correlation, std::uint64_t laun
 
 }  // namespace
 
-const Lane& lane() { return running; }
+void use_schedule(Schedule schedule) { lane_schedule = schedule; }
 
 void use_device(int device) {
   if (enter_context(device)) announce_resource(cupti::context_created, current_context());

@@ -4,6 +4,7 @@
 
 #include "fake/cupti.hpp"
 #include "fake/driver.hpp"
+#include "fake/warp.hpp"
 
 #include <cstdint>
 #include <functional>
@@ -13,19 +14,11 @@
 #pragma GCC visibility push(default)
 namespace fake {
 
-struct Dim {
-  unsigned x = 1;
-  unsigned y = 1;
-  unsigned z = 1;
-
-  [[nodiscard]] std::uint64_t count() const { return std::uint64_t{x} * y * z; }
-};
-
 struct Launch {
   std::string name;
   Dim grid = {};
   Dim block = {};
-  /// Run once for each thread, one after another.
+  /// Run once for each thread.
   std::function<void()> body = {};
   std::uint64_t duration_ns = 1000;
   std::uint64_t start_ns = 0;  ///< 0 for after the kernel before
@@ -33,19 +26,8 @@ struct Launch {
   int status = 0;  ///< of the launch call
 };
 
-/// The thread of a kernel that this host thread is running.
-struct Lane {
-  Dim grid;
-  Dim block;
-  Dim block_index;
-  Dim thread_index;
-  unsigned lane_id;
-  unsigned sm_id;
-  std::uint64_t launch_id;
-  std::uint64_t kernel_id;
-  std::uint64_t run;  ///< unlike `launch_id`, new at each replay of a graph
-};
-const Lane& lane();
+/// For this thread's later launches; `apart` at first.
+void use_schedule(Schedule schedule);
 
 /// Creates the device's context if need be. Launches do that for the current device.
 void use_device(int device = 0);

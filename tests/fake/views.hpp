@@ -77,6 +77,12 @@ inline std::string share_of(const autokernel::Elements& elements) {
   return std::to_string(elements.false_count) + '/' + std::to_string(elements.total);
 }
 
+/// Such as "64 entries, 96 trips, 1..2": the last two are the fewest and the most.
+inline std::string trips_of(const autokernel::Trips& loop) {
+  return std::to_string(loop.entries) + " entries, " + std::to_string(loop.trips) + " trips, " +
+         std::to_string(loop.min_trips) + ".." + std::to_string(loop.max_trips);
+}
+
 /// Such as "a[]/gemm n=100 2x 56/256", with "(a[]|b[])" for ops that share the launches.
 inline std::string splits_of(const autokernel::Site& site) {
   std::multiset<std::string> rows;

@@ -1,12 +1,12 @@
-// Takes the place of the library's device/gpu.hpp. Every warp has diverged into single lanes, so
-// the paths for a whole warp are left to the tests on a GPU.
+// Takes the place of the library's device/gpu.hpp, for kernels that fake::launch runs.
 #pragma once
 
 #include <autokernel/core/hub.hpp>
 #include <autokernel/core/units.hpp>
 #include <autokernel/device/table.hpp>
 
-#include "fake/runtime.hpp"
+#include "fake/driver.hpp"
+#include "fake/warp.hpp"
 
 #include <cstdint>
 
@@ -73,26 +73,50 @@ struct WordPair {
 };
 
 inline WordPair load_cached(const void* address) {
-  if (reinterpret_cast<std::uintptr_t>(address) % 16 != 0) __builtin_trap();  // as a GPU would
-  const auto* words = static_cast<const Word*>(address);
-  return {__atomic_load_n(words, __ATOMIC_RELAXED), __atomic_load_n(words + 1, __ATOMIC_RELAXED)};
+  const auto words = fake::read_through_cache(address);
+  return {words[0], words[1]};
 }
 
 constexpr unsigned whole_warp = ~0U;
 
-inline unsigned active_lanes() { return 1U << lane_id(); }
+inline unsigned active_lanes() { return fake::converge(); }
 
-template <class Integer>
-unsigned lanes_sharing(unsigned lanes, Integer /*value*/) {
-  return lanes;
+/// Those of `lanes` that offer `wanted`.
+inline unsigned lanes_offering(unsigned lanes, Word offer, Word wanted) {
+  const fake::LaneValues offers = fake::exchange(lanes, offer);
+  unsigned found = 0;
+  for (unsigned rest = lanes; rest != 0; rest &= rest - 1) {
+    if (offers[static_cast<unsigned>(__builtin_ctz(rest))] == wanted) found |= rest & -rest;
+  }
+  return found;
 }
 
-inline unsigned lanes_where(unsigned lanes, bool condition) { return condition ? lanes : 0; }
-inline bool in_all(unsigned /*lanes*/, bool condition) { return condition; }
-inline unsigned lane_count(unsigned /*lanes*/) { return 1; }
-inline bool leads(unsigned /*lanes*/) { return true; }
-inline unsigned from_leader(unsigned /*lanes*/, unsigned value) { return value; }
-inline unsigned sum_over(unsigned /*lanes*/, unsigned value) { return value; }
+inline unsigned lanes_sharing(unsigned lanes, Word value) {
+  return lanes_offering(lanes, value, value);
+}
+inline unsigned lanes_where(unsigned lanes, bool condition) {
+  return lanes_offering(lanes, condition ? 1 : 0, 1);
+}
+inline bool in_all(unsigned lanes, bool condition) {
+  return lanes_where(lanes, condition) == lanes;
+}
+inline unsigned lane_count(unsigned lanes) {
+  return static_cast<unsigned>(__builtin_popcount(lanes));
+}
+inline unsigned leader_of(unsigned lanes) { return static_cast<unsigned>(__builtin_ctz(lanes)); }
+inline bool leads(unsigned lanes) { return lane_id() == leader_of(lanes); }
+
+inline unsigned from_leader(unsigned lanes, unsigned value) {
+  return static_cast<unsigned>(fake::exchange(lanes, value)[leader_of(lanes)]);
+}
+
+/// Wraps at 32 bits, as the GPU's does.
+inline unsigned sum_over(unsigned lanes, unsigned value) {
+  const fake::LaneValues offers = fake::exchange(lanes, value);
+  Word sum = 0;
+  for (unsigned rest = lanes; rest != 0; rest &= rest - 1) sum += offers[leader_of(rest)];
+  return static_cast<unsigned>(sum);
+}
 
 }  // namespace detail
 AK_DETAIL_NAMESPACE_END

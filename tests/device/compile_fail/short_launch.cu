@@ -1,0 +1,5 @@
+#include <autokernel/device.hpp>
+
+__global__ void kernel(float*, int) {}
+
+void run(float* data) { autokernel::launch(kernel, {1, 32}, data); }

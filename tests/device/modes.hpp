@@ -1,0 +1,37 @@
+// The ways in which the same kernel may be run and counted, none of which may change a count.
+#pragma once
+
+#include "fake/runtime.hpp"
+#include "fake/session.hpp"
+#include "fake/views.hpp"
+
+#include <doctest/doctest.h>
+
+#include <cstdlib>
+#include <functional>
+#include <string>
+
+namespace fake {
+
+/// Runs `test` under each schedule, with patterns and under AUTOKERNEL_VERIFY=1 without them.
+inline void in_every_mode(const Work& test) {
+  for (const Schedule schedule : {Schedule::together, Schedule::apart}) {
+    for (const std::string verify : {"1", "0"}) {
+      INFO("AUTOKERNEL_VERIFY=", verify, ", together: ", schedule == Schedule::together);
+      setenv("AUTOKERNEL_VERIFY", verify.c_str(), 1);
+      use_schedule(schedule);
+      test();
+    }
+  }
+}
+
+/// In every mode, profiles `work` and has `check` look at the result, which must be exact.
+inline void check_counts(const Work& work, const std::function<void(const Profile&)>& check) {
+  in_every_mode([&] {
+    const Profile profile = profile_of(work);
+    CHECK(warnings_in(profile) == "");
+    check(profile);
+  });
+}
+
+}  // namespace fake

@@ -1,0 +1,39 @@
+// One kernel with every macro, and under -DPLAIN as it would be written without them.
+#include <autokernel/device.hpp>
+
+#ifndef PLAIN
+
+__global__ void kernel(const float* in, float* out, int rows, int columns) {
+  AK_KERNEL(rows, columns);
+  AK_DYNAMIC_SHARED(float, partial);
+  const int row = static_cast<int>(blockIdx.x);
+  const int lane = static_cast<int>(threadIdx.x);
+  if (AK_EXIT_IF(row >= rows)) return;
+  float sum = 0;
+  AK_FOR_STATIC(int i = 0; i < 3; ++i) sum += AK_LOAD(in + i * lane, i < columns, 1.0F);
+  AK_FOR_UNROLL(2, int i = lane; i < columns; i += 32) sum += __ldcs(AK_READ(in + i));
+  AK_FOR(int i = 0; i < rows; ++i) sum *= AK_LOAD(partial + i, i != lane);
+  AK_WHILE(sum > 4) sum = sqrtf(sum);
+  if (AK_MASK(lane % 2 == 0)) *AK_WRITE(partial + lane) = sum;
+  AK_STORE(out + row, sum, lane == 0);
+}
+
+#else
+
+__global__ void kernel(const float* in, float* out, int rows, int columns) {
+  extern __shared__ float partial[];
+  const int row = static_cast<int>(blockIdx.x);
+  const int lane = static_cast<int>(threadIdx.x);
+  if (row >= rows) return;
+  float sum = 0;
+#pragma unroll
+  for (int i = 0; i < 3; ++i) sum += i < columns ? in[i * lane] : 1.0F;
+#pragma unroll 2
+  for (int i = lane; i < columns; i += 32) sum += __ldcs(in + i);
+  for (int i = 0; i < rows; ++i) sum *= i != lane ? partial[i] : 0.0F;
+  while (sum > 4) sum = sqrtf(sum);
+  if (lane % 2 == 0) partial[lane] = sum;
+  if (lane == 0) out[row] = sum;
+}
+
+#endif
