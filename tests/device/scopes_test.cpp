@@ -152,7 +152,9 @@ TEST_CASE("a template's instantiations are splits of one site") {
 TEST_CASE("a function with AK_SCOPE is split by the kernels that call it") {
   const auto work = [] {
     launch_128("once", is_even);
-    launch_128("twice_if_even", [] { static_cast<void>(is_even() && is_even()); });
+    launch_128("twice_if_even", [] {
+      if (is_even()) is_even();
+    });
   };
   check_counts(work, [](const Profile& profile) {
     CHECK(splits_of(the_only(profile.sites)) == "once 64/128; twice_if_even 64/192");

@@ -8,6 +8,7 @@
 #include "fake/driver.hpp"
 #include "fake/warp.hpp"
 
+#include <cstddef>
 #include <cstdint>
 
 #define AK_DETAIL_DEVICE inline
@@ -75,6 +76,15 @@ struct WordPair {
 inline WordPair load_cached(const void* address) {
   const auto words = fake::read_through_cache(address);
   return {words[0], words[1]};
+}
+
+inline Word load_cached_word(const Word* word) {
+  const std::size_t half = reinterpret_cast<std::uintptr_t>(word) / sizeof(Word) % 2;
+  return fake::read_through_cache(word - half)[half];
+}
+
+inline WordPair load_early(const void* address, bool wanted) {
+  return wanted ? load_cached(address) : WordPair{0xBAD, 0xBAD};
 }
 
 constexpr unsigned whole_warp = ~0U;

@@ -1,0 +1,1 @@
+host_tests += {'core': files('busy_time_test.cpp', 'site_text_test.cpp')}

@@ -1,0 +1,17 @@
+// The other side of plugin.hpp.
+// lint flags: -Itests/fake/cpu -isystem include
+#include "fake/session.hpp"
+#include "session/kernel.hpp"
+
+extern "C" {
+
+__attribute__((visibility("default"))) void plugin_work() {
+  fake::in_op("plugin", [] { fake::run_annotated("p", 7); });
+}
+
+__attribute__((visibility("default"))) void plugin_profile(const fake::Work* work,
+                                                           fake::Profile* profile) {
+  *profile = fake::profile_of(*work);
+}
+
+}  // extern "C"

@@ -1,0 +1,38 @@
+// Loads plugin.cpp, a shared object with its own hidden copy of the library.
+#pragma once
+
+#include "fake/session.hpp"
+
+#include <dlfcn.h>
+
+#include <stdexcept>
+
+namespace fake {
+
+class Plugin {
+ public:
+  /// The program's RPATH leads to it.
+  Plugin() : handle_(dlopen("libsession_plugin.so", RTLD_NOW | RTLD_LOCAL)) {
+    if (handle_ == nullptr) throw std::runtime_error(dlerror());
+  }
+
+  ~Plugin() { dlclose(handle_); }
+  Plugin(const Plugin&) = delete;
+  Plugin& operator=(const Plugin&) = delete;
+
+  /// Runs kernel "p" in op "plugin", with 7 of 32 threads idle.
+  void work() const { reinterpret_cast<void (*)()>(dlsym(handle_, "plugin_work"))(); }
+
+  /// Runs `work` in a session that the shared object opens.
+  [[nodiscard]] Profile profile(const Work& work) const {
+    Profile result;
+    reinterpret_cast<void (*)(const Work*, Profile*)>(dlsym(handle_, "plugin_profile"))(&work,
+                                                                                        &result);
+    return result;
+  }
+
+ private:
+  void* handle_;
+};
+
+}  // namespace fake

@@ -1,0 +1,159 @@
+// What needs a process of its own: missing libraries, forks, exit and AUTOKERNEL_PROFILE.
+#include "fake/views.hpp"
+#include "gpu/scratch.hpp"
+
+#include <doctest/doctest.h>
+
+#include <cstdlib>
+#include <filesystem>
+#include <fstream>
+#include <set>
+#include <string>
+#include <vector>
+
+using namespace fake;
+
+namespace {
+
+using Lines = std::vector<std::string>;
+
+Lines lines_of(const std::filesystem::path& file) {
+  Lines lines;
+  std::ifstream stream(file);
+  for (std::string line; std::getline(stream, line);) lines.push_back(line);
+  return lines;
+}
+
+/// One run of child.cpp in an empty folder, which must exit with 0.
+class Child {
+ public:
+  explicit Child(const std::string& scenario, const std::string& variables = "") {
+    const gpu_test::Scratch logs;
+    const auto quoted = [](const std::filesystem::path& path) { return "'" + path.string() + "'"; };
+    const std::string command =
+        "unset RANK OMPI_COMM_WORLD_RANK PMI_RANK PMIX_RANK SLURM_PROCID; cd " +
+        quoted(folder_.path()) + " && " + variables + ' ' +
+        quoted(gpu_test::program_folder() / "session_child") + ' ' + scenario + " >" +
+        quoted(logs.path() / "out") + " 2>" + quoted(logs.path() / "err");
+    const int status = std::system(command.c_str());  // NOLINT(bugprone-command-processor)
+    out = lines_of(logs.path() / "out");
+    err = lines_of(logs.path() / "err");
+    REQUIRE_MESSAGE(status == 0, listed({err.begin(), err.end()}));
+  }
+
+  [[nodiscard]] std::string files() const {
+    std::multiset<std::string> names;
+    for (const auto& entry : std::filesystem::directory_iterator(folder_.path())) {
+      names.insert(entry.path().filename());
+    }
+    return listed(names);
+  }
+
+  /// Without its white space.
+  [[nodiscard]] std::string json(const std::string& name) const {
+    std::ifstream stream(folder_.path() / name);
+    std::string text;
+    for (std::string word; stream >> word;) text += word;
+    return text;
+  }
+
+  Lines out;  ///< for each profile: source|ops|kernels|masks|warnings
+  Lines err;
+
+ private:
+  gpu_test::Scratch folder_;
+};
+
+const std::string whole = "cupti|op[] 1|op[]/k 1|5/32|";
+
+/// Two sessions each have `recorded` and the warning, which is printed only once.
+void check_degraded(const Child& child, const std::string& recorded, const std::string& cause) {
+  const std::string message = the_only(child.err);
+  CHECK_CONTAINS(message, cause);
+  const std::string prefix = "autokernel: ";
+  REQUIRE(message.rfind(prefix, 0) == 0);
+  CHECK(child.out.at(0) == recorded + message.substr(prefix.size()));
+  CHECK(child.out.at(1) == child.out.at(0));
+}
+
+}  // namespace
+
+TEST_CASE("a program with no session starts nothing") {
+  const Child child("unprofiled", "AUTOKERNEL_PROFILE=");
+  CHECK(child.err.empty());
+  CHECK(child.files() == "");
+}
+
+TEST_CASE("a session opened before the first context misses nothing") {
+  const Child child("twice");
+  CHECK(child.out == Lines{whole, whole});
+  CHECK(child.err.empty());
+}
+
+TEST_CASE("with no driver, ops are recorded and one message says why no more") {
+  check_degraded(Child("twice", "AK_MISSING=libcuda"), "counters|op[] 1|||", "No NVIDIA driver");
+}
+
+TEST_CASE("with no device, the message names the driver's error") {
+  check_degraded(Child("no_device"), "counters|op[] 1|||", "CUDA_ERROR_NO_DEVICE");
+}
+
+TEST_CASE("with no CUPTI, masks are still counted") {
+  check_degraded(Child("twice", "AK_MISSING=libcupti"), "counters|op[] 1||5/32|", "was not found");
+}
+
+TEST_CASE("a CUPTI that refuses to trace is let go of") {
+  check_degraded(Child("refused"), "counters|op[] 1||5/32|",
+                 "cuptiActivityEnable failed with CUPTI_ERROR_NOT_INITIALIZED");
+}
+
+TEST_CASE("the tool that holds CUPTI is named, and once it leaves kernels are timed") {
+  const Child child("held");
+  check_degraded(child, "counters|op[] 1||5/32|", "held by Nsight Systems");
+  CHECK(child.out.at(2) == whole);
+}
+
+TEST_CASE("a forked child leaves CUPTI alone and says why, and its parent goes on") {
+  const Child child("fork");
+  CHECK_CONTAINS(child.out.at(0), "counters||||Nothing is recorded in a process forked");
+  CHECK(child.out.at(1) == "cupti|op[] 2|op[]/k 2|10/64|");
+}
+
+TEST_CASE("a session may be stopped by an exit handler") {
+  CHECK(Child("exit").out == Lines{whole});
+}
+
+TEST_CASE("the recorder outlives the dlclose of the shared object that made it") {
+  CHECK(Child("plugin_first").out == Lines{whole, whole});
+}
+
+TEST_CASE("AUTOKERNEL_PROFILE writes one file for all objects, where the program began") {
+  const Child child("wander", "AUTOKERNEL_PROFILE=run-%p.json");
+  const std::string name = "run-" + the_only(child.out) + ".json";
+  CHECK(child.files() == name);
+  CHECK_CONTAINS(child.json(name), R"("model":"session_child")");
+  CHECK_CONTAINS(child.json(name), R"("launched":2,"timed":2,)");
+  CHECK_CONTAINS(child.json(name), R"("total":64,"false":12,)");
+}
+
+TEST_CASE("sessions may run inside AUTOKERNEL_PROFILE") {
+  const Child child("twice", "AUTOKERNEL_PROFILE=run.json");
+  CHECK(child.out == Lines{whole, whole});
+  CHECK_CONTAINS(child.json("run.json"), R"("total":64,"false":10,)");
+}
+
+TEST_CASE("ranks never share a file") {
+  const auto file = [](const std::string& rank, const std::string& pattern) {
+    return Child("work", rank + " AUTOKERNEL_PROFILE=" + pattern).files();
+  };
+  CHECK(file("RANK=3 SLURM_PROCID=1", "r%r.json") == "r3.json");
+  CHECK(file("RANK=none OMPI_COMM_WORLD_RANK=2", "r%r.json") == "r2.json");
+  CHECK(file("", "%r%%r%x%") == "0%r%x%");
+  CHECK(file("RANK=0", "run.json") == "run.json");
+  CHECK(file("RANK=3", "run.json") == "run.rank3.json");
+  CHECK(file("RANK=3", "./run") == "run.rank3");
+}
+
+TEST_CASE("a profile that cannot be written costs one message, not the exit status") {
+  CHECK_CONTAINS(the_only(Child("work", "AUTOKERNEL_PROFILE=/dev/null/run.json").err), "run.json");
+}
