@@ -1,4 +1,4 @@
-// Four kernels that stress the counters in different ways. Compiled twice, with and without
+// Kernels that stress the counters in different ways. Compiled twice, with and without
 // AUTOKERNEL_DISABLE, into the namespace that BENCH_VARIANT names.
 #pragma once
 
@@ -40,14 +40,23 @@ __global__ void softmax(const float* in, float* out, int cols) {
   }
   for (int d = 16; d > 0; d /= 2) most = fmaxf(most, __shfl_xor_sync(~0U, most, d));
   float sum = 0;
-  AK_FOR_STATIC(int k = 0; k < 32; ++k) {
-    values[k] = __expf(values[k] - most);
-    sum += values[k];
+  AK_FOR_STATIC(float& value : values) {
+    value = __expf(value - most);
+    sum += value;
   }
   for (int d = 16; d > 0; d /= 2) sum += __shfl_xor_sync(~0U, sum, d);
   const float scale = 1 / sum;
   AK_FOR_STATIC(int k = 0; k < 32; ++k) {
     AK_STORE(out + row + k * 32 + lane, values[k] * scale, k * 32 + lane < cols);
+  }
+}
+
+/// A block to a row, with little work for each thread.
+__global__ void strided(const float* a, const float* b, float* c, int cols) {
+  AK_KERNEL(cols);
+  const unsigned row = blockIdx.x * static_cast<unsigned>(cols);
+  AK_FOR(unsigned col = threadIdx.x; col < static_cast<unsigned>(cols); col += blockDim.x) {
+    *AK_WRITE(c + row + col) = a[row + col] * b[row + col];
   }
 }
 

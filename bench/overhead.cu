@@ -53,8 +53,8 @@ int main() {
     for (const Workload& workload : without) workload.launch();  // until the clocks have settled
   }
 
-  fmt::print("{:<14}{:>10}{:>10}{:>12}{:>10}{:>14}  {}\n", "Kernel", "Plain us", "Again",
-             "No session", "Counting", "First launch", "Counts");
+  fmt::print("{:<14}{:>10}{:>10}{:>12}{:>10}{:>14}{:>11}  {}\n", "Kernel", "Plain us", "Again",
+             "No session", "Counting", "First launch", "Registers", "Counts");
   bool is_valid = true;
   std::vector<double> large;
   for (std::size_t i = 0; i < with.size(); ++i) {
@@ -64,9 +64,10 @@ int main() {
     const double after = median_us(without[i]);
     const double base = (before + after) / 2;
     const bool is_steady = !with[i].is_large || std::abs(after - before) <= 0.02 * base;
-    fmt::print("{:<14}{:>10.2f}{:>10.2f}{:>11.3f}x{:>9.3f}x{:>+11.1f} us  {}{}\n", with[i].name,
-               before, after, idle / base, counted.us / base, counted.first_us - base,
-               counted.is_right ? "exact" : "WRONG", is_steady ? "" : ", UNSTEADY");
+    fmt::print("{:<14}{:>10.2f}{:>10.2f}{:>11.3f}x{:>9.3f}x{:>+11.1f} us{:>5} -> {}  {}{}\n",
+               with[i].name, before, after, idle / base, counted.us / base, counted.first_us - base,
+               without[i].registers, with[i].registers, counted.is_right ? "exact" : "WRONG",
+               is_steady ? "" : ", UNSTEADY");
     is_valid &= counted.is_right && is_steady;
     if (with[i].is_large) large.push_back(counted.us / base);
   }

@@ -16,6 +16,7 @@ constexpr int buffer_floats = 1 << 26;
 struct Workload {
   const char* name;
   bool is_large;  ///< one of the four that the geometric mean covers
+  int registers;
   std::function<void()> launch;
   /// What one launch must count at the kernel's first site.
   std::uint64_t total;

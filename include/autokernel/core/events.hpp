@@ -75,8 +75,8 @@ struct KeyEvent {
 /// What one macro has counted under the key last announced. Counts are running totals.
 struct CountEvent {
   std::uint32_t slot;
-  bool skipped;      ///< the share of the threads that wrote nothing; the rest is another event
-  const char* text;  ///< see AK_DETAIL_TEXT
+  std::uint32_t share;  ///< a slot has an event for each of its patterns, and one for the rest
+  const char* text;     ///< see AK_DETAIL_TEXT
   /// For a site: total, false, bytes. For a loop: trips, then the entries in each trip bucket.
   std::uint64_t words[16];
   /// For a loop, of the trip counts since the newest window opened: the least, the greatest, and

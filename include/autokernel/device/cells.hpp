@@ -1,7 +1,8 @@
 // How device code finds, claims and labels its cells. No thread ever waits for another.
 //
-// A kernel needs the registers that it holds across a call, plus all of the callee's. So the
-// functions that are out of line take few arguments, do one thing, and nest no loops.
+// A kernel needs the registers that it holds across a call, plus all of the callee's, and past 32
+// it loses occupancy. So the functions that are out of line take few arguments and do one thing.
+// bench/overhead shows what a change here does to that.
 #pragma once
 
 #include <autokernel/device/gpu.hpp>
@@ -17,13 +18,9 @@ struct Writer {
   const char* function;
 };
 
-AK_DETAIL_DEVICE CounterTable& table() { return *binding().table; }
+AK_DETAIL_DEVICE CounterTable& table() { return *load_table(); }
 
 AK_DETAIL_DEVICE bool in_first_block() { return (blockIdx.x | blockIdx.y | blockIdx.z) == 0; }
-
-AK_DETAIL_DEVICE bool in_middle_block() {
-  return blockIdx.x == gridDim.x / 2 && blockIdx.y == gridDim.y / 2 && blockIdx.z == gridDim.z / 2;
-}
 
 AK_DETAIL_DEVICE bool is_first_thread() {
   return (blockIdx.x | blockIdx.y | blockIdx.z | threadIdx.x | threadIdx.y | threadIdx.z) == 0;
@@ -34,90 +31,118 @@ AK_DETAIL_DEVICE Word geometry_hash() {
          (blockDim.x | blockDim.y << 11U | blockDim.z << 22U) * scramble(4);
 }
 
-/// The key in the exact tier. It is linear, because that is cheap and lets later tiers subtract
-/// what they forget; two given keys still agree only once in about 2^64.
+/// The key in the exact tier. It is linear, because that is cheap; two given keys still agree only
+/// once in about 2^64.
 AK_DETAIL_DEVICE Word cell_key(const Writer& writer, unsigned part) {
   return writer.scope + part * scramble(1) + writer.variant + geometry_hash();
 }
 
 /// An even index within a tier of 2^bits cells: a key is most likely there or in the next cell.
 AK_DETAIL_DEVICE unsigned home_of(Word key, unsigned bits = tier_bits(exact_tier)) {
-  const auto mixed = static_cast<unsigned>(key) * 0x9E3779B1U + static_cast<unsigned>(key >> 32U);
-  return (mixed >> (33 - bits)) * 2;
+  return (static_cast<unsigned>(key) * 0x9E3779B1U >> (33 - bits)) * 2;
 }
 
-/// Cells are never given back, so every thread with the same key settles on the same one.
-AK_DETAIL_OUT_OF_LINE unsigned find_cell(Word key, Word variant) {
-  constexpr unsigned tries = 8;  // in each tier but the last
+/// The first of the cells up to `end` that has the key or is free to take it. Cells are never given
+/// back, so every thread with the same key settles on the same one.
+AK_DETAIL_OUT_OF_LINE unsigned claim_cell(Word key, unsigned cell, unsigned end) {
+#pragma unroll 1
+  for (; cell < end; ++cell) {
+    Word holder = load_cached_word(&table().heads[cell].key);
+    if (holder == 0) holder = atomicCAS(&table().heads[cell].key, Word{0}, key);
+    if (holder == 0 || holder == key) return cell;
+  }
+  return overflow_cell;
+}
+
+AK_DETAIL_DEVICE unsigned claim_in(Tier tier, Word key) {
+  const unsigned home = tier_start(tier) + home_of(key, tier_bits(tier));
+  if (tier == reserve_tier) return claim_cell(key, home, home + reserve_tries);
+  const unsigned end = tier_start(tier + 1);
+  return claim_cell(key, home, home + 8 < end ? home + 8 : end);
+}
+
+/// Tries tier after tier, by one lane for all that have the key.
+AK_DETAIL_DEVICE unsigned find_cell(Word scope_key, Word variant) {
+  const Word key = scope_key + variant + geometry_hash();
   const unsigned lanes = lanes_sharing(active_lanes(), key);
   unsigned cell = 0;
   if (leads(lanes)) {
-    unsigned start = 0;
-    unsigned bits = tier_bits(exact_tier);
-#pragma unroll 1
-    for (unsigned step = 0;; ++step) {
-      if (step == tries * values_tier) key -= geometry_hash();
-      if (step == tries * scope_tier) key -= variant;
-      if (step % tries == 0 && step != 0 && step <= tries * reserve_tier) {
-        start += 1U << bits;
-        bits = tier_bits(step / tries);
-      }
-      cell = start + ((home_of(key, bits) + (start == spread_cells ? step : step % tries)) &
-                      ((1U << bits) - 1));
-      Word* held = &table().heads[cell].key;
-      Word holder = load_cached(held).first;
-      if (holder == 0) holder = atomicCAS(held, Word{0}, key);
-      if (holder == 0 || holder == key) break;
-      cell = overflow_cell;
-      if (step == 512) break;
-    }
+    cell = claim_in(exact_tier, key);
+    if (cell == overflow_cell) cell = claim_in(values_tier, scope_key ^ variant);
+    if (cell == overflow_cell) cell = claim_in(scope_tier, scope_key);
+    if (cell == overflow_cell) cell = claim_in(reserve_tier, scope_key);
   }
   return from_leader(lanes, cell);
 }
 
 /// Sets a bit of `Head::described`. True in the one thread that did so first.
-AK_DETAIL_DEVICE bool claims_bit(unsigned cell, unsigned bit) {
+AK_DETAIL_OUT_OF_LINE bool claims_bit(unsigned cell, unsigned bit) {
   return leads(lanes_sharing(active_lanes(), cell * 64 + bit)) &&
          ((atomicOr(&table().heads[cell].described, Word{1} << bit) >> bit) & 1U) == 0;
 }
 
-AK_DETAIL_OUT_OF_LINE void sign_cell(unsigned cell, unsigned part, Word scope, Word variant) {
-  if (!claims_bit(cell, signed_bit)) return;
-  volatile Owner& owner = table().owners[cell];  // one store at a time, to spare registers
-  owner.scope = scope;
-  owner.variant = variant;
-  owner.part = part;
-  owner.grid[0] = gridDim.x;
-  owner.grid[1] = gridDim.y;
-  owner.grid[2] = gridDim.z;
-  owner.block[0] = blockDim.x;
-  owner.block[1] = blockDim.y;
-  owner.block[2] = blockDim.z;
-  owner.mode = static_cast<unsigned>(binding().mode);
-  owner.launch_ids[0] = launch_id() + 1;
+AK_DETAIL_OUT_OF_LINE void sign_grid(unsigned cell) {
+  unsigned* grid = table().owners[cell].grid;
+  grid[0] = gridDim.x;
+  grid[1] = gridDim.y;
+  grid[2] = gridDim.z;
 }
 
-/// Makes sure that a slot's text is in the table, once for all the cells of its scope.
-AK_DETAIL_OUT_OF_LINE void describe(unsigned cell, unsigned slot, Word scope, const char* text) {
-  if (!claims_bit(cell, slot)) return;
-  const Word key = text_key(scope, slot);
-  unsigned entry = 0;
+AK_DETAIL_OUT_OF_LINE void sign_block(unsigned cell) {
+  unsigned* block = table().owners[cell].block;
+  block[0] = blockDim.x;
+  block[1] = blockDim.y;
+  block[2] = blockDim.z;
+}
+
+AK_DETAIL_OUT_OF_LINE void sign_scope(unsigned cell, unsigned part, Word scope, Word variant) {
+  volatile Owner& owner = table().owners[cell];
+  owner.variant = variant;
+  owner.part = part;
+  owner.mode = static_cast<unsigned>(binding().mode);
+  owner.launch_ids[0] = launch_id() + 1;
+  owner.scope = scope;
+}
+
+constexpr unsigned no_entry = 1U << text_entry_bits;
+
+/// An entry for a text, unless it has one: all the cells of a scope share their texts.
+AK_DETAIL_OUT_OF_LINE unsigned claim_text(Word key) {
 #pragma unroll 1
-  for (unsigned attempt = 0;; ++attempt) {
-    entry = (static_cast<unsigned>(key) + attempt) % (1U << text_entry_bits);
+  for (unsigned attempt = 0; attempt < 512; ++attempt) {
+    const unsigned entry = (home_of(key, text_entry_bits) + attempt) % no_entry;
     const Word holder = atomicCAS(&table().text_entries[entry].key, Word{0}, key);
-    if (holder == 0) break;
-    if (holder == key || attempt == 512) return;
+    if (holder == 0) return entry;
+    if (holder == key) break;
   }
+  return no_entry;
+}
+
+AK_DETAIL_OUT_OF_LINE unsigned size_of(const char* text) {
   unsigned size = 0;
 #pragma unroll 1
-  while (size < longest_text_bytes && text[size] != '\0') ++size;
+  while (text[size] != '\0') ++size;
+  return size;
+}
+
+/// Where the text goes; past the capacity if there is no room.
+AK_DETAIL_OUT_OF_LINE unsigned place_text(unsigned entry, unsigned size) {
   const unsigned offset = atomicAdd(&table().text_bytes, size);
-  if (offset + size > text_capacity_bytes) return;
-#pragma unroll 1
-  for (unsigned i = 0; i < size; ++i) table().text[offset + i] = text[i];
   table().text_entries[entry].offset = offset;
   table().text_entries[entry].size = size;
+  return offset;
+}
+
+AK_DETAIL_OUT_OF_LINE void copy_text(unsigned offset, const char* text) {
+#pragma unroll 1
+  for (; offset < text_capacity_bytes && *text != '\0'; ++offset, ++text)
+    table().text[offset] = *text;
+}
+
+/// Leaves a trace of this launch, by which the host finds the cell's kernel and op.
+AK_DETAIL_DEVICE void note_launch(unsigned cell) {
+  const Word id = launch_id();
+  table().owners[cell].launch_ids[1 + static_cast<unsigned>(id) % 7] = id + 1;
 }
 
 /// The cell of one part of the writer's scope.
@@ -128,22 +153,24 @@ class Cell {
     index_ = home_of(key);
     WordPair head = load_cached(table().heads + index_);
     if (head.first != key) {
-      index_ = find_cell(key, writer.variant);
+      index_ = find_cell(writer.scope + part * scramble(1), writer.variant);
       head = load_cached(table().heads + index_);
     }
     described_ = static_cast<unsigned>(head.second);
     if (lacks(function_slot)) {
-      sign_cell(index_, part, scope_, writer.variant);
-      describe(index_, function_slot, scope_, writer.function);
-    }
-    if (in_first_block()) {
-      const Word id = launch_id();
-      table().owners[index_].launch_ids[1 + static_cast<unsigned>(id) % 7] = id + 1;
+      if (claims_bit(index_, signed_bit)) {
+        sign_grid(index_);
+        sign_block(index_);
+        sign_scope(index_, part, scope_, writer.variant);
+      }
+      label(function_slot, writer.function);
     }
   }
 
   AK_DETAIL_DEVICE void label(unsigned slot, const char* text) const {
-    if (lacks(slot)) describe(index_, slot, scope_, text);
+    if (!lacks(slot) || !claims_bit(index_, slot)) return;
+    const unsigned entry = claim_text(text_key(scope_, slot));
+    if (entry != no_entry) copy_text(place_text(entry, size_of(text)), text);
   }
 
   [[nodiscard]] AK_DETAIL_DEVICE unsigned index() const { return index_; }

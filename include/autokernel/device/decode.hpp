@@ -33,14 +33,15 @@ class TableCopy {
       if (((heads[index].described >> signed_bit) & 1U) != 0) cells_.push_back({index});
     }
     if (cells_.empty()) return true;
-    return fetch_labels(read) && fetch_counts(read) && fetch_texts(read);
+    return fetch_labels(read) && fetch_rows(read) && fetch_patterns(read) && fetch_texts(read);
   }
 
   /// Whether no kernel counted anything between the making of two copies.
   [[nodiscard]] bool agrees_with(const TableCopy& other) const {
     return std::equal(cells_.begin(), cells_.end(), other.cells_.begin(), other.cells_.end(),
                       [](const Cell& a, const Cell& b) {
-                        return a.sums == b.sums && a.launches.count == b.launches.count;
+                        return a.sums == b.sums && a.written() == b.written() &&
+                               a.launches.count == b.launches.count;
                       });
   }
 
@@ -68,13 +69,27 @@ class TableCopy {
   }
 
  private:
+  struct Tally {
+    unsigned index;
+    bool is_usual;
+    Word threads;
+    Pattern pattern;
+  };
+
   struct Cell {
     unsigned index;
     Owner owner{};
     Launches launches{};
     Extremes extremes{};
     std::array<Word, row_words> sums{};
-    std::vector<Counts> pattern{};  ///< by slot; empty if the cell has none
+    std::vector<Tally> tallies{};
+
+    /// Threads that did not skip as usual.
+    [[nodiscard]] Word written() const {
+      Word threads = sums[recorded_word];
+      for (const Tally& tally : tallies) threads += tally.threads;
+      return threads;
+    }
   };
 
   /// How the cells of AK_KERNEL scopes hang together: only part 0 knows the launches and values.
@@ -120,23 +135,56 @@ class TableCopy {
     return true;
   }
 
-  bool fetch_counts(const TableReader& read) {
-    std::vector<Word> usual;
+  /// Adds up `rows` rows, word by word.
+  static bool fetch_sums(const TableReader& read, std::array<Word, row_words>& sums,
+                         std::size_t array_offset, std::size_t first_word, std::size_t rows) {
     std::vector<Word> words;
-    if (!fetch_array(read, usual, offsetof(CounterTable, usual), 0, patterned_cells)) return false;
-    for (Cell& cell : cells_) {
-      if (!fetch_array(read, words, offsetof(CounterTable, words),
-                       first_row(cell.index) * row_words, row_count(cell.index) * row_words)) {
+    if (!fetch_array(read, words, array_offset, first_word, rows * row_words)) return false;
+    sums = {};
+    for (std::size_t i = 0; i < words.size(); ++i) sums[i % row_words] += words[i];
+    return true;
+  }
+
+  bool fetch_rows(const TableReader& read) {
+    return std::all_of(cells_.begin(), cells_.end(), [&](Cell& cell) {
+      return fetch_sums(read, cell.sums, offsetof(CounterTable, words),
+                        first_row(cell.index) * row_words, row_count(cell.index));
+    });
+  }
+
+  bool fetch_patterns(const TableReader& read) {
+    std::vector<Word> usual;
+    std::vector<Word> ids;
+    if (!fetch_array(read, usual, offsetof(CounterTable, usual), 0, patterned_cells) ||
+        !fetch_array(read, ids, offsetof(CounterTable, pattern_ids), 0, pattern_count)) {
+      return false;
+    }
+    std::array<Word, row_words> threads{};
+    std::vector<Pattern> patterns;
+    for (unsigned first = 0; first < pattern_count; first += row_words) {
+      const Word* group = ids.data() + first;
+      if (std::all_of(group, group + row_words, [](Word id) { return id == 0; })) continue;
+      if (!fetch_array(read, patterns, offsetof(CounterTable, patterns), first, row_words) ||
+          !fetch_sums(read, threads, offsetof(CounterTable, tallies), tally_index(first, 0),
+                      rows_per_cell)) {
         return false;
       }
-      for (std::size_t i = 0; i < words.size(); ++i) cell.sums[i % row_words] += words[i];
-      if (cell.index < patterned_cells && usual[cell.index] != 0 &&
-          !fetch_array(read, cell.pattern, offsetof(CounterTable, patterns),
-                       cell.index * slots_per_scope, slots_per_scope)) {
-        return false;
+      for (unsigned i = 0; i < row_words; ++i) {
+        if (Cell* cell = group[i] != 0 ? patterned_cell(patterns[i].cell - 1) : nullptr) {
+          cell->tallies.push_back(
+              {first + i, usual[cell->index] == group[i], threads[i], patterns[i]});
+        }
       }
     }
     return true;
+  }
+
+  /// Null while a running kernel is still claiming it.
+  Cell* patterned_cell(Word index) {
+    const auto at =
+        std::lower_bound(cells_.begin(), cells_.end(), index,
+                         [](const Cell& cell, Word wanted) { return cell.index < wanted; });
+    return index < patterned_cells && at != cells_.end() && at->index == index ? &*at : nullptr;
   }
 
   bool fetch_texts(const TableReader& read) {
@@ -167,7 +215,7 @@ class TableCopy {
     Families families;
     for (const Cell& cell : cells_) {
       if (cell.owner.part != 0) continue;
-      if (cell.sums[recorded_word] > cell.launches.threads) {
+      if (text_of(cell, value_names_slot) != nullptr && cell.written() > cell.launches.threads) {
         families.inexact_scopes.insert(cell.owner.scope);
       }
       if (cell.launches.count == 0) continue;
@@ -214,7 +262,9 @@ class TableCopy {
       if (event.text != nullptr) observers.tell(&Observer::count, &event);
     };
     for (CountEvent& event : written_counts(cell)) tell_one(event);
-    for (CountEvent& event : skipped_counts(cell)) tell_one(event);
+    for (const Tally& tally : cell.tallies) {
+      for (CountEvent& event : tallied_counts(cell, tally)) tell_one(event);
+    }
     return all_named;
   }
 
@@ -239,27 +289,27 @@ class TableCopy {
     return events;
   }
 
-  /// The usual pattern, times the threads that wrote nothing.
-  [[nodiscard]] std::vector<CountEvent> skipped_counts(const Cell& cell) const {
+  /// A pattern times its threads. The usual one also gets those that wrote nothing.
+  [[nodiscard]] std::vector<CountEvent> tallied_counts(const Cell& cell, const Tally& tally) const {
+    Word threads = tally.threads;
+    if (tally.is_usual)
+      threads += cell.launches.threads - std::min(cell.launches.threads, cell.written());
     std::vector<CountEvent> events;
-    const Word skipped =
-        cell.launches.threads - std::min(cell.launches.threads, cell.sums[recorded_word]);
-    for (unsigned slot = 0; slot < cell.pattern.size(); ++slot) {
-      const Counts& each = cell.pattern[slot];
+    for (unsigned slot = 0; slot < slots_per_scope; ++slot) {
+      const Counts& each = tally.pattern.slots[slot];
+      if (each.total == 0) continue;
       const char* text = text_of(cell, slot);
-      // A macro of a kind that is switched off is part of the pattern, but may have no text.
-      if (each.total == 0 || text == nullptr) continue;
       CountEvent& event = events.emplace_back();
       event.slot = slot;
-      event.skipped = true;
-      if (is_loop_text(text)) {
-        event.words[0] = skipped * each.total * each.off;
-        event.words[1 + trip_bucket_index(each.off)] = skipped * each.total;
+      event.share = tally.index + 1;
+      if (text != nullptr && is_loop_text(text)) {
+        event.words[0] = threads * each.total * each.off;
+        event.words[1 + trip_bucket_index(each.off)] = threads * each.total;
         event.min_trips = event.max_trips = event.trip_bits = each.off;
       } else {
-        event.words[0] = skipped * each.total;
-        event.words[1] = skipped * each.off;
-        event.words[2] = skipped * each.bytes;
+        event.words[0] = threads * each.total;
+        event.words[1] = threads * each.off;
+        event.words[2] = threads * each.bytes;
       }
     }
     return events;

@@ -8,7 +8,8 @@
 
 #define AK_DETAIL_DEVICE __device__ __forceinline__
 /// For rare or long paths: inlined, they would multiply a small kernel's code and registers.
-#define AK_DETAIL_OUT_OF_LINE __device__ __attribute__((noinline)) inline
+/// Static, since under -rdc the linker would keep one copy, which sees only its own unit's binding.
+#define AK_DETAIL_OUT_OF_LINE static __device__ __attribute__((noinline)) inline
 
 AK_DETAIL_NAMESPACE_BEGIN
 namespace detail {
@@ -21,6 +22,16 @@ static const UnitRegistration unit_registration{[](void** device_address) {
 }};
 
 AK_DETAIL_DEVICE Binding binding() { return unit_binding; }
+
+/// `binding().table`, read anew, so that no address derived from it is kept in registers.
+AK_DETAIL_DEVICE CounterTable* load_table() {
+  CounterTable* table = nullptr;
+  asm volatile("ld.const.u64 %0, [%1];"
+               : "=l"(table)
+               : "l"(__cvta_generic_to_constant(&unit_binding)));
+  __builtin_assume(__isGlobal(table));
+  return table;
+}
 
 AK_DETAIL_DEVICE unsigned sm_id() {
   unsigned id = 0;
@@ -62,6 +73,18 @@ struct WordPair {
 AK_DETAIL_DEVICE WordPair load_cached(const void* address) {
   const ulonglong2 words = __ldca(static_cast<const ulonglong2*>(address));
   return {words.x, words.y};
+}
+
+AK_DETAIL_DEVICE Word load_cached_word(const Word* word) { return __ldca(word); }
+
+/// `load_cached` if `wanted`, and else any two words. With no branch and no order to keep, it can
+/// move up to where the thread waits for its own loads anyway.
+AK_DETAIL_DEVICE WordPair load_early(const void* address, bool wanted) {
+  WordPair words{};
+  asm("{ .reg .pred p; setp.ne.u32 p, %3, 0; @p ld.global.nc.v2.u64 {%0, %1}, [%2]; }"
+      : "=l"(words.first), "=l"(words.second)
+      : "l"(address), "r"(wanted ? 1U : 0U));
+  return words;
 }
 
 // A set of lanes is a bit mask. All lanes in `lanes` must make the same call.

@@ -66,6 +66,7 @@ AK_DETAIL_DEVICE Cell labelled_cell(const Writer& writer, unsigned part, unsigne
                                     const char* text) {
   const Cell cell(writer, part);
   cell.label(slot, text);
+  if (in_first_block()) note_launch(cell.index());
   return cell;
 }
 
@@ -99,28 +100,16 @@ AK_DETAIL_DEVICE void record_loop(const Writer& writer, unsigned slot, const cha
   add_trips(labelled_cell(writer, site_parts + slot, slot, text).index(), entries, trips);
 }
 
-/// Counts a launch, from its first thread.
-AK_DETAIL_OUT_OF_LINE void record_launch(unsigned cell, unsigned value_count, long long first_value,
-                                         long long second_value, long long third_value) {
+/// Counts a launch of an AK_KERNEL scope, from its first thread.
+AK_DETAIL_OUT_OF_LINE void record_launch(unsigned cell) {
   Launches& launches = table().launches[cell];
-  launches.value_count = value_count;
-  launches.values[0] = first_value;
-  launches.values[1] = second_value;
-  launches.values[2] = third_value;
   add_to(&launches.count, 1);
   add_to(&launches.threads,
          Word{gridDim.x} * (gridDim.y * gridDim.z) * (blockDim.x * blockDim.y * blockDim.z));
-  add_to(&launches.checksum, scramble(launch_id()));
 }
 
-/// Offers the calling lanes' pattern as the usual one. True in the one thread that must write it.
-/// Idle threads at a grid's edge finish first, but what they counted is not what most will; only if
-/// no warp has been fully busy by the middle of the grid is idling usual.
-AK_DETAIL_OUT_OF_LINE bool claim_usual(unsigned cell, Word pattern, bool busy) {
-  if (!busy && !in_middle_block()) return false;
-  const unsigned lanes = active_lanes();
-  return lanes_sharing(lanes, pattern) == lanes && leads(lanes) &&
-         atomicCAS(table().usual + cell, Word{0}, pattern) == 0;
+AK_DETAIL_OUT_OF_LINE void record_launch_id(unsigned cell) {
+  add_to(&table().launches[cell].checksum, scramble(launch_id()));
 }
 
 }  // namespace detail

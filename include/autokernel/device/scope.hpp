@@ -3,6 +3,7 @@
 
 #include <autokernel/device/cells.hpp>
 #include <autokernel/device/gpu.hpp>
+#include <autokernel/device/patterns.hpp>
 #include <autokernel/device/record.hpp>
 #include <autokernel/device/table.hpp>
 
@@ -42,6 +43,11 @@ AK_DETAIL_ANYWHERE Word place_id(const char* text, const char* function) {
          reinterpret_cast<Word>(function) * scramble(6);
 }
 
+/// `a || b` without a branch.
+AK_DETAIL_DEVICE bool either(bool a, bool b) {
+  return (static_cast<int>(a) | static_cast<int>(b)) != 0;
+}
+
 /// What AK_KERNEL knows of its launch.
 struct KernelValues {
   const char* names;
@@ -71,7 +77,13 @@ class Scope {
   AK_DETAIL_ANYWHERE ~Scope() {
 #ifdef __CUDA_ARCH__
     const Binding bound = binding();
-    if (bound.mode != 0) finish(bound);
+    if constexpr (IsKernel) {
+      // A kernel with loops is seldom short, so its registers matter more than an early load.
+      if (has_loops() && bound.mode == 0) return;
+      finish_kernel(bound);
+    } else if (bound.mode != 0 && fingerprint() != 0) {
+      write(bound, in_first_block());
+    }
 #endif
   }
 
@@ -141,54 +153,96 @@ class Scope {
     return counted && !idled;
   }
 
-  AK_DETAIL_DEVICE void finish(const Binding& bound) const {
-    const Writer to = writer(bound);
-    if constexpr (IsKernel) {
-      const Word key = cell_key(to, 0);
-      const Word counted = fingerprint();
-      const Word pattern = key + counted;
-      const WordPair usual = load_cached(table().usual + home_of(key));
-      const bool is_usual = (usual.first == pattern) | (usual.second == pattern);
-      if (in_all(active_lanes(), is_usual & !is_first_thread())) return;
+  [[nodiscard]] AK_DETAIL_DEVICE bool has_loops() const {
+    bool found = false;
+    for_each_used([&](unsigned, const Slot& slot) { found |= slot.is_loop; });
+    return found;
+  }
 
-      const Cell cell(to, 0);
-      if (is_first_thread()) {
-        cell.label(value_names_slot, kernel_.names);
-        record_launch(cell.index(), kernel_.count, kernel_.values[0], kernel_.values[1],
-                      kernel_.values[2]);
-      }
-      if ((bound.mode & skips_usual) != 0 && settles_as_usual(cell.index(), counted)) return;
-      label_sites<0>(cell);
-      RowWrite row(cell.row());
-      row.sign();
-      if ((bound.mode & counts_masks) != 0) write_sites<0>(row);
+  [[nodiscard]] AK_DETAIL_DEVICE Word pattern_id(const Binding& bound) const {
+    return cell_key(writer(bound), 0) + fingerprint();
+  }
+
+  /// Most warps leave at the first test, and nothing before it branches or waits for the kernel's
+  /// stores: a short kernel pays for every cycle by which its threads live longer.
+  AK_DETAIL_DEVICE void finish_kernel(const Binding& bound) const {
+    const unsigned home = home_of(cell_key(writer(bound), 0));
+    const Word id = pattern_id(bound);
+    const WordPair usual = load_early(usual_of(bound.table, home), bound.mode != 0);
+    const bool is_usual = either(usual.first == id, usual.second == id);
+    if (in_all(active_lanes(), either(bound.mode == 0, !either(!is_usual, is_first_thread()))))
+      return;
+    if (!in_all(active_lanes(), is_usual)) {
+      write(bound, is_first_thread());
+    } else if (is_first_thread()) {
+      count_launch(usual.first == id ? home : home + 1);
     }
-    constexpr unsigned first_part = IsKernel ? 1 : 0;
-    for_each_index<first_part, site_parts - first_part>([&](auto part) {
-      if ((bound.mode & counts_masks) == 0 || !has_sites<part.value>()) return;
-      const Cell cell(to, part.value);
-      label_sites<part.value>(cell);
-      RowWrite row(cell.row());
+  }
+
+  /// Tallies the pattern if it is known, unless this thread must also note the launch.
+  AK_DETAIL_DEVICE void write(const Binding& bound, bool notes_launch) const {
+    const unsigned pattern = known_pattern(pattern_id(bound));
+    if (__builtin_expect(pattern != no_pattern && !notes_launch, 1)) {
+      tally(pattern);
+    } else {
+      write_in_full(bound);
+    }
+  }
+
+  AK_DETAIL_DEVICE void count_launch(unsigned cell) const {
+    Launches& launches = table().launches[cell];
+    launches.value_count = kernel_.count;
+    for_each_index<0, 3>([&](auto i) { launches.values[i.value] = kernel_.values[i.value]; });
+    record_launch(cell);
+    record_launch_id(cell);
+    note_launch(cell);
+  }
+
+  AK_DETAIL_DEVICE void write_in_full(const Binding& bound) const {
+    const Cell cell(writer(bound), 0);
+    for_each_used([&](unsigned index, const Slot& slot) { cell.label(index, slot.text); });
+    if constexpr (IsKernel) {
+      cell.label(value_names_slot, kernel_.names);
+      if (is_first_thread()) count_launch(cell.index());
+    } else if (in_first_block()) {
+      note_launch(cell.index());
+    }
+    const bool may_tally = (bound.mode & uses_patterns) != 0 && cell.index() < patterned_cells;
+    if (!may_tally || !tally_new(cell.index())) write_rows(bound, cell.index());
+  }
+
+  /// False if there is no room for the pattern.
+  [[nodiscard]] AK_DETAIL_DEVICE bool tally_new(unsigned cell) const {
+    const Word id = load_cached_word(&table().heads[cell].key) + fingerprint();
+    const unsigned found = find_pattern(id, cell);
+    if (found == no_pattern) return false;
+    if (found >= new_pattern) {
+      add_to(table().patterns_made + cell, 1);
+      Pattern& pattern = table().patterns[found - new_pattern];
+      pattern.cell = cell + 1;
+      for_each_used(
+          [&](unsigned index, const Slot& slot) { pattern.slots[index] = slot.counts(); });
+    }
+    tally(found % new_pattern);
+    if constexpr (IsKernel) offer_as_usual(id, cell, was_busy());
+    return true;
+  }
+
+  AK_DETAIL_DEVICE void write_rows(const Binding& bound, unsigned first_cell) const {
+    {
+      RowWrite row(Cell::row_of(first_cell));
+      if constexpr (IsKernel) row.sign();
+      write_sites<0>(row);
+    }
+    for_each_index<1, site_parts - 1>([&](auto part) {
+      if (!has_sites<part.value>()) return;
+      RowWrite row(Cell(writer(bound), part.value).row());
       write_sites<part.value>(row);
     });
     for_each_used([&](unsigned index, const Slot& slot) {
-      if (slot.is_loop) write_loop(bound, index, slot);
+      if (!slot.is_loop || (bound.mode & counts_loops) == 0) return;
+      add_trips(Cell(writer(bound), site_parts + index).index(), slot.total, slot.trips);
     });
-  }
-
-  /// For a cell away from its home, tests the pattern again. For one with no pattern, offers this.
-  [[nodiscard]] AK_DETAIL_DEVICE bool settles_as_usual(unsigned cell, Word counted) const {
-    if (cell >= patterned_cells) return false;
-    const Word key = load_cached(table().heads + cell).first;
-    if (key == 0) return false;  // L1 has not seen the claim yet
-    const Word pattern = key + counted;
-    const WordPair pair = load_cached(table().usual + (cell & ~1U));
-    const Word usual = cell % 2 == 0 ? pair.first : pair.second;
-    if (usual == 0 && claim_usual(cell, pattern, was_busy())) {
-      for_each_used(
-          [&](unsigned index, const Slot& slot) { table().patterns[cell][index] = slot.counts(); });
-    }
-    return in_all(active_lanes(), usual == pattern);
   }
 
   template <unsigned Part, class Visit>
@@ -203,11 +257,6 @@ class Scope {
     bool found = false;
     for_each_site<Part>([&](unsigned, const Slot&) { found = true; });
     return found;
-  }
-
-  template <unsigned Part>
-  AK_DETAIL_DEVICE void label_sites(const Cell& cell) const {
-    for_each_site<Part>([&](unsigned index, const Slot& slot) { cell.label(index, slot.text); });
   }
 
   template <unsigned Part>

@@ -84,7 +84,9 @@ inline std::vector<std::string> split_arguments(std::string_view list, bool angl
   int depth = 0;
   for (const char c : list) {
     if (c == '(' || c == '[' || c == '{' || (angles_are_brackets && c == '<')) ++depth;
-    if (c == ')' || c == ']' || c == '}' || (angles_are_brackets && c == '>')) --depth;
+    if (c == ')' || c == ']' || c == '}' || (angles_are_brackets && c == '>')) {
+      depth -= depth > 0 ? 1 : 0;  // `->` and `>>` close nothing
+    }
     if (c == ',' && depth <= 0) {
       parts.emplace_back();
     } else if (c != ' ' || !parts.back().empty()) {

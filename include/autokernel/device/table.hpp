@@ -2,7 +2,9 @@
 //
 // Counts live in cells. A cell belongs to a key: one part of one scope, under one launch geometry
 // and one set of AK_KERNEL values. Cells are claimed by hashing and kept until recording ends, so
-// nothing is drained or reset while kernels run. docs/architecture.md has the whole picture.
+// nothing is drained or reset while kernels run. Most threads count the same as many others, so
+// such a pattern is stored once, and a tally says how many threads had it. docs/architecture.md has
+// the whole picture.
 #pragma once
 
 #include <autokernel/device/qualifiers.hpp>
@@ -48,7 +50,7 @@ constexpr unsigned site_parts = slots_per_scope / sites_per_cell;
 
 /// Where a key goes when the tier before has no room near its home. Later tiers forget more, so
 /// that totals per line stay exact however many geometries and values a program uses.
-enum Tier : unsigned char { exact_tier, values_tier, scope_tier, reserve_tier, tier_count };
+enum Tier : unsigned char { exact_tier, values_tier, scope_tier, reserve_tier };
 
 AK_DETAIL_ANYWHERE constexpr unsigned tier_bits(unsigned tier) {
   if (tier == exact_tier) return 11;
@@ -56,18 +58,18 @@ AK_DETAIL_ANYWHERE constexpr unsigned tier_bits(unsigned tier) {
 }
 
 AK_DETAIL_ANYWHERE constexpr unsigned tier_start(unsigned tier) {
-  unsigned start = 0;
-  for (unsigned earlier = 0; earlier < tier; ++earlier) start += 1U << tier_bits(earlier);
-  return start;
+  if (tier == exact_tier) return 0;
+  return (1U << tier_bits(exact_tier)) + ((tier - 1) << tier_bits(values_tier));
 }
 
-/// Cells before this one may have a usual pattern: their key includes the AK_KERNEL values.
-constexpr unsigned patterned_cells = tier_start(scope_tier);
+/// Only cells before this one have patterns.
+constexpr unsigned patterned_cells = tier_start(values_tier);
 /// Cells before this one have a row per SM, because atomics from all SMs on one line serialise.
 constexpr unsigned spread_cells = tier_start(reserve_tier);
 constexpr unsigned rows_per_cell = 128;
+constexpr unsigned reserve_tries = 512;
 /// Takes the counts for which no tier has room, so that the host can tell that some were lost.
-constexpr unsigned overflow_cell = tier_start(tier_count);
+constexpr unsigned overflow_cell = spread_cells + (1U << tier_bits(reserve_tier)) + reserve_tries;
 constexpr unsigned cell_count = overflow_cell + 1;
 
 AK_DETAIL_ANYWHERE constexpr unsigned first_row(unsigned cell) {
@@ -76,6 +78,16 @@ AK_DETAIL_ANYWHERE constexpr unsigned first_row(unsigned cell) {
 
 AK_DETAIL_ANYWHERE constexpr unsigned row_count(unsigned cell) {
   return cell < spread_cells ? rows_per_cell : 1;
+}
+
+constexpr unsigned pattern_bits = 13;
+constexpr unsigned pattern_count = 1U << pattern_bits;
+/// So that one kernel whose threads all differ leaves room for the others.
+constexpr unsigned patterns_per_cell = 1024;
+
+/// Sixteen patterns share a row of tallies, and each SM has its own such row.
+AK_DETAIL_ANYWHERE constexpr unsigned tally_index(unsigned pattern, unsigned row) {
+  return (pattern / row_words * rows_per_cell + row) * row_words + pattern % row_words;
 }
 
 /// Unchanged after a key's first launch, so L1 serves it.
@@ -121,6 +133,12 @@ struct Counts {
   Word bytes;
 };
 
+/// All that one thread counted in a scope.
+struct Pattern {
+  Word cell;  ///< of the scope's part 0, plus one
+  Counts slots[slots_per_scope];
+};
+
 /// Where a slot's text is. Kernels copy it here because their module may be unloaded.
 struct TextEntry {
   Word key;  ///< text_key(); 0 while free
@@ -129,17 +147,20 @@ struct TextEntry {
 };
 constexpr unsigned text_entry_bits = 16;
 constexpr unsigned text_capacity_bytes = 6U << 20U;
-constexpr unsigned longest_text_bytes = 4096;
 
 struct CounterTable {
-  alignas(128) Word words[first_row(cell_count) * row_words];  ///< the rows
-  /// The key plus the fingerprint of the usual pattern. Threads that match it write nothing.
+  /// The id of each cell's usual pattern. Threads that have it write nothing at all.
   alignas(128) Word usual[patterned_cells];
+  /// The key plus the fingerprint of the counts; 0 while free.
+  Word pattern_ids[pattern_count];
+  Word patterns_made[patterned_cells];
   Head heads[cell_count];
   Extremes extremes[cell_count];
   Owner owners[cell_count];
   Launches launches[cell_count];
-  Counts patterns[patterned_cells][slots_per_scope];
+  Pattern patterns[pattern_count];
+  alignas(128) Word tallies[pattern_count * rows_per_cell];
+  Word words[first_row(cell_count) * row_words];  ///< the cells' rows
   TextEntry text_entries[1U << text_entry_bits];
   unsigned text_bytes;  ///< asked for so far; may pass the capacity
   char text[text_capacity_bytes];
@@ -155,7 +176,7 @@ struct alignas(16) Binding {
 };
 constexpr Word counts_masks = 1;
 constexpr Word counts_loops = 2;
-constexpr Word skips_usual = 4;
+constexpr Word uses_patterns = 4;
 constexpr unsigned unit_shift = 3;
 
 /// A bijection that spreads each bit over all 64.
@@ -166,7 +187,7 @@ AK_DETAIL_ANYWHERE constexpr Word scramble(Word x) {
 }
 
 AK_DETAIL_ANYWHERE constexpr Word text_key(Word scope, unsigned slot) {
-  return scramble(scramble(scope) + slot);
+  return scope + slot * scramble(10);
 }
 
 }  // namespace detail

@@ -34,7 +34,7 @@ class CountBook {
   }
 
   void update(const CountEvent& event) {
-    Count& count = current_->counts[{event.slot, event.skipped}];
+    Count& count = current_->counts[{event.slot, event.share}];
     if (count.text.empty()) count.text = event.text;
     std::copy_n(event.words, row_words, count.latest.begin());
     count.min_trips = std::min(count.min_trips, event.min_trips);
@@ -93,7 +93,7 @@ class CountBook {
     std::string value_names;
     bool is_kernel = false;
     LaunchSum earlier;
-    std::map<std::pair<std::uint32_t, bool>, Count> counts;
+    std::map<std::pair<std::uint32_t, std::uint32_t>, Count> counts;
   };
 
   static bool is_used(const Key& key) {
