@@ -37,6 +37,13 @@ inline std::vector<Handle> primary_contexts(const Driver& driver) {
   return contexts;
 }
 
+/// A context that has been reset stays current on its threads, and still names its device.
+inline bool is_alive(const Driver& driver, Handle context) {
+  Handle event = nullptr;
+  return context != nullptr && driver.set_context(context) == 0 &&
+         driver.create_event(&event, cu::untimed_event) == 0 && driver.destroy_event(event) == 0;
+}
+
 /// Of the current context's device; empty if unknown.
 inline std::string gpu_name(const Driver& driver) {
   char name[256] = {};

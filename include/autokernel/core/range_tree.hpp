@@ -3,6 +3,7 @@
 
 #include <autokernel/core/events.hpp>
 
+#include <algorithm>
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
@@ -37,9 +38,11 @@ class RangeTree {
     nodes_.emplace_back(other_range, root_, "other");
   }
 
+  /// Makes room for this many more: the ranges so far are not the new window's.
   void allow(std::size_t max_ranges) {
     const std::lock_guard<std::mutex> lock(mutex_);
-    if (max_ranges > max_ranges_) max_ranges_ = max_ranges;
+    const std::size_t room = std::min(max_ranges, SIZE_MAX - children_.size());
+    max_ranges_ = std::max(max_ranges_, children_.size() + room);
   }
 
   [[nodiscard]] RangeNode& root() const { return *root_; }

@@ -5,6 +5,7 @@
 #include <autokernel/core/range_stacks.hpp>
 #include <autokernel/cupti/api.hpp>
 
+#include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <set>
@@ -20,6 +21,7 @@ using NodeId = std::uint64_t;
 /// A graph's kernel nodes, with those of its child graphs.
 struct GraphContents {
   std::vector<NodeId> kernels;
+  std::size_t own_kernels = 0;  ///< the first ones, which are in no child graph
   bool complete = true;  ///< false if it may run others, or these more or less often than once
 };
 
@@ -45,6 +47,7 @@ inline GraphContents inspect_graph(const Driver& driver, const cupti::Api& cupti
         contents.complete = false;
       }
     }
+    if (graph == root) contents.own_kernels = contents.kernels.size();
   }
   return contents;
 }
@@ -54,6 +57,9 @@ struct GraphPlan {
   bool counted = false;  ///< whether each launch runs exactly the kernels of `nodes`
   std::vector<NodeId> nodes;
   std::unordered_map<NodeId, RangeId> innermost;
+  /// For other nodes. The driver may inline a child graph under ids that no callback announces, so
+  /// this is the innermost range around all the child graphs' kernels.
+  RangeId unlisted = no_range;
   std::unordered_map<RangeId, std::uint64_t> openings;  ///< of the ranges around its kernels
 };
 
@@ -97,6 +103,7 @@ class Graphs {
     // Also the bodies of conditional nodes, which cannot be listed.
     for (const auto& [original, copy] : clones) credit(plan, copy, original);
     count_openings(plan, contents);
+    plan.unlisted = around_children(contents);
     plans_[executable] = std::make_shared<const GraphPlan>(std::move(plan));
   }
 
@@ -112,6 +119,7 @@ class Graphs {
         credit(plan, plan.nodes[i], contents.kernels[i]);
       for (const NodeId node : contents.kernels) credit(plan, node, node);
       count_openings(plan, contents);
+      plan.unlisted = around_children(contents);
     }
     plans_[executable] = std::make_shared<const GraphPlan>(std::move(plan));
   }
@@ -137,7 +145,27 @@ class Graphs {
 
   void credit(GraphPlan& plan, NodeId runs_as, NodeId captured_as) const {
     const auto found = tags_.find(captured_as);
-    if (found != tags_.end()) plan.innermost[runs_as] = found->second->back().id;
+    if (found != tags_.end()) {
+      plan.innermost[runs_as] = found->second->back().id;
+    } else {
+      plan.innermost.emplace(runs_as, no_range);
+    }
+  }
+
+  [[nodiscard]] RangeId around_children(const GraphContents& contents) const {
+    if (!contents.complete) return no_range;
+    std::vector<OpenRange> common;
+    for (std::size_t i = contents.own_kernels; i < contents.kernels.size(); ++i) {
+      const auto found = tags_.find(contents.kernels[i]);
+      if (found == tags_.end()) return no_range;
+      const std::vector<OpenRange>& ranges = *found->second;
+      if (i == contents.own_kernels) common = ranges;
+      while (!common.empty() &&
+             (common.size() > ranges.size() || common.back().id != ranges[common.size() - 1].id)) {
+        common.pop_back();
+      }
+    }
+    return common.empty() ? no_range : common.back().id;
   }
 
   void count_openings(GraphPlan& plan, const GraphContents& contents) const {

@@ -121,9 +121,10 @@ class LaunchTracker {
 
   RangeId range_of(const Pending& launch, NodeId node) {
     if (!launch.plan) return launch.range;
-    const auto captured = launch.plan->innermost.find(node);
-    if (captured == launch.plan->innermost.end()) return launch.range;
-    const RangeNode* grafted = graft(launch.range, captured->second);
+    const auto listed = launch.plan->innermost.find(node);
+    const bool is_listed = listed != launch.plan->innermost.end();
+    const RangeNode* grafted =
+        graft(launch.range, is_listed ? listed->second : launch.plan->unlisted);
     return grafted != nullptr ? grafted->id : launch.range;
   }
 

@@ -28,7 +28,8 @@ class Subscription {
     if (status == missing_function) status = api_.subscribe(&handle_, callback, nullptr);
     if (status != 0) handle_ = nullptr;
     if (status == cupti::held_by_another) {
-      return std::string("CUPTI is held by ") + (holder[0] != '\0' ? holder : "another tool") +
+      const bool is_named = holder[0] != '\0' && holder[0] != '<';  // as in "<not provided>"
+      return std::string("CUPTI is held by ") + (is_named ? holder : "another tool") +
              ". Run without that tool to get times.";
     }
     if (status != 0) return failed(api_.subscribe.name(), status);

@@ -255,11 +255,7 @@ class AK_DETAIL_PER_OBJECT Recorder {
     if (tracing_) {
       for (Handle context : sink_->contexts()) add_context(contexts, context);
     }
-    // A destroyed context stays current on its thread.
-    int device = 0;
-    if (driver_.set_context(callers) == 0 && driver_.context_device(&device) == 0) {
-      add_context(contexts, callers);
-    }
+    if (is_alive(driver_, callers)) add_context(contexts, callers);
     return contexts;
   }
 
@@ -267,9 +263,9 @@ class AK_DETAIL_PER_OBJECT Recorder {
   void apply_demand(bool at_once) {
     const Demand demand = observers_.demand();
     const char* verify = std::getenv("AUTOKERNEL_VERIFY");
-    const bool skips = verify == nullptr || *verify == '\0' || std::string_view(verify) == "0";
+    const bool patterned = verify == nullptr || *verify == '\0' || std::string_view(verify) == "0";
     const Word flags = (demand.masks ? counts_masks : 0) | (demand.loops ? counts_loops : 0);
-    counters_.want(flags != 0 && skips ? flags | skips_usual : flags);
+    counters_.want(flags != 0 && patterned ? flags | uses_patterns : flags);
     ++epoch_;
     if (!at_once || load_shared(hub().unit_changes) == 0) return;
     in_background([this, callers = callers_context()] {

@@ -14,6 +14,7 @@
 #include <cerrno>
 #include <cstddef>
 #include <cstdlib>
+#include <new>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -63,8 +64,8 @@ class AK_DETAIL_PER_OBJECT WholeProcess {
       return false;
     }
     keep_code_loaded(finish);
-    running = new WholeProcess(pattern);
-    return std::atexit(finish) == 0;
+    running = new (std::nothrow) WholeProcess(pattern);
+    return running != nullptr && std::atexit(finish) == 0;
   }
 
  private:
