@@ -74,7 +74,7 @@ TEST_CASE("AK_KERNEL's arguments are split where the compiler split them") {
   }
 }
 
-TEST_CASE("an arrow or a shift closes no template" * doctest::may_fail()) {
+TEST_CASE("an arrow or a shift closes no template") {
   CHECK(parse_value_names("(p->rows, size<A, B>())", 2) == Names{"p->rows", "size<A, B>()"});
   CHECK(parse_value_names("(n >> 2, size<A, B>())", 2) == Names{"n >> 2", "size<A, B>()"});
 }

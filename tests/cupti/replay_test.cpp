@@ -61,7 +61,7 @@ TEST_CASE("an updated graph has the first capture's ranges before, and the secon
 }
 
 // The driver inlines a child graph, and its records carry node ids that no callback announced.
-TEST_CASE("a child graph's kernels keep their ranges" * doctest::may_fail()) {
+TEST_CASE("a child graph's kernels keep their ranges") {
   CHECK(calls_in(play("child_graph")) == "replay[]/inner[]/alpha 4; replay[]/outer[]/beta 2");
 }
 

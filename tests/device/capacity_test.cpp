@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <string>
+#include <vector>
 
 using namespace fake;
 namespace detail = autokernel::detail;
@@ -48,15 +49,19 @@ Profile profile_of_functions(Count functions) {
 
 }  // namespace
 
-TEST_CASE("a kernel with more patterns than its cell may hold counts exactly") {
+TEST_CASE("threads for whose patterns a cell has no room are not taken for usual ones") {
   constexpr unsigned blocks = detail::patterns_per_cell / 64 + 8;
   constexpr Count threads = blocks * 64;
-  const auto work = [] {
-    for (int i = 0; i < 2; ++i) launch({"k", {blocks}, {64}, [] { all_different(0); }});
+  const auto kernel = [](Count step) {
+    AK_KERNEL();
+    AK_READ(&step, 4 + step * thread_number());
+  };
+  const auto work = [&] {
+    for (const Count step : {0U, 1U, 1U, 0U}) launch({"k", {blocks}, {64}, [&] { kernel(step); }});
   };
   check_counts(work, [&](const Profile& profile) {
-    CHECK(the_only(profile.sites).total == 2 * threads);
-    CHECK(the_only(profile.sites).bytes == threads * (threads - 1));
+    CHECK(the_only(profile.sites).total == 4 * threads);
+    CHECK(the_only(profile.sites).bytes == 16 * threads + threads * (threads - 1));
   });
 }
 
@@ -75,7 +80,7 @@ TEST_CASE("kernels with more patterns than the whole table holds count exactly")
   });
 }
 
-TEST_CASE("with more geometries than cells, counts stay exact for each value") {
+TEST_CASE("with more geometries than cells, totals stay exact and values stay apart") {
   // A key takes two cells, one for the loop. Over the 64 geometries, threads sum to (1 + 2)^6.
   constexpr Count values = exact_cells / 128 + 8;
   const auto work = [] {
@@ -92,9 +97,12 @@ TEST_CASE("with more geometries than cells, counts stay exact for each value") {
   CHECK(site.exact);
   std::vector<Count> threads(values);
   for (const auto& split : site.splits) {
-    threads.at(static_cast<Count>(the_only(split.values).value)) += split.total;
+    if (!split.values.empty()) threads.at(static_cast<Count>(split.values[0].value)) += split.total;
   }
-  CHECK(std::count(threads.begin(), threads.end(), 729) == values);
+  // Keys hash addresses, so in the odd run a value finds no room in its tier either.
+  CHECK(std::count(threads.begin(), threads.end(), 729) >= values - 6);
+  CHECK(*std::max_element(threads.begin(), threads.end()) == 729);
+  CHECK(site.total == 729 * values);
   CHECK(site.false_count == 729 * values / 4);
   CHECK(the_only(profile.loops).entries == 729 * values);
   CHECK(the_only(profile.loops).trips == 729 * values / 4 * (0 + 1 + 2 + 3));

@@ -196,7 +196,8 @@ int cuCtxSetCurrent(void* context) {
 }
 
 int cuCtxGetDevice(int* device) {
-  return call_in_context(__func__, [&] { *device = current_device(); });
+  if (current == nullptr) return invalid_context;  // one that has been reset still answers
+  return call(__func__, [&] { *device = current_device(); });
 }
 
 int cuCtxSynchronize() { return called(__func__); }

@@ -13,10 +13,14 @@ fake_runtime = shared_library(
   kwargs: fake_library,
 )
 
+# Without it, dlclose leaves a shared object in place.
+fake_unloadable = cpp.get_supported_arguments('-fno-gnu-unique')
+
 # Hidden, so that each object that links it has a whole library of its own.
 fake_session = static_library(
   'fake_session',
   'session.cpp',
+  cpp_args: fake_unloadable,
   dependencies: test_support_dep,
   gnu_symbol_visibility: 'hidden',
   override_options: test_options,

@@ -164,4 +164,9 @@ std::array<std::uint64_t, 2> read_through_cache(const void* address) {
   return warp->cache.try_emplace({running->sm_id, address}, fresh).first->second;
 }
 
+void evict(const void* word) {
+  const char* pair = static_cast<const char*>(word) - reinterpret_cast<std::uintptr_t>(word) % 16;
+  if (warp != nullptr) warp->cache.erase({running->sm_id, pair});
+}
+
 }  // namespace fake

@@ -37,7 +37,8 @@ const Lane& lane();
 enum class Schedule {
   /// Each lane runs to its end alone, and sees all that the ones before have written.
   apart,
-  /// Lanes at the same place act together, and an SM's cache keeps what it first read in a launch.
+  /// Lanes at the same place act together, and an SM's cache keeps what it read earlier in a
+  /// launch.
   together,
 };
 
@@ -54,6 +55,9 @@ LaneValues exchange(unsigned lanes, std::uint64_t value);
 
 /// Aborts unless `address` is aligned to its 16 bytes.
 std::array<std::uint64_t, 2> read_through_cache(const void* address);
+
+/// A thread must see its own atomics, so each drops its word from its SM's cache, and no other's.
+void evict(const void* word);
 
 }  // namespace fake
 #pragma GCC visibility pop

@@ -65,7 +65,7 @@ void in_fork(const Work& in_child) {
 }
 
 void held_then_free() {
-  hold_cupti("Nsight Systems");
+  hold_cupti(std::getenv("AK_HOLDER"));
   profile_twice();
   hold_cupti(nullptr);
   profile_work();

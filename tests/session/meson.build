@@ -1,6 +1,7 @@
 session_plugin = shared_module(
   'session_plugin',
   'plugin.cpp',
+  cpp_args: fake_unloadable,
   dependencies: [fake_dep, test_support_dep],
   gnu_symbol_visibility: 'hidden',
   override_options: test_options,

@@ -11,14 +11,18 @@ namespace fake {
 
 class Plugin {
  public:
-  /// The program's RPATH leads to it.
-  Plugin() : handle_(dlopen("libsession_plugin.so", RTLD_NOW | RTLD_LOCAL)) {
+  Plugin() : handle_(dlopen(file, RTLD_NOW | RTLD_LOCAL)) {
     if (handle_ == nullptr) throw std::runtime_error(dlerror());
   }
 
   ~Plugin() { dlclose(handle_); }
   Plugin(const Plugin&) = delete;
   Plugin& operator=(const Plugin&) = delete;
+
+  static bool is_loaded() {
+    void* handle = dlopen(file, RTLD_NOW | RTLD_NOLOAD);
+    return handle != nullptr && dlclose(handle) == 0;
+  }
 
   /// Runs kernel "p" in op "plugin", with 7 of 32 threads idle.
   void work() const { reinterpret_cast<void (*)()>(dlsym(handle_, "plugin_work"))(); }
@@ -32,6 +36,8 @@ class Plugin {
   }
 
  private:
+  static constexpr const char* file = "libsession_plugin.so";  // the program's RPATH leads to it
+
   void* handle_;
 };
 

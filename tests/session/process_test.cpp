@@ -108,9 +108,13 @@ TEST_CASE("a CUPTI that refuses to trace is let go of") {
 }
 
 TEST_CASE("the tool that holds CUPTI is named, and once it leaves kernels are timed") {
-  const Child child("held");
+  const Child child("held", "AK_HOLDER='Nsight Systems'");
   check_degraded(child, "counters|op[] 1||5/32|", "held by Nsight Systems");
   CHECK(child.out.at(2) == whole);
+}
+
+TEST_CASE("a holder of CUPTI that gave no name is just another tool") {
+  CHECK_CONTAINS(the_only(Child("held", "AK_HOLDER='<not provided>'").err), "by another tool.");
 }
 
 TEST_CASE("a forked child leaves CUPTI alone and says why, and its parent goes on") {

@@ -162,7 +162,7 @@ TEST_CASE("past max_rows, kernels merge into other too") {
   CHECK(ledger_in(profile) == "5 launched, 5 timed");
 }
 
-TEST_CASE("ops of the warm-up take up none of max_rows" * doctest::may_fail()) {
+TEST_CASE("ops of the warm-up take up none of max_rows") {
   use_device();
   Session session(with(&Options::max_rows, 2, with(&Options::warmup_steps, 1)));
   for (const char* op : {"tune", "compile"}) in_op(op, [] { run("k"); });
@@ -197,6 +197,15 @@ TEST_CASE("counts on both sides of a device reset add up") {
   CHECK(warnings_in(profile) == "");
 }
 
+TEST_CASE("a session may be stopped after the last device reset") {
+  const Profile profile = profile_of([] {
+    run_annotated("k", 1);
+    reset_device();
+  });
+  CHECK(splits_of(the_only(profile.sites)) == "k 1x 1/32");
+  CHECK(warnings_in(profile) == "");
+}
+
 TEST_CASE("without CUPTI a device reset loses the counts, and the profile says so") {
   const auto work = [] {
     run_annotated("k", 1);
@@ -227,7 +236,10 @@ TEST_CASE("after a kernel faults, the counts read before it are kept as inexact"
 }
 
 TEST_CASE("a shared object that comes and goes within a session is recorded by it") {
-  const Profile profile = profile_of([] { in_op("host", [] { Plugin().work(); }); });
+  const Profile profile = profile_of([] {
+    in_op("host", [] { Plugin().work(); });
+    CHECK_FALSE(Plugin::is_loaded());
+  });
   CHECK(calls_in(profile) == "host[]/plugin[]/p 1");
   CHECK(splits_of(the_only(profile.sites)) == "plugin[]/p 1x 7/32");
   CHECK(warnings_in(profile) == "");

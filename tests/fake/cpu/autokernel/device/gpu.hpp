@@ -39,6 +39,8 @@ AK_DETAIL_PER_OBJECT inline Binding binding() {
   return bound;
 }
 
+AK_DETAIL_PER_OBJECT inline CounterTable* load_table() { return binding().table; }
+
 inline unsigned sm_id() { return fake::lane().sm_id; }
 inline unsigned lane_id() { return fake::lane().lane_id; }
 inline Word launch_id() { return fake::lane().launch_id; }
@@ -47,14 +49,17 @@ inline Word copy_id() { return fake::lane().kernel_id; }
 
 template <class T>
 T atomicAdd(T* word, T amount) {
+  fake::evict(word);
   return __atomic_fetch_add(word, amount, __ATOMIC_RELAXED);
 }
 
 inline Word atomicOr(Word* word, Word bits) {
+  fake::evict(word);
   return __atomic_fetch_or(word, bits, __ATOMIC_RELAXED);
 }
 
 inline Word atomicCAS(Word* word, Word expected, Word value) {
+  fake::evict(word);
   __atomic_compare_exchange_n(word, &expected, value, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
   return expected;
 }
