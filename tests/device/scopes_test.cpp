@@ -161,6 +161,21 @@ TEST_CASE("a function with AK_SCOPE is split by the kernels that call it") {
   });
 }
 
+TEST_CASE("lanes of one warp at different unscoped macros keep their counts apart") {
+  const auto kernel = [] {
+    for (int i = 0; i < 3; ++i) {
+      static_cast<void>(threadIdx.x % 4 == 0 ? AK_MASK(i < 1) : AK_MASK(i < 2));
+    }
+  };
+  const auto work = [&] {
+    for (int i = 0; i < 2; ++i) launch_128("k", kernel);
+  };
+  check_counts(work, [](const Profile& profile) {
+    CHECK(share_of(at_macro(profile.sites, "AK_MASK(i < 1)")) == "128/192");
+    CHECK(share_of(at_macro(profile.sites, "AK_MASK(i < 2)")) == "192/576");
+  });
+}
+
 TEST_CASE("a lambda counts in its kernel's scope, captured either way") {
   const auto kernel = [] {
     AK_KERNEL();

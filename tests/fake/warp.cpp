@@ -129,14 +129,15 @@ void run_warp(const std::vector<Lane>& lanes, Schedule schedule,
   }
 }
 
-unsigned converge() {
+unsigned converge(const void* begin, const void* end) {
   if (warp == nullptr) return 1U << running->lane_id;
-  // Device code is inlined, so its place is the whole chain of calls. On x86-64 and on AArch64 a
+  // Other device code is inlined, so a place is a chain of calls. On x86-64 and on AArch64 a
   // frame begins with its caller's frame and the return address.
   std::uint64_t place = 0;
   for (const void* frame = __builtin_frame_address(0); frame != own_fiber().first_frame;) {
     const auto* words = static_cast<const void* const*>(frame);
     place = (place + reinterpret_cast<std::uintptr_t>(words[1])) * 0x9E3779B97F4A7C15U;
+    if (begin <= words[1] && words[1] < end) break;
     frame = words[0];
   }
   wait_as(Status::converging, place);
@@ -162,11 +163,6 @@ std::array<std::uint64_t, 2> read_through_cache(const void* address) {
                                            __atomic_load_n(words + 1, __ATOMIC_RELAXED)};
   if (warp == nullptr) return fresh;
   return warp->cache.try_emplace({running->sm_id, address}, fresh).first->second;
-}
-
-void evict(const void* word) {
-  const char* pair = static_cast<const char*>(word) - reinterpret_cast<std::uintptr_t>(word) % 16;
-  if (warp != nullptr) warp->cache.erase({running->sm_id, pair});
 }
 
 }  // namespace fake

@@ -37,8 +37,7 @@ const Lane& lane();
 enum class Schedule {
   /// Each lane runs to its end alone, and sees all that the ones before have written.
   apart,
-  /// Lanes at the same place act together, and an SM's cache keeps what it read earlier in a
-  /// launch.
+  /// Lanes at the same place act together, and an SM's cache keeps what it first read in a launch.
   together,
 };
 
@@ -47,7 +46,8 @@ void run_warp(const std::vector<Lane>& lanes, Schedule schedule, const std::func
 // For the running lane.
 
 /// Waits until no lane can go on, and returns those that came here through the same calls.
-unsigned converge();
+/// Code from `begin` to `end` is out of line: lanes meet in it whoever called it.
+unsigned converge(const void* begin, const void* end);
 
 /// Waits for all of `lanes`, and returns their values by lane. Aborts if they never all come.
 using LaneValues = std::array<std::uint64_t, 32>;
@@ -55,9 +55,6 @@ LaneValues exchange(unsigned lanes, std::uint64_t value);
 
 /// Aborts unless `address` is aligned to its 16 bytes.
 std::array<std::uint64_t, 2> read_through_cache(const void* address);
-
-/// A thread must see its own atomics, so each drops its word from its SM's cache, and no other's.
-void evict(const void* word);
 
 }  // namespace fake
 #pragma GCC visibility pop

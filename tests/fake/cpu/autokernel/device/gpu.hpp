@@ -12,7 +12,11 @@
 #include <cstdint>
 
 #define AK_DETAIL_DEVICE inline
-#define AK_DETAIL_OUT_OF_LINE inline
+#define AK_DETAIL_OUT_OF_LINE __attribute__((section("ak_out_of_line"), noinline, used)) static
+
+// The linker defines these at the section's ends.
+extern "C" AK_DETAIL_PER_OBJECT const char __start_ak_out_of_line[];
+extern "C" AK_DETAIL_PER_OBJECT const char __stop_ak_out_of_line[];
 
 #define gridDim (::fake::lane().grid)
 #define blockDim (::fake::lane().block)
@@ -49,17 +53,14 @@ inline Word copy_id() { return fake::lane().kernel_id; }
 
 template <class T>
 T atomicAdd(T* word, T amount) {
-  fake::evict(word);
   return __atomic_fetch_add(word, amount, __ATOMIC_RELAXED);
 }
 
 inline Word atomicOr(Word* word, Word bits) {
-  fake::evict(word);
   return __atomic_fetch_or(word, bits, __ATOMIC_RELAXED);
 }
 
 inline Word atomicCAS(Word* word, Word expected, Word value) {
-  fake::evict(word);
   __atomic_compare_exchange_n(word, &expected, value, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
   return expected;
 }
@@ -94,7 +95,9 @@ inline WordPair load_early(const void* address, bool wanted) {
 
 constexpr unsigned whole_warp = ~0U;
 
-inline unsigned active_lanes() { return fake::converge(); }
+inline unsigned active_lanes() {
+  return fake::converge(__start_ak_out_of_line, __stop_ak_out_of_line);
+}
 
 /// Those of `lanes` that offer `wanted`.
 inline unsigned lanes_offering(unsigned lanes, Word offer, Word wanted) {
@@ -109,11 +112,9 @@ inline unsigned lanes_offering(unsigned lanes, Word offer, Word wanted) {
 inline unsigned lanes_sharing(unsigned lanes, Word value) {
   return lanes_offering(lanes, value, value);
 }
-inline unsigned lanes_where(unsigned lanes, bool condition) {
-  return lanes_offering(lanes, condition ? 1 : 0, 1);
-}
+inline void wait_for_lanes(unsigned lanes) { fake::exchange(lanes, 0); }
 inline bool in_all(unsigned lanes, bool condition) {
-  return lanes_where(lanes, condition) == lanes;
+  return lanes_offering(lanes, condition ? 1 : 0, 1) == lanes;
 }
 inline unsigned lane_count(unsigned lanes) {
   return static_cast<unsigned>(__builtin_popcount(lanes));
