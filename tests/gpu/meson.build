@@ -2,6 +2,7 @@
 
 gpu_sources = {
   'counts': files(
+    'counts/first_launches_test.cu',
     'counts/large_test.cu',
     'counts/loops_disabled_test.cu',
     'counts/loops_test.cu',

@@ -20,6 +20,20 @@ struct Writer {
 
 AK_DETAIL_DEVICE CounterTable& table() { return *load_table(); }
 
+/// The lanes that construct this together also leave its block together. Put one around whatever
+/// a single lane does with an atomic that returns. Else the GPU lets the others run on, into code
+/// that ptxas compiled for a warp in one piece: with CUDA 13.0 that can deadlock.
+class Rejoin {
+ public:
+  AK_DETAIL_DEVICE Rejoin() : lanes_(active_lanes()) {}
+  AK_DETAIL_DEVICE ~Rejoin() { wait_for_lanes(lanes_); }
+  Rejoin(const Rejoin&) = delete;
+  Rejoin& operator=(const Rejoin&) = delete;
+
+ private:
+  unsigned lanes_;
+};
+
 AK_DETAIL_DEVICE bool in_first_block() { return (blockIdx.x | blockIdx.y | blockIdx.z) == 0; }
 
 AK_DETAIL_DEVICE bool is_first_thread() {
@@ -73,6 +87,12 @@ AK_DETAIL_DEVICE unsigned find_cell(Word scope_key, Word variant) {
     if (cell == overflow_cell) cell = claim_in(reserve_tier, scope_key);
   }
   return from_leader(lanes, cell);
+}
+
+/// The key of a claimed cell, which L1 may still hold as free.
+AK_DETAIL_DEVICE Word key_of(unsigned cell) {
+  const Word key = load_cached_word(&table().heads[cell].key);
+  return key != 0 ? key : atomicOr(&table().heads[cell].key, Word{0});
 }
 
 /// Sets a bit of `Head::described`. True in the one thread that did so first.
@@ -158,17 +178,20 @@ class Cell {
     }
     described_ = static_cast<unsigned>(head.second);
     if (lacks(function_slot)) {
+      const Rejoin rejoin;
       if (claims_bit(index_, signed_bit)) {
         sign_grid(index_);
         sign_block(index_);
         sign_scope(index_, part, scope_, writer.variant);
       }
-      label(function_slot, writer.function);
     }
+    label(function_slot, writer.function);
   }
 
   AK_DETAIL_DEVICE void label(unsigned slot, const char* text) const {
-    if (!lacks(slot) || !claims_bit(index_, slot)) return;
+    if (!lacks(slot)) return;
+    const Rejoin rejoin;
+    if (!claims_bit(index_, slot)) return;
     const unsigned entry = claim_text(text_key(scope_, slot));
     if (entry != no_entry) copy_text(place_text(entry, size_of(text)), text);
   }

@@ -98,9 +98,7 @@ AK_DETAIL_DEVICE unsigned lanes_sharing(unsigned lanes, Integer value) {
   return __match_any_sync(lanes, value);
 }
 
-AK_DETAIL_DEVICE unsigned lanes_where(unsigned lanes, bool condition) {
-  return __ballot_sync(lanes, condition);
-}
+AK_DETAIL_DEVICE void wait_for_lanes(unsigned lanes) { __syncwarp(lanes); }
 
 AK_DETAIL_DEVICE bool in_all(unsigned lanes, bool condition) {
   return __all_sync(lanes, condition) != 0;

@@ -65,6 +65,7 @@ AK_DETAIL_DEVICE void tally(unsigned pattern) {
 /// Idle threads at a grid's edge finish first, but are seldom like most: so only `busy` threads
 /// and the first block may offer one.
 AK_DETAIL_OUT_OF_LINE void offer_as_usual(Word id, unsigned cell, bool busy) {
+  const Rejoin rejoin;
   if (load_cached_word(table().usual + cell) != 0 || !(busy || in_first_block())) return;
   const unsigned lanes = active_lanes();
   if (lanes_sharing(lanes, id) == lanes && leads(lanes))

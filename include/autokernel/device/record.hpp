@@ -31,7 +31,7 @@ class RowWrite {
   }
 
   AK_DETAIL_DEVICE void add(unsigned word, const Counts& counts) {
-    if (lanes_where(active_lanes(), is_small(counts.total | counts.bytes)) == whole_warp) {
+    if (is_whole_warp(is_small(counts.total | counts.bytes))) {
       gather(word, counts.total);
       gather(word + 1, counts.off);
       gather(word + 2, counts.bytes);
@@ -44,7 +44,7 @@ class RowWrite {
 
   /// Counts the calling threads as having written.
   AK_DETAIL_DEVICE void sign() {
-    if (active_lanes() != whole_warp) {
+    if (!is_whole_warp(true)) {
       add_count(row_ + recorded_word, 1);
     } else if (lane_id() == recorded_word) {
       mine_ = 32;
@@ -52,6 +52,11 @@ class RowWrite {
   }
 
  private:
+  /// Lanes that came from different macros can meet in one function, so the rows are compared.
+  [[nodiscard]] AK_DETAIL_DEVICE bool is_whole_warp(bool takes_part) const {
+    return lanes_sharing(active_lanes(), takes_part ? row_ : ~lane_id()) == whole_warp;
+  }
+
   AK_DETAIL_DEVICE void gather(unsigned word, Word count) {
     const unsigned sum = sum_over(whole_warp, static_cast<unsigned>(count));
     if (lane_id() == word) mine_ = sum;
@@ -73,11 +78,13 @@ AK_DETAIL_DEVICE Cell labelled_cell(const Writer& writer, unsigned part, unsigne
 /// Counts one element of a site outside any scope.
 AK_DETAIL_OUT_OF_LINE void record_element(Word scope, Word variant, const char* function,
                                           const char* text, bool on, Word bytes) {
+  const Rejoin rejoin;
   const unsigned row = labelled_cell({scope, variant, function}, 0, 0, text).row();
   RowWrite(row).add(0, {1, on ? Word{0} : Word{1}, on ? bytes : 0});
 }
 
 AK_DETAIL_DEVICE void widen(unsigned cell, Word trips) {
+  const Rejoin rejoin;
   Extremes* extremes = table().extremes + cell;
   const WordPair range = load_cached(extremes);
   const Word bits = load_cached(&extremes->bits).first;
@@ -97,6 +104,7 @@ AK_DETAIL_OUT_OF_LINE void add_trips(unsigned cell, Word entries, Word trips) {
 
 AK_DETAIL_DEVICE void record_loop(const Writer& writer, unsigned slot, const char* text,
                                   Word entries, Word trips) {
+  const Rejoin rejoin;
   add_trips(labelled_cell(writer, site_parts + slot, slot, text).index(), entries, trips);
 }
 

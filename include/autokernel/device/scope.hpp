@@ -82,6 +82,7 @@ class Scope {
       if (has_loops() && bound.mode == 0) return;
       finish_kernel(bound);
     } else if (bound.mode != 0 && fingerprint() != 0) {
+      const Rejoin rejoin;
       write(bound, in_first_block());
     }
 #endif
@@ -213,7 +214,7 @@ class Scope {
 
   /// False if there is no room for the pattern.
   [[nodiscard]] AK_DETAIL_DEVICE bool tally_new(unsigned cell) const {
-    const Word id = load_cached_word(&table().heads[cell].key) + fingerprint();
+    const Word id = key_of(cell) + fingerprint();
     const unsigned found = find_pattern(id, cell);
     if (found == no_pattern) return false;
     if (found >= new_pattern) {
