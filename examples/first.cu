@@ -17,7 +17,7 @@ int main() {
   autokernel::Session session;
   {
     autokernel::OpRange range("increment", autokernel::tensor(x, {rows, cols}));
-    increment_rows<<<rows, 1024>>>(x, cols);
+    autokernel::launch(increment_rows, {rows, 1024}, x, cols);  // or <<<rows, 1024>>>
   }
   autokernel::print_report(session.stop());
   cudaFree(x);

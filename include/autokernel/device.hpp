@@ -6,6 +6,8 @@
 #ifndef AUTOKERNEL_DISABLE
 #include <autokernel/device/counting.hpp>
 #endif
+#elif defined(AUTOKERNEL_EMULATE)
+#include <autokernel/emulator/language.hpp>
 #endif
 
 #include <autokernel/device/macros.hpp>

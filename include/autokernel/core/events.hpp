@@ -86,6 +86,21 @@ struct CountEvent {
   std::uint64_t trip_bits;
 };
 
+/// All of one launch on the CPU.
+struct EmulatedLaunch {
+  const char* name;         ///< mangled, if it is known
+  const char* value_names;  ///< as in KeyEvent
+  std::int64_t values[3];
+  std::uint64_t value_count;
+  /// One for each macro that was reached. After the zero byte of its `text` stands the name of its
+  /// translation unit.
+  const CountEvent* counts;
+  std::size_t count_size;
+  const char* problem;  ///< null, or what went wrong
+  RangeId range;
+  bool finished;  ///< false if some threads did not run to their end
+};
+
 /// A window, as the recorder sees it. Calls come from any thread, but one at a time.
 struct Observer {
   void* self;
@@ -97,6 +112,7 @@ struct Observer {
   void (*range)(void* self, const RangeEvent* event);
   void (*key)(void* self, const KeyEvent* event);
   void (*count)(void* self, const CountEvent* event);
+  void (*emulated)(void* self, const EmulatedLaunch* launch);
   void (*gpu)(void* self, const char* name);
   /// Something is missing. `spoils_counts` if masks and loops may be wrong for it.
   void (*problem)(void* self, const char* message, bool spoils_counts);

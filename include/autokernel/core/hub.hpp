@@ -28,6 +28,7 @@ struct Hub {
   std::uint32_t recording;
   std::uint32_t unit_changes;   ///< rises whenever a unit joins
   std::uint32_t whole_process;  ///< non-zero once an object has acted on AUTOKERNEL_PROFILE
+  std::uint32_t emulator;       ///< non-zero once an object with emulated kernels has loaded
   const RecorderApi* recorder;  ///< set once, by the first object to open a session
   Listener* listeners;
   Unit* units;

@@ -8,7 +8,8 @@
 AK_DETAIL_NAMESPACE_BEGIN
 namespace detail {
 
-struct Observer;  // core/events.hpp
+struct EmulatedLaunch;  // core/events.hpp
+struct Observer;
 
 /// What a window wants recorded.
 struct Demand {
@@ -30,7 +31,15 @@ struct RecorderApi {
   /// Waits for the GPU, and ends with `caught_up`. Does nothing in a forked child.
   void (*catch_up)(const Observer* observer);
   void (*close)(const Observer* observer);
+  /// Tells every window of a launch that the calling thread has emulated, and fills in its range.
+  void (*emulated)(EmulatedLaunch* launch);
 };
+
+/// Whether the process has emulated kernels and no real annotated ones. Then it is left off the
+/// GPU.
+inline bool only_emulates() {
+  return load_shared(hub().emulator) != 0 && load_shared(hub().unit_changes) == 0;
+}
 
 }  // namespace detail
 AK_DETAIL_NAMESPACE_END

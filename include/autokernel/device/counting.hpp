@@ -1,12 +1,11 @@
 // Leads each macro to the scope around it, or straight to the table if there is none.
 #pragma once
 
+#include <autokernel/device/probes.hpp>
 #include <autokernel/device/qualifiers.hpp>
 #include <autokernel/device/record.hpp>
 #include <autokernel/device/scope.hpp>
 #include <autokernel/device/table.hpp>
-
-#include <type_traits>
 
 /// What the macros find outside any scope. AK_KERNEL and AK_SCOPE hide it behind a ScopeHandle.
 enum AkDetailNoScope : unsigned char { ak_detail_scope };
@@ -30,19 +29,6 @@ struct SlotOf {
 template <int Counter, int Base, class AnyScope>
 struct SlotOf<Counter, ScopeHandle<Base, AnyScope>> {
   static constexpr unsigned index = static_cast<unsigned>(Counter - Base - 1);
-};
-
-/// A call with the names bound already, since C++17 cannot drop the comma before no values.
-struct KernelValuesOf {
-  const char* names;
-
-  template <class... Values>
-  AK_DETAIL_ANYWHERE KernelValues operator()(Values... values) const {
-    static_assert(sizeof...(Values) <= 3, "AK_KERNEL takes at most three values: combine some");
-    static_assert((... && (std::is_integral_v<Values> || std::is_enum_v<Values>)),
-                  "AK_KERNEL takes integers that are the same across the grid, such as sizes");
-    return {names, sizeof...(Values), {static_cast<long long>(values)...}};
-  }
 };
 
 /// One macro in the source, about to be passed by one thread.
@@ -100,6 +86,7 @@ AK_DETAIL_NAMESPACE_END
       ak_detail_scope{&ak_detail_counts};                                                       \
   _Pragma("GCC diagnostic pop") static_cast<void>(0)
 
+#undef AK_DETAIL_KERNEL
 // The static variable's address tells instantiations apart, which their names do not for lambdas.
 #define AK_DETAIL_KERNEL(names, ...)                                                      \
   static char ak_detail_kernel;                                                           \
@@ -107,7 +94,9 @@ AK_DETAIL_NAMESPACE_END
       __COUNTER__, true, reinterpret_cast<::autokernel::detail::Word>(&ak_detail_kernel), \
       __PRETTY_FUNCTION__, ::autokernel::detail::KernelValuesOf{names}(__VA_ARGS__))
 
-#define AK_DETAIL_SCOPE(text)                                                     \
+#undef AK_DETAIL_SCOPE
+#define AK_DETAIL_SCOPE() AK_DETAIL_SCOPE_AT(AK_DETAIL_TEXT(__COUNTER__, "", ""))
+#define AK_DETAIL_SCOPE_AT(text)                                                  \
   AK_DETAIL_OPEN_SCOPE(__COUNTER__, false,                                        \
                        ::autokernel::detail::place_id(text, __PRETTY_FUNCTION__), \
                        __PRETTY_FUNCTION__)

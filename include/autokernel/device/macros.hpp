@@ -1,5 +1,5 @@
-// The device macros, in terms of a counting back end's AK_DETAIL_PROBE, _KERNEL and _SCOPE, or as
-// plain code if none was included before. docs/macros.md is their manual.
+// The device macros, as plain code until device/probes.hpp makes them count. docs/macros.md is
+// their manual.
 #pragma once
 
 #include <autokernel/device/expressions.hpp>
@@ -11,7 +11,7 @@
 
 /// `cond`, for `if (AK_EXIT_IF(i >= n)) return;`. Counts the threads that leave as false.
 #define AK_EXIT_IF(...)                                                 \
-  (!AK_DETAIL_TEST(AK_DETAIL_SITE("m", "AK_EXIT_IF(" #__VA_ARGS__ ")"), \
+  (!AK_DETAIL_TEST(AK_DETAIL_SITE("x", "AK_EXIT_IF(" #__VA_ARGS__ ")"), \
                    !static_cast<bool>(__VA_ARGS__), 0))
 
 /// `AK_LOAD(ptr, mask, other)` is `mask ? *ptr : other`; `other` defaults to zero.
@@ -47,16 +47,12 @@
 /// `extern __shared__ T name[]`.
 #define AK_DYNAMIC_SHARED(T, name) extern __shared__ T name[]
 
-#ifdef AK_DETAIL_PROBE
 /// A kernel's first statement. Keeps counts in registers, and splits them by up to three integers
 /// that are the same across the grid.
 #define AK_KERNEL(...) AK_DETAIL_KERNEL("(" #__VA_ARGS__ ")", __VA_ARGS__)
+
 /// The same for a device function or a lambda.
-#define AK_SCOPE() AK_DETAIL_SCOPE(AK_DETAIL_TEXT(__COUNTER__, "", ""))
-#else
-#define AK_KERNEL(...) static_cast<void>(sizeof(::autokernel::detail::mention(__VA_ARGS__)))
-#define AK_SCOPE() static_cast<void>(0)
-#endif
+#define AK_SCOPE() AK_DETAIL_SCOPE()
 
 // Internals from here on.
 
@@ -75,41 +71,16 @@
        ? static_cast<void>(*(ptr) = (value))                             \
        : static_cast<void>(0))
 
-/// What the host learns of a macro; device/site_text.hpp reads it. The counter is only data here,
-/// to order macros on one line, so units that give it different values still agree on the code.
-#define AK_DETAIL_TEXT(counter, kind, macro) \
-  kind "\n" AK_DETAIL_QUOTE(__LINE__) "\n" AK_DETAIL_QUOTE(counter) "\n" __FILE__ "\n" macro
-
-#ifdef AK_DETAIL_PROBE
-#define AK_DETAIL_SITE(kind, macro) AK_DETAIL_SITE_AT(__COUNTER__, kind, macro)
-#define AK_DETAIL_SITE_AT(counter, kind, macro) \
-  (AK_DETAIL_PROBE(counter, AK_DETAIL_TEXT(counter, kind, macro)))
-#define AK_DETAIL_TEST(probe, on, bytes) (probe).element(on, bytes)
-#else
-#define AK_DETAIL_SITE(kind, macro) (::autokernel::detail::NoProbe{})
-#define AK_DETAIL_TEST(probe, on, bytes) (on)
-#endif
-
 #ifdef __CUDA_ARCH__
 #define AK_DETAIL_UNROLL(pragma) _Pragma(#pragma)
 #else
 #define AK_DETAIL_UNROLL(pragma)
 #endif
 
-#if defined(AK_DETAIL_PROBE) && !defined(AUTOKERNEL_DISABLE_LOOPS)
-#define AK_DETAIL_LOOP(kind, macro, ...) AK_DETAIL_GUARDED(__COUNTER__, kind, macro, __VA_ARGS__)
-#define AK_DETAIL_PRAGMA_LOOP(kind, macro, pragma, ...) \
-  AK_DETAIL_GUARDED(__COUNTER__, kind, macro, AK_DETAIL_UNROLL(pragma) __VA_ARGS__)
-// Every `if` has its `else`, so the user's body and any `else` after it bind as for a plain loop.
-#define AK_DETAIL_GUARDED(counter, kind, macro, ...)                                 \
-  if (auto AK_DETAIL_GUARD(counter) =                                                \
-          ::autokernel::detail::guard_loop(AK_DETAIL_SITE_AT(counter, kind, macro)); \
-      false) {                                                                       \
-  } else                                                                             \
-    __VA_ARGS__ if (AK_DETAIL_GUARD(counter).trip(); false) {}                       \
-  else
-#define AK_DETAIL_GUARD(counter) ak_detail_loop_##counter
-#else
+#define AK_DETAIL_KERNEL(names, ...) \
+  static_cast<void>(sizeof(::autokernel::detail::mention(__VA_ARGS__)))
+#define AK_DETAIL_SCOPE() static_cast<void>(0)
+#define AK_DETAIL_SITE(kind, macro) (::autokernel::detail::NoProbe{})
+#define AK_DETAIL_TEST(probe, on, bytes) (on)
 #define AK_DETAIL_LOOP(kind, macro, ...) __VA_ARGS__
 #define AK_DETAIL_PRAGMA_LOOP(kind, macro, pragma, ...) AK_DETAIL_UNROLL(pragma) __VA_ARGS__
-#endif

@@ -4,6 +4,7 @@
 #include <autokernel/device/cells.hpp>
 #include <autokernel/device/gpu.hpp>
 #include <autokernel/device/patterns.hpp>
+#include <autokernel/device/probes.hpp>
 #include <autokernel/device/record.hpp>
 #include <autokernel/device/table.hpp>
 
@@ -47,13 +48,6 @@ AK_DETAIL_ANYWHERE Word place_id(const char* text, const char* function) {
 AK_DETAIL_DEVICE bool either(bool a, bool b) {
   return (static_cast<int>(a) | static_cast<int>(b)) != 0;
 }
-
-/// What AK_KERNEL knows of its launch.
-struct KernelValues {
-  const char* names;
-  unsigned count;
-  long long values[3];
-};
 
 /// Under `IsKernel` every thread of the grid passes exactly once. So a warp that counted the key's
 /// usual pattern can write nothing, and the host multiplies the pattern by the threads that did

@@ -54,6 +54,7 @@ inline std::optional<SiteText> parse_site_text(std::string_view text) {
   site.counter = *counter;
   switch (fields[0][0]) {
     case 'm':
+    case 'x':  // AK_EXIT_IF
       site.site_kind = SiteKind::mask;
       break;
     case 'l':

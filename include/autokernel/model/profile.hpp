@@ -146,7 +146,7 @@ struct Ledger {
 };
 
 struct Profile {
-  /// "cupti", or "counters" if kernels were not traced.
+  /// "cupti"; "counters" if kernels were not traced; "emulator" if they ran on the CPU.
   std::string source = "counters";
   Run run;
   std::vector<Kernel> kernels;

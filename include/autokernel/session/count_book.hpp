@@ -128,11 +128,7 @@ class CountBook {
   }
 
   static Trips trips_of(const Count& count) {
-    Trips trips{0, count[0], count.min_trips, count.max_trips, lowest_set_bit(count.trip_bits), {}};
-    for (unsigned bucket = 0; bucket < trip_buckets; ++bucket) {
-      trips.entries += count[1 + bucket];
-      add(trips.histogram, trip_bucket(trips_of_bucket(bucket), count[1 + bucket]));
-    }
+    Trips trips = trips_from(count, count.min_trips, count.max_trips, count.trip_bits);
     if (trips.entries != 0 && trips.min_trips > trips.max_trips) {  // reset in mid-kernel
       trips.min_trips = trips.histogram.front().low;
       trips.max_trips = std::min(trips.histogram.back().high, trips.trips);

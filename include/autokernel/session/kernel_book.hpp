@@ -67,6 +67,20 @@ class KernelBook {
   /// Whether any kernel or range went into "other".
   [[nodiscard]] bool merged() const { return merged_; }
 
+  [[nodiscard]] std::vector<Kernel> kernels(const RangeBook& ranges) const {
+    std::vector<Kernel> kernels(names_.size());
+    for (const auto& [row, timing] : rows_) {
+      Kernel& kernel = kernels[row.kernel];
+      if (kernel.splits.empty()) kernel.name = names_[row.kernel];
+      detail::add(kernel, timing);
+      kernel.splits.push_back(
+          {timing, ranges.name(row.range), ranges.parents(row.range), row.device});
+    }
+    std::stable_sort(kernels.begin(), kernels.end(),
+                     [](const Kernel& a, const Kernel& b) { return a.total_ns > b.total_ns; });
+    return kernels;
+  }
+
   /// All but the kernels' labels and types. `in_flight` launches are not yet this window's.
   void fill(Profile& profile, const RangeBook& ranges, std::uint64_t in_flight) {
     profile.kernels = kernels(ranges);
@@ -106,20 +120,6 @@ class KernelBook {
     }
     if (has_room) by_mangled_.emplace(mangled_.emplace_back(mangled), known->second);
     return known->second;
-  }
-
-  [[nodiscard]] std::vector<Kernel> kernels(const RangeBook& ranges) const {
-    std::vector<Kernel> kernels(names_.size());
-    for (const auto& [row, timing] : rows_) {
-      Kernel& kernel = kernels[row.kernel];
-      if (kernel.splits.empty()) kernel.name = names_[row.kernel];
-      detail::add(kernel, timing);
-      kernel.splits.push_back(
-          {timing, ranges.name(row.range), ranges.parents(row.range), row.device});
-    }
-    std::stable_sort(kernels.begin(), kernels.end(),
-                     [](const Kernel& a, const Kernel& b) { return a.total_ns > b.total_ns; });
-    return kernels;
   }
 
   [[nodiscard]] Ledger ledger(std::uint64_t in_flight) const {

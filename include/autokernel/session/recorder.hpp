@@ -36,7 +36,7 @@ class AK_DETAIL_PER_OBJECT Recorder {
   /// The recorder of whichever object was first to ask. That object stays loaded from then on.
   static const RecorderApi& shared() {
     if (const RecorderApi* known = load_shared(hub().recorder)) return *known;
-    static constexpr RecorderApi mine{push, pop, open, catch_up, close};
+    static constexpr RecorderApi mine{push, pop, open, catch_up, close, emulated};
     keep_code_loaded(push);
     const RecorderApi* winner = nullptr;
     __atomic_compare_exchange_n(&hub().recorder, &winner, &mine, false, __ATOMIC_ACQ_REL,
@@ -107,6 +107,12 @@ class AK_DETAIL_PER_OBJECT Recorder {
     self().close_window(*observer);
   }
 
+  static void emulated(EmulatedLaunch* launch) {
+    if (self().forked_) return;
+    launch->range = self().stacks_.innermost();
+    self().observers_.tell(&Observer::emulated, launch);
+  }
+
   void open_window(const Observer& observer, const Demand& demand) {
     const bool first = observers_.empty();
     if (first) {
@@ -122,7 +128,7 @@ class AK_DETAIL_PER_OBJECT Recorder {
     const std::string missing = start_sources(demand);
     if (!missing.empty()) {
       observer.problem(observer.self, missing.c_str(), false);
-      if (said_.insert(missing).second) warn(missing);
+      if (load_shared(hub().emulator) == 0 && said_.insert(missing).second) warn(missing);
     }
     Settlement before;
     if (!demand.passive && (was_tracing || demand.masks || demand.loops)) {
@@ -162,6 +168,7 @@ class AK_DETAIL_PER_OBJECT Recorder {
 
   /// Returns what is missing, with its remedy.
   std::string start_sources(const Demand& demand) {
+    if (only_emulates()) return "";
     const std::string only_ops = "only op ranges are recorded, not kernels, masks or loops. ";
     if (driver_.library == nullptr) {
       return "No NVIDIA driver was found (libcuda.so.1), so " + only_ops +
@@ -234,7 +241,7 @@ class AK_DETAIL_PER_OBJECT Recorder {
 
   template <class Task>
   bool in_background(const Task& task) {
-    if (driver_.library == nullptr || exiting_) return true;
+    if (driver_.library == nullptr || exiting_ || only_emulates()) return true;
     if (run_aside(driver_, call_patience, task)) return true;
     observers_.report(
         "A call into CUDA did not return in time, so data may be missing. Open and stop sessions "

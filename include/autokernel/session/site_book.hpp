@@ -2,6 +2,7 @@
 #pragma once
 
 #include <autokernel/device/site_text.hpp>
+#include <autokernel/device/table.hpp>
 #include <autokernel/model/profile.hpp>
 #include <autokernel/model/totals.hpp>
 
@@ -28,6 +29,17 @@ struct Source {
   std::uint32_t unit = 0;   ///< within which `SiteText::counter` orders the macros
   bool exact = true;
 };
+
+/// A loop's counts, from the parts of a CountEvent.
+template <class Words>
+Trips trips_from(const Words& words, std::uint64_t fewest, std::uint64_t most, std::uint64_t bits) {
+  Trips trips{0, words[0], fewest, most, lowest_set_bit(bits), {}};
+  for (unsigned bucket = 0; bucket < trip_buckets; ++bucket) {
+    trips.entries += words[1 + bucket];
+    add(trips.histogram, trip_bucket(trips_of_bucket(bucket), words[1 + bucket]));
+  }
+  return trips;
+}
 
 class SiteBook {
  public:

@@ -7,6 +7,7 @@
 #include <autokernel/names/shortener.hpp>
 #include <autokernel/session/attribution.hpp>
 #include <autokernel/session/count_book.hpp>
+#include <autokernel/session/emulated_book.hpp>
 #include <autokernel/session/kernel_book.hpp>
 #include <autokernel/session/launch_index.hpp>
 #include <autokernel/session/range_book.hpp>
@@ -26,7 +27,10 @@ namespace detail {
 class Window {
  public:
   Window(const RecorderApi& recorder, const Demand& demand)
-      : recorder_(recorder), demand_(demand), kernels_(demand.max_rows) {
+      : recorder_(recorder),
+        demand_(demand),
+        kernels_(demand.max_rows),
+        emulated_(demand.max_rows) {
     recorder_.open(&observer_, &demand_);
   }
 
@@ -79,6 +83,9 @@ class Window {
     observer.range = [](void* self, const RangeEvent* event) { of(self).ranges_.update(*event); };
     observer.key = [](void* self, const KeyEvent* event) { of(self).counts_.update(*event); };
     observer.count = [](void* self, const CountEvent* event) { of(self).counts_.update(*event); };
+    observer.emulated = [](void* self, const EmulatedLaunch* launch) {
+      of(self).emulated_.add(*launch);
+    };
     observer.gpu = [](void* self, const char* name) { add_once(of(self).gpus_, name); };
     observer.problem = [](void* self, const char* message, bool spoils_counts) {
       add_once(of(self).problems_, message);
@@ -110,7 +117,39 @@ class Window {
     if (unsettled != nullptr) unsettled_start_ = unsettled;
   }
 
+  /// Of the GPU or of the emulator, never of both: their kernels cannot be ranked together.
   Profile build(std::uint64_t in_flight, const char* unsettled) {
+    Profile profile = from_gpu(in_flight, unsettled);
+    if (emulated_.launches() == 0 && !only_emulates()) return profile;
+    if (profile.kernels.empty() && profile.sites.empty() && profile.loops.empty())
+      return from_emulator();
+    profile.warnings.push_back(
+        "Emulated launches are left out, since kernels also ran on a GPU. Give each a session of "
+        "its own.");
+    return profile;
+  }
+
+  [[nodiscard]] Profile from_emulator() const {
+    Profile profile;
+    emulated_.fill(profile, ranges_);
+    add_ops(profile, false, emulated_.merged());
+    drop_unwanted(profile);
+    return profile;
+  }
+
+  void add_ops(Profile& profile, bool timed, bool kernels_merged) const {
+    if (ranges_.fill(profile, timed, demand_.max_rows) || kernels_merged) {
+      profile.warnings.push_back("There were more than " + std::to_string(demand_.max_rows) +
+                                 " rows, so later ones are merged into \"other\". Raise max_rows.");
+    }
+  }
+
+  void drop_unwanted(Profile& profile) const {
+    if (!demand_.masks) profile.sites.clear();
+    if (!demand_.loops) profile.loops.clear();
+  }
+
+  Profile from_gpu(std::uint64_t in_flight, const char* unsettled) {
     Profile profile;
     profile.warnings = problems_;
     for (const std::string& gpu : gpus_)
@@ -124,11 +163,7 @@ class Window {
             "nvidia-smi and CUDA_VISIBLE_DEVICES.");
       }
     }
-    const bool ops_merged = ranges_.fill(profile, traced_, demand_.max_rows);
-    if (ops_merged || kernels_.merged()) {
-      profile.warnings.push_back("There were more than " + std::to_string(demand_.max_rows) +
-                                 " rows, so later ones are merged into \"other\". Raise max_rows.");
-    }
+    add_ops(profile, traced_, kernels_.merged());
     add_counts(profile, unsettled);
     if (unsettled != nullptr) {
       profile.warnings.push_back(std::string("The profile was taken while ") + unsettled +
@@ -143,8 +178,7 @@ class Window {
     const Attribution attribution(launches_, kernels_, ranges_);
     counts_.fill(sites, traced_ ? &attribution : nullptr);
     sites.fill(profile);
-    if (!demand_.masks) profile.sites.clear();
-    if (!demand_.loops) profile.loops.clear();
+    drop_unwanted(profile);
 
     const bool doubted = counts_spoilt_ || unsettled != nullptr || !unsettled_start_.empty();
     const auto judge = [&](auto& places) {
@@ -181,6 +215,7 @@ class Window {
   KernelBook kernels_;
   LaunchIndex launches_;
   CountBook counts_;
+  EmulatedBook emulated_;
   Profile result_;
 };
 

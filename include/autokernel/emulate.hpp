@@ -1,0 +1,9 @@
+// profile.hpp, and under a host compiler as much of CUDA as it takes to run annotated kernels on
+// the CPU. See docs/emulator.md.
+#pragma once
+
+#include <autokernel/profile.hpp>
+
+#ifndef __CUDACC__
+#include <autokernel/emulator/language.hpp>
+#endif

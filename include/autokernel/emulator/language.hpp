@@ -1,0 +1,56 @@
+// CUDA C++ for a host compiler: its keywords, and with them all the rest of the emulator.
+#pragma once
+
+#if defined(__VECTOR_TYPES_H__) || defined(__DRIVER_TYPES_H__)
+#error \
+    "A CUDA Toolkit header came before autokernel's emulator, which takes its place: include <autokernel/emulate.hpp> first"
+#endif
+
+// With these, the Toolkit's own headers are empty where they are on the include path.
+#define __CUDA_RUNTIME_H__
+#define __CUDA_RUNTIME_API_H__
+#define __CUDA_FP16_H__
+#define __CUDA_BF16_H__
+#define __DEVICE_LAUNCH_PARAMETERS_H__
+#define __VECTOR_TYPES_H__
+
+#include <autokernel/device/macros.hpp>
+#include <autokernel/emulator/counts.hpp>
+#include <autokernel/emulator/half.hpp>
+#include <autokernel/emulator/launch.hpp>
+#include <autokernel/emulator/math.hpp>
+#include <autokernel/emulator/memory.hpp>
+#include <autokernel/emulator/runtime.hpp>
+#include <autokernel/emulator/sync.hpp>
+#include <autokernel/emulator/vectors.hpp>
+
+// What nvcc gives every source.
+#include <assert.h>
+#include <stdio.h>
+#include <string.h>
+
+#include <memory>  // has __noinline__ in an attribute, so it must come before that is a macro
+
+#define __global__
+#define __device__
+#define __host__
+#define __constant__
+#define __managed__
+#define __grid_constant__
+#define __launch_bounds__(...)
+#define __maxnreg__(...)
+#define __forceinline__ inline
+#define __noinline__
+#define __align__(bytes) __attribute__((aligned(bytes)))
+/// A worker runs one block at a time.
+#define __shared__ thread_local
+/// Else clang takes it that no other thread writes through such a pointer during a barrier.
+#define __restrict__
+#define __restrict
+
+#undef AK_DYNAMIC_SHARED
+#define AK_DYNAMIC_SHARED(T, name)                     \
+  [[maybe_unused]] static thread_local T* const name = \
+      static_cast<T*>(::autokernel::detail::emulator::dynamic_shared)
+
+#pragma GCC diagnostic ignored "-Wunknown-pragmas"  // `unroll`; g++ heeds this from version 13
