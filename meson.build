@@ -50,6 +50,8 @@ install_subdir('include/autokernel', install_dir: get_option('includedir'))
 
 extra_warnings = ['-Wconversion', '-Wshadow']
 add_project_arguments(extra_warnings, language: 'cpp')
+# For kernels under a host compiler: they mix int with the unsigned threadIdx, as nvcc lets them.
+kernel_warnings = ['-Wno-sign-conversion', '-Wno-sign-compare', '-Wno-unknown-pragmas']
 
 has_cuda = add_languages('cuda', native: false, required: get_option('cuda'))
 gpu_arch = 'none'

@@ -1,3 +1,10 @@
+executable(
+  'emulator',
+  'emulator.cpp',
+  cpp_args: [kernel_warnings, '-DBENCH_DIR="@0@"'.format(meson.current_source_dir())],
+  dependencies: autokernel_dep,
+)
+
 if not has_cuda
   subdir_done()
 endif

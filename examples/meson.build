@@ -1,6 +1,11 @@
+# Programs by name, for the tests.
+gpu_examples = {}
+emulated_examples = {
+  'first': executable('first_emulated', 'first_emulated.cpp', dependencies: autokernel_dep, override_options: 'optimization=g'),
+}
+
 if has_cuda
-  first_example = executable('first', 'first.cu', dependencies: [autokernel_dep, cuda_dep])
-  if cublas_dep.found()
-    subdir('transformer')
-  endif
+  gpu_examples += {'first': executable('first', 'first.cu', dependencies: [autokernel_dep, cuda_dep])}
 endif
+
+subdir('transformer')

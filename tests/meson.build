@@ -74,7 +74,9 @@ foreach area : [
   'device',
   'cupti',
   'session',
+  'emulator',
   'gpu',
+  'examples',
 ]
   if fs.exists(area / 'meson.build')
     subdir(area)

@@ -1,26 +1,29 @@
-// Every call to the CUDA runtime and to cuBLAS: memory, launches, GEMMs and graphs, on one stream.
+// Memory, launches and GEMMs, on one stream: of a GPU under nvcc, and of the emulator otherwise.
 #pragma once
 
 #include <autokernel/device.hpp>
 
-#include <cublas_v2.h>
-#include <cuda_runtime.h>
+#include "gemm.cuh"
+
 #include <fmt/core.h>
 
 #include <cstddef>
+#include <functional>
 #include <memory>
-#include <optional>
 #include <stdexcept>
-#include <string>
 #include <type_traits>
+#include <utility>
 #include <vector>
 
 #define TRANSFORMER_CHECK(call) ::transformer::check((call), #call, __FILE__, __LINE__)
 
 namespace transformer {
 
-inline const char* error_name(cudaError_t status) { return cudaGetErrorName(status); }
-inline const char* error_name(cublasStatus_t status) { return cublasGetStatusName(status); }
+/// Specialised for each other type of status.
+template <class Status>
+const char* error_name(Status status) {
+  return cudaGetErrorName(status);
+}
 
 template <class Status>
 void check(Status status, const char* call, const char* file, int line) {
@@ -43,30 +46,17 @@ struct Destroy {
 template <class Handle, auto destroy>
 using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, Destroy<destroy>>;
 
+constexpr int blocks_for(int count, int per_block) { return (count + per_block - 1) / per_block; }
+
 /// Owns all that it allocates. Every method throws if a call fails.
 class Backend {
  public:
-  using Graph = Owned<cudaGraphExec_t, cudaGraphExecDestroy>;
-
-  /// Why there is no GPU to run on, or nothing if there is one.
-  static std::optional<std::string> why_unavailable() {
-    int count = 0;
-    const cudaError_t status = cudaGetDeviceCount(&count);
-    if (status == cudaSuccess) return std::nullopt;
-    return cudaGetErrorString(status);
-  }
+  using Gemm = std::function<void(int, int, int, const float*, const float*, float, float*)>;
 
   Backend() {
     cudaStream_t stream = nullptr;
     TRANSFORMER_CHECK(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
     stream_.reset(stream);
-    cublasHandle_t cublas = nullptr;
-    TRANSFORMER_CHECK(cublasCreate(&cublas));
-    cublas_.reset(cublas);
-    TRANSFORMER_CHECK(cublasSetStream(cublas, stream));
-    // With a workspace from us, cuBLAS allocates nothing inside a graph.
-    constexpr std::size_t workspace_bytes = 32 << 20;
-    TRANSFORMER_CHECK(cublasSetWorkspace(cublas, allocate<char>(workspace_bytes), workspace_bytes));
   }
 
   template <class T>
@@ -91,36 +81,22 @@ class Backend {
 
   /// c = a b + beta c, for row-major a (m x k), b (k x n) and c (m x n).
   void gemm(int m, int n, int k, const float* a, const float* b, float beta, float* c) {
-    // cuBLAS is column-major, so it sees each matrix transposed, and c' = b' a'.
-    const float alpha = 1;
-    TRANSFORMER_CHECK(cublasSgemm(cublas_.get(), CUBLAS_OP_N, CUBLAS_OP_N, n, m, k, &alpha, b, n, a,
-                                  k, &beta, c, n));
-  }
-
-  /// Records what `work` queues, without running it.
-  template <class Work>
-  Graph capture(Work work) {
-    // Relaxed, since cuBLAS may set itself up during its first call.
-    TRANSFORMER_CHECK(cudaStreamBeginCapture(stream_.get(), cudaStreamCaptureModeRelaxed));
-    work();
-    cudaGraph_t recorded = nullptr;
-    TRANSFORMER_CHECK(cudaStreamEndCapture(stream_.get(), &recorded));
-    const Owned<cudaGraph_t, cudaGraphDestroy> owner(recorded);
-    cudaGraphExec_t graph = nullptr;
-    TRANSFORMER_CHECK(cudaGraphInstantiateWithFlags(&graph, recorded, 0));
-    return Graph(graph);
-  }
-
-  void replay(const Graph& graph) {
-    TRANSFORMER_CHECK(cudaGraphLaunch(graph.get(), stream_.get()));
+    if (library_gemm_) return library_gemm_(m, n, k, a, b, beta, c);
+    const dim3 grid(blocks_for(n, gemm_tile), blocks_for(m, gemm_tile));
+    launch(gemm_tiled, grid, dim3(gemm_threads, gemm_threads), 0, m, n, k, a, b, beta, c);
   }
 
   void wait() { TRANSFORMER_CHECK(cudaStreamSynchronize(stream_.get())); }
 
+  cudaStream_t stream() const { return stream_.get(); }
+
+  /// Has `gemm` call a library in place of our own kernel.
+  void use(Gemm library) { library_gemm_ = std::move(library); }
+
  private:
   Owned<cudaStream_t, cudaStreamDestroy> stream_;
   std::vector<Owned<void*, cudaFree>> memory_;
-  Owned<cublasHandle_t, cublasDestroy> cublas_;
+  Gemm library_gemm_;  ///< last, since it uses the stream and the memory
 };
 
 }  // namespace transformer

@@ -13,8 +13,6 @@
 
 namespace transformer {
 
-constexpr int blocks_for(int count, int per_block) { return (count + per_block - 1) / per_block; }
-
 // A free function names its range with AK_OP.
 
 inline void linear(Backend& backend, const Matrix& x, const Matrix& weight, const Matrix& out) {

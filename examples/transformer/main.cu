@@ -1,4 +1,5 @@
 // Profiles a small decoder, eager and as a CUDA graph, and checks its output against the CPU's.
+// emulated.cpp builds it for machines with no GPU.
 #include <autokernel/profile.hpp>
 
 #include "backend.cuh"
@@ -7,11 +8,15 @@
 #include "options.hpp"
 #include "problem.hpp"
 #include "reference.hpp"
+#ifdef __CUDACC__
+#include "gpu_only.cuh"
+#endif
 
 #include <fmt/core.h>
 
 #include <cstdio>
 #include <fstream>
+#include <functional>
 #include <optional>
 #include <stdexcept>
 #include <string>
@@ -36,6 +41,9 @@ autokernel::SessionOptions describe(const Sizes& sizes, const Options& options) 
 
 std::vector<Output> run_decoder(const Problem& problem, const Options& options) {
   Backend backend;
+#ifdef __CUDACC__
+  if (!options.own_gemm) use_cublas(backend);
+#endif
   const Decoder decoder(backend, problem);
   const Matrix input = upload(backend, problem.batch_from(problem.prompts), problem.sizes.tokens());
   const Matrix eager_output = allocate(backend, input.rows, input.columns);
@@ -44,11 +52,12 @@ std::vector<Output> run_decoder(const Problem& problem, const Options& options) 
   std::optional<autokernel::Session> session;
   if (options.session) session.emplace(describe(problem.sizes, options));
 
+  std::function<void()> replay;
+#ifdef __CUDACC__
   // Captured inside the session, which then knows the ranges that each node was launched in.
-  Backend::Graph graph;
-  if (options.graph) {
-    graph = backend.capture([&] { decoder.forward(backend, input, graph_output); });
-  }
+  if (options.graph)
+    replay = capture(backend, [&] { decoder.forward(backend, input, graph_output); });
+#endif
 
   for (int step = -options.warmup; step < options.steps; ++step) {
     if (options.eager) {
@@ -57,7 +66,7 @@ std::vector<Output> run_decoder(const Problem& problem, const Options& options) 
     }
     if (options.graph) {
       autokernel::OpRange range("graph");
-      backend.replay(graph);
+      replay();
     }
     backend.wait();
     if (session) session->step();
@@ -105,13 +114,17 @@ int run(const Options& options) {
     fmt::print("{}", usage);
     return 0;
   }
-  if (const auto reason = Backend::why_unavailable()) {
+#ifdef __CUDACC__
+  if (const char* reason = why_no_gpu()) {
     fmt::print(
         "transformer: nothing was run, because it needs an NVIDIA GPU and its driver ({}).\n",
-        *reason);
+        reason);
     return 0;
   }
-  const Problem problem{Sizes{}};
+#endif
+  Sizes sizes;
+  sizes.batch = options.batch;
+  const Problem problem(sizes);
   const std::vector<Output> outputs = run_decoder(problem, options);
   if (!options.dump_path.empty()) dump(outputs, options.dump_path);
   return match_reference(outputs, problem) ? 0 : 1;

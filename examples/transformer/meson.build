@@ -1,8 +1,17 @@
-transformer_example = executable(
-  'transformer',
-  'main.cu',
-  'problem.cpp',
-  'reference.cpp',
-  cpp_args: '-O3',  # vectorises the CPU reference
-  dependencies: [autokernel_dep, cublas_dep],
-)
+problem = static_library('transformer_problem', 'problem.cpp', 'reference.cpp', override_options: 'optimization=3')
+
+emulated_examples += {
+  'transformer': executable(
+    'transformer_emulated',
+    'emulated.cpp',
+    cpp_args: kernel_warnings,
+    link_with: problem,
+    dependencies: autokernel_dep,
+  ),
+}
+
+if cublas_dep.found()
+  gpu_examples += {
+    'transformer': executable('transformer', 'main.cu', link_with: problem, dependencies: [autokernel_dep, cublas_dep]),
+  }
+endif

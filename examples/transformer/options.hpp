@@ -7,12 +7,20 @@
 
 namespace transformer {
 
+#ifdef __CUDACC__
+inline constexpr bool on_gpu = true;
+#else
+inline constexpr bool on_gpu = false;
+#endif
+
 inline constexpr auto usage = R"(usage: transformer [FLAG...]
 
   --eager        only launch kernel by kernel
-  --graph        only replay a CUDA graph (by default, each step does both)
-  --steps N      steps to profile (5)
-  --warmup N     steps before those, left out of the profile (2)
+  --graph        only replay a CUDA graph (by default, a GPU does both in each step)
+  --own-gemm     use an annotated GEMM kernel in place of cuBLAS, as the emulator does
+  --batch N      sequences in the batch, at most 1,024 (96; emulated, 4)
+  --steps N      steps to profile (5; emulated, 1)
+  --warmup N     steps before those, left out of the profile (2; emulated, 0)
   --no-session   run without profiling
   --save FILE    write the profile as JSON
   --dump FILE    write the output as raw floats: the eager one, then the graph's
@@ -24,8 +32,10 @@ struct Options {
   bool graph = false;
   bool session = true;
   bool help = false;
-  int steps = 5;
-  int warmup = 2;
+  bool own_gemm = !on_gpu;
+  int batch = on_gpu ? 96 : 4;
+  int steps = on_gpu ? 5 : 1;
+  int warmup = on_gpu ? 2 : 0;
   std::string save_path;
   std::string dump_path;
 };
@@ -56,6 +66,10 @@ inline Options parse_options(int argc, char** argv) {
       options.eager = true;
     } else if (flag == "--graph") {
       options.graph = true;
+    } else if (flag == "--own-gemm") {
+      options.own_gemm = true;
+    } else if (flag == "--batch") {
+      options.batch = count(1);
     } else if (flag == "--steps") {
       options.steps = count(1);
     } else if (flag == "--warmup") {
@@ -72,7 +86,13 @@ inline Options parse_options(int argc, char** argv) {
       throw UsageError("unknown flag " + flag);
     }
   }
-  if (!options.eager && !options.graph) options.eager = options.graph = true;
+  if (options.batch > 1024)
+    throw UsageError("--batch is at most 1,024: the kernels index with int");
+  if (options.graph && !on_gpu) throw UsageError("--graph needs a GPU");
+  if (!options.eager && !options.graph) {
+    options.eager = true;
+    options.graph = on_gpu;
+  }
   if (!options.session && !options.save_path.empty()) throw UsageError("--save needs a session");
   return options;
 }

@@ -36,9 +36,10 @@ Problem::Problem(const Sizes& problem_sizes) : sizes(problem_sizes) {
   prompts.resize(3);
   for (auto& prompt : prompts) prompt = uniform(sizes.max_length * width, -1.0f, 1.0f);
 
-  std::uniform_int_distribution<int> any_length(1, sizes.max_length);
+  // The counts follow from these, so they come from no distribution, which libraries define freely.
+  engine.seed(200);
   lengths.resize(sizes.batch);
-  for (int& length : lengths) length = any_length(engine);
+  for (int& length : lengths) length = 1 + static_cast<int>(engine() % sizes.max_length);
   lengths.front() = sizes.max_length;
 }
 

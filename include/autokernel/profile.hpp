@@ -8,5 +8,6 @@
 #include <autokernel/ops/tensor_meta.hpp>
 #include <autokernel/report/save.hpp>
 #include <autokernel/report/text.hpp>
+#include <autokernel/report/wasted.hpp>
 #include <autokernel/session/session.hpp>
 #include <autokernel/session/whole_process.hpp>

@@ -98,35 +98,3 @@ foreach name, sources : gpu_sources
     )
   endforeach
 endforeach
-
-# The examples
-
-check_example = find_program('check_example')
-examples = {'first': [first_example, ['first_report']]}
-if cublas_dep.found()
-  examples += {
-    'transformer': [
-      transformer_example,
-      ['whole_report', 'same_output', 'sanitizer_is_clean', 'calls_equal_ncu'],
-    ],
-  }
-endif
-
-foreach name, entry : examples
-  test(
-    name + '_one_message_without_gpu',
-    check_example,
-    args: ['one_message_without_gpu', entry[0]],
-    suite: 'examples',
-  )
-  foreach check : entry[1]
-    test(
-      check.startswith(name) ? check : name + '_' + check,
-      with_gpu,
-      args: [check_example.full_path(), check, entry[0]],
-      suite: ['examples', 'gpu'],
-      is_parallel: false,
-      timeout: 120,
-    )
-  endforeach
-endforeach

@@ -19,6 +19,7 @@ foreach part, command : {
   'ops': host_alone,
   'device': device_alone,
   'cupti': host_alone,
+  'emulator': host_alone,
   'session': host_alone,
   'device.hpp': device_alone,
   'profile.hpp': device_alone,
@@ -31,7 +32,7 @@ foreach part, command : {
   endif
 endforeach
 
-foreach header : ['device.hpp', 'profile.hpp']
+foreach header : ['device.hpp', 'emulate.hpp']
   test(
     header + ' compiles without the Toolkit',
     check_alone,

@@ -261,3 +261,47 @@ TEST_CASE("a shared object's session shares the program's recorder") {
   CHECK(splits_of(the_only(inner.sites)) == "host[]/h 1x 1/32; plugin[]/p 1x 7/32");
   CHECK(warnings_in(inner) == "");
 }
+
+TEST_CASE("a thread that alternates between devices binds each only once") {
+  set_device_count(2);
+  const Profile profile = profile_of([] {
+    const auto alternate = [](int launches) {
+      for (int i = 0; i < launches; ++i) {
+        use_device(i % 2);
+        run_annotated("k", 1);
+      }
+    };
+    alternate(4);
+    const auto calls = calls_of("cuCtxSetCurrent");
+    alternate(20);
+    CHECK(calls_of("cuCtxSetCurrent") == calls);
+    reset_device();
+    use_device(0);
+  });
+  set_device_count(1);
+  CHECK(share_of(the_only(profile.sites)) == "24/768");
+}
+
+TEST_CASE("a fatal error of CUPTI in the warm-up is not forgotten with it") {
+  Session session(with(&Options::warmup_steps, 1));
+  announce_fatal_error();
+  session.step();
+  CHECK_CONTAINS(warnings_in(session.stop()), "fatal error");
+}
+
+TEST_CASE("a range around both the warm-up and the steps has one call") {
+  Session session(with(&Options::warmup_steps, 1));
+  in_op("generate", [&] {
+    session.step();
+    run("k");
+  });
+  CHECK(the_only(session.stop().ops).calls == 1);
+}
+
+TEST_CASE("a fault gets its own remedy, also with no counters to read") {
+  Session session(with(&Options::masks, false, with(&Options::loops, false)));
+  run("k");
+  const Failing query("cuEventQuery", 700);
+  const Failing wait("cuCtxSynchronize", 700);
+  CHECK_CONTAINS(warnings_in(session.stop()), "compute-sanitizer");
+}

@@ -1,9 +1,11 @@
-// Kernels in the order of their GPU time.
+// Kernels in the order of their GPU time, or of their elements.
 #pragma once
 
+#include <autokernel/analysis/numbering.hpp>
 #include <autokernel/analysis/op_type_set.hpp>
 #include <autokernel/analysis/order.hpp>
 #include <autokernel/model/profile.hpp>
+#include <autokernel/model/totals.hpp>
 #include <autokernel/names/classify.hpp>
 #include <autokernel/names/shortener.hpp>
 
@@ -53,6 +55,41 @@ inline Ranking rank_kernels(const Profile& profile, OpTypeSet supported,
     ranking.rows.push_back({&kernel, type, supported.contains(type), total_ns, ranking.total_ns});
   }
   return ranking;
+}
+
+struct CountedKernel {
+  RankedKernel ranked;
+  Elements elements;  ///< of all its sites
+  std::uint64_t trips = 0;
+};
+
+/// Most elements first, then most trips.
+inline std::vector<CountedKernel> rank_by_elements(const Profile& profile, const Ranking& ranking) {
+  NumberByName numbers;
+  std::vector<CountedKernel> kernels;
+  for (const RankedKernel& row : ranking.rows) {
+    if (number_of(numbers, row.kernel->name) == kernels.size()) kernels.push_back({row, {}, 0});
+  }
+  const auto add_split = [&](const Origin& origin, const Elements& elements, std::uint64_t trips) {
+    const std::size_t number = number_of(numbers, origin.kernel);
+    if (number >= kernels.size()) return;
+    add(kernels[number].elements, elements);
+    kernels[number].trips += trips;
+  };
+  for (const Site& site : profile.sites) {
+    for (const SiteSplit& split : site.splits) add_split(split, split, 0);
+  }
+  for (const Loop& loop : profile.loops) {
+    for (const LoopSplit& split : loop.splits) add_split(split, {}, split.trips);
+  }
+  const auto by_elements = [](const CountedKernel& kernel) {
+    return weight(kernel.elements.total, kernel.trips);
+  };
+  std::vector<CountedKernel> rows;
+  rows.reserve(kernels.size());
+  for (const std::size_t position : heaviest_first(kernels, by_elements))
+    rows.push_back(kernels[position]);
+  return rows;
 }
 
 /// The time of the `count` slowest kernels.

@@ -53,18 +53,22 @@ inline std::string gpu_name(const Driver& driver) {
   return known ? name : "";
 }
 
-constexpr const char* stream_is_capturing = "a stream was being captured";
+constexpr const char* stream_is_capturing = "a stream was being captured. End the capture first";
 
 /// Waits for the work that `context` has been given so far, and makes it current. Returns why it
-/// could not, if so.
+/// could not, if so, and the remedy.
 inline std::string wait_for(const Driver& driver, Handle context, std::chrono::seconds patience) {
   DriverCalls call(driver);
   Handle event = nullptr;
   int capture = 0;
-  if (!call(driver.set_context, context)) return call.failure();
+  const auto failure = [&] {
+    return call.ok() ? ""
+                     : call.failure() + ". If a kernel faulted, find it with compute-sanitizer";
+  };
+  if (!call(driver.set_context, context)) return failure();
   // Waiting would break the capture. This finds those on blocking streams.
   if (driver.is_capturing(nullptr, &capture) == cu::capture_implicit) return stream_is_capturing;
-  if (!call(driver.create_event, &event, cu::untimed_event)) return call.failure();
+  if (!call(driver.create_event, &event, cu::untimed_event)) return failure();
 
   const auto deadline = std::chrono::steady_clock::now() + patience;
   const bool can_poll = driver.record_context(context, event) == 0;
@@ -76,10 +80,11 @@ inline std::string wait_for(const Driver& driver, Handle context, std::chrono::s
   }
   driver.destroy_event(event);
   if (status == cu::not_ready) {
-    return "the GPU was still busy after " + std::to_string(patience.count()) + " s";
+    return "the GPU was still busy after " + std::to_string(patience.count()) +
+           " s. Let it finish first";
   }
   call.check("waiting for the GPU", status);
-  return call.failure();
+  return failure();
 }
 
 }  // namespace detail

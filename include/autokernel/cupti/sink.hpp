@@ -13,6 +13,7 @@
 #include <autokernel/cupti/subscription.hpp>
 
 #include <algorithm>
+#include <atomic>
 #include <chrono>
 #include <cstdint>
 #include <cstdlib>
@@ -50,10 +51,18 @@ class AK_DETAIL_PER_OBJECT Sink {
       const auto held = observers_.lock();
       state_.emplace(observers_, ranges);
     }
+    has_died_ = false;
     std::string failure = subscription_.open(on_callback, on_buffer_request, on_buffer_return);
     if (!failure.empty()) stop();
     return failure;
   }
+
+  static constexpr const char* fatal_error =
+      "CUPTI hit a fatal error and shut itself down, so later kernels are missing. Check that "
+      "CUPTI and the driver suit each other.";
+
+  /// Whether that has happened since `start`.
+  [[nodiscard]] bool has_died() const { return has_died_; }
 
   /// Lets go of CUPTI, so that another tool can have it.
   void stop() {
@@ -142,9 +151,8 @@ class AK_DETAIL_PER_OBJECT Sink {
     } else if (domain == cupti::resource_domain) {
       instance->on_resource(id, *static_cast<const cupti::ResourceData*>(data));
     } else if (domain == cupti::state_domain) {
-      instance->observers_.report(
-          "CUPTI hit a fatal error and shut itself down, so later kernels are missing. Check that "
-          "CUPTI and the driver suit each other.");
+      instance->has_died_ = true;
+      instance->observers_.report(fatal_error);
     }
   }
 
@@ -305,6 +313,7 @@ class AK_DETAIL_PER_OBJECT Sink {
   const RangeStacks& stacks_;
   ContextHooks hooks_;
   Subscription subscription_;
+  std::atomic<bool> has_died_{false};
   std::optional<State> state_;
   std::set<std::pair<std::uint32_t, std::uint32_t>> own_streams_;
 };

@@ -215,7 +215,10 @@ class TableCopy {
     Families families;
     for (const Cell& cell : cells_) {
       if (cell.owner.part != 0) continue;
-      if (text_of(cell, value_names_slot) != nullptr && cell.written() > cell.launches.threads) {
+      const bool all_write = (cell.owner.mode & uses_patterns) == 0;
+      const bool adds_up = all_write ? cell.written() == cell.launches.threads
+                                     : cell.written() <= cell.launches.threads;
+      if (text_of(cell, value_names_slot) != nullptr && !adds_up) {
         families.inexact_scopes.insert(cell.owner.scope);
       }
       if (cell.launches.count == 0) continue;

@@ -7,10 +7,10 @@
 #include <autokernel/device/table.hpp>
 #include <autokernel/emulator/fiber.hpp>
 #include <autokernel/emulator/vectors.hpp>
+#include <autokernel/emulator/warp.hpp>
 
 #include <atomic>
 #include <cstdint>
-#include <cstring>
 #include <deque>
 #include <string>
 #include <utility>
@@ -18,20 +18,6 @@
 
 AK_DETAIL_NAMESPACE_BEGIN
 namespace detail::emulator {
-
-/// As a default argument, the place of the call.
-struct Where {
-  explicit Where(const char* in = __builtin_FILE(), unsigned at = __builtin_LINE())
-      : file(in), line(at) {}
-
-  bool operator==(const Where& other) const {
-    return line == other.line && (file == other.file || std::strcmp(file, other.file) == 0);
-  }
-  [[nodiscard]] std::string text() const { return file + (':' + std::to_string(line)); }
-
-  const char* file;
-  unsigned line;
-};
 
 inline std::string text_of(uint3 index) {
   return '(' + std::to_string(index.x) + ',' + std::to_string(index.y) + ',' +
@@ -42,23 +28,6 @@ inline uint3 index_in(dim3 size, std::uint64_t number) {
   return {static_cast<unsigned>(number % size.x), static_cast<unsigned>(number / size.x % size.y),
           static_cast<unsigned>(number / size.x / size.y)};
 }
-
-inline unsigned first_lane(unsigned lanes) { return static_cast<unsigned>(__builtin_ctz(lanes)); }
-
-template <class Visit>
-void for_each_lane(unsigned lanes, const Visit& visit) {
-  for (; lanes != 0; lanes &= lanes - 1) visit(first_lane(lanes));
-}
-
-/// One lane's part in a call that lanes make together.
-struct LaneCall {
-  /// Sets the `result` of each of `lanes`. Null for __activemask, which names no lanes.
-  void (*combine)(LaneCall* calls, unsigned lanes);
-  unsigned mask;
-  unsigned source;
-  Word value;
-  Word result;
-};
 
 /// Shared with the launching thread, which looks out for a launch that has stopped moving.
 struct alignas(64) Pulse {
@@ -106,7 +75,6 @@ class Block {
   // The rest is for the running thread.
 
   [[nodiscard]] unsigned lane() const { return current_ % 32; }
-  [[nodiscard]] unsigned alive() const { return alive_; }
 
   /// Says whether its end, if that comes next, is meant to skip later barriers.
   void mean_to_leave(bool leaving) { threads_[current_].is_leaving = leaving; }
@@ -114,8 +82,8 @@ class Block {
   /// Waits for all threads that have not ended. Returns for how many `vote` is true, and not.
   std::pair<unsigned, unsigned> barrier(bool vote, const Where& where) {
     if (at_barrier_ == 0) first_at_barrier_ = current_;
-    threads_[current_].where = where;
-    if (!(where == threads_[first_at_barrier_].where)) note_other_barrier();
+    where_of(current_) = where;
+    if (!(where == where_of(first_at_barrier_))) note_other_barrier();
     warp().at_barrier |= 1U << lane();
     votes_ += vote ? 1 : 0;
     if (++at_barrier_ == alive_) open_barrier();
@@ -127,9 +95,9 @@ class Block {
   Word meet(const LaneCall& call, const Where& where) {
     Warp& mine = warp();
     LaneCall& posted = mine.calls[lane()] = call;
-    threads_[current_].where = where;
+    where_of(current_) = where;
     (call.combine != nullptr ? mine.calling : mine.asking) |= 1U << lane();
-    if (call.combine != nullptr) try_to_combine(mine, lane());
+    if (call.combine != nullptr) mine.try_to_combine(lane());
     go_on();
     return posted.result;
   }
@@ -153,39 +121,29 @@ class Block {
   }
 
   /// Ends the launch. `what` follows the running thread's name.
-  void fail(const std::string& what) { give_up(name_of(current_) + ' ' + what); }
-
-  /// Runs the thread's body again and again, for whichever thread has the fiber.
-  __attribute__((no_sanitize("thread"))) static void fiber_main() {
-    Block& block = *running_block;
-    for (block.fiber_->arrive();; block.end_thread()) block.body_(block.context_);
+  void fail(const char* what) {
+    problem_ = {name_of(current_) + ' ' + what, true};
+    switch_to(home_);  // for good, so no object on this stack may own memory
   }
 
  private:
-  static constexpr unsigned nobody = ~0U;
-
   struct Thread {
     uint3 index{};
     bool is_leaving = false;
     Fiber* fiber = nullptr;  ///< null unless it has begun and not ended
-    Where where;             ///< of the call in which it waits
-  };
-
-  /// Sets of lanes. One that is alive and not running is in exactly one of the others.
-  struct Warp {
-    unsigned alive = 0;
-    unsigned ready = 0;
-    unsigned polling = 0;
-    unsigned calling = 0;
-    unsigned asking = 0;  ///< in __activemask
-    unsigned at_barrier = 0;
-    LaneCall calls[32]{};
   };
 
   Warp& warp() { return warps_[current_ / 32]; }
+  Where& where_of(unsigned thread) { return warps_[thread / 32].places[thread % 32]; }
 
   [[nodiscard]] std::string name_of(unsigned thread) const {
     return "thread " + text_of(threads_[thread].index);
+  }
+
+  /// Runs the kernel again and again, for whichever thread has the fiber.
+  __attribute__((no_sanitize("thread"))) static void fiber_main() {
+    Block& block = *running_block;
+    for (block.fiber_->arrive();; block.end_thread()) block.body_(block.context_);
   }
 
   void end_thread() {
@@ -196,52 +154,16 @@ class Block {
     mine.alive &= ~(1U << lane());
     --alive_;
     beat();
-    for_each_lane(mine.calling, [&](unsigned waiting) { try_to_combine(mine, waiting); });
+    for_each_lane(mine.calling, [&](unsigned waiting) { mine.try_to_combine(waiting); });
     if (at_barrier_ != 0 && at_barrier_ == alive_) open_barrier();
     go_on(/*fiber_is_free=*/true);
-  }
-
-  /// The first of the lanes that `lane` needs and that is not in the same call; else `nobody`.
-  static unsigned absentee(const Warp& warp, unsigned lane) {
-    const LaneCall& call = warp.calls[lane];
-    unsigned absent = call.mask & warp.alive & ~warp.calling;
-    if (absent != 0) return first_lane(absent);
-    for_each_lane(call.mask & warp.alive, [&](unsigned other) {
-      const LaneCall& theirs = warp.calls[other];
-      if (((theirs.mask ^ call.mask) & warp.alive) != 0 || theirs.combine != call.combine)
-        absent |= 1U << other;
-    });
-    return absent != 0 ? first_lane(absent) : nobody;
-  }
-
-  static void try_to_combine(Warp& warp, unsigned lane) {
-    if (((warp.calling >> lane) & 1U) == 0 || absentee(warp, lane) != nobody) return;
-    const unsigned lanes = warp.calls[lane].mask & warp.alive;
-    warp.calls[lane].combine(warp.calls, lanes);
-    warp.calling &= ~lanes;
-    warp.ready |= lanes;
-  }
-
-  /// Once no lane can run, those at the earliest __activemask are all that will get there.
-  void answer_active_lanes(unsigned number) {
-    Warp& warp = warps_[number];
-    const Thread* lanes = &threads_[number * 32];
-    const Where* earliest = &lanes[first_lane(warp.asking)].where;
-    for_each_lane(warp.asking, [&](unsigned lane) {
-      if (lanes[lane].where.line < earliest->line) earliest = &lanes[lane].where;
-    });
-    for_each_lane(warp.asking, [&](unsigned lane) {
-      if (lanes[lane].where == *earliest) warp.ready |= 1U << lane;
-    });
-    for_each_lane(warp.ready, [&](unsigned lane) { warp.calls[lane].result = warp.ready; });
-    warp.asking &= ~warp.ready;
   }
 
   void open_barrier() {
     if (stray_ != nobody && problem_.text.empty()) {
       problem_.text =
           name_of(stray_) + " returned and never reached the barrier at " +
-          threads_[first_at_barrier_].where.text() +
+          where_of(first_at_barrier_).text() +
           ". The others went on without it, as on a GPU. If that is meant, leave by AK_EXIT_IF";
     }
     outcome_ = {votes_, at_barrier_ - votes_};
@@ -258,10 +180,10 @@ class Block {
         ". Both went on, but on a GPU that is undefined: lead all threads to one barrier";
   }
 
-  [[nodiscard]] std::string missed(unsigned waiter, unsigned absent) const {
-    return name_of(absent) + " never reached the barrier at " + threads_[waiter].where.text() +
+  [[nodiscard]] std::string missed(unsigned waiter, unsigned absent) {
+    return name_of(absent) + " never reached the barrier at " + where_of(waiter).text() +
            ", where " + name_of(waiter) + " waits for it, since it waits at " +
-           threads_[absent].where.text();
+           where_of(absent).text();
   }
 
   /// Some warp call is stuck, since the block's barrier opens if all threads are at it.
@@ -269,12 +191,9 @@ class Block {
     unsigned number = 0;
     while (warps_[number].calling == 0) ++number;
     const unsigned lane = first_lane(warps_[number].calling);
-    give_up(missed(number * 32 + lane, number * 32 + absentee(warps_[number], lane)) +
-            ". Every lane in a mask must make the same call, with the same mask");
-  }
-
-  void give_up(std::string text) {
-    problem_ = {std::move(text), true};
+    problem_ = {missed(number * 32 + lane, number * 32 + warps_[number].absentee(lane)) +
+                    ". Every lane in a mask must make the same call, with the same mask",
+                true};
     switch_to(home_);
   }
 
@@ -284,7 +203,7 @@ class Block {
     // After a round with none ready, one in which those that poll are.
     for (std::size_t tries = 0; tries < 2 * warps_.size(); ++tries) {
       Warp& warp = warps_[number];
-      if (warp.ready == 0 && warp.asking != 0) answer_active_lanes(number);
+      if (warp.ready == 0 && warp.asking != 0) warp.answer_active_lanes();
       if (warp.ready != 0) {
         const unsigned lane = first_lane(warp.ready);
         warp.ready &= warp.ready - 1;
@@ -309,8 +228,8 @@ class Block {
       spare_.push_back(fiber_);
     }
     if (fiber == nullptr)
-      return give_up(
-          "the emulator got no memory for a stack. Raise `ulimit -v` or vm.max_map_count");
+      return fail(
+          "was the last for which there was a stack. Raise `ulimit -v` or vm.max_map_count");
     if (next != nobody) {
       current_ = next;
       threadIdx = threads_[next].index;

@@ -103,7 +103,7 @@ inline void poll() {
 AK_DETAIL_NAMESPACE_END
 
 #define AK_DETAIL_EMULATOR ::autokernel::detail::emulator
-#define AK_DETAIL_WHERE const AK_DETAIL_EMULATOR::Where& where = AK_DETAIL_EMULATOR::Where()
+#define AK_DETAIL_WHERE const AK_DETAIL_EMULATOR::Where& where = AK_DETAIL_EMULATOR::Where::caller()
 
 inline void __syncthreads(AK_DETAIL_WHERE) { AK_DETAIL_EMULATOR::barrier(true, where); }
 

@@ -17,6 +17,10 @@ namespace detail {
 
 inline constexpr std::string_view shared_note =
     "Ops share these counts: to part them, pass AK_KERNEL a value that differs, such as a size.";
+/// For a split with no `launches`, which AK_KERNEL's values do not reach.
+inline constexpr std::string_view shared_helper_note =
+    "Ops share these counts: to part them, move the macro into the block of an AK_KERNEL, and pass "
+    "that a value that differs.";
 
 /// "softmax_rows with cols=576, 24 launches".
 inline std::string origin_label(const Origin& origin, KernelLabels& labels) {
@@ -34,7 +38,8 @@ inline void print_split(Page& page, std::size_t indent, const std::string& count
   for (const std::string& op : origin.shared_by) {
     page.line(indent + 2, (&op == &origin.shared_by.front() ? "in " : "or ") + op_label(op));
   }
-  if (!origin.shared_by.empty()) page.paragraph(indent + 2, "", shared_note);
+  if (!origin.shared_by.empty())
+    page.paragraph(indent + 2, "", origin.launches ? shared_note : shared_helper_note);
   if (origin.merged) {
     page.line(indent + 2, "The counter table was full, so unlike launches were merged here.");
   }
@@ -86,7 +91,10 @@ inline void explain_marks(Page& page, const Doubts& table) {
   if (table.merged) {
     page.line(0, "[m] The counter table was full, so unlike launches were merged; totals hold.");
   }
-  if (table.shared) page.paragraph(0, "[s] ", shared_note);
+  if (table.shared)
+    page.paragraph(0, "[s] ",
+                   "Ops share these counts: to part them, pass AK_KERNEL a value that differs. "
+                   "That reaches only the macros in its own block.");
 }
 
 }  // namespace detail

@@ -29,8 +29,9 @@ inline void print_gpu_time(Page& page, const Profile& profile, const Ranking& ra
   }
   counts += counted(run.iterations, "iteration");
   if (!ranking.timed) {
-    const std::string why =
-        profile.source == "counters" ? "kernels were not traced" : "no kernel was timed";
+    std::string why = "no kernel was timed";
+    if (profile.source == "counters") why = "kernels were not traced";
+    if (profile.source == "emulator") why = "kernels ran on the CPU";
     print_field(page, "Total GPU time:", "unknown, as " + why + " (" + counts + ')');
     return;
   }

@@ -29,6 +29,7 @@ inline Page report_page(const Profile& profile, const ReportOptions& options) {
   Page page;
   print_summary(page, profile, ranking);
   print_ranking(page, ranking, options.top_kernels, labels);
+  print_ranking_by_elements(page, profile, ranking, options.top_kernels, labels);
   print_ops(page, profile, ranking, options.top_kernels, labels);
   print_transfers(page, profile);
   print_masks(page, profile, options.top_sites, labels, places);

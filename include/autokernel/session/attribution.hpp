@@ -17,6 +17,7 @@
 #include <set>
 #include <string>
 #include <tuple>
+#include <utility>
 #include <vector>
 
 AK_DETAIL_NAMESPACE_BEGIN
@@ -31,10 +32,14 @@ struct KeyLaunches {
   Origin* origin = nullptr;  ///< gets the answer
 };
 
+/// The kernels of some launches from before the window, by context and launch id.
+using EarlierLaunches = std::map<std::pair<std::uint32_t, std::uint64_t>, std::string>;
+
 class Attribution {
  public:
-  Attribution(const LaunchIndex& index, const KernelBook& kernels, const RangeBook& ranges)
-      : index_(index), kernels_(kernels), ranges_(ranges) {}
+  Attribution(const LaunchIndex& index, const KernelBook& kernels, const RangeBook& ranges,
+              const EarlierLaunches& earlier)
+      : index_(index), kernels_(kernels), ranges_(ranges), earlier_(earlier) {}
 
   /// Leaves a key's origin as it is unless all the launches it remembers are one kernel's.
   void resolve(const std::vector<KeyLaunches>& keys) const {
@@ -46,6 +51,10 @@ class Attribution {
         if (const LaunchClass* launch = index_.find(key.context, id)) {
           kernels.insert(launch->kernel);
           hint.ops.insert(ranges_.name(launch->range));
+        } else if (const auto old = earlier_.find({key.context, id});
+                   old != earlier_.end() && key.sum.count == 0) {
+          // A helper's key may serve several kernels, and need not note every launch.
+          if (const auto kernel = kernels_.find(old->second)) kernels.insert(*kernel);
         }
       }
       if (kernels.size() == 1) {
@@ -103,7 +112,9 @@ class Attribution {
       clusters[root_of(op)].by_ops += sum;
       clusters[root_of(op)].ops.insert(op);
     }
-    for (const Hint& hint : hints) clusters[root_of(*hint.ops.begin())].by_keys += hint.key->sum;
+    for (const Hint& hint : hints) {
+      if (hint.key->sum.count != 0) clusters[root_of(*hint.ops.begin())].by_keys += hint.key->sum;
+    }
     std::set<std::string> all;
     std::set<std::string> unproven;
     for (const Cluster& cluster : clusters) {
@@ -112,10 +123,10 @@ class Attribution {
     }
 
     for (const Hint& hint : hints) {
-      const Cluster& cluster = clusters[root_of(*hint.ops.begin())];
       if (hint.key->sum.count == 0) {
         credit(*hint.key->origin, all);
       } else {
+        const Cluster& cluster = clusters[root_of(*hint.ops.begin())];
         credit(*hint.key->origin, cluster.is_proven() ? cluster.ops : unproven);
       }
     }
@@ -134,6 +145,7 @@ class Attribution {
   const LaunchIndex& index_;
   const KernelBook& kernels_;
   const RangeBook& ranges_;
+  const EarlierLaunches& earlier_;
 };
 
 }  // namespace detail

@@ -50,6 +50,16 @@ class CountBook {
     }
   }
 
+  /// Calls `visit(context, launch id)` for the launches that the keys remember.
+  template <class Visit>
+  void for_each_launch(const Visit& visit) const {
+    for (const auto& entry : keys_) {
+      for (const std::uint64_t id : entry.second.event.launch_ids) {
+        if (id != 0) visit(entry.second.event.context, id - 1);
+      }
+    }
+  }
+
   /// Adds every count to `sites`. Without an `attribution`, kernels are named by their functions.
   void fill(SiteBook& sites, const Attribution* attribution) const {
     std::map<std::uint64_t, Origin> origins;

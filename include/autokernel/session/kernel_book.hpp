@@ -64,6 +64,12 @@ class KernelBook {
 
   [[nodiscard]] const std::string& name(std::uint32_t kernel) const { return names_[kernel]; }
 
+  /// The inverse of `name`, if that kernel has run.
+  [[nodiscard]] std::optional<std::uint32_t> find(std::string_view name) const {
+    const auto found = by_name_.find(name);
+    return found != by_name_.end() ? std::optional(found->second) : std::nullopt;
+  }
+
   /// Whether any kernel or range went into "other".
   [[nodiscard]] bool merged() const { return merged_; }
 

@@ -73,6 +73,10 @@ class RangeBook {
       ops[at->second].calls += calls;
       ops[at->second].replays += replays;
     }
+    // A range that opened before the window, as one around the warm-up and the steps does.
+    for (Op& op : ops) {
+      if (op.calls == 0 && op.replays == 0 && op.name != "other") op.calls = 1;
+    }
     return merged;
   }
 

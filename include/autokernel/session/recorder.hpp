@@ -15,6 +15,8 @@
 
 #include <pthread.h>
 
+#include <algorithm>
+#include <array>
 #include <atomic>
 #include <chrono>
 #include <cstdint>
@@ -58,9 +60,9 @@ class AK_DETAIL_PER_OBJECT Recorder {
     }
   };
 
-  /// The binding that a thread last made sure of.
+  /// The bindings that a thread has made sure of, the latest first.
   struct Checked {
-    Handle context;
+    std::array<Handle, 16> contexts;
     std::uint32_t unit_changes;
     std::uint64_t epoch;
   };
@@ -182,6 +184,7 @@ class AK_DETAIL_PER_OBJECT Recorder {
       untraced = sink_->start(ranges_);
       tracing_ = untraced.empty();
     }
+    if (demand.times && tracing_ && sink_->has_died()) return Sink::fatal_error;
     if (!tracing_ && !demand.passive) {
       if (const int status = driver_.init(0); status != 0) {
         return "No usable GPU was found (" + driver_.describe(status) + "), so " + only_ops +
@@ -283,12 +286,13 @@ class AK_DETAIL_PER_OBJECT Recorder {
   /// Cheap unless the context, the units or the demand have changed.
   void bind_in_time(Handle context) {
     static thread_local Checked checked{};
-    const Checked present{context, load_shared(hub().unit_changes), epoch_};
-    if (present.context == checked.context && present.unit_changes == checked.unit_changes &&
-        present.epoch == checked.epoch) {
-      return;
-    }
-    checked = present;
+    const Checked present{{}, load_shared(hub().unit_changes), epoch_};
+    if (present.unit_changes != checked.unit_changes || present.epoch != checked.epoch)
+      checked = present;
+    auto& known = checked.contexts;
+    if (std::find(known.begin(), known.end(), context) != known.end()) return;
+    std::rotate(known.begin(), known.end() - 1, known.end());
+    known.front() = context;
     if (!counters_.wanted() || present.unit_changes == 0) return;
     in_background([this, context] { bind_unannounced(context); });
   }
@@ -313,7 +317,7 @@ class AK_DETAIL_PER_OBJECT Recorder {
       if (tracing_) sink_->flush(result->moment, result->unsettled.empty());
       const bool steady = counters_.read() && now() == result->moment;
       if (!steady && result->unsettled.empty())
-        result->unsettled = "another thread was launching kernels";
+        result->unsettled = "another thread was launching kernels. Let it pause first";
       if (!is_result || tracing_ || !counters_.wanted()) return;
       for (Handle context : contexts) bind_unannounced(context);
     });

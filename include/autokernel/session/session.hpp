@@ -57,8 +57,10 @@ class Session {
   /// Ends one iteration. Only the last step of the warm-up waits for the GPU.
   void step() {
     const std::lock_guard<std::mutex> lock(mutex_);
+    if (!window_ || ++steps_ != warmup_steps_) return;
     // The new window opens before the old one closes, so graphs captured so far keep their ranges.
-    if (window_ && ++steps_ == warmup_steps_) window_ = open_window();
+    const std::unique_ptr<detail::Window> warmup = std::exchange(window_, open_window());
+    window_->take_over_from(*warmup);
   }
 
   /// Waits for the GPU, and returns all that has been recorded. Recording goes on.

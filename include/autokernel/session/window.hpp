@@ -34,9 +34,19 @@ class Window {
     recorder_.open(&observer_, &demand_);
   }
 
-  ~Window() { recorder_.close(&observer_); }
+  ~Window() { close(); }
   Window(const Window&) = delete;
   Window& operator=(const Window&) = delete;
+
+  /// Closes the window of the warm-up, and learns from it which kernels its counter keys serve.
+  void take_over_from(Window& warmup) {
+    warmup.close();
+    warmup.counts_.for_each_launch([&](std::uint32_t context, std::uint64_t id) {
+      if (const LaunchClass* launch = warmup.launches_.find(context, id)) {
+        earlier_[{context, id}] = warmup.kernels_.name(launch->kernel);
+      }
+    });
+  }
 
   /// Waits for the GPU.
   Profile profile() {
@@ -57,6 +67,10 @@ class Window {
   }
 
  private:
+  void close() {
+    if (std::exchange(is_open_, false)) recorder_.close(&observer_);
+  }
+
   static Window& of(void* self) { return *static_cast<Window*>(self); }
 
   [[nodiscard]] bool owns(std::uint64_t sequence) const { return traced_ && sequence >= first_; }
@@ -166,16 +180,17 @@ class Window {
     add_ops(profile, traced_, kernels_.merged());
     add_counts(profile, unsettled);
     if (unsettled != nullptr) {
-      profile.warnings.push_back(std::string("The profile was taken while ") + unsettled +
-                                 ", so its last kernels may be missing or partly counted. Let the "
-                                 "GPU finish first.");
+      profile.warnings.push_back(
+          std::string(
+              "The last kernels may be missing or partly counted: when the profile was taken, ") +
+          unsettled + '.');
     }
     return profile;
   }
 
   void add_counts(Profile& profile, const char* unsettled) const {
     SiteBook sites;
-    const Attribution attribution(launches_, kernels_, ranges_);
+    const Attribution attribution(launches_, kernels_, ranges_, earlier_);
     counts_.fill(sites, traced_ ? &attribution : nullptr);
     sites.fill(profile);
     drop_unwanted(profile);
@@ -196,9 +211,9 @@ class Window {
     judge(profile.sites);
     judge(profile.loops);
     if (!unsettled_start_.empty() && !(profile.sites.empty() && profile.loops.empty())) {
-      profile.warnings.push_back("The session began while " + unsettled_start_ +
-                                 ", so masks and loops may include earlier work. Let the GPU "
-                                 "finish first.");
+      profile.warnings.push_back(
+          "Masks and loops may include earlier work: when the session began, " + unsettled_start_ +
+          '.');
     }
   }
 
@@ -206,6 +221,7 @@ class Window {
   const Demand demand_;
   const Observer observer_ = make_observer();
   std::uint64_t first_ = 0;
+  bool is_open_ = true;
   bool traced_ = false;
   bool counts_spoilt_ = false;
   std::string unsettled_start_;
@@ -214,6 +230,7 @@ class Window {
   RangeBook ranges_;
   KernelBook kernels_;
   LaunchIndex launches_;
+  EarlierLaunches earlier_;  ///< not touched by the recorder's calls, other than `caught_up`
   CountBook counts_;
   EmulatedBook emulated_;
   Profile result_;

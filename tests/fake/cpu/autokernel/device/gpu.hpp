@@ -48,8 +48,9 @@ AK_DETAIL_PER_OBJECT inline CounterTable* load_table() { return binding().table;
 inline unsigned sm_id() { return fake::lane().sm_id; }
 inline unsigned lane_id() { return fake::lane().lane_id; }
 inline Word launch_id() { return fake::lane().launch_id; }
-/// As if each kernel had inlined its own copy of every function.
-inline Word copy_id() { return fake::lane().kernel_id; }
+/// As if each kernel had inlined its own copy of every function, unless a test says that none has.
+inline bool helpers_are_inlined = true;
+inline Word copy_id() { return helpers_are_inlined ? fake::lane().kernel_id : 0; }
 
 template <class T>
 T atomicAdd(T* word, T amount) {

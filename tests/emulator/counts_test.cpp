@@ -1,0 +1,129 @@
+// Counts against closed forms, over random geometries, masks and loop bounds.
+// lint flags: -DAUTOKERNEL_EMULATE
+#include "emulator/harness.hpp"
+
+#include <algorithm>
+#include <cstdint>
+#include <random>
+#include <string>
+
+namespace {
+
+using Count = std::uint64_t;
+
+struct Bounds {
+  unsigned columns;  ///< of a strided loop that every thread makes
+  unsigned active;   ///< threads that do not leave
+  unsigned period;   ///< a thread's phase is its number modulo this
+  unsigned live;     ///< phases for which the mask is true
+  unsigned limit;    ///< the trip that breaks
+  bool waits;
+};
+
+__device__ double load_in_helper(const double* from, bool wanted) { return AK_LOAD(from, wanted); }
+
+__global__ void random_work(double* memory, Bounds bounds) {
+  AK_KERNEL(bounds.active);
+  AK_FOR(unsigned c = thread_in_block(); c < bounds.columns; c += block_size()) {
+  }
+  if (bounds.waits) __syncthreads();
+  if (AK_EXIT_IF(thread_in_grid() >= bounds.active)) return;
+  const unsigned phase = thread_in_grid() % bounds.period;
+  AK_STORE(reinterpret_cast<short*>(memory + 1) + thread_in_grid(), 1, phase < bounds.live);
+  if (bounds.waits) __syncwarp();
+  unsigned trip = 0;
+  AK_WHILE(trip < phase) {
+    load_in_helper(memory, trip % 2 == 0);
+    if (++trip == bounds.limit) break;
+  }
+}
+
+template <class Line>
+Line line_of(const std::vector<Line>& lines, const char* start) {
+  for (const Line& line : lines) {
+    if (line.macro.rfind(start, 0) == 0) return line;
+  }
+  return {};
+}
+
+std::vector<Count> counts_of(const autokernel::Site& site) {
+  return {site.total, site.false_count, site.bytes};
+}
+
+std::vector<Count> counts_of(const autokernel::Loop& loop) {
+  Count in_histogram = 0;
+  for (const auto& bucket : loop.histogram) in_histogram += bucket.count;
+  CHECK(in_histogram == loop.entries);
+  return {loop.entries, loop.trips, loop.min_trips, loop.max_trips};
+}
+
+TEST_CASE_ANYWHERE("counts agree with closed forms for random geometries, masks and loop bounds") {
+  std::mt19937 engine(3);
+  const auto up_to = [&](unsigned most) { return 1 + static_cast<unsigned>(engine() % most); };
+  for (int round = 0; round < 100; ++round) {
+    CAPTURE(round);
+    const dim3 grid{up_to(4), up_to(3), up_to(2)};
+    const dim3 block{up_to(40), up_to(5), up_to(3)};
+    const unsigned blocks = grid.x * grid.y * grid.z;
+    const unsigned size = block.x * block.y * block.z;
+    const unsigned threads = blocks * size;
+    const Bounds bounds{up_to(3000) - 1, up_to(threads), up_to(70),
+                        up_to(70) - 1,   up_to(50),      round % 2 == 0};
+    const unsigned launches = up_to(2);
+    const autokernel::Profile profile = profile_of([&] {
+      for (unsigned i = 0; i < launches; ++i)
+        output_of(random_work, {grid, block}, 2 + threads / 4, bounds);
+    });
+
+    Count stores = 0, trips = 0, loads = 0;
+    for (unsigned phase = 0; phase < bounds.period; ++phase) {
+      const Count in_phase = launches * (bounds.active / bounds.period +
+                                         (phase < bounds.active % bounds.period ? 1 : 0));
+      stores += phase < bounds.live ? in_phase : 0;
+      trips += in_phase * std::min(phase, bounds.limit);
+      loads += in_phase * ((std::min(phase, bounds.limit) + 1) / 2);
+    }
+    const Count all = launches * threads, active = launches * bounds.active;
+    const Count longest = std::min({bounds.period - 1, bounds.active - 1, bounds.limit});
+    using Counts = std::vector<Count>;
+    CHECK(counts_of(line_of(profile.sites, "AK_EXIT_IF")) == Counts{all, all - active, 0});
+    CHECK(counts_of(line_of(profile.sites, "AK_STORE")) ==
+          Counts{active, active - stores, 2 * stores});
+    CHECK(counts_of(line_of(profile.sites, "AK_LOAD")) == Counts{trips, trips - loads, 8 * loads});
+    CHECK(counts_of(line_of(profile.loops, "AK_WHILE")) == Counts{active, trips, 0, longest});
+    CHECK(counts_of(line_of(profile.loops, "AK_FOR")) ==
+          Counts{all, launches * blocks * bounds.columns, bounds.columns / size,
+                 (bounds.columns + size - 1) / size});
+    CHECK(profile.warnings.empty());
+  }
+}
+
+template <int Width>
+__global__ void narrow(int* /*unused*/, int rows) {
+  AK_KERNEL(rows);
+  // clang-format off
+  AK_MASK(threadIdx.x < Width); AK_MASK(threadIdx.x < Width);
+  // clang-format on
+}
+
+TEST_CASE_ANYWHERE("splits name the kernel, the op and the values, and twin macros stay apart") {
+  const autokernel::Profile profile = profile_of([] {
+    in_op("a", [] { output_of(narrow<8>, {1, 32}, 1, 5); });
+    in_op("b", [] { output_of(narrow<20>, {1, 32}, 1, 6); });
+    in_op("b", [] { output_of(narrow<20>, {2, 32}, 1, 6); });
+  });
+  REQUIRE(profile.sites.size() == 2);
+  std::vector<std::string> splits;
+  for (const autokernel::SiteSplit& split : profile.sites[1].splits) {
+    splits.push_back(split.kernel + ' ' + split.op + ' ' + split.values.at(0).name + '=' +
+                     std::to_string(split.values[0].value) + ' ' +
+                     std::to_string(split.launches.value_or(0)) + "x " +
+                     std::to_string(split.false_count));
+  }
+  std::sort(splits.begin(), splits.end());
+  CHECK(splits == std::vector<std::string>{
+                      "void (anonymous namespace)::narrow<20>(int*, int) b[] rows=6 2x 36",
+                      "void (anonymous namespace)::narrow<8>(int*, int) a[] rows=5 1x 24"});
+}
+
+}  // namespace

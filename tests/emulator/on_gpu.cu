@@ -1,0 +1,7 @@
+// The cases that hold anywhere, on a GPU.
+// NOLINTBEGIN(bugprone-suspicious-include)
+#include "counts_test.cpp"
+#include "numbers_test.cpp"
+#include "threads_test.cpp"
+#include "warps_test.cpp"
+// NOLINTEND(bugprone-suspicious-include)

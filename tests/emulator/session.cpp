@@ -1,0 +1,56 @@
+#include "emulator/session.hpp"
+
+#include <autokernel/profile.hpp>
+
+#include <unistd.h>
+
+#include <cstdio>
+
+autokernel::Profile profile_of(const Work& work, std::size_t max_rows) {
+  autokernel::SessionOptions options;
+  options.max_rows = max_rows;
+  autokernel::Session session(options);
+  work();
+  return session.stop();
+}
+
+void in_op(const std::string& name, const Work& work) {
+  const autokernel::OpRange range(name);
+  work();
+}
+
+std::string report_of(const autokernel::Profile& profile) {
+  std::string text;
+  autokernel::print_report(profile, {&text});
+  return text;
+}
+
+double wasted_in(const autokernel::Profile& profile, const std::string& where) {
+  return autokernel::wasted(profile, where);
+}
+
+std::string messages_of(const Work& work) {
+  std::FILE* file = std::tmpfile();
+  const int saved = dup(STDERR_FILENO);
+  dup2(fileno(file), STDERR_FILENO);
+  work();
+  dup2(saved, STDERR_FILENO);
+  close(saved);
+  std::string text(1 << 16, '\0');
+  text.resize(static_cast<std::size_t>(pread(fileno(file), text.data(), text.size(), 0)));
+  static_cast<void>(std::fclose(file));
+  return text;
+}
+
+#ifndef ON_GPU
+#include <autokernel/emulate.hpp>
+
+static __global__ void late_kernel(unsigned n) {
+  AK_KERNEL(n);
+  AK_FOR(int i = 0; i < 2; ++i) {
+    AK_MASK(blockIdx.x * 32 + threadIdx.x < n);
+  }
+}
+
+void launch_after_profile_hpp() { autokernel::launch(late_kernel, {4, 32}, 100); }
+#endif
