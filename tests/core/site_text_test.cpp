@@ -1,5 +1,5 @@
 // Reading back what the macros say of themselves.
-#include <autokernel/device/macros.hpp>
+#include <autokernel/device/probes.hpp>
 #include <autokernel/device/site_text.hpp>
 
 #include "analysis/seeded.hpp"

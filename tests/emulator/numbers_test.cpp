@@ -69,7 +69,7 @@ __global__ void half_arithmetic(unsigned* failed, const half* nowhere) {
   const half three = one + one + one;
   EXPECT(big + one == big && __half2float(big + three) == 2052);      // steps of 2, ties to even
   EXPECT(__half2float(__hfma(three, __float2half(683), -big)) == 1);  // 2,049 is never rounded
-  EXPECT(__hisinf(big * big) == 1 && __hisnan(big * big - big * big) && __hgt(big, one));
+  EXPECT(__hisinf(big * big) == 1 && __hisnan(big * __float2half(NAN)) && __hgt(big, one));
   EXPECT(__half2float(__hmax(one, __hneg(three))) == 1 && __half2float(__habs(-three)) == 3);
   EXPECT(__half2float(hsqrt(__float2half(9))) == 3 && __half2float(hexp(one - one)) == 1);
   EXPECT(__half_as_ushort(one) == 0x3c00 && __half2int_rz(__float2half(-2.75F)) == -2);

@@ -1,7 +1,7 @@
-"""Prints a profile's counts: a row for each macro, kernel and set of AK_KERNEL values.
+"""Prints a profile's counts: a row for each macro and kernel.
 
-Line numbers are left out, so that an edit elsewhere in a file changes no row. So are ops, which
-only the emulator can always tell apart.
+Line numbers are left out, so that an edit elsewhere in a file changes no row. So are ops and
+AK_KERNEL's values, which only the emulator can tell apart in helpers.
 """
 
 import collections
@@ -31,6 +31,6 @@ for line in profile["sites"] + profile["loops"]:
     assert line["exact"], line["macro"]
     groups = collections.defaultdict(list)
     for split in line["splits"]:
-        groups[split["kernel"].split("(")[0], json.dumps(split["values"])].append(split)
-    for origin, splits in sorted(groups.items()):
-        print(os.path.basename(line["file"]), line["macro"], *origin, *merged(splits), sep="\t")
+        groups[split["kernel"].split("(")[0]].append(split)
+    for kernel, splits in sorted(groups.items()):
+        print(os.path.basename(line["file"]), line["macro"], kernel, *merged(splits), sep="\t")
