@@ -25,6 +25,7 @@ __device__ double load_in_helper(const double* from, bool wanted) { return AK_LO
 __global__ void random_work(double* memory, Bounds bounds) {
   AK_KERNEL(bounds.active);
   AK_FOR(unsigned c = thread_in_block(); c < bounds.columns; c += block_size()) {
+    continue;
   }
   if (bounds.waits) __syncthreads();
   if (AK_EXIT_IF(thread_in_grid() >= bounds.active)) return;

@@ -2,6 +2,7 @@
 // lint flags: -DAUTOKERNEL_EMULATE
 #include "emulator/harness.hpp"
 
+#include <chrono>
 #include <string>
 
 namespace {
@@ -88,16 +89,31 @@ TEST_CASE("lanes that disagree on a mask are reported") {
 }
 
 __global__ void grid_barrier(unsigned* arrived) {
-  atomicAdd(arrived, 1);
-  while (atomicAdd(arrived, 0) < gridDim.x) {
+  if (threadIdx.x == 0) atomicAdd(arrived, 1);
+  while (__syncthreads_or(threadIdx.x == 0 && atomicAdd(arrived, 0) < gridDim.x) != 0) {
   }
 }
 
 TEST_CASE("a hand-made grid-wide sync is named, not waited for") {
   unsigned arrived = 0;
-  const Outcome outcome = outcome_of(grid_barrier, {100'000, 1}, &arrived);
+  const Outcome outcome = outcome_of(grid_barrier, {100'000, 2}, &arrived);
   CHECK(outcome.says("no grid-wide sync"));
   CHECK(outcome.error == cudaErrorLaunchFailure);
+}
+
+/// Changes no memory for as long as the test likes.
+__global__ void long_maximum(unsigned* most, std::chrono::steady_clock::time_point until) {
+  while (std::chrono::steady_clock::now() < until) atomicMax(most, 1);
+  atomicAdd(most, 0);
+}
+
+TEST_CASE("a long kernel whose atomics change nothing is not taken for a grid-wide sync") {
+  unsigned most = 5;
+  const Outcome outcome =
+      outcome_of(long_maximum, {1, 2}, &most,
+                 std::chrono::steady_clock::now() + std::chrono::milliseconds(7500));
+  CHECK(outcome.error == cudaSuccess);
+  CHECK(outcome.profile.warnings.empty());
 }
 
 __global__ void trap() {

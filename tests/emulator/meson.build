@@ -1,4 +1,5 @@
 anywhere = files('counts_test.cpp', 'numbers_test.cpp', 'threads_test.cpp', 'warps_test.cpp')
+toolkit_args = ['-I' + meson.project_source_root() / 'include/autokernel/emulator/toolkit']
 
 sanitizers = ['-fsanitize=address,undefined', '-fno-sanitize-recover=all']
 if not cpp.links('int main() {}', args: sanitizers, name: 'ASan and UBSan')
@@ -11,15 +12,15 @@ doctest_programs += {
   'emulator': executable(
     'emulator_test',
     anywhere,
-    files('faults_test.cpp', 'profile_test.cpp'),
-    cpp_args: [sanitizers, '-DAUTOKERNEL_EMULATE'],
+    files('disabled_test.cpp', 'faults_test.cpp', 'profile_test.cpp'),
+    cpp_args: [sanitizers, toolkit_args, '-DAUTOKERNEL_EMULATE'],
     link_with: static_library('emulator_session', 'session.cpp', cpp_args: sanitizers, kwargs: sanitized),
     kwargs: sanitized,
   ),
 }
 test_env += {'emulator': {'ASAN_OPTIONS': 'detect_stack_use_after_return=1'}}
 
-test('the emulator works under clang', find_program('with_clang'), args: [meson.project_source_root(), library_args], timeout: 300)
+test('the emulator works under clang', find_program('with_clang'), args: [meson.project_source_root(), library_args, toolkit_args], timeout: 300)
 
 if has_cuda
   doctest_programs += {
@@ -35,7 +36,6 @@ else
   test('emulator_cases_on_gpu', skip, args: ['needs nvcc', anywhere])
 endif
 
-toolkit_args = ['-I' + meson.project_source_root() / 'include/autokernel/emulator/toolkit']
 foreach title, lack : {
   'the emulator names tensor cores as lacking': ['error.*no tensor cores', '-DTENSOR_CORES'],
   'the emulator names grid-wide sync as lacking': ['error.*no grid-wide sync', '-DGRID_SYNC'],

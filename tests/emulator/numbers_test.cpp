@@ -76,6 +76,9 @@ __global__ void half_arithmetic(unsigned* failed, const half* nowhere) {
   const float2 pair =
       __half22float2(__hfma2(__halves2half2(one, three), __float2half2_rn(2), __half2half2(one)));
   EXPECT(pair.x == 3 && pair.y == 7);
+  const half2 low_high = __halves2half2(one, three);
+  EXPECT(__lowhigh2highlow(low_high) == __lows2half2(__high2half2(low_high), low_high));
+  EXPECT(hfloor(__float2half(3.5F)) == three && __bfloat162float(__nv_bfloat16(three)) == 3);
   EXPECT(__bfloat162float(__float2bfloat16(257)) == 256);
   EXPECT(__high2float(__floats2bfloat162_rn(1, 259)) == 260);
   EXPECT(__half2float(AK_LOAD(nowhere, false, -2.5F)) == -2.5F);
@@ -117,6 +120,9 @@ __global__ void intrinsics(unsigned* failed, int one) {
   EXPECT(__funnelshift_l(0xab000000, bit, 8) == 0x1ab &&
          __funnelshift_r(0x100, bit, 8) == 0x1000001);
   EXPECT(__dp4a(0x02ff0003 * one, 0x05040007, 100) == 100 + 10 - 4 + 21);
+  using namespace std;
+  EXPECT(max(x * NAN, 0.0F) == 0 && umin(bit, ~0U) == 1 && sizeof rsqrt(x) == 4);
+  EXPECT(__mul24(-3 * one, 0x1000005) == -15 && __umul24(0x1000003 * bit, 5) == 15);
   EXPECT(min(one, -3) == -3 && max(x, NAN) == 1 && max(-one, 2U) == ~0U && min(x, 0.5) == 0.5);
 }
 

@@ -15,6 +15,7 @@ __global__ void softmax_rows(unsigned cols) {
   AK_KERNEL(cols);
   AK_MASK(threadIdx.x < cols);
   AK_FOR(unsigned c = threadIdx.x; c < 48; c += 32) {
+    continue;
   }
 }
 

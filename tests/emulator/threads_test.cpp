@@ -1,6 +1,8 @@
 // Grids, shared memory, barriers and atomics.
-// lint flags: -DAUTOKERNEL_EMULATE
+// lint flags: -DAUTOKERNEL_EMULATE -Iinclude/autokernel/emulator/toolkit
 #include "emulator/harness.hpp"
+
+#include <cooperative_groups.h>
 
 #include <numeric>
 
@@ -40,6 +42,18 @@ TEST_CASE_ANYWHERE("each block has its own static and dynamic shared memory") {
   for (const unsigned threads : {1U, 32U, 1024U}) {
     CHECK(failed_line(sum_three_ways, {9, threads, threads * sizeof(unsigned)}) == 0);
   }
+}
+
+__global__ void reverse_in_group(unsigned* failed) {
+  __shared__ unsigned ranks[60];
+  const cooperative_groups::thread_block block = cooperative_groups::this_thread_block();
+  ranks[block.thread_rank()] = thread_in_block();
+  cooperative_groups::sync(block);
+  EXPECT(ranks[block.size() - 1 - block.thread_rank()] == 59 - thread_in_block());
+}
+
+TEST_CASE_ANYWHERE("the block is a cooperative group") {
+  CHECK(failed_line(reverse_in_group, {2, dim3(5, 4, 3)}) == 0);
 }
 
 AK_DYNAMIC_SHARED(int, at_file_scope);

@@ -82,6 +82,26 @@ TEST_CASE_ANYWHERE("parts of a warp make calls of their own") {
   CHECK(failed_line(split_warp, {1, 32}) == 0);
 }
 
+/// One atomic for all the lanes that call it together.
+__device__ void count_together(unsigned* counter) {
+  const unsigned lanes = __activemask();
+  if (static_cast<int>(threadIdx.x % 32) == __ffs(static_cast<int>(lanes)) - 1)
+    atomicAdd(counter, static_cast<unsigned>(__popc(lanes)));
+}
+
+__global__ void count_by_branch(unsigned* out) {
+  if (threadIdx.x % 4 == 0) {
+    count_together(out);
+    atomicAdd(out + 2, 1);
+  } else {
+    count_together(out + 1);
+  }
+}
+
+TEST_CASE_ANYWHERE("__activemask in a helper keeps its callers apart") {
+  CHECK(output_of(count_by_branch, {1, 64}, 3) == std::vector<unsigned>{16, 48, 16});
+}
+
 __global__ void short_warps(unsigned* failed) {
   __shared__ unsigned numbers[64];
   if (threadIdx.x % 32 >= 20) return;

@@ -3,3 +3,5 @@
 
 template <class T>
 __attribute__((device)) T __ldca(const T* address);
+template <class T>
+__attribute__((device)) void __stcs(T* address, T value);

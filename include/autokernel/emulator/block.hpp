@@ -49,11 +49,10 @@ AK_DETAIL_PER_WORKER Block* running_block = nullptr;
 class Block {
  public:
   /// For blocks of `blockDim` threads, each of which calls `body(context)`.
-  Block(void (*body)(const void*), const void* context, Pulse& pulse, bool guards_stacks)
+  Block(void (*body)(const void*), const void* context, Pulse& pulse)
       : body_(body),
         context_(context),
         pulse_(pulse),
-        guards_stacks_(guards_stacks),
         threads_(blockDim.x * blockDim.y * blockDim.z),
         warps_((threads_.size() + 31) / 32) {
     for (std::size_t i = 0; i < threads_.size(); ++i) threads_[i].index = index_in(blockDim, i);
@@ -102,20 +101,22 @@ class Block {
     return posted.result;
   }
 
-  /// After a write that another thread may be waiting for.
+  /// After a thread's end, or a write that another may be waiting for.
   void beat() {
+    waits_ = 0;
     pulse_.beats.store(pulse_.beats.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
   }
 
   /// After what may be one turn of a spin loop: now and then, lets the other threads run.
-  void poll() {
-    if (++polls_ % 32 != 0) return;
-    if (pulse_.stalled.load(std::memory_order_relaxed)) {
+  /// `only_waits` if the call has no other use, as a long kernel's atomicMax or fence has.
+  void poll(bool only_waits) {
+    if (only_waits && pulse_.stalled.load(std::memory_order_relaxed) && ++waits_ == 10'000) {
       fail(
           "keeps waiting for a value in memory while no thread makes progress. The emulator runs "
           "only as many blocks at once as there are cores, so it has no grid-wide sync: split the "
           "kernel there");
     }
+    if (++polls_ % 32 != 0) return;
     warp().polling |= 1U << lane();
     go_on();
   }
@@ -170,7 +171,6 @@ class Block {
     votes_ = at_barrier_ = 0;
     for (Warp& warp : warps_) warp.ready = std::exchange(warp.at_barrier, 0);
     restarts_ = true;
-    beat();
   }
 
   void note_other_barrier() {
@@ -240,7 +240,7 @@ class Block {
 
   Fiber* spare_fiber() {
     if (spare_.empty()) {
-      Fiber& fresh = fibers_.emplace_back(fiber_main, fibers_.size(), guards_stacks_);
+      Fiber& fresh = fibers_.emplace_back(fiber_main, fibers_.size());
       return fresh.has_stack() ? &fresh : nullptr;
     }
     Fiber* fiber = spare_.back();
@@ -255,7 +255,6 @@ class Block {
   void (*body_)(const void*);
   const void* context_;
   Pulse& pulse_;
-  bool guards_stacks_;
   std::vector<Thread> threads_;
   std::vector<Warp> warps_;
   Fiber home_;
@@ -272,6 +271,7 @@ class Block {
   std::pair<unsigned, unsigned> outcome_;
   bool restarts_ = false;  ///< the next thread to run is the first
   unsigned polls_ = 0;
+  unsigned waits_ = 0;  ///< since the last beat, while the launch was stalled
   Problem problem_;
 };
 

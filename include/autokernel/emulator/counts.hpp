@@ -2,6 +2,7 @@
 #pragma once
 
 #include <autokernel/core/events.hpp>
+#include <autokernel/device/macros.hpp>
 #include <autokernel/device/table.hpp>
 #include <autokernel/emulator/block.hpp>
 #include <autokernel/emulator/vectors.hpp>
@@ -35,6 +36,12 @@ __attribute__((noinline)) inline CountEvent* look_up(const char* text) {
   return &running_tally->macros.try_emplace(text, fresh).first->second;
 }
 
+/// AK_EXIT_IF's other job: its threads may skip later barriers.
+inline bool leaves(bool leaving) {
+  if (running_block != nullptr) running_block->mean_to_leave(leaving);
+  return leaving;
+}
+
 /// One macro in the source, about to be passed by one thread.
 struct Probe {
   unsigned counter;
@@ -48,7 +55,7 @@ struct Probe {
       } else {
         ++count->words[1];
       }
-      if (text[0] == 'x') running_block->mean_to_leave(!on);
+      if (text[0] == 'x') leaves(!on);
     }
     return on;
   }
@@ -97,4 +104,7 @@ AK_DETAIL_NAMESPACE_END
 #define AK_DETAIL_KERNEL(names, ...)                 \
   ::autokernel::detail::emulator::pass_kernel_macro( \
       __PRETTY_FUNCTION__, ::autokernel::detail::KernelValuesOf{names}(__VA_ARGS__))
+#else
+#undef AK_EXIT_IF
+#define AK_EXIT_IF(...) ::autokernel::detail::emulator::leaves(static_cast<bool>(__VA_ARGS__))
 #endif

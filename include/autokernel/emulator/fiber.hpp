@@ -8,6 +8,8 @@
 #include <sys/mman.h>
 
 #include <cstddef>
+#include <mutex>
+#include <vector>
 
 #if defined(__SANITIZE_ADDRESS__)
 #define AK_DETAIL_ASAN
@@ -66,6 +68,45 @@ AK_DETAIL_OPAQUE inline void swap_registers(Registers* from, const Registers* to
 #endif
 }
 
+/// Stacks are kept for later launches: mapping a block's worth takes tens of milliseconds.
+class Stacks {
+ public:
+  /// A GPU thread may have 512 KiB. Only the pages that are touched take memory.
+  static constexpr std::size_t bytes = std::size_t{768} << 10U;
+
+  /// Null if there is no memory.
+  static void* take() {
+    Stacks& all = shared();
+    const std::lock_guard<std::mutex> lock(all.mutex_);
+    if (!all.free_.empty()) {
+      void* stack = all.free_.back();
+      all.free_.pop_back();
+      return stack;
+    }
+    void* stack = mmap(nullptr, bytes, PROT_READ | PROT_WRITE,
+                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
+    if (stack == MAP_FAILED) return nullptr;
+    // Each guard is a mapping of its own, and Linux allows a process 65,530.
+    if (++all.made_ <= 16'384) mprotect(stack, std::size_t{64} << 10U, PROT_NONE);
+    return stack;
+  }
+
+  static void give_back(void* stack) {
+    const std::lock_guard<std::mutex> lock(shared().mutex_);
+    shared().free_.push_back(stack);
+  }
+
+ private:
+  static Stacks& shared() {
+    static auto* const stacks = new Stacks;  // launches may follow exit()
+    return *stacks;
+  }
+
+  std::mutex mutex_;
+  std::vector<void*> free_;
+  std::size_t made_ = 0;
+};
+
 /// Stays on the thread that made it. Whatever is on its stack at its end is dropped, not unwound.
 class Fiber {
  public:
@@ -81,17 +122,13 @@ class Fiber {
 
   /// `entry` must call `arrive()` first, and never return. `number` staggers the stacks, whose tops
   /// would otherwise share a few cache sets.
-  Fiber(void (*entry)(), std::size_t number, bool guarded) {
-    void* memory = mmap(nullptr, stack_bytes, PROT_READ | PROT_WRITE,
-                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
-    if (memory == MAP_FAILED) return;
-    if (guarded) mprotect(memory, guard_bytes, PROT_NONE);
-    bottom_ = memory;
-    size_ = stack_bytes;
-    owns_stack_ = true;
-    char* top = static_cast<char*>(memory) + stack_bytes - 64 - number % 16 * 192;
+  Fiber(void (*entry)(), std::size_t number)
+      : bottom_(Stacks::take()), size_(Stacks::bytes), owns_stack_(bottom_ != nullptr) {
+    if (!owns_stack_) return;
+    char* top = static_cast<char*>(bottom_) + size_ - 64 - number % 16 * 192;
 #ifdef __x86_64__
     top -= sizeof(void*);  // a return address, and a null one, where a backtrace ends
+    __builtin_memset(top, 0, sizeof(void*));
 #endif
     registers_ = {top, reinterpret_cast<void*>(entry), nullptr};
   }
@@ -111,7 +148,7 @@ class Fiber {
     __asan_unpoison_memory_region(
         used, static_cast<std::size_t>(static_cast<char*>(bottom_) + size_ - used));
 #endif
-    munmap(bottom_, size_);
+    Stacks::give_back(bottom_);
   }
 
   Fiber(const Fiber&) = delete;
@@ -135,10 +172,6 @@ class Fiber {
   }
 
  private:
-  static constexpr std::size_t guard_bytes = std::size_t{64} << 10U;
-  /// A GPU thread may have 512 KiB. Only the pages that are touched take memory.
-  static constexpr std::size_t stack_bytes = std::size_t{768} << 10U;
-
   Registers registers_{};
   void* bottom_ = nullptr;
   std::size_t size_ = 0;

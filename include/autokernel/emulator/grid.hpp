@@ -32,7 +32,6 @@ class Grid {
   struct Worker {
     Pulse pulse;
     Grid* grid = nullptr;
-    bool guards_stacks = true;
     pthread_t thread{};
     Tally tally;
     Problem problem;  ///< its first, unless a later one is fatal
@@ -86,8 +85,6 @@ class Grid {
       Worker& worker = workers_.emplace_back();
       worker.grid = this;
       worker.pulse.block = no_block;
-      // Each guard page is a mapping, and Linux allows a process 65,530 of them.
-      worker.guards_stacks = workers_.size() * block_.x * block_.y * block_.z <= 16'384;
       const auto entry = [](void* self) -> void* {
         static_cast<Worker*>(self)->grid->work(*static_cast<Worker*>(self));
         return nullptr;
@@ -101,7 +98,7 @@ class Grid {
     gridDim = grid_;
     blockDim = block_;
     if (posix_memalign(&dynamic_shared, 1024, shared_bytes_) == 0) {
-      Block block(body_, context_, worker.pulse, worker.guards_stacks);
+      Block block(body_, context_, worker.pulse);
       running_block = &block;
       running_tally = &worker.tally;
       run_blocks(worker, block);

@@ -26,6 +26,7 @@
 
 // What nvcc gives every source.
 #include <assert.h>
+#include <limits.h>
 #include <stdio.h>
 #include <string.h>
 

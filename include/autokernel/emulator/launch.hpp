@@ -98,7 +98,7 @@ class Launch {
 
  private:
   [[nodiscard]] std::string name() const {
-    const std::string symbol = symbol_at(kernel_);
+    std::string symbol = symbol_at(kernel_);
     if (!symbol.empty()) return symbol;
     return tally_.function != nullptr ? tally_.function : "unnamed_kernel";
   }
@@ -147,9 +147,9 @@ void launch(void (*kernel)(Parameters...), const LaunchConfig& config, Args&&...
                 "autokernel::launch needs one argument for each parameter of the kernel");
   [&](Parameters... converted) {
     const auto body = [=] { kernel(converted...); };
-    detail::emulator::Launch(reinterpret_cast<const void*>(kernel))
-        .run(
-            config, [](const void* context) { (*static_cast<decltype(&body)>(context))(); }, &body);
+    detail::emulator::Launch emulated_launch(reinterpret_cast<const void*>(kernel));
+    emulated_launch.run(
+        config, [](const void* context) { (*static_cast<decltype(&body)>(context))(); }, &body);
   }(static_cast<Args&&>(args)...);
 }
 

@@ -99,8 +99,18 @@ T max(A a, B b) {
     return static_cast<T>(b) > static_cast<T>(a) ? static_cast<T>(b) : static_cast<T>(a);
 }
 
+// No templates, so that these beat std::min and std::max, which differ on NaN.
+inline float min(float a, float b) { return fminf(a, b); }
+inline float max(float a, float b) { return fmaxf(a, b); }
+inline double min(double a, double b) { return fmin(a, b); }
+inline double max(double a, double b) { return fmax(a, b); }
+
+AK_DETAIL_MATH(unsigned, umin, (unsigned x, unsigned y), min(x, y))
+AK_DETAIL_MATH(unsigned, umax, (unsigned x, unsigned y), max(x, y))
 AK_DETAIL_MATH(float, rsqrtf, (float x), static_cast<float>(1 / sqrt(double{x})))
 AK_DETAIL_MATH(double, rsqrt, (double x), 1 / sqrt(x))
+AK_DETAIL_MATH(float, rsqrt, (float x), rsqrtf(x))
+AK_DETAIL_MATH(float, __double2float_rn, (double x), static_cast<float>(x))
 AK_DETAIL_MATH(float, rcbrtf, (float x), 1 / cbrtf(x))
 AK_DETAIL_MATH(float, sinpif, (float x), static_cast<float>(sin(M_PI* remainder(double{x}, 2.0))))
 AK_DETAIL_MATH(float, cospif, (float x), static_cast<float>(cos(M_PI* remainder(double{x}, 2.0))))
@@ -155,6 +165,10 @@ AK_DETAIL_MATH(unsigned, __brev, (unsigned x),
                static_cast<unsigned>(AK_DETAIL_EMULATOR::reversed(x) >> 32U))
 AK_DETAIL_MATH(unsigned long long, __brevll, (unsigned long long x),
                AK_DETAIL_EMULATOR::reversed(x))
+AK_DETAIL_MATH(unsigned, __umul24, (unsigned x, unsigned y), (x & 0xffffffU) * (y & 0xffffffU))
+AK_DETAIL_MATH(int, __mul24, (int x, int y),
+               static_cast<int>(1LL * (((x & 0xffffff) ^ 0x800000) - 0x800000) *
+                                (((y & 0xffffff) ^ 0x800000) - 0x800000)))
 AK_DETAIL_MATH(int, __mulhi, (int x, int y), static_cast<int>((1LL * x * y) >> 32))
 AK_DETAIL_MATH(unsigned, __umulhi, (unsigned x, unsigned y),
                static_cast<unsigned>((1ULL * x * y) >> 32U))

@@ -14,14 +14,15 @@ template <class T>
 using Same = std::enable_if_t<true, T>;
 
 /// Replaces `*address` with `change(*address)` in one step, and returns what it held.
+/// `may_wait` if spin loops are written with this call.
 template <class T, class Change>
-T update(T* address, const Change& change) {
+T update(T* address, bool may_wait, const Change& change) {
   T before;
   __atomic_load(address, &before, __ATOMIC_SEQ_CST);
   for (;;) {
     T after = change(before);
     if (to_word(after) == to_word(before)) {
-      poll();
+      poll(may_wait);
       return before;
     }
     if (__atomic_compare_exchange(address, &before, &after, true, __ATOMIC_SEQ_CST,
@@ -45,34 +46,40 @@ T wrapping_sum(T a, T b) {
 }  // namespace detail::emulator
 AK_DETAIL_NAMESPACE_END
 
-#define AK_DETAIL_ATOMIC_AS(name, parameters, ...)                                               \
+#define AK_DETAIL_ATOMIC_AS(name, parameters, may_wait, ...)                                     \
   template <class T>                                                                             \
   T name parameters {                                                                            \
-    return AK_DETAIL_EMULATOR::update(address,                                                   \
+    return AK_DETAIL_EMULATOR::update(address, may_wait,                                         \
                                       [&]([[maybe_unused]] T old) -> T { return __VA_ARGS__; }); \
   }
-#define AK_DETAIL_ATOMIC_SCOPES(name, parameters, ...)       \
-  AK_DETAIL_ATOMIC_AS(name, parameters, __VA_ARGS__)         \
-  AK_DETAIL_ATOMIC_AS(name##_block, parameters, __VA_ARGS__) \
-  AK_DETAIL_ATOMIC_AS(name##_system, parameters, __VA_ARGS__)
+#define AK_DETAIL_ATOMIC_SCOPES(name, ...)       \
+  AK_DETAIL_ATOMIC_AS(name, __VA_ARGS__)         \
+  AK_DETAIL_ATOMIC_AS(name##_block, __VA_ARGS__) \
+  AK_DETAIL_ATOMIC_AS(name##_system, __VA_ARGS__)
 #define AK_DETAIL_ATOMIC(name, ...) \
   AK_DETAIL_ATOMIC_SCOPES(name, (T * address, AK_DETAIL_EMULATOR::Same<T> value), __VA_ARGS__)
 
-AK_DETAIL_ATOMIC(atomicAdd, AK_DETAIL_EMULATOR::wrapping_sum(old, value))
-AK_DETAIL_ATOMIC(atomicSub, static_cast<T>(static_cast<std::make_unsigned_t<T>>(old) -
-                                           static_cast<std::make_unsigned_t<T>>(value)))
-AK_DETAIL_ATOMIC(atomicExch, value)
-AK_DETAIL_ATOMIC(atomicMin, value < old ? value : old)
-AK_DETAIL_ATOMIC(atomicMax, value > old ? value : old)
-AK_DETAIL_ATOMIC(atomicInc, old >= value ? 0 : old + 1)
-AK_DETAIL_ATOMIC(atomicDec, old == 0 || old > value ? value : old - 1)
-AK_DETAIL_ATOMIC(atomicAnd, old& value)
-AK_DETAIL_ATOMIC(atomicOr, old | value)
-AK_DETAIL_ATOMIC(atomicXor, old ^ value)
+AK_DETAIL_ATOMIC(atomicAdd, AK_DETAIL_EMULATOR::to_word(value) == 0,
+                 AK_DETAIL_EMULATOR::wrapping_sum(old, value))
+AK_DETAIL_ATOMIC(atomicSub, false,
+                 static_cast<T>(static_cast<std::make_unsigned_t<T>>(old) -
+                                static_cast<std::make_unsigned_t<T>>(value)))
+AK_DETAIL_ATOMIC(atomicExch, true, value)
+AK_DETAIL_ATOMIC(atomicMin, false, value < old ? value : old)
+AK_DETAIL_ATOMIC(atomicMax, false, value > old ? value : old)
+AK_DETAIL_ATOMIC(atomicInc, false, old >= value ? 0 : old + 1)
+AK_DETAIL_ATOMIC(atomicDec, false, old == 0 || old > value ? value : old - 1)
+AK_DETAIL_ATOMIC(atomicAnd, false, old& value)
+AK_DETAIL_ATOMIC(atomicOr, value == 0, old | value)
+AK_DETAIL_ATOMIC(atomicXor, false, old ^ value)
 AK_DETAIL_ATOMIC_SCOPES(atomicCAS,
                         (T * address, AK_DETAIL_EMULATOR::Same<T> expected,
                          AK_DETAIL_EMULATOR::Same<T> value),
-                        old == expected ? value : old)
+                        true, old == expected ? value : old)
+
+inline float2 atomicAdd(float2* address, float2 value) {
+  return {atomicAdd(&address->x, value.x), atomicAdd(&address->y, value.y)};
+}
 
 #define AK_DETAIL_HINTED_LOAD(name) \
   template <class T>                \

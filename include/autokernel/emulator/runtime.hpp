@@ -21,6 +21,7 @@ enum cudaError_t {
   cudaErrorInvalidConfiguration = 9,
   cudaErrorLaunchFailure = 719,
 };
+using cudaError = cudaError_t;
 enum cudaMemcpyKind {
   cudaMemcpyHostToHost,
   cudaMemcpyHostToDevice,
@@ -59,6 +60,8 @@ inline const char* cudaGetErrorName(cudaError_t error) {
 }
 inline const char* cudaGetErrorString(cudaError_t error) { return cudaGetErrorName(error); }
 
+inline cudaError_t cudaSetDevice(int /*device*/) { return cudaSuccess; }
+
 inline cudaError_t cudaDeviceSynchronize() {
   return last_error == cudaErrorLaunchFailure ? last_error : cudaSuccess;
 }
@@ -94,9 +97,17 @@ cudaError_t cudaMallocHost(T** pointer, std::size_t bytes) {
   return cudaMalloc(pointer, bytes);
 }
 
+template <class T>
+cudaError_t cudaMallocAsync(T** pointer, std::size_t bytes, cudaStream_t /*stream*/) {
+  return cudaMalloc(pointer, bytes);
+}
+
 inline cudaError_t cudaFree(void* pointer) {
   std::free(pointer);
   return cudaSuccess;
+}
+inline cudaError_t cudaFreeAsync(void* pointer, cudaStream_t /*stream*/) {
+  return cudaFree(pointer);
 }
 inline cudaError_t cudaFreeHost(void* pointer) { return cudaFree(pointer); }
 

@@ -3,6 +3,8 @@
 
 #include <autokernel/emulator/block.hpp>
 
+#include <unwind.h>
+
 #include <atomic>
 #include <cstring>
 #include <type_traits>
@@ -95,8 +97,20 @@ T fold(unsigned mask, T value, const Where& where) {
   return from_word<T>(meet(combine_fold<How, T>, mask, to_word(value), where));
 }
 
-inline void poll() {
-  if (running_block != nullptr) running_block->poll();
+inline void poll(bool only_waits) {
+  if (running_block != nullptr) running_block->poll(only_waits);
+}
+
+/// A hash of the return addresses on the stack, which tells apart the callers of a helper.
+__attribute__((noinline)) inline Word call_path() {
+  Word path = 0;
+  _Unwind_Backtrace(
+      [](_Unwind_Context* frame, void* hash) {
+        *static_cast<Word*>(hash) = scramble(*static_cast<Word*>(hash)) + _Unwind_GetIP(frame);
+        return _URC_NO_REASON;
+      },
+      &path);
+  return path;
 }
 
 }  // namespace detail::emulator
@@ -122,9 +136,11 @@ inline void __syncwarp(unsigned mask = ~0U, AK_DETAIL_WHERE) {
   AK_DETAIL_EMULATOR::meet([](AK_DETAIL_EMULATOR::LaneCall*, unsigned) {}, mask, 0, where);
 }
 
-/// The lanes that reach this line before any of them has to wait: as if warps always reconverged.
+/// The lanes that come here by the same calls before any has to wait: as if warps always
+/// reconverged.
 inline unsigned __activemask(AK_DETAIL_WHERE) {
-  return static_cast<unsigned>(AK_DETAIL_EMULATOR::meet(nullptr, 0, 0, where));
+  return static_cast<unsigned>(
+      AK_DETAIL_EMULATOR::meet(nullptr, 0, AK_DETAIL_EMULATOR::call_path(), where));
 }
 
 #define AK_DETAIL_SHUFFLE(name, Argument, ...)                                            \
@@ -184,7 +200,7 @@ unsigned __match_all_sync(unsigned mask, T value, int* all_match, AK_DETAIL_WHER
 }
 
 // Spin loops have one of these in them, or an atomic.
-inline void __threadfence_block() { AK_DETAIL_EMULATOR::poll(); }
+inline void __threadfence_block() { AK_DETAIL_EMULATOR::poll(false); }
 
 inline void __threadfence() {
   static std::atomic<unsigned> order;  // ThreadSanitizer does not understand a plain fence
@@ -193,7 +209,7 @@ inline void __threadfence() {
 }
 
 inline void __threadfence_system() { __threadfence(); }
-inline void __nanosleep(unsigned /*nanoseconds*/) { __threadfence(); }
+inline void __nanosleep(unsigned /*nanoseconds*/) { AK_DETAIL_EMULATOR::poll(true); }
 
 inline void __trap() {
   if (AK_DETAIL_EMULATOR::running_block == nullptr) __builtin_trap();

@@ -35,7 +35,8 @@ void for_each_lane(unsigned lanes, const Visit& visit) {
 
 /// One lane's part in a call that lanes make together.
 struct LaneCall {
-  /// Sets the `result` of each of `lanes`. Null for __activemask, which names no lanes.
+  /// Sets the `result` of each of `lanes`. Null for __activemask, which names no lanes, and whose
+  /// `value` is its call path.
   void (*combine)(LaneCall* calls, unsigned lanes);
   unsigned mask;
   unsigned source;
@@ -78,12 +79,13 @@ struct Warp {
 
   /// Once no lane can run, those at the earliest __activemask are all that will get there.
   void answer_active_lanes() {
-    const Where* earliest = &places[first_lane(asking)];
+    unsigned earliest = first_lane(asking);
     for_each_lane(asking, [&](unsigned lane) {
-      if (places[lane].line < earliest->line) earliest = &places[lane];
+      if (places[lane].line < places[earliest].line) earliest = lane;
     });
     for_each_lane(asking, [&](unsigned lane) {
-      if (places[lane] == *earliest) ready |= 1U << lane;
+      if (places[lane] == places[earliest] && calls[lane].value == calls[earliest].value)
+        ready |= 1U << lane;
     });
     for_each_lane(ready, [&](unsigned lane) { calls[lane].result = ready; });
     asking &= ~ready;

@@ -137,7 +137,7 @@ class Window {
     if (emulated_.launches() == 0 && !only_emulates()) return profile;
     if (profile.kernels.empty() && profile.sites.empty() && profile.loops.empty())
       return from_emulator();
-    profile.warnings.push_back(
+    profile.warnings.emplace_back(
         "Emulated launches are left out, since kernels also ran on a GPU. Give each a session of "
         "its own.");
     return profile;

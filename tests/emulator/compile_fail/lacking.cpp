@@ -11,6 +11,8 @@
 __global__ void kernel() {
 #if defined(INLINE_PTX)
   asm volatile("cp.async.wait_all;");
+#elif defined(GRID_SYNC)
+  cooperative_groups::this_grid();
 #elif defined(EVENTS)
   cudaEventRecord(nullptr);
 #endif
