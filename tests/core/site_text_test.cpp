@@ -42,7 +42,7 @@ TEST_CASE("both readers of a text's first letter agree on what is a loop") {
     CHECK(detail::is_loop_text(text.c_str()) == (site && site->loop_kind));
     kinds += site ? 1 : 0;
   }
-  CHECK(kinds == 6);
+  CHECK(kinds == 7);  // mask, exit, load, store and three loops
 }
 
 TEST_CASE("a text that is cut short is refused until its file is whole") {

@@ -4,6 +4,9 @@
 #include "session/kernel.hpp"
 #include "session/plugin.hpp"
 
+#include <autokernel/core/events.hpp>
+#include <autokernel/core/recorder_api.hpp>
+
 #include <doctest/doctest.h>
 
 #include <string>
@@ -304,4 +307,23 @@ TEST_CASE("a fault gets its own remedy, also with no counters to read") {
   const Failing query("cuEventQuery", 700);
   const Failing wait("cuCtxSynchronize", 700);
   CHECK_CONTAINS(warnings_in(session.stop()), "compute-sanitizer");
+}
+
+TEST_CASE("emulated launches have a profile of their own, and never join a GPU's") {
+  const auto emulate = [] {
+    autokernel::detail::EmulatedLaunch launch{};
+    launch.name = "on_cpu";
+    autokernel::detail::hub().recorder->emulated(&launch);
+  };
+  const Profile alone = profile_of(emulate);
+  CHECK(alone.source == "emulator");
+  CHECK(the_only(alone.kernels).name == "on_cpu");
+
+  const Profile mixed = profile_of([&] {
+    emulate();
+    run("k");
+  });
+  CHECK(mixed.source == "cupti");
+  CHECK(calls_in(mixed) == "k 1");
+  CHECK_CONTAINS(warnings_in(mixed), "Emulated launches are left out");
 }
