@@ -59,8 +59,13 @@ cuda_dep = dependency('', required: false)
 cublas_dep = dependency('', required: false)
 
 if has_cuda
+  # An nvcc without the rest of its Toolkit must not stop the host parts and the emulator.
+  cuda_dep = dependency('cuda', include_type: 'system', required: get_option('cuda'))
+  has_cuda = cuda_dep.found()
+endif
+
+if has_cuda
   nvcc = meson.get_compiler('cuda')
-  cuda_dep = dependency('cuda', include_type: 'system')
   cublas_dep = dependency('cuda', modules: ['cublas'], include_type: 'system', required: false)
 
   gpu_arch = get_option('gpu_arch')

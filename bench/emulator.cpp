@@ -107,10 +107,10 @@ double triton_seconds(const char* python) {
 }  // namespace
 
 int main(int argc, char** argv) {
-  const Measured first = measure_apart("65,536 rows", base_rows, 9);
-  const Measured large = measure_apart("655,360 rows", 10 * base_rows, 3);
+  const Measured first = measure_apart("65,536 rows", base_rows, 31);
+  const Measured large = measure_apart("655,360 rows", 10 * base_rows, 5);
   const double triton = argc > 1 ? triton_seconds(argv[1]) : 0;
-  const Measured last = measure_apart("65,536 rows, again", base_rows, 9);
+  const Measured last = measure_apart("65,536 rows, again", base_rows, 31);
 
   const double seconds = (first.seconds + last.seconds) / 2;
   const bool is_steady = std::abs(first.seconds - last.seconds) <= 0.05 * seconds;
