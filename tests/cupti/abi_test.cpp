@@ -13,6 +13,8 @@
 #include <string>
 #include <type_traits>
 
+#include "cupti/watched_calls.hpp"
+
 namespace cu = autokernel::detail::cu;
 namespace cupti = autokernel::detail::cupti;
 using autokernel::detail::Imported;
@@ -140,37 +142,7 @@ TEST_CASE("CUPTI's constants are cupti.h's") {
 }
 
 TEST_CASE("each hook has the callback id of its function") {
-  const std::map<std::string, std::uint32_t> ids = {
-      CALL(cuLaunchKernel),
-      CALL(cuLaunchKernel_ptsz),
-      CALL(cuLaunchKernelEx),
-      CALL(cuLaunchKernelEx_ptsz),
-      CALL(cuLaunchCooperativeKernel),
-      CALL(cuLaunchCooperativeKernel_ptsz),
-      CALL(cuGraphLaunch),
-      CALL(cuGraphLaunch_ptsz),
-      CALL(cuGraphInstantiate),
-      CALL(cuGraphInstantiate_v2),
-      CALL(cuGraphInstantiateWithFlags),
-      CALL(cuGraphInstantiateWithParams),
-      CALL(cuGraphInstantiateWithParams_ptsz),
-      CALL(cuGraphExecUpdate),
-      CALL(cuGraphExecUpdate_v2),
-      CALL(cuGraphNodeSetEnabled),
-      CALL(cuGraphExecDestroy),
-      CALL(cuStreamBeginCapture),
-      CALL(cuStreamBeginCapture_ptsz),
-      CALL(cuStreamBeginCapture_v2),
-      CALL(cuStreamBeginCapture_v2_ptsz),
-      CALL(cuStreamBeginCaptureToGraph),
-      CALL(cuStreamBeginCaptureToGraph_ptsz),
-      CALL(cuStreamEndCapture),
-      CALL(cuStreamEndCapture_ptsz),
-      CALL(cuCtxDestroy),
-      CALL(cuCtxDestroy_v2),
-      CALL(cuDevicePrimaryCtxReset),
-      CALL(cuDevicePrimaryCtxReset_v2),
-  };
+  const std::map<std::string, std::uint32_t> ids = {WATCHED_CALLS(CALL)};
   CHECK(std::size(cupti::hooks) == ids.size());
   for (const cupti::Hook& hook : cupti::hooks) {
     const std::string function = hook.function;

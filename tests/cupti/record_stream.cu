@@ -25,6 +25,8 @@
 #include <thread>
 #include <vector>
 
+#include "cupti/watched_calls.hpp"
+
 #define MUST(call) must(static_cast<int>(call), #call)
 // Found at run time, so that this links where there is no driver.
 #define DRIVER(name) \
@@ -156,35 +158,7 @@ void on_records(CUcontext, std::uint32_t, std::uint8_t* buffer, std::size_t, std
 void subscribe() {
   CUpti_SubscriberHandle subscriber = nullptr;
   MUST(cuptiSubscribe(&subscriber, on_callback, nullptr));
-  for (const CUpti_CallbackId id : {CALL(cuLaunchKernel),
-                                    CALL(cuLaunchKernel_ptsz),
-                                    CALL(cuLaunchKernelEx),
-                                    CALL(cuLaunchKernelEx_ptsz),
-                                    CALL(cuLaunchCooperativeKernel),
-                                    CALL(cuLaunchCooperativeKernel_ptsz),
-                                    CALL(cuGraphLaunch),
-                                    CALL(cuGraphLaunch_ptsz),
-                                    CALL(cuGraphInstantiate),
-                                    CALL(cuGraphInstantiate_v2),
-                                    CALL(cuGraphInstantiateWithFlags),
-                                    CALL(cuGraphInstantiateWithParams),
-                                    CALL(cuGraphInstantiateWithParams_ptsz),
-                                    CALL(cuGraphExecUpdate),
-                                    CALL(cuGraphExecUpdate_v2),
-                                    CALL(cuGraphNodeSetEnabled),
-                                    CALL(cuGraphExecDestroy),
-                                    CALL(cuStreamBeginCapture),
-                                    CALL(cuStreamBeginCapture_ptsz),
-                                    CALL(cuStreamBeginCapture_v2),
-                                    CALL(cuStreamBeginCapture_v2_ptsz),
-                                    CALL(cuStreamBeginCaptureToGraph),
-                                    CALL(cuStreamBeginCaptureToGraph_ptsz),
-                                    CALL(cuStreamEndCapture),
-                                    CALL(cuStreamEndCapture_ptsz),
-                                    CALL(cuCtxDestroy),
-                                    CALL(cuCtxDestroy_v2),
-                                    CALL(cuDevicePrimaryCtxReset),
-                                    CALL(cuDevicePrimaryCtxReset_v2)}) {
+  for (const CUpti_CallbackId id : {WATCHED_CALLS(CALL)}) {
     const CUptiResult status = cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id);
     if (status != CUPTI_SUCCESS) print("refused", list(id, static_cast<int>(status)));
   }

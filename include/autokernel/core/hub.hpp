@@ -45,8 +45,6 @@ void store_shared(T& shared, Value value) {
   __atomic_store_n(&shared, static_cast<T>(value), __ATOMIC_RELEASE);
 }
 
-#define AK_DETAIL_STRING_OF(...) #__VA_ARGS__
-#define AK_DETAIL_STRING(...) AK_DETAIL_STRING_OF(__VA_ARGS__)
 #define AK_DETAIL_JOIN_TOKENS(a, b) a##b
 #define AK_DETAIL_JOIN(a, b) AK_DETAIL_JOIN_TOKENS(a, b)
 
@@ -87,9 +85,9 @@ AK_DETAIL_PER_OBJECT __attribute__((noinline, cold)) inline Hub* find_hub() {
 #ifndef __CUDA_ARCH__
   asm(".pushsection .note.autokernel, \"a\", %note\n"
       ".balign 4\n"
-      ".long 11, 4, " AK_DETAIL_STRING(AK_DETAIL_INTERFACE_VERSION) "\n"
+      ".long 11, 4, " AK_DETAIL_QUOTE(AK_DETAIL_INTERFACE_VERSION) "\n"
       ".ascii \"autokernel\\0\\0\"\n"
-      ".long " AK_DETAIL_STRING(AK_DETAIL_HUB_SLOT) " - .\n"
+      ".long " AK_DETAIL_QUOTE(AK_DETAIL_HUB_SLOT) " - .\n"
       ".popsection");
 #endif
   // The loader's lock is recursive and held for the whole outer walk, so that two objects cannot

@@ -1,4 +1,4 @@
-// How device code finds, claims and labels its cells. No thread ever waits for another.
+// How device code finds, claims and labels its cells. No warp ever waits for another.
 //
 // A kernel needs the registers that it holds across a call, plus all of the callee's, and past 32
 // it loses occupancy. So the functions that are out of line take few arguments and do one thing.

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <autokernel/device/expressions.hpp>
+#include <autokernel/model/version.hpp>
 
 /// `cond`. Counts how often it is false.
 #define AK_MASK(...)                                                                               \
@@ -55,9 +56,6 @@
 #define AK_SCOPE() AK_DETAIL_SCOPE()
 
 // Internals from here on.
-
-#define AK_DETAIL_QUOTE_AS_IS(...) #__VA_ARGS__
-#define AK_DETAIL_QUOTE(...) AK_DETAIL_QUOTE_AS_IS(__VA_ARGS__)
 
 // A conditional expression, not a function: a masked-off address must not be evaluated.
 #define AK_DETAIL_LOAD(probe, ptr, mask, ...)                                                     \

@@ -3,6 +3,9 @@
 
 #define AUTOKERNEL_VERSION "0.1.0"
 
+#define AK_DETAIL_QUOTE_AS_IS(...) #__VA_ARGS__
+#define AK_DETAIL_QUOTE(...) AK_DETAIL_QUOTE_AS_IS(__VA_ARGS__)
+
 #define AK_DETAIL_NAMESPACE_BEGIN \
   namespace autokernel {          \
   inline namespace v1 {

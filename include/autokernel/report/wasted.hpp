@@ -4,6 +4,7 @@
 #include <autokernel/analysis/order.hpp>
 #include <autokernel/analysis/waste.hpp>
 #include <autokernel/model/profile.hpp>
+#include <autokernel/names/text.hpp>
 #include <autokernel/report/message.hpp>
 
 #include <algorithm>
@@ -25,10 +26,9 @@ inline std::string without_spaces(std::string_view text) {
 /// `wanted` has no spaces.
 inline bool is_place(const Place& place, const std::string& wanted) {
   const std::string path = '/' + without_spaces(place.file) + ':' + std::to_string(place.line);
-  const std::string ending = wanted.rfind('/', 0) == 0 ? wanted : '/' + wanted;
-  const bool is_at =
-      path.size() >= ending.size() && path.substr(path.size() - ending.size()) == ending;
-  return is_at || without_spaces(place.macro).find(wanted) != std::string::npos;
+  const std::string ending = names::starts_with(wanted, "/") ? wanted : '/' + wanted;
+  return names::ends_with(path, ending) ||
+         without_spaces(place.macro).find(wanted) != std::string::npos;
 }
 
 }  // namespace detail

@@ -117,10 +117,7 @@ class CountBook {
     origin.kernel = key.function;
     origin.merged = !key.event.knows_geometry;
     if (key.event.launches != 0) origin.launches = key.event.launches - key.earlier.count;
-    const std::int64_t* value = key.event.values;
-    for (std::string& name : parse_value_names(key.value_names, key.event.value_count)) {
-      origin.values.push_back({std::move(name), *value++});
-    }
+    origin.values = named_values(key.value_names, key.event.values, key.event.value_count);
     return origin;
   }
 

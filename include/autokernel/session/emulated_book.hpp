@@ -61,10 +61,7 @@ class EmulatedBook {
     for (const auto& [key, group] : groups_) {
       const auto& [kernel, range, values, merged] = key;
       source.origin = {kernels_.name(kernel), ranges.name(range), {}, {}, group.launches, merged};
-      auto value = values.begin();
-      for (std::string& name : parse_value_names(group.value_names, values.size())) {
-        source.origin.values.push_back({std::move(name), *value++});
-      }
+      source.origin.values = named_values(group.value_names, values.data(), values.size());
       ++source.key;
       source.exact = group.exact;
       for (const auto& [place, counts] : group.counts) {

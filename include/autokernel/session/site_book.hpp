@@ -30,6 +30,16 @@ struct Source {
   bool exact = true;
 };
 
+/// AK_KERNEL's values under their names, which are as in KeyEvent.
+inline std::vector<NamedValue> named_values(const std::string& names, const std::int64_t* values,
+                                            std::size_t count) {
+  std::vector<NamedValue> named;
+  for (std::string& name : parse_value_names(names, count)) {
+    named.push_back({std::move(name), *values++});
+  }
+  return named;
+}
+
 /// A loop's counts, from the parts of a CountEvent.
 template <class Words>
 Trips trips_from(const Words& words, std::uint64_t fewest, std::uint64_t most, std::uint64_t bits) {
