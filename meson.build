@@ -102,7 +102,7 @@ cli = dependency('', required: false)
 wants_command = not get_option('command').disabled() and not get_option('single_header')
 if wants_command
   subdir('tools/inject')
-  subdir('tools/command')
+  subdir('tools/cli')
   if command_deps.length() > 0
     cli = executable('autokernel', kwargs: command_kwargs)
   endif

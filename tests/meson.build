@@ -36,7 +36,7 @@ joined_options = test_options + ['unity=on', 'unity_size=16']
 
 # The library, AK_SOURCE_DIR and "support/...", without main(): for shared objects and plain programs.
 test_support_dep = declare_dependency(
-  include_directories: '.',
+  include_directories: ['.', '../tools'],
   compile_args: '-DAK_SOURCE_DIR="@0@"'.format(meson.project_source_root()),
   dependencies: autokernel_dep,
 )

@@ -2,15 +2,15 @@
 #pragma once
 
 #ifdef __CUDACC__
-#include <autokernel/device/launch.hpp>
+#include <autokernel/detail/device/launch.hpp>
 #ifndef AUTOKERNEL_DISABLE
-#include <autokernel/device/counting.hpp>
+#include <autokernel/detail/device/counting.hpp>
 #ifdef AUTOKERNEL_DEEP
-#include <autokernel/device/deep.hpp>
+#include <autokernel/detail/device/deep.hpp>
 #endif
 #endif
 #elif defined(AUTOKERNEL_EMULATE)
-#include <autokernel/emulator/language.hpp>
+#include <autokernel/detail/emulator/language.hpp>
 #endif
 
-#include <autokernel/device/macros.hpp>
+#include <autokernel/detail/device/macros.hpp>

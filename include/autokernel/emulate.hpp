@@ -5,5 +5,5 @@
 #include <autokernel/profile.hpp>
 
 #ifndef __CUDACC__
-#include <autokernel/emulator/language.hpp>
+#include <autokernel/detail/emulator/language.hpp>
 #endif

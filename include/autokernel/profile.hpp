@@ -17,11 +17,11 @@
 #endif
 
 #ifdef AK_DETAIL_WITH_BODIES
-#include <autokernel/session/whole_process.hpp>
+#include <autokernel/detail/session/whole_process.hpp>
 #elif defined(AUTOKERNEL_SEPARATE) && !defined(AUTOKERNEL_DISABLE)
 // Of the files that share one session, this may be the only one that sees the Toolkit.
-#include <autokernel/analysis/calculator.hpp>
-#include <autokernel/session/unheeded.hpp>
+#include <autokernel/detail/analysis/calculator.hpp>
+#include <autokernel/detail/session/missing_implementation.hpp>
 #elif !defined(AUTOKERNEL_DISABLE)
 // nvcc's device pass. A file that leans on what the bodies include must not fail in this pass
 // alone.

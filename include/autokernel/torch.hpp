@@ -2,8 +2,8 @@
 // See docs/pytorch.md.
 #pragma once
 
-#include <autokernel/core/hub.hpp>
-#include <autokernel/core/listeners.hpp>
+#include <autokernel/detail/process/listeners.hpp>
+#include <autokernel/detail/process/process_state.hpp>
 #include <autokernel/ops/range.hpp>
 
 #if defined(AUTOKERNEL_DISABLE)
@@ -91,7 +91,8 @@ class AK_DETAIL_PER_OBJECT TorchListener {
   /// listener that bears one, and is switched off, tells later objects that the job is taken.
   static bool claim_process() {
     const ListenerApi claim{at::hasCallbacks, [](const char*, std::size_t) {}, [] {}};
-    for (Listener* it = load_shared(hub().listeners); it != nullptr; it = load_shared(it->next)) {
+    for (Listener* it = load_shared(process_state().listeners); it != nullptr;
+         it = load_shared(it->next)) {
       if (it->api.active == claim.active) return false;
     }
     add_listener(claim);

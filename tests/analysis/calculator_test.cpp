@@ -1,5 +1,5 @@
 // The estimate of occupancy against CUDA's calculator, cuda_occupancy.h.
-#include <autokernel/analysis/occupancy.hpp>
+#include <autokernel/detail/analysis/occupancy.hpp>
 
 #include <doctest/doctest.h>
 

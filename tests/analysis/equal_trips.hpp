@@ -1,7 +1,7 @@
 // Made-up counts of a loop.
 #pragma once
 
-#include <autokernel/model/totals.hpp>
+#include <autokernel/detail/analysis/totals.hpp>
 
 #include <cstdint>
 

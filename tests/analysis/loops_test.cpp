@@ -1,5 +1,5 @@
-#include <autokernel/analysis/loop_advice.hpp>
-#include <autokernel/analysis/waste.hpp>
+#include <autokernel/detail/analysis/loop_advice.hpp>
+#include <autokernel/detail/analysis/waste.hpp>
 
 #include "report/sample_profiles.hpp"
 #include "support/seeded.hpp"

@@ -1,5 +1,5 @@
 // tests/command/merge_test.py has the rest.
-#include <autokernel/model/merge.hpp>
+#include <common/merge.hpp>
 
 #include <doctest/doctest.h>
 

@@ -1,5 +1,5 @@
 // Peaks by product: see docs/peaks.md. GPUs have the names and figures that drivers report.
-#include <autokernel/analysis/peaks.hpp>
+#include <autokernel/detail/analysis/peaks.hpp>
 
 #include "scene.hpp"
 

@@ -1,7 +1,7 @@
-#include <autokernel/analysis/op_tree.hpp>
-#include <autokernel/analysis/plan.hpp>
-#include <autokernel/analysis/ranking.hpp>
-#include <autokernel/analysis/waste.hpp>
+#include <autokernel/detail/analysis/op_tree.hpp>
+#include <autokernel/detail/analysis/plan.hpp>
+#include <autokernel/detail/analysis/ranking.hpp>
+#include <autokernel/detail/analysis/waste.hpp>
 
 #include "report/sample_profiles.hpp"
 

@@ -1,7 +1,7 @@
 // One kernel on a GPU whose figures make the arithmetic easy.
 #pragma once
 
-#include <autokernel/analysis/findings.hpp>
+#include <autokernel/detail/analysis/findings.hpp>
 
 #include <cstdint>
 #include <string>

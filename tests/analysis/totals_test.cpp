@@ -1,6 +1,6 @@
-#include <autokernel/analysis/percentile.hpp>
+#include <autokernel/detail/analysis/percentile.hpp>
+#include <autokernel/detail/analysis/totals.hpp>
 #include <autokernel/model/histogram.hpp>
-#include <autokernel/model/totals.hpp>
 
 #include "analysis/equal_trips.hpp"
 #include "support/seeded.hpp"

@@ -4,8 +4,8 @@
 root=$(realpath "$(dirname "${BASH_SOURCE[0]}")/../..")
 here=$root/tests/consumers
 cd "$root" || exit
-# shellcheck source=tools/lib/deps.sh
-source tools/lib/deps.sh
+# shellcheck source=tools/scripts/deps.sh
+source tools/scripts/deps.sh
 
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT

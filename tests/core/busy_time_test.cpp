@@ -1,5 +1,5 @@
 // BusyTime against a timeline that is painted one nanosecond at a time.
-#include <autokernel/session/busy_time.hpp>
+#include <autokernel/detail/aggregate/busy_time.hpp>
 
 #include "support/seeded.hpp"
 

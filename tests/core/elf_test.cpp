@@ -1,5 +1,5 @@
-#include <autokernel/core/elf.hpp>
-#include <autokernel/emulator/symbol.hpp>
+#include <autokernel/detail/base/elf.hpp>
+#include <autokernel/detail/emulator/symbol.hpp>
 
 #if defined(PT_LOAD) || defined(EM_NONE)
 #error "the library brings in the macros of <elf.h>"

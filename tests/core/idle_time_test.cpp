@@ -1,4 +1,4 @@
-#include <autokernel/session/idle_time.hpp>
+#include <autokernel/detail/aggregate/idle_time.hpp>
 
 #include <doctest/doctest.h>
 

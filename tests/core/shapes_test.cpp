@@ -1,7 +1,7 @@
 // Far more shapes than rows: the books stay small, and their totals exact.
-#include <autokernel/core/range_tree.hpp>
-#include <autokernel/session/kernel_book.hpp>
-#include <autokernel/session/range_book.hpp>
+#include <autokernel/detail/aggregate/kernel_aggregator.hpp>
+#include <autokernel/detail/aggregate/range_aggregator.hpp>
+#include <autokernel/detail/ranges/range_tree.hpp>
 
 #include <doctest/doctest.h>
 
@@ -29,7 +29,7 @@ TEST_CASE("50,000 distinct shapes stay within max_rows, and their totals are exa
   RangeTree tree;
   tree.allow(max_rows);
   RangeTally& tally = tree.take_tally();
-  KernelBook kernels(max_rows);
+  KernelAggregator kernels(max_rows);
   for (std::uint64_t shape = 1; shape <= shapes; ++shape) {
     RangeKey key;
     key.add(KeyToken::title, "op");
@@ -39,7 +39,7 @@ TEST_CASE("50,000 distinct shapes stay within max_rows, and their totals are exa
     kernels.add(run_of("k", id, 10 * shape));
   }
 
-  RangeBook ranges;
+  RangeAggregator ranges;
   std::size_t nodes = 0;
   tree.for_each([&](const RangeEvent& range) {
     ranges.update(range);
@@ -64,7 +64,7 @@ TEST_CASE("50,000 distinct shapes stay within max_rows, and their totals are exa
 }
 
 TEST_CASE("a kernel is known by its name, not by where CUPTI keeps that") {
-  KernelBook kernels(10);
+  KernelAggregator kernels(10);
   char name[] = "a";
   for (const char letter : std::string("aabab")) {
     name[0] = letter;

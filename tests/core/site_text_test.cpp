@@ -1,6 +1,6 @@
 // Reading back what the macros say of themselves.
-#include <autokernel/device/probes.hpp>
-#include <autokernel/device/site_text.hpp>
+#include <autokernel/detail/counters/site_text.hpp>
+#include <autokernel/detail/device/probes.hpp>
 
 #include "support/seeded.hpp"
 

@@ -1,4 +1,4 @@
-#include <autokernel/session/wall_time.hpp>
+#include <autokernel/detail/aggregate/wall_time.hpp>
 
 #include "support/seeded.hpp"
 

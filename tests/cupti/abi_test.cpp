@@ -1,6 +1,6 @@
 // Our declarations of the driver and of CUPTI, against the Toolkit's own headers.
-#include <autokernel/core/driver.hpp>
-#include <autokernel/cupti/api.hpp>
+#include <autokernel/detail/cuda/driver.hpp>
+#include <autokernel/detail/cupti/api.hpp>
 
 #include <cuda.h>
 #include <cuda_runtime_api.h>
@@ -78,7 +78,7 @@ TEST_CASE("the driver's constants are cuda.h's") {
   SAME_VALUE(cu::gpu_attributes[8], CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE);
   SAME_VALUE(cu::gpu_attributes[9], CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH);
   SAME_VALUE(cu::conditional_node, CU_GRAPH_NODE_TYPE_CONDITIONAL);
-  // As device/counters.hpp spells them.
+  // As counters/counters.hpp spells them.
   SAME_VALUE(13, cudaErrorInvalidSymbol);
   SAME_VALUE(209, cudaErrorNoKernelImageForDevice);
   SAME_VALUE(500, cudaErrorSymbolNotFound);

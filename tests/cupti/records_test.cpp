@@ -1,5 +1,5 @@
 // Records that are not what they seem, and the wall time that records add up to.
-#include <autokernel/core/moment.hpp>
+#include <autokernel/detail/base/clock.hpp>
 
 #include "fake/runtime.hpp"
 #include "fake/session.hpp"

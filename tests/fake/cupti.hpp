@@ -1,7 +1,7 @@
 // Controls the stand-in for libcupti.so.13, which passes on what it is told to its subscriber.
 #pragma once
 
-#include <autokernel/cupti/api.hpp>
+#include <autokernel/detail/cupti/api.hpp>
 
 #include "fake/driver.hpp"
 

@@ -1,7 +1,7 @@
-// The stand-in for libcuda.so.1: with driver_graphs.cpp, all that core/driver.hpp imports.
+// The stand-in for libcuda.so.1: with driver_graphs.cpp, all that cuda/driver.hpp imports.
 #include "fake/driver.hpp"
 
-#include <autokernel/core/driver.hpp>
+#include <autokernel/detail/cuda/driver.hpp>
 
 #include <sys/mman.h>
 #include <unistd.h>

@@ -4,16 +4,16 @@
 #pragma once
 
 // Brings in what is not device code, which must not see __CUDA_ARCH__.
-#include <autokernel/device/gpu.hpp>
+#include <autokernel/detail/device/gpu.hpp>
 
 #define __CUDA_ARCH__ 750
-#include <autokernel/device/counting.hpp>
+#include <autokernel/detail/device/counting.hpp>
 #ifdef AUTOKERNEL_DEEP
-#include <autokernel/device/deep.hpp>
+#include <autokernel/detail/device/deep.hpp>
 #endif
 #undef __CUDA_ARCH__
 
-#include <autokernel/device/macros.hpp>
+#include <autokernel/detail/device/macros.hpp>
 
 #include "fake/runtime.hpp"
 

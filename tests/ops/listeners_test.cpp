@@ -1,4 +1,4 @@
-#include <autokernel/core/listeners.hpp>
+#include <autokernel/detail/process/listeners.hpp>
 
 #include "recording.hpp"
 
@@ -59,7 +59,7 @@ TEST_CASE("a listener hears a range close if and only if it heard it open") {
   {
     const OpRange unheard("unheard");
     Ear<0>::active = true;
-    const OpRange heard("heard");
+    const OpRange received("heard");
     remove_listener(Ear<0>::api);
     const OpRange late("late");
   }

@@ -109,7 +109,7 @@ TEST_CASE("a session hears a range close if and only if it heard it open") {
 }
 
 TEST_CASE("while nobody listens, a range formats nothing and allocates nothing") {
-  autokernel::detail::hub();
+  autokernel::detail::process_state();
   const Spy spy;
   const std::vector<Matrix> many(1000, Matrix{1, 2});
   const float* data = nullptr;

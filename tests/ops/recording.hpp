@@ -1,7 +1,7 @@
 // A stand-in for the session, and a user's tensor type.
 #pragma once
 
-#include <autokernel/core/recorder_api.hpp>
+#include <autokernel/detail/process/recorder_api.hpp>
 #include <autokernel/ops/range.hpp>
 
 #include <cstddef>
@@ -20,17 +20,19 @@ class Recording {
     static const autokernel::detail::RecorderApi api = [] {
       autokernel::detail::RecorderApi result{};
       result.open_range = [](const std::uint64_t* key, std::size_t size) {
-        autokernel::detail::spell_key(events.emplace_back(), key, size);
+        autokernel::detail::format_key(events.emplace_back(), key, size);
         return std::uint64_t{1};
       };
       result.close_range = [](std::uint64_t) { events.emplace_back("pop"); };
       return result;
     }();
     events.clear();
-    autokernel::detail::store_shared(autokernel::detail::hub().recorder, &api);
-    autokernel::detail::store_shared(autokernel::detail::hub().recording, 1);
+    autokernel::detail::store_shared(autokernel::detail::process_state().recorder, &api);
+    autokernel::detail::store_shared(autokernel::detail::process_state().recording, 1);
   }
-  ~Recording() { autokernel::detail::store_shared(autokernel::detail::hub().recording, 0); }
+  ~Recording() {
+    autokernel::detail::store_shared(autokernel::detail::process_state().recording, 0);
+  }
   Recording(const Recording&) = delete;
   Recording& operator=(const Recording&) = delete;
 };

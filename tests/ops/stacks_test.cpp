@@ -1,5 +1,5 @@
 // Ranges on the recorder's real stacks and tree.
-#include <autokernel/core/range_stacks.hpp>
+#include <autokernel/detail/ranges/range_stacks.hpp>
 
 #include "allocations.hpp"
 #include "recording.hpp"
@@ -39,7 +39,7 @@ class Counting {
     }();
     tree_->allow(max_ranges);
     stacks().use(tree_);
-    store_shared(hub().recorder, &api);
+    store_shared(process_state().recorder, &api);
   }
 
   /// By path. Checks that each has one node.

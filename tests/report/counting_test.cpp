@@ -1,7 +1,7 @@
 // What the report says of the counters' own cost, and of single launches.
-#include <autokernel/analysis/counting_cost.hpp>
-#include <autokernel/report/counting_section.hpp>
-#include <autokernel/report/launches_section.hpp>
+#include <autokernel/detail/analysis/counting_cost.hpp>
+#include <autokernel/detail/report/counting_section.hpp>
+#include <autokernel/detail/report/launches_section.hpp>
 
 #include <doctest/doctest.h>
 

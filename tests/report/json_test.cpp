@@ -1,4 +1,4 @@
-#include <autokernel/report/json.hpp>
+#include <autokernel/detail/json/profile_writer.hpp>
 #include <autokernel/report/text.hpp>
 
 #include "report/sample_profiles.hpp"

@@ -1,4 +1,4 @@
-#include <autokernel/report/numbers.hpp>
+#include <autokernel/detail/report/numbers.hpp>
 
 #include "support/seeded.hpp"
 

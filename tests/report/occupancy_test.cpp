@@ -1,5 +1,5 @@
 // What the report says of the GPU's waits for the host.
-#include <autokernel/report/occupancy_section.hpp>
+#include <autokernel/detail/report/occupancy_section.hpp>
 
 #include "analysis/scene.hpp"
 

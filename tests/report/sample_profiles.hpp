@@ -1,8 +1,8 @@
 // Made-up profiles, for the tests of the analyses and the report.
 #pragma once
 
+#include <autokernel/detail/analysis/totals.hpp>
 #include <autokernel/model/profile.hpp>
-#include <autokernel/model/totals.hpp>
 
 #include "analysis/equal_trips.hpp"
 

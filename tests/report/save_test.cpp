@@ -1,6 +1,6 @@
-#include <autokernel/report/message.hpp>
+#include <autokernel/detail/base/message.hpp>
+#include <autokernel/detail/json/save_profile.hpp>
 #include <autokernel/report/save.hpp>
-#include <autokernel/report/save_body.hpp>
 
 #include "report/sample_profiles.hpp"
 #include "report/scratch.hpp"

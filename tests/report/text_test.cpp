@@ -1,4 +1,4 @@
-#include <autokernel/report/ncu_command.hpp>
+#include <autokernel/detail/report/ncu_command.hpp>
 #include <autokernel/report/text.hpp>
 
 #include "report/sample_profiles.hpp"

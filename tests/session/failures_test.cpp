@@ -4,8 +4,8 @@
 // Every run is a child process, so that it meets the library as a program does. This process must
 // therefore never open a session.
 // lint flags: -Itests/fake/cpu
-#include <autokernel/core/driver.hpp>
-#include <autokernel/cupti/api.hpp>
+#include <autokernel/detail/cuda/driver.hpp>
+#include <autokernel/detail/cupti/api.hpp>
 
 #include "device/modes.hpp"
 #include "session/in_child.hpp"

@@ -1,8 +1,8 @@
 // A session loses its own data rather than hang the program or end its capture. Each case runs in a
 // child process, since what a session may do depends on all that the process has done before.
 // lint flags: -Itests/fake/cpu
-#include <autokernel/core/spare_modules.hpp>
-#include <autokernel/core/units.hpp>
+#include <autokernel/detail/cuda/spare_modules.hpp>
+#include <autokernel/detail/process/units.hpp>
 
 #include "device/modes.hpp"
 #include "session/in_child.hpp"

@@ -1,6 +1,6 @@
 // Each kernel's local memory, for which the driver has to be asked.
 // lint flags: -Itests/fake/cpu
-#include <autokernel/cupti/local_memory.hpp>
+#include <autokernel/detail/cupti/local_memory.hpp>
 
 #include "fake/runtime.hpp"
 #include "fake/session.hpp"

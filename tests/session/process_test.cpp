@@ -3,7 +3,7 @@
 #include "gpu/scratch.hpp"
 #include "session/snapshots.hpp"
 
-#include <autokernel/session/profile_path.hpp>
+#include <autokernel/detail/session/profile_path.hpp>
 
 #include <doctest/doctest.h>
 

@@ -1,8 +1,8 @@
 // Ranges, kernels and copies, each with its time.
 // lint flags: -Itests/fake/cpu
-#include <autokernel/core/events.hpp>
-#include <autokernel/core/hub.hpp>
-#include <autokernel/core/recorder_api.hpp>
+#include <autokernel/detail/process/events.hpp>
+#include <autokernel/detail/process/process_state.hpp>
+#include <autokernel/detail/process/recorder_api.hpp>
 
 #include "fake/runtime.hpp"
 #include "fake/session.hpp"
@@ -80,11 +80,11 @@ TEST_CASE("past the first range that it has no room for, a timeline is not told 
   observer.range_edge = [](void* self, std::uint32_t, RangeId, std::uint64_t) {
     ++*static_cast<Count*>(self);
   };
-  Demand demand{};
-  demand.timeline = 3;
-  hub().recorder->open(&observer, &demand);
+  RecordOptions record_options{};
+  record_options.timeline = 3;
+  process_state().recorder->open(&observer, &record_options);
   for (int i = 0; i < 100; ++i) in_op("op", [] {});
-  hub().recorder->close(&observer);
+  process_state().recorder->close(&observer);
   CHECK(edges == 2 * (3 + 1));
 }
 

@@ -4,9 +4,9 @@
 #include "session/kernel.hpp"
 #include "session/plugin.hpp"
 
-#include <autokernel/core/count_events.hpp>
-#include <autokernel/core/events.hpp>
-#include <autokernel/core/recorder_api.hpp>
+#include <autokernel/detail/process/count_events.hpp>
+#include <autokernel/detail/process/events.hpp>
+#include <autokernel/detail/process/recorder_api.hpp>
 
 #include <doctest/doctest.h>
 
@@ -318,7 +318,7 @@ TEST_CASE("emulated launches have a profile of their own, and never join a GPU's
   const auto emulate = [] {
     autokernel::detail::EmulatedLaunch launch{};
     launch.name = "on_cpu";
-    autokernel::detail::hub().recorder->emulated(&launch);
+    autokernel::detail::process_state().recorder->emulated(&launch);
   };
   const Profile alone = profile_of(emulate);
   CHECK(alone.source == "emulator");

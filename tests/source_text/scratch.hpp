@@ -1,7 +1,7 @@
 // Source files that last for one test case.
 #pragma once
 
-#include <autokernel/session/source_text.hpp>
+#include <autokernel/detail/source/quote.hpp>
 
 #include "support/scratch.hpp"
 

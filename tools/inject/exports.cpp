@@ -1,10 +1,10 @@
 // All that the injection library exports. See docs/run.md.
-#include "inject/member.hpp"
+#include "inject/client.hpp"
 #include "inject/nvtx.hpp"
 #include "inject/recording.hpp"
 
-#include <autokernel/report/save_body.hpp>
-#include <autokernel/session/profile_path.hpp>
+#include <autokernel/detail/json/save_profile.hpp>
+#include <autokernel/detail/session/profile_path.hpp>
 
 #include <unistd.h>
 

@@ -8,7 +8,7 @@ endif
 inject_dir = get_option('libdir') / 'autokernel'
 inject = shared_module(
   'autokernel_inject',
-  files('exports.cpp', 'member.cpp', 'nvtx.cpp', 'recording.cpp', 'sudden_exit.cpp'),
+  files('client.cpp', 'exports.cpp', 'nvtx.cpp', 'recording.cpp', 'sudden_exit.cpp'),
   cpp_args: '-DFMT_HEADER_ONLY',
   include_directories: '..',
   dependencies: autokernel_dep,

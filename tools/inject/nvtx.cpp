@@ -5,9 +5,9 @@
 #include "inject/recording.hpp"
 #include "inject/utf8.hpp"
 
-#include <autokernel/core/hub.hpp>
-#include <autokernel/core/range_key.hpp>
-#include <autokernel/core/recorder_api.hpp>
+#include <autokernel/detail/process/process_state.hpp>
+#include <autokernel/detail/process/recorder_api.hpp>
+#include <autokernel/detail/ranges/range_key.hpp>
 
 #include <pthread.h>
 
@@ -66,14 +66,14 @@ class Stack {
   void catch_up() {
     // The epoch is 0 in a forked child too, where the hub no longer records.
     const std::uint32_t epoch =
-        ak::load_shared(ak::hub().recording) != 0 ? Recording::instance().epoch() : 0;
-    const ak::RecorderApi* recorder = ak::load_shared(ak::hub().recorder);
-    for (const std::size_t kept = epoch == epoch_ ? size_ : 0; told_ > kept; --told_)
+        ak::load_shared(ak::process_state().recording) != 0 ? Recording::instance().epoch() : 0;
+    const ak::RecorderApi* recorder = ak::load_shared(ak::process_state().recorder);
+    for (const std::size_t kept = epoch == epoch_ ? size_ : 0; notified_ > kept; --notified_)
       recorder->pop();
     epoch_ = epoch;
-    for (; epoch != 0 && told_ < size_; ++told_) {
+    for (; epoch != 0 && notified_ < size_; ++notified_) {
       ak::RangeKey key;
-      key.add(ak::KeyToken::suffix, ranges_[told_].name);
+      key.add(ak::KeyToken::suffix, ranges_[notified_].name);
       recorder->push(key.data(), key.size());
     }
   }
@@ -99,7 +99,7 @@ class Stack {
   std::vector<Range> ranges_;  ///< those past `size_` keep their strings' memory
   std::size_t size_ = 0;
   std::size_t too_deep_ = 0;
-  std::size_t told_ = 0;  ///< how many the recorder has
+  std::size_t notified_ = 0;  ///< how many the recorder has
   std::uint32_t epoch_ = 0;
 };
 

@@ -2,8 +2,8 @@
 
 #include "inject/timelines.hpp"
 
-#include <autokernel/model/merge.hpp>
-#include <autokernel/session/session_body.hpp>
+#include <autokernel/detail/session/session_state.hpp>
+#include <common/merge.hpp>
 
 #include <algorithm>
 #include <cerrno>

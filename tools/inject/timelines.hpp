@@ -1,7 +1,7 @@
 // The timelines of one process's windows, as one.
 #pragma once
 
-#include <autokernel/analysis/numbering.hpp>
+#include <autokernel/detail/base/numbering.hpp>
 #include <autokernel/model/profile.hpp>
 #include <autokernel/session/options.hpp>
 

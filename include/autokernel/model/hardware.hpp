@@ -1,7 +1,7 @@
 // GPUs, and what a launch asks of one. See docs/file-format.md.
 #pragma once
 
-#include <autokernel/model/version.hpp>
+#include <autokernel/detail/base/config.hpp>
 
 #include <cstddef>
 #include <cstdint>

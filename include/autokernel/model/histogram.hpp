@@ -1,7 +1,7 @@
 // Histograms whose buckets are fixed by the file format, so that any two can be added.
 #pragma once
 
-#include <autokernel/model/version.hpp>
+#include <autokernel/detail/base/config.hpp>
 
 #include <algorithm>
 #include <cstdint>

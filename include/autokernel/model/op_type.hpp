@@ -1,7 +1,7 @@
 // The kinds of work that a kernel can be.
 #pragma once
 
-#include <autokernel/model/version.hpp>
+#include <autokernel/detail/base/config.hpp>
 
 #include <array>
 #include <cstddef>

@@ -1,11 +1,11 @@
 // What a run measured, as plain values. Mirrors the profile file: see docs/file-format.md.
 #pragma once
 
+#include <autokernel/detail/base/config.hpp>
 #include <autokernel/model/hardware.hpp>
 #include <autokernel/model/histogram.hpp>
 #include <autokernel/model/op_type.hpp>
 #include <autokernel/model/timeline.hpp>
-#include <autokernel/model/version.hpp>
 
 #include <array>
 #include <cstddef>

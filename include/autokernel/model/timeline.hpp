@@ -1,7 +1,7 @@
 // What happened when, under `SessionOptions::timeline`. See docs/file-format.md.
 #pragma once
 
-#include <autokernel/model/version.hpp>
+#include <autokernel/detail/base/config.hpp>
 
 #include <cstdint>
 #include <optional>

@@ -1,11 +1,11 @@
 // What kind of work a kernel does, judged by its name.
 #pragma once
 
+#include <autokernel/detail/names/fusion_rules.hpp>
+#include <autokernel/detail/names/kernel_name.hpp>
+#include <autokernel/detail/names/pattern.hpp>
+#include <autokernel/detail/names/type_rules.hpp>
 #include <autokernel/model/op_type.hpp>
-#include <autokernel/names/fusion_rules.hpp>
-#include <autokernel/names/kernel_name.hpp>
-#include <autokernel/names/pattern.hpp>
-#include <autokernel/names/type_rules.hpp>
 
 #include <string>
 #include <string_view>

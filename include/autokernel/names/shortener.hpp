@@ -1,13 +1,13 @@
 // Short labels for kernel names.
 #pragma once
 
+#include <autokernel/detail/names/kernel_name.hpp>
+#include <autokernel/detail/names/label_fields.hpp>
+#include <autokernel/detail/names/label_rules.hpp>
+#include <autokernel/detail/names/pattern.hpp>
+#include <autokernel/detail/names/text.hpp>
 #include <autokernel/model/op_type.hpp>
 #include <autokernel/names/classify.hpp>
-#include <autokernel/names/kernel_name.hpp>
-#include <autokernel/names/label_fields.hpp>
-#include <autokernel/names/label_rules.hpp>
-#include <autokernel/names/pattern.hpp>
-#include <autokernel/names/text.hpp>
 
 #include <string>
 #include <string_view>

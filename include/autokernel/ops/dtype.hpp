@@ -1,9 +1,9 @@
 // The element type of a tensor, and which one a C++ type stands for.
 #pragma once
 
-#include <autokernel/core/hub.hpp>
-#include <autokernel/core/range_key.hpp>
-#include <autokernel/ops/type_name.hpp>
+#include <autokernel/detail/process/process_state.hpp>
+#include <autokernel/detail/ranges/range_key.hpp>
+#include <autokernel/detail/ranges/type_name.hpp>
 
 #include <cstddef>
 #include <cstdint>

@@ -2,12 +2,12 @@
 // docs/ops.md.
 #pragma once
 
-#include <autokernel/core/hub.hpp>
-#include <autokernel/core/range_key.hpp>
-#include <autokernel/model/version.hpp>
-#include <autokernel/ops/audience.hpp>
-#include <autokernel/ops/shapes.hpp>
-#include <autokernel/ops/signature.hpp>
+#include <autokernel/detail/base/config.hpp>
+#include <autokernel/detail/process/process_state.hpp>
+#include <autokernel/detail/ranges/range_key.hpp>
+#include <autokernel/detail/ranges/range_sinks.hpp>
+#include <autokernel/detail/ranges/shapes.hpp>
+#include <autokernel/detail/ranges/signature.hpp>
 #include <autokernel/ops/tensor_meta.hpp>
 #include <autokernel/ops/tensor_traits.hpp>
 
@@ -98,15 +98,15 @@ class [[maybe_unused]] Range {
 #else
   template <class Title, class... Args>
   AK_DETAIL_ALWAYS_INLINE explicit Range(Title title, const Args&... args) {
-    if (__builtin_expect(static_cast<long>(Audience::possible()), 0) != 0) {
-      is_open_ = open(audience_, detail::passed(title), detail::passed(args)...);
+    if (__builtin_expect(static_cast<long>(RangeSinks::possible()), 0) != 0) {
+      is_open_ = open(sinks_, detail::passed(title), detail::passed(args)...);
     }
     if (!is_open_) ++unrecorded_ranges;
   }
 
   AK_DETAIL_ALWAYS_INLINE ~Range() {
     if (is_open_) {
-      audience_.pop();
+      sinks_.pop();
     } else {
       --unrecorded_ranges;
     }
@@ -115,17 +115,17 @@ class [[maybe_unused]] Range {
  private:
   /// The whole key comes before any push, so a `tensor_traits` that throws leaves nothing open.
   template <class Title, class... Args>
-  __attribute__((noinline)) static bool open(Audience& audience, Title title, const Args&... args) {
-    audience.gather();
-    if (audience.empty()) return false;
+  __attribute__((noinline)) static bool open(RangeSinks& sinks, Title title, const Args&... args) {
+    sinks.gather();
+    if (sinks.empty()) return false;
     RangeKey key;
     title.write(key);
     (write_shapes(key, args), ...);
-    audience.push(key);
+    sinks.push(key);
     return true;
   }
 
-  Audience audience_;  ///< set only if `is_open_`
+  RangeSinks sinks_;  ///< set only if `is_open_`
   bool is_open_ = false;
 #endif
 };

@@ -1,10 +1,10 @@
 // A tensor's shape and dtype, and how they are written: "(2,3)bf16".
 #pragma once
 
-#include <autokernel/core/range_key.hpp>
-#include <autokernel/model/version.hpp>
+#include <autokernel/detail/base/config.hpp>
+#include <autokernel/detail/base/fmt.hpp>
+#include <autokernel/detail/ranges/range_key.hpp>
 #include <autokernel/ops/dtype.hpp>
-#include <autokernel/ops/fmt.hpp>
 
 #include <cstddef>
 #include <cstdint>
@@ -174,7 +174,7 @@ TensorMeta tensor(T* /*data*/, const Extents& shape) {
 namespace detail {
 
 /// Where a name is put together: on the stack, unless it is longer than this.
-using NameBuffer = AK_DETAIL_FMT::basic_memory_buffer<char, 1024>;
+using NameBuffer = fmt::basic_memory_buffer<char, 1024>;
 
 inline void write_text(NameBuffer& out, std::string_view text) {
   out.append(text.data(), text.data() + text.size());
@@ -246,7 +246,7 @@ inline std::string TensorMeta::text() const {
   detail::RangeKey key;
   detail::write_meta(key, *this);
   detail::NameBuffer spelt;
-  detail::spell_key(spelt, key.data(), key.size());
+  detail::format_key(spelt, key.data(), key.size());
   return {spelt.data(), spelt.size()};
 }
 
@@ -269,18 +269,18 @@ class TextFormatter {
  protected:
   template <class Context>
   auto format_text(const char* text, std::size_t size, Context& context) const {
-    return text_.format(fmt::string_view(text, size), context);
+    return text_.format(::fmt::string_view(text, size), context);
   }
 
   template <class Context>
-  auto format_key(const RangeKey& key, Context& context) const {
+  auto format_as_name(const RangeKey& key, Context& context) const {
     NameBuffer text;
-    spell_key(text, key.data(), key.size());
+    format_key(text, key.data(), key.size());
     return format_text(text.data(), text.size(), context);
   }
 
  private:
-  fmt::formatter<fmt::string_view> text_;
+  ::fmt::formatter<::fmt::string_view> text_;
 };
 
 }  // namespace detail
@@ -300,7 +300,7 @@ struct fmt::formatter<autokernel::TensorMeta> : autokernel::detail::TextFormatte
   auto format(const autokernel::TensorMeta& meta, Context& context) const {
     autokernel::detail::RangeKey key;
     autokernel::detail::write_meta(key, meta);
-    return format_key(key, context);
+    return format_as_name(key, context);
   }
 };
 #endif

@@ -1,8 +1,8 @@
 // Which types are tensors: the user's own, and those of other libraries, known by their members.
 #pragma once
 
-#include <autokernel/core/range_key.hpp>
-#include <autokernel/model/version.hpp>
+#include <autokernel/detail/base/config.hpp>
+#include <autokernel/detail/ranges/range_key.hpp>
 #include <autokernel/ops/dtype.hpp>
 #include <autokernel/ops/tensor_meta.hpp>
 
@@ -50,7 +50,7 @@ AK_DETAIL_PER_OBJECT inline DType dtype_of_torch(int scalar_type) {
   if (index < std::extent_v<decltype(known)>) return known[index].dtype;
   NameBuffer name;
   write_text(name, "dtype");
-  write_text(name, AK_DETAIL_FMT::format_int(scalar_type).c_str());
+  write_text(name, fmt::format_int(scalar_type).c_str());
   return DType::custom({name.data(), name.size()});
 }
 
@@ -69,7 +69,7 @@ AK_DETAIL_PER_OBJECT inline DType dtype_of_dlpack(unsigned code, unsigned bits, 
   NameBuffer name;
   const auto write_numbered = [&](const char* prefix, unsigned number) {
     write_text(name, prefix);
-    write_text(name, AK_DETAIL_FMT::format_int(number).c_str());
+    write_text(name, fmt::format_int(number).c_str());
   };
   if (code < family_count) {
     write_numbered(families[code], bits);

@@ -1,9 +1,9 @@
 // declare_work: what an op computes and moves, for the roofline. See docs/ops.md.
 #pragma once
 
-#include <autokernel/core/hub.hpp>
-#include <autokernel/core/range_key.hpp>
-#include <autokernel/core/recorder_api.hpp>
+#include <autokernel/detail/process/process_state.hpp>
+#include <autokernel/detail/process/recorder_api.hpp>
+#include <autokernel/detail/ranges/range_key.hpp>
 #include <autokernel/ops/dtype.hpp>
 
 AK_DETAIL_NAMESPACE_BEGIN
@@ -15,7 +15,7 @@ AK_DETAIL_ALWAYS_INLINE void declare_work([[maybe_unused]] double flops,
                                           [[maybe_unused]] double bytes,
                                           [[maybe_unused]] const DType& dtype) {
 #if !defined(AUTOKERNEL_DISABLE)
-  const detail::Hub& shared = detail::hub();
+  const detail::ProcessState& shared = detail::process_state();
   if (detail::load_shared(shared.recording) == 0) return;
   detail::load_shared(shared.recorder)->declare(flops, bytes, detail::pack_name(dtype.name()));
 #endif

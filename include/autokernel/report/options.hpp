@@ -1,10 +1,10 @@
 // ReportOptions: what print_report shows, and where.
 #pragma once
 
-#include <autokernel/analysis/op_type_set.hpp>
-#include <autokernel/model/version.hpp>
+#include <autokernel/detail/analysis/op_type_set.hpp>
+#include <autokernel/detail/base/config.hpp>
+#include <autokernel/detail/report/output.hpp>
 #include <autokernel/names/shortener.hpp>
-#include <autokernel/report/output.hpp>
 
 #include <cstddef>
 #include <cstdio>

@@ -4,7 +4,7 @@
 #include <autokernel/model/profile.hpp>
 
 #ifdef AK_DETAIL_WITH_BODIES
-#include <autokernel/report/save_body.hpp>
+#include <autokernel/detail/json/save_profile.hpp>
 #endif
 
 #include <string>

@@ -5,7 +5,7 @@
 #include <autokernel/report/options.hpp>
 
 #ifdef AK_DETAIL_WITH_BODIES
-#include <autokernel/report/text_body.hpp>
+#include <autokernel/detail/report/text_report.hpp>
 #endif
 
 AK_DETAIL_NAMESPACE_BEGIN

@@ -1,11 +1,11 @@
 // wasted: one number from a Profile, to assert on in a test.
 #pragma once
 
-#include <autokernel/analysis/order.hpp>
-#include <autokernel/analysis/waste.hpp>
+#include <autokernel/detail/analysis/order.hpp>
+#include <autokernel/detail/analysis/waste.hpp>
+#include <autokernel/detail/base/message.hpp>
+#include <autokernel/detail/names/text.hpp>
 #include <autokernel/model/profile.hpp>
-#include <autokernel/names/text.hpp>
-#include <autokernel/report/message.hpp>
 
 #include <algorithm>
 #include <limits>

@@ -1,7 +1,7 @@
 // SessionOptions: what a session records.
 #pragma once
 
-#include <autokernel/model/version.hpp>
+#include <autokernel/detail/base/config.hpp>
 #include <autokernel/ops/tensor_meta.hpp>
 
 #include <cstddef>

@@ -5,7 +5,7 @@
 #include <autokernel/session/options.hpp>
 
 #ifdef AK_DETAIL_WITH_BODIES
-#include <autokernel/session/session_body.hpp>
+#include <autokernel/detail/session/session_state.hpp>
 #endif
 
 AK_DETAIL_NAMESPACE_BEGIN

@@ -1,7 +1,7 @@
 // --max-slowdown 5 on seeded, simulated runs. It prints the rates that docs/diff.md states.
-#include <command/views/comparison.hpp>
+#include <cli/compare/comparison.hpp>
 
-#include <autokernel/model/totals.hpp>
+#include <autokernel/detail/analysis/totals.hpp>
 
 #include <doctest/doctest.h>
 #include <fmt/format.h>

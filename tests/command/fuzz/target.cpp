@@ -1,9 +1,9 @@
 // libFuzzer's entry. Any bytes must give a Failure or a sound profile, and the same one wherever
 // the seams of the window fall. tests/command/fuzz/run builds it.
-#include <command/failure.hpp>
-#include <command/import/readers.hpp>
+#include <cli/failure.hpp>
+#include <cli/import/readers.hpp>
 
-#include <autokernel/report/json.hpp>
+#include <autokernel/detail/json/profile_writer.hpp>
 
 #include <cstdint>
 #include <cstdio>

@@ -1,7 +1,7 @@
 // Wall time, and the records that need more than CUPTI's word: failed launches, copies in graphs
 // and in batches, green contexts, and another tool's tracing.
-#include <autokernel/core/moment.hpp>
-#include <autokernel/cupti/api.hpp>
+#include <autokernel/detail/base/clock.hpp>
+#include <autokernel/detail/cupti/api.hpp>
 #include <autokernel/profile.hpp>
 
 #include "gpu/graph.hpp"

@@ -2,7 +2,7 @@
 // other group.
 #pragma once
 
-#include <autokernel/emulator/language.hpp>
+#include <autokernel/detail/emulator/language.hpp>
 
 namespace cooperative_groups {
 inline namespace emulated {

@@ -1,4 +1,4 @@
 // Stands in for the Toolkit's header, where this folder is on the include path.
 #pragma once
 
-#include <autokernel/emulator/language.hpp>
+#include <autokernel/detail/emulator/language.hpp>

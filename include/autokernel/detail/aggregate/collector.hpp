@@ -1,0 +1,299 @@
+// A stretch of the recorder's events, from its construction on, as a Profile.
+#pragma once
+
+#include <autokernel/detail/aggregate/attribution.hpp>
+#include <autokernel/detail/aggregate/count_aggregator.hpp>
+#include <autokernel/detail/aggregate/emulated_aggregator.hpp>
+#include <autokernel/detail/aggregate/kernel_aggregator.hpp>
+#include <autokernel/detail/aggregate/launch_aggregator.hpp>
+#include <autokernel/detail/aggregate/launch_index.hpp>
+#include <autokernel/detail/aggregate/live_wall_time.hpp>
+#include <autokernel/detail/aggregate/range_aggregator.hpp>
+#include <autokernel/detail/aggregate/resource_aggregator.hpp>
+#include <autokernel/detail/aggregate/site_aggregator.hpp>
+#include <autokernel/detail/aggregate/timeline_aggregator.hpp>
+#include <autokernel/detail/process/count_events.hpp>
+#include <autokernel/detail/process/events.hpp>
+#include <autokernel/detail/process/recorder_api.hpp>
+#include <autokernel/detail/source/quote.hpp>
+#include <autokernel/model/profile.hpp>
+#include <autokernel/names/shortener.hpp>
+
+#include <algorithm>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+AK_DETAIL_NAMESPACE_BEGIN
+namespace detail {
+
+constexpr const char* nothing_after_fork =
+    "Nothing is recorded in a process forked after a session began. Start workers with exec or "
+    "spawn, or before the first session.";
+
+/// For one thread at a time; the recorder keeps its own calls apart.
+class Collector {
+ public:
+  /// `wall_time` must outlive the window.
+  Collector(const RecorderApi& recorder, const RecordOptions& record_options,
+            LiveWallTime& wall_time)
+      : recorder_(recorder),
+        record_options_(record_options),
+        wall_time_(wall_time),
+        kernels_(record_options.max_rows, /*keeps_waits=*/record_options.launches_apart == 0),
+        apart_(record_options.launches_apart),
+        timeline_(record_options.timeline),
+        emulated_(record_options.max_rows, record_options.launches_apart) {
+    recorder_.open(&observer_, &record_options_);
+  }
+
+  ~Collector() { close(); }
+  Collector(const Collector&) = delete;
+  Collector& operator=(const Collector&) = delete;
+
+  /// Closes the window of the warm-up, and learns from it which kernels its counter keys serve.
+  void take_over_from(Collector& warmup) {
+    warmup.close();
+    warmup.counts_.for_each_launch([&](std::uint32_t context, std::uint64_t id) {
+      if (const LaunchClass* launch = warmup.launches_.find(context, id)) {
+        earlier_[{context, id}] = warmup.kernels_.name(launch->kernel);
+      }
+    });
+  }
+
+  Profile profile(bool waits_for_gpu, bool is_last) {
+    result_ = {};
+    result_.warnings = {nothing_after_fork};  // stands only if the recorder does not answer
+    if (waits_for_gpu) {
+      recorder_.catch_up(&observer_, is_last);
+    } else {
+      recorder_.peek(&observer_);
+    }
+    Profile profile = std::move(result_);
+    const KernelNameShortener shortener;
+    for (Kernel& kernel : profile.kernels) {
+      kernel.short_name = shortener(kernel.name);
+      kernel.op_type = shortener.classify(kernel.name);
+    }
+    attach_code(profile);
+    return profile;
+  }
+
+ private:
+  void close() {
+    if (std::exchange(is_open_, false)) recorder_.close(&observer_);
+  }
+
+  static Collector& of(void* self) { return *static_cast<Collector*>(self); }
+
+  [[nodiscard]] bool owns(std::uint64_t sequence) const { return traced_ && sequence >= first_; }
+
+  static void add_once(std::vector<std::string>& texts, const std::string& text) {
+    if (!text.empty() && std::find(texts.begin(), texts.end(), text) == texts.end()) {
+      texts.push_back(text);
+    }
+  }
+
+  Observer make_observer() {
+    Observer observer{};
+    observer.self = this;
+    observer.launched = [](void* self, std::uint64_t sequence, std::int64_t kernels) {
+      if (of(self).owns(sequence)) of(self).kernels_.launched(kernels);
+    };
+    observer.kernel = [](void* self, const KernelEvent* event) { of(self).on_kernel(*event); };
+    observer.transfer = [](void* self, const TransferEvent* event) {
+      if (!of(self).traced_) return;
+      of(self).kernels_.add(*event);
+      of(self).timeline_.add(*event);
+      of(self).wall_time_.add(*event, /*is_kernel=*/false);
+    };
+    observer.dropped = [](void* self, std::uint64_t records) {
+      if (of(self).traced_) of(self).kernels_.dropped(records);
+    };
+    observer.range = [](void* self, const RangeEvent* event) { of(self).ranges_.update(*event); };
+    observer.range_edge = [](void* self, std::uint32_t thread, RangeId range,
+                             std::uint64_t time_ns) {
+      of(self).timeline_.add_edge(thread, range, time_ns);
+    };
+    observer.key = [](void* self, const KeyEvent* event) { of(self).counts_.update(*event); };
+    observer.count = [](void* self, const CountEvent* event) { of(self).counts_.update(*event); };
+    observer.emulated = [](void* self, const EmulatedLaunch* launch) {
+      of(self).emulated_.add(*launch);
+    };
+    observer.gpu = [](void* self, const char* name) { add_once(of(self).gpus_, name); };
+    observer.problem = [](void* self, const char* message, bool spoils_counts) {
+      if (of(self).receives_provisional_) return;  // what looks lost may be about to be written
+      add_once(of(self).problems_, message);
+      of(self).counts_spoilt_ |= spoils_counts;
+    };
+    observer.begin = [](void* self, std::uint64_t sequence, bool traced,
+                        const char* unsynchronized) {
+      of(self).on_begin(sequence, traced, unsynchronized);
+    };
+    observer.caught_up = [](void* self, std::uint64_t in_flight, const char* unsynchronized) {
+      of(self).result_ = of(self).build(in_flight, unsynchronized);
+    };
+    observer.reading = [](void* self, Reading reading) { of(self).on_reading(reading); };
+    observer.device = [](void* self, const Gpu* gpu) { of(self).resources_.add(*gpu); };
+    observer.local_memory = [](void* self, const char* name, std::uint32_t bytes) {
+      of(self).kernels_.set_local_memory(name, bytes);
+    };
+    observer.context = [](void* self, std::uint32_t context, std::uint32_t sms) {
+      of(self).resources_.add_context(context, sms);
+    };
+    return observer;
+  }
+
+  void on_reading(Reading reading) {
+    if (reading == Reading::over && !receives_provisional_ && apart_.awaits_counts())
+      counts_.pass_gains_to(apart_);
+    receives_provisional_ = reading == Reading::provisional;
+    if (reading == Reading::over) return;
+    if (firm_counts_) counts_ = std::move(*firm_counts_);
+    firm_counts_ = receives_provisional_ ? std::make_unique<CountAggregator>(counts_) : nullptr;
+  }
+
+  void on_kernel(const KernelEvent& event) {
+    if (!owns(event.sequence)) return;
+    const KernelRow row = kernels_.add(event);
+    resources_.add(event, row);
+    apart_.add(event, row);
+    timeline_.add(event, row);
+    wall_time_.add(event, /*is_kernel=*/true);
+    if (record_options_.masks || record_options_.loops) {
+      launches_.add({event.context, row.kernel, shape_of(event.geometry), row.range},
+                    event.launch_id);
+    }
+  }
+
+  void on_begin(std::uint64_t sequence, bool traced, const char* unsynchronized) {
+    first_ = sequence;
+    traced_ = traced;
+    ranges_.begin();
+    counts_.begin();
+    firm_counts_.reset();
+    if (unsynchronized != nullptr) unsynchronized_start_ = unsynchronized;
+  }
+
+  /// Of the GPU or of the emulator, never of both: their kernels cannot be ranked together.
+  Profile build(std::uint64_t in_flight, const char* unsynchronized) {
+    Profile profile = from_gpu(in_flight, unsynchronized);
+    if (emulated_.launches() == 0 && !only_emulates()) return profile;
+    if (profile.kernels.empty() && profile.sites.empty() && profile.loops.empty())
+      return from_emulator();
+    profile.warnings.emplace_back(
+        "Emulated launches are left out, since kernels also ran on a GPU. Give each a session of "
+        "its own.");
+    return profile;
+  }
+
+  [[nodiscard]] Profile from_emulator() const {
+    Profile profile;
+    emulated_.fill(profile, ranges_, record_options_);
+    // The other problems are the GPU's.
+    if (std::count(problems_.begin(), problems_.end(), range_is_unknown) != 0)
+      profile.warnings.emplace_back(range_is_unknown);
+    add_ops(profile, false, emulated_.merged());
+    timeline_.fill(profile, kernels_, ranges_);
+    return profile;
+  }
+
+  void add_ops(Profile& profile, bool timed, bool kernels_merged) const {
+    if (ranges_.fill(profile, timed, record_options_.max_rows) || kernels_merged) {
+      profile.warnings.push_back("There were more than " +
+                                 std::to_string(record_options_.max_rows) +
+                                 " rows, so later ones are merged into \"other\". Raise max_rows.");
+    }
+  }
+
+  Profile from_gpu(std::uint64_t in_flight, const char* unsynchronized) {
+    Profile profile;
+    profile.warnings = problems_;
+    for (const std::string& gpu : gpus_)
+      profile.run.gpu += (profile.run.gpu.empty() ? "" : ", ") + gpu;
+    if (traced_) {
+      profile.source = "cupti";
+      kernels_.fill(profile, ranges_, in_flight);
+      resources_.fill(profile, kernels_);
+      // Under per_launch it would mostly be our own waiting.
+      if (record_options_.launches_apart == 0) wall_time_.fill(profile.run);
+      // A kernel with no times would pass for idle time.
+      if (const auto& ledger = profile.ledger;
+          in_flight != 0 || (ledger && ledger->timed < ledger->launched))
+        profile.run.gpu_idle_ns.reset();
+      if (gpus_.empty() && profile.kernels.empty()) {
+        profile.warnings.emplace_back(
+            "No GPU was used: the program made no CUDA call, or CUDA found no device. Check "
+            "nvidia-smi and CUDA_VISIBLE_DEVICES.");
+      }
+    } else if (record_options_.launches_apart != 0) {
+      profile.warnings.emplace_back(
+          "per_launch keeps nothing apart, since only CUPTI tells of launches. Let it time "
+          "kernels.");
+    }
+    add_ops(profile, traced_, kernels_.merged());
+    add_counts(profile, unsynchronized);
+    timeline_.fill(profile, kernels_, ranges_);
+    if (unsynchronized != nullptr) {
+      profile.warnings.push_back(
+          std::string(
+              "The last kernels may be missing or partly counted: when the profile was taken, ") +
+          unsynchronized + '.');
+    }
+    return profile;
+  }
+
+  void add_counts(Profile& profile, const char* unsynchronized) const {
+    SiteAggregator sites;
+    const Attribution attribution(launches_, kernels_, ranges_, earlier_);
+    counts_.fill(sites, traced_ ? &attribution : nullptr);
+    sites.fill(profile, record_options_.masks, record_options_.loops);
+    apart_.fill(profile, sites, kernels_, ranges_);
+
+    const bool doubted =
+        counts_spoilt_ || unsynchronized != nullptr || !unsynchronized_start_.empty();
+    for (Site& site : profile.sites) site.exact &= !doubted;
+    for (Loop& loop : profile.loops) loop.exact &= !doubted;
+    if (counts_spoilt_ || !unsynchronized_start_.empty()) {
+      for (KernelLaunch& launch : profile.launches) {
+        launch.counted = false;
+        launch.sites.clear();
+        launch.loops.clear();
+      }
+    }
+    if (!unsynchronized_start_.empty() && !(profile.sites.empty() && profile.loops.empty())) {
+      profile.warnings.push_back(
+          "Masks and loops may include earlier work: when the session began, " +
+          unsynchronized_start_ + '.');
+    }
+  }
+
+  const RecorderApi& recorder_;
+  const RecordOptions record_options_;
+  LiveWallTime& wall_time_;
+  const Observer observer_ = make_observer();
+  std::uint64_t first_ = 0;
+  bool is_open_ = true;
+  bool traced_ = false;
+  bool counts_spoilt_ = false;
+  bool receives_provisional_ = false;
+  std::string unsynchronized_start_;
+  std::vector<std::string> problems_;
+  std::vector<std::string> gpus_;
+  RangeAggregator ranges_;
+  KernelAggregator kernels_;
+  LaunchIndex launches_;
+  EarlierLaunches earlier_;  ///< not touched by the recorder's calls, other than `caught_up`
+  CountAggregator counts_;
+  std::unique_ptr<CountAggregator> firm_counts_;  ///< while `counts_` holds a provisional reading
+  ResourceAggregator resources_;
+  LaunchAggregator apart_;
+  TimelineAggregator timeline_;
+  EmulatedAggregator emulated_;
+  Profile result_;
+};
+
+}  // namespace detail
+AK_DETAIL_NAMESPACE_END

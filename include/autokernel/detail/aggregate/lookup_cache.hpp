@@ -1,0 +1,26 @@
+// Shortcuts to the entries of a map that were used of late.
+#pragma once
+
+#include <autokernel/detail/base/config.hpp>
+
+#include <cstddef>
+#include <cstdint>
+
+AK_DETAIL_NAMESPACE_BEGIN
+namespace detail {
+
+/// The entries must stay where they are.
+template <class Entry>
+class LookupCache {
+ public:
+  /// Holds null, the wanted entry or another one: check it, and set it if need be.
+  Entry*& slot(std::uint64_t hash) { return slots_[hash * 0x9E3779B97F4A7C15 >> (64 - bits)]; }
+
+ private:
+  static constexpr unsigned bits = 11;
+
+  Entry* slots_[std::size_t{1} << bits] = {};
+};
+
+}  // namespace detail
+AK_DETAIL_NAMESPACE_END

@@ -1,0 +1,126 @@
+// The first ranges, kernels and copies of a window, each with its time.
+#pragma once
+
+#include <autokernel/detail/aggregate/kernel_aggregator.hpp>
+#include <autokernel/detail/aggregate/range_aggregator.hpp>
+#include <autokernel/detail/base/clock.hpp>
+#include <autokernel/detail/base/numbering.hpp>
+#include <autokernel/detail/process/events.hpp>
+#include <autokernel/model/profile.hpp>
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+AK_DETAIL_NAMESPACE_BEGIN
+namespace detail {
+
+class TimelineAggregator {
+ public:
+  explicit TimelineAggregator(std::size_t most) : most_(most) {}
+
+  void add_edge(std::uint32_t thread, RangeId range, std::uint64_t time_ns) {
+    if (most_ == 0) return;
+    const auto open = std::find_if(open_.rbegin(), open_.rend(), [&](std::size_t at) {
+      return kept_.ranges[at].thread == thread;
+    });
+    if (range == no_range) {
+      if (open == open_.rend()) return;
+      if (unkept_inside_[*open] != 0) return static_cast<void>(--unkept_inside_[*open]);
+      kept_.ranges[*open].duration_ns = time_ns - kept_.ranges[*open].start_ns;
+      open_.erase(open.base() - 1);
+    } else if (kept_.ranges.size() < most_) {
+      open_.push_back(kept_.ranges.size());
+      unkept_inside_.push_back(0);
+      kept_.ranges.push_back({{range, time_ns, 0}, thread});
+    } else {
+      lacks_ranges_ = true;
+      if (open != open_.rend()) ++unkept_inside_[*open];
+    }
+  }
+
+  void add(const KernelEvent& event, const KernelRow& row) {
+    GpuSpan* span = add_span(event, row.kernel);
+    if (span == nullptr || event.called_ns == 0) return;
+    span->called_ns = event.called_ns;
+    span->thread = event.thread;
+  }
+
+  void add(const TransferEvent& event) {
+    GpuSpan* span = add_span(event, 0);
+    if (span == nullptr) return;
+    span->name = number_in(kept_, kinds_, event.kind);
+    span->is_kernel = false;
+  }
+
+  /// Ranges that are still open end now.
+  void fill(Profile& profile, const KernelAggregator& kernels,
+            const RangeAggregator& ranges) const {
+    if (most_ == 0) return;
+    Timeline& timeline = profile.timeline.emplace(kept_);
+    NumberByName numbers = kinds_;
+    for (const std::size_t at : open_)
+      timeline.ranges[at].duration_ns = steady_ns() - timeline.ranges[at].start_ns;
+    std::uint64_t first_ns = UINT64_MAX;
+    for (const RangeSpan& span : timeline.ranges) first_ns = std::min(first_ns, span.start_ns);
+    for (const GpuSpan& span : timeline.gpu)
+      first_ns = std::min({first_ns, span.start_ns, span.called_ns.value_or(first_ns)});
+    for (RangeSpan& span : timeline.ranges) {
+      span.name = number_in(timeline, numbers, ranges.name(span.name));
+      span.start_ns -= first_ns;
+    }
+    for (GpuSpan& span : timeline.gpu) {
+      if (span.is_kernel) span.name = number_in(timeline, numbers, kernels.name(span.name));
+      span.start_ns -= first_ns;
+      if (span.called_ns) *span.called_ns -= first_ns;
+    }
+    // The recorder stops telling of ranges once no timeline has room, so their calls give the
+    // number.
+    const std::uint64_t ranges_left_out =
+        lacks_ranges_ ? std::max<std::uint64_t>(ranges.calls(), most_ + 1) - most_ : 0;
+    const std::uint64_t left_out = ranges_left_out + gpu_left_out_;
+    if (left_out == 0) return;
+    profile.warnings.push_back(
+        "The timeline is full, and lacks the last " + std::to_string(left_out) +
+        " ranges, kernels and copies; the totals have them. Raise max_events, or record less.");
+  }
+
+ private:
+  static std::uint32_t number_in(Timeline& timeline, NumberByName& numbers,
+                                 const std::string& name) {
+    const std::size_t number = number_of(numbers, name);
+    if (number == timeline.names.size()) timeline.names.push_back(name);
+    return static_cast<std::uint32_t>(number);
+  }
+
+  template <class Event>
+  GpuSpan* add_span(const Event& event, std::uint32_t name) {
+    if (most_ == 0 || event.start_ns == 0 || event.end_ns < event.start_ns) return nullptr;
+    if (kept_.gpu.size() == most_) {
+      ++gpu_left_out_;
+      return nullptr;
+    }
+    return &kept_.gpu.emplace_back(GpuSpan{{name, event.start_ns, event.end_ns - event.start_ns},
+                                           event.device,
+                                           event.stream,
+                                           true,
+                                           {},
+                                           0});
+  }
+
+  std::size_t most_;
+  /// Until `fill`, a range's name is its RangeId, and a kernel's its number in the
+  /// KernelAggregator.
+  Timeline kept_;
+  NumberByName kinds_;
+  std::vector<std::size_t> open_;  ///< indices in `kept_.ranges`, of all threads
+  /// For each kept range: how many are now open in it that had no room.
+  std::vector<std::uint32_t> unkept_inside_;
+  bool lacks_ranges_ = false;
+  std::uint64_t gpu_left_out_ = 0;
+};
+
+}  // namespace detail
+AK_DETAIL_NAMESPACE_END

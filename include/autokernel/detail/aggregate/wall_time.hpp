@@ -1,0 +1,109 @@
+// The wall time of one process's recording and of its steps, from records that arrive in any order.
+#pragma once
+
+#include <autokernel/detail/aggregate/busy_time.hpp>
+#include <autokernel/detail/analysis/totals.hpp>
+#include <autokernel/model/profile.hpp>
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <map>
+
+AK_DETAIL_NAMESPACE_BEGIN
+namespace detail {
+
+/// A step is what the host launches between two boundaries. It ends when the host has reached the
+/// second boundary and the GPU has finished that work, so a host that runs ahead hides no time.
+/// Work before the first boundary is start-up, and belongs to no step.
+class WallTime {
+ public:
+  /// A kernel, copy or memset.
+  struct Activity {
+    std::uint64_t order = 0;      ///< of its launch call: a sequence number, or a time
+    std::uint64_t called_ns = 0;  ///< when that call began; 0 if unknown
+    std::uint64_t start_ns = 0;
+    std::uint64_t end_ns = 0;
+    std::uint32_t device = 0;
+    bool is_kernel = true;
+  };
+
+  /// Older steps are summed up, and a record that comes later still goes to the oldest one left.
+  explicit WallTime(std::size_t max_open_steps = std::size_t{1} << 16U) : limit_(max_open_steps) {}
+
+  /// Ends a step and begins the next, to which launches from `order` on belong. Call it in rising
+  /// order, and before adding their activities. `host_ns` is 0 if the host has another clock.
+  void add_boundary(std::uint64_t order, std::uint64_t host_ns) {
+    if (host_ns != 0) first_ns_ = std::min(first_ns_, host_ns);
+    open_.back().end_ns = std::max(open_.back().end_ns, host_ns);
+    open_.push_back({order});
+    if (open_.size() <= limit_) return;
+    closed_.add(open_.front());
+    open_.pop_front();
+  }
+
+  void add(const Activity& activity) {
+    first_ns_ = std::min(first_ns_, activity.start_ns);
+    if (activity.called_ns != 0) first_ns_ = std::min(first_ns_, activity.called_ns);
+    last_ns_ = std::max(last_ns_, activity.end_ns);
+    active_.try_emplace(activity.device, max_intervals)
+        .first->second.add(activity.start_ns, activity.end_ns);
+
+    Step& step = *(
+        std::partition_point(open_.begin() + 1, open_.end(),
+                             [&](const Step& next) { return next.first_order <= activity.order; }) -
+        1);
+    step.end_ns = std::max(step.end_ns, activity.end_ns);
+    (activity.is_kernel ? step.kernels_ns : step.transfers_ns) +=
+        activity.end_ns - activity.start_ns;
+  }
+
+  /// Sets `wall_ns`, `gpu_idle_ns` and `steps`, unless the GPU did nothing.
+  void fill(Run& run) {
+    if (active_.empty()) return;
+    run.wall_ns = last_ns_ - first_ns_;
+    std::uint64_t active_ns = 0;
+    for (auto& [device, time] : active_) active_ns += time.total();
+    run.gpu_idle_ns =
+        *run.wall_ns - std::min<std::uint64_t>(active_ns / active_.size(), *run.wall_ns);
+
+    Closed all = closed_;
+    std::for_each(open_.begin(), open_.end() - 1, [&](const Step& step) { all.add(step); });
+    if (all.steps.wall.calls != 0) run.steps = all.steps;
+  }
+
+ private:
+  static constexpr std::size_t max_intervals = std::size_t{1} << 16U;
+
+  struct Step {
+    std::uint64_t first_order = 0;
+    std::uint64_t end_ns = 0;
+    std::uint64_t kernels_ns = 0;
+    std::uint64_t transfers_ns = 0;
+  };
+
+  struct Closed {
+    Steps steps;
+    std::uint64_t end_ns = 0;  ///< 0 until the start-up has ended at a known time
+
+    void add(const Step& step) {
+      const std::uint64_t start_ns = end_ns;
+      end_ns = std::max(end_ns, step.end_ns);
+      if (start_ns == 0) return;
+      add_call(steps.wall, end_ns - start_ns);
+      add_call(steps.kernels, step.kernels_ns);
+      add_call(steps.transfers, step.transfers_ns);
+    }
+  };
+
+  std::size_t limit_;
+  std::deque<Step> open_{Step{}};  ///< from the start-up to the step that has not ended
+  Closed closed_;
+  std::map<std::uint32_t, BusyTime> active_;  ///< by device
+  std::uint64_t first_ns_ = UINT64_MAX;
+  std::uint64_t last_ns_ = 0;
+};
+
+}  // namespace detail
+AK_DETAIL_NAMESPACE_END

@@ -1,0 +1,141 @@
+// Achieved rates against the GPU's peaks. See docs/advice.md.
+#pragma once
+
+#include <autokernel/detail/analysis/order.hpp>
+#include <autokernel/detail/analysis/peaks.hpp>
+#include <autokernel/detail/analysis/workload.hpp>
+#include <autokernel/model/profile.hpp>
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+AK_DETAIL_NAMESPACE_BEGIN
+namespace detail {
+
+inline constexpr double bytes_in_a_sector = 32;
+
+/// From these shares of a peak on, that peak is what a kernel waits for. Arithmetic shares its
+/// turns with loads and addresses, so even a tuned GEMM stays further below its own.
+inline constexpr double near_memory_roof = 0.7;
+inline constexpr double near_compute_roof = 0.6;
+/// FLOP peaks are at the rated boost clock, which a card with power to spare exceeds.
+inline constexpr double most_compute_share = 1.25;
+
+enum class Bound : std::uint8_t { unknown, memory, compute, launch };
+
+constexpr std::string_view bound_name(Bound bound) {
+  constexpr std::string_view names[] = {"unknown", "memory-bound", "compute-bound", "launch-bound"};
+  return names[static_cast<std::size_t>(bound)];
+}
+
+/// Amounts are totals over `total_ns`. Rates are per nanosecond, which is GB/s and GFLOP/s. 0 is
+/// "unknown". It points into its profile.
+struct RooflinePoint {
+  const Kernel* kernel = nullptr;  ///< null for a whole op
+  std::string_view op;
+  std::uint64_t total_ns = 0;
+  double bytes = 0;
+  double flops = 0;
+  std::string dtype;
+  /// Whether `bytes` are from `declare_work`. Else they are those that annotated lines requested,
+  /// which a cache may have served.
+  bool declared = false;
+  double peak_bytes_per_ns = 0;  ///< of DRAM
+  double peak_flops_per_ns = 0;  ///< for `dtype`
+  Bound bound = Bound::unknown;
+
+  [[nodiscard]] double bytes_per_ns() const { return bytes * share(1, total_ns); }
+  [[nodiscard]] double flops_per_ns() const { return flops * share(1, total_ns); }
+  /// Above 1 only if a cache served the bytes.
+  [[nodiscard]] double memory_share() const {
+    return peak_bytes_per_ns > 0 ? bytes_per_ns() / peak_bytes_per_ns : 0;
+  }
+  /// Above `most_compute_share` if the work was declared wrongly, or accumulates in fp16.
+  [[nodiscard]] double compute_share() const {
+    return peak_flops_per_ns > 0 ? flops_per_ns() / peak_flops_per_ns : 0;
+  }
+  [[nodiscard]] bool lacks_memory_peak() const { return bytes > 0 && peak_bytes_per_ns <= 0; }
+  [[nodiscard]] bool lacks_compute_peak() const { return flops > 0 && peak_flops_per_ns <= 0; }
+};
+
+/// The bytes of its annotated loads and stores. Under AUTOKERNEL_DEEP, shared memory is left out,
+/// and what a warp's lanes have in common counts once.
+inline double requested_bytes(const Workload& workload) {
+  double sum = 0;
+  for (const SiteShare& site : workload.sites) {
+    const auto bytes = static_cast<double>(site.counts.bytes);
+    const auto& requests = site.counts.requests;
+    sum += requests
+               ? std::min(bytes, bytes_in_a_sector * static_cast<double>(requests->ideal_sectors))
+               : bytes;
+  }
+  return sum;
+}
+
+/// Most launches came late, and the GPU stood idle for them at least half as long as they ran.
+inline bool is_launch_bound(const Workload& workload) {
+  return workload.waits && workload.waits->late_launches > workload.calls / 2 &&
+         workload.waits->launch_gap_ns >= workload.total_ns / 2;
+}
+
+inline void place_under_roof(RooflinePoint& point, const Peaks& peaks) {
+  point.peak_bytes_per_ns = peaks.bytes_per_ns;
+  point.peak_flops_per_ns = peaks.flops_per_ns(point.dtype);
+  const double memory = point.memory_share();
+  const double compute = point.compute_share();
+  if (memory >= near_memory_roof && memory <= 1) point.bound = Bound::memory;
+  if (compute >= near_compute_roof && compute <= most_compute_share &&
+      (point.bound != Bound::memory || compute > memory))
+    point.bound = Bound::compute;
+}
+
+inline RooflinePoint point_of(const Workload& workload) {
+  const Work& work = workload.declared;
+  const bool declared = work.bytes > 0;
+  RooflinePoint point{workload.kernel,   workload.op,
+                      workload.total_ns, declared ? work.bytes : requested_bytes(workload),
+                      work.flops,        work.dtype,
+                      declared};
+  place_under_roof(point, workload.peaks);
+  if (point.bound == Bound::unknown && is_launch_bound(workload)) point.bound = Bound::launch;
+  return point;
+}
+
+/// False if it could be at a peak that is unknown, or that its FLOPs have shown not to apply.
+inline bool has_all_peaks(const RooflinePoint& point) {
+  return !point.lacks_memory_peak() && !point.lacks_compute_peak() &&
+         point.compute_share() <= most_compute_share;
+}
+
+/// The kernels with bytes, FLOPs or a verdict, and the ops whose declared work is not one kernel's.
+/// Slowest first.
+inline std::vector<RooflinePoint> roofline_of(const Profile& profile,
+                                              const std::vector<Workload>& workloads) {
+  std::vector<RooflinePoint> points;
+  NumberByName covered;
+  for (const Workload& workload : workloads) {
+    const RooflinePoint point = point_of(workload);
+    if (point.declared || point.flops > 0) number_of(covered, std::string(point.op));
+    if (point.total_ns != 0 && (point.bytes > 0 || point.flops > 0 || point.bound == Bound::launch))
+      points.push_back(point);
+  }
+  const Peaks peaks = ProfilePeaks(profile).of_any_device();
+  for (const Op& op : profile.ops) {
+    if (!op.work || op.inclusive_ns.value_or(0) == 0 || covered.count(op.name) != 0) continue;
+    points.push_back({nullptr, op.name, op.inclusive_ns.value_or(0), op.work->bytes, op.work->flops,
+                      op.work->dtype, true});
+    place_under_roof(points.back(), peaks);
+  }
+  return in_order(points, [](const RooflinePoint& point) { return weight(point.total_ns); });
+}
+
+inline std::vector<RooflinePoint> roofline_of(const Profile& profile) {
+  return roofline_of(profile, workloads_of(profile));
+}
+
+}  // namespace detail
+AK_DETAIL_NAMESPACE_END

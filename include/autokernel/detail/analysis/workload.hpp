@@ -1,0 +1,202 @@
+// A kernel in one op, with all that the profile knows of it: times, launches and counts.
+#pragma once
+
+#include <autokernel/detail/analysis/occupancy.hpp>
+#include <autokernel/detail/analysis/order.hpp>
+#include <autokernel/detail/analysis/peaks.hpp>
+#include <autokernel/detail/analysis/totals.hpp>
+#include <autokernel/detail/base/numbering.hpp>
+#include <autokernel/model/profile.hpp>
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+AK_DETAIL_NAMESPACE_BEGIN
+namespace detail {
+
+/// A workload's counts at one site or loop.
+template <class Line, class Counts>
+struct LineShare {
+  const Line* line = nullptr;
+  Counts counts;
+  const typename decltype(Line::splits)::value_type* largest = nullptr;  ///< of its splits there
+};
+using SiteShare = LineShare<Site, Elements>;
+using LoopShare = LineShare<Loop, Trips>;
+
+/// What a kernel's times, registers and local memory include beside its own.
+enum class Instrumentation : std::uint8_t { none, counters, deep_counters };
+
+/// Points into its profile.
+struct Workload {
+  const Kernel* kernel = nullptr;
+  std::string_view op;  ///< empty outside any op
+  std::size_t ops = 0;  ///< over 1 if the counts cannot part them; `op` is then the slowest
+  std::uint64_t calls = 0;
+  std::uint64_t total_ns = 0;
+  std::optional<Waits> waits;
+  Gpu gpu;                          ///< all zeros if unknown
+  Peaks peaks;                      ///< those that all of its GPUs share
+  std::vector<LaunchSetup> setups;  ///< the one with the most time first
+  std::vector<SiteShare> sites;
+  std::vector<LoopShare> loops;
+  Instrumentation instrumentation = Instrumentation::none;
+  Work declared;  ///< its share of its op's, if it is nearly all of that op
+};
+
+inline std::optional<Residency> residency_of(const Workload& workload) {
+  if (workload.setups.empty()) return std::nullopt;
+  return residency_of(workload.gpu, workload.setups[0]);
+}
+
+/// Gives a kernel a workload for each op, but pools the ops that its counts cannot tell apart.
+class WorkloadFinder {
+ public:
+  explicit WorkloadFinder(const Profile& profile)
+      : profile_(profile),
+        peaks_(profile),
+        any_peaks_(peaks_.of_any_device()),
+        pools_all_ops_(profile.kernels.size()) {
+    for (std::size_t i = 0; i < profile.kernels.size(); ++i) {
+      kernels_.try_emplace(profile.kernels[i].name, i);
+      for (const KernelSplit& split : profile.kernels[i].splits)
+        op_times_[key(i, split.op)] += split.total_ns.value_or(0);
+    }
+    for (std::size_t i = 0; i < profile.ops.size(); ++i) {
+      if (profile.ops[i].work) declaring_.try_emplace(profile.ops[i].name, i);
+    }
+  }
+
+  std::vector<Workload> all() && {
+    note_sharing(profile_.sites);
+    note_sharing(profile_.loops);
+    for (std::size_t i = 0; i < profile_.kernels.size(); ++i) add_kernel(i);
+    add_lines(profile_.sites, &Workload::sites);
+    add_lines(profile_.loops, &Workload::loops);
+    for (Workload& workload : workloads_) finish(workload);
+    return std::move(workloads_);
+  }
+
+ private:
+  static std::string key(std::size_t kernel, std::string_view op) {
+    return (std::to_string(kernel) + ' ').append(op);
+  }
+
+  template <class Line>
+  void note_sharing(const std::vector<Line>& lines) {
+    for (const Line& line : lines) {
+      for (const Origin& origin : line.splits) {
+        const auto kernel = kernels_.find(origin.kernel);
+        if (kernel == kernels_.end()) continue;
+        for (const std::string& op : origin.shared_by) number_of(shared_, key(kernel->second, op));
+        if (origin.shared_by.size() >= most_shared_by ||
+            op_times_.count(key(kernel->second, an_op_of(origin))) == 0) {
+          pools_all_ops_[kernel->second] = 1;
+        }
+      }
+    }
+  }
+
+  static const std::string& an_op_of(const Origin& origin) {
+    return origin.shared_by.empty() ? origin.op : origin.shared_by[0];
+  }
+
+  Workload& workload_of(std::size_t kernel, std::string_view op) {
+    const std::string own = key(kernel, op);
+    const bool is_pooled = pools_all_ops_[kernel] != 0 || shared_.count(own) != 0;
+    const std::size_t number = number_of(numbers_, is_pooled ? std::to_string(kernel) : own);
+    if (number == workloads_.size()) workloads_.emplace_back().kernel = &profile_.kernels[kernel];
+    return workloads_[number];
+  }
+
+  void add_kernel(std::size_t number) {
+    const Kernel& kernel = profile_.kernels[number];
+    if (kernel.splits.empty()) {
+      Workload& workload = workload_of(number, "");
+      workload.peaks = any_peaks_;
+      workload.calls = kernel.calls;
+      workload.total_ns = kernel.total_ns.value_or(0);
+    }
+    NumberByName seen;
+    for (const KernelSplit& split : kernel.splits) {
+      Workload& workload = workload_of(number, split.op);
+      const Peaks peaks = peaks_.of_device(split.device);
+      workload.peaks = workload.ops == 0 ? peaks : common_peaks(workload.peaks, peaks);
+      if (workload.ops == 0 ||
+          op_times_[key(number, split.op)] > op_times_[key(number, workload.op)]) {
+        workload.op = split.op;
+        if (const Gpu* gpu = find_gpu(profile_.gpus, split.device)) workload.gpu = *gpu;
+      }
+      if (++seen[split.op] == 1) ++workload.ops;
+      workload.calls += split.calls;
+      workload.total_ns += split.total_ns.value_or(0);
+      add(workload.waits, split.waits);
+      for (const LaunchSetup& setup : split.setups) add(workload.setups, setup, 8 * most_setups);
+    }
+  }
+
+  static std::uint64_t size_of(const Elements& elements) { return elements.total; }
+  static std::uint64_t size_of(const Trips& trips) { return trips.trips; }
+
+  template <class Line, class Share>
+  void add_lines(const std::vector<Line>& lines, std::vector<Share> Workload::* member) {
+    for (const Line& line : lines) {
+      for (const auto& split : line.splits) {
+        const auto kernel = kernels_.find(split.kernel);
+        if (kernel == kernels_.end()) continue;
+        std::vector<Share>& shares = workload_of(kernel->second, an_op_of(split)).*member;
+        if (shares.empty() || shares.back().line != &line) shares.push_back({&line, {}, &split});
+        add(shares.back().counts, split);
+        if (size_of(split) > size_of(*shares.back().largest)) shares.back().largest = &split;
+      }
+    }
+  }
+
+  void finish(Workload& workload) const {
+    for (LaunchSetup& setup : workload.setups) {
+      if (setup.total_ns > workload.setups[0].total_ns) std::swap(setup, workload.setups[0]);
+    }
+    bool is_deep = false;
+    for (const SiteShare& site : workload.sites) is_deep |= site.counts.requests.has_value();
+    for (const LoopShare& loop : workload.loops) is_deep |= loop.counts.idle_trips.has_value();
+    if (workload.kernel->unlike_counts) {
+      workload.sites.clear();
+      workload.loops.clear();
+      return;
+    }
+    if (!workload.kernel->timed_apart && !(workload.sites.empty() && workload.loops.empty()))
+      workload.instrumentation =
+          is_deep ? Instrumentation::deep_counters : Instrumentation::counters;
+
+    const auto found = declaring_.find(std::string(workload.op));
+    if (found == declaring_.end() || workload.ops != 1) return;
+    const Op& op = profile_.ops[found->second];
+    const double part = share(workload.total_ns, op.inclusive_ns.value_or(0));
+    if (op.work && part >= 0.9)
+      workload.declared = {op.work->flops * part, op.work->bytes * part, op.work->dtype};
+  }
+
+  const Profile& profile_;
+  ProfilePeaks peaks_;
+  Peaks any_peaks_;                         ///< for a kernel that does not say where it ran
+  std::vector<std::size_t> pools_all_ops_;  ///< by kernel: whether its counts fit none of its ops
+  NumberByName kernels_;                    ///< positions in `Profile::kernels`
+  NumberByName op_times_;                   ///< nanoseconds, by `key`
+  NumberByName shared_;     ///< a set: the `key` of each op in an `Origin::shared_by`
+  NumberByName declaring_;  ///< positions in `Profile::ops` of those that declare work
+  NumberByName numbers_;    ///< positions in `workloads_`
+  std::vector<Workload> workloads_;
+};
+
+/// Each kernel's time is in exactly one of these.
+inline std::vector<Workload> workloads_of(const Profile& profile) {
+  return WorkloadFinder(profile).all();
+}
+
+}  // namespace detail
+AK_DETAIL_NAMESPACE_END

@@ -1,0 +1,164 @@
+// Taking hold of CUPTI, which serves one tool at a time, and letting go of it.
+#pragma once
+
+#include <autokernel/detail/base/clock.hpp>
+#include <autokernel/detail/cupti/api.hpp>
+#include <autokernel/detail/process/process_state.hpp>
+
+#include <atomic>
+#include <cstdint>
+#include <cstring>
+#include <string>
+#include <utility>
+
+AK_DETAIL_NAMESPACE_BEGIN
+namespace detail {
+
+class AK_DETAIL_PER_OBJECT Subscription {
+ public:
+  [[nodiscard]] const cupti::Api& api() const { return api_; }
+
+  /// Returns the cause and the remedy if it fails; `close` then undoes what was done.
+  std::string open(cupti::Callback callback, cupti::BufferRequest request,
+                   cupti::BufferReturn give_back) {
+    if (api_.library == nullptr) {
+      return "CUPTI (libcupti.so.13 or .12) was not found. Install the CUDA Toolkit's cuda-cupti "
+             "package, or add its folder to LD_LIBRARY_PATH.";
+    }
+    // Still set if CUPTI would not let go last time.
+    if (handle_ != nullptr) api_.unsubscribe(handle_);
+    char holder[128] = {};
+    cupti::SubscriberParameters parameters{sizeof parameters, "autokernel", holder,
+                                           sizeof holder - 1};
+    int status = api_.subscribe_named(&handle_, callback, nullptr, &parameters);
+    if (status == missing_function) status = api_.subscribe(&handle_, callback, nullptr);
+    if (status != 0) handle_ = nullptr;
+    if (status == cupti::held_by_another) {
+      // torch.profiler, which gives no name, is "CUPTI for <not provided>".
+      const bool is_named = holder[0] != '\0' && std::strchr(holder, '<') == nullptr;
+      return std::string("CUPTI is held by ") + (is_named ? holder : "another tool") +
+             ". Run without that tool to get times.";
+    }
+    if (status != 0) return failed(api_.subscribe.name(), status);
+    if (another_tool_traces())
+      return "CUPTI is in use by another tool, such as torch.profiler. Run without that tool to "
+             "get times.";
+    return enable(request, give_back);
+  }
+
+  /// Records are one setting for the whole process, and a tool can take them without subscribing.
+  /// torch.profiler does, and sets a clock of its own as it does so.
+  [[nodiscard]] bool has_lost_records() const { return can_check_clock_ && !has_our_clock(); }
+
+  [[nodiscard]] bool has_newer_records() const { return version_ >= cupti::version_of_cuda_12_8; }
+
+  /// Whether the records' times are those of `steady_ns`. Any thread may ask.
+  [[nodiscard]] bool shares_clock() const {
+    return clock_status_.load(std::memory_order_relaxed) == 0;
+  }
+
+  /// If they are not: what that costs, the cause and the remedy.
+  [[nodiscard]] std::string clock_failure() const {
+    return "The wall time and the GPU's waits for the host are unknown, and a timeline's kernels "
+           "do "
+           "not line up with its ranges: " +
+           failed(api_.set_clock.name(), clock_status_);
+  }
+
+  /// Without cuptiFinalize, which races with other threads' CUDA calls.
+  void close() {
+    if (handle_ == nullptr) return;
+    if (std::exchange(has_records_, false) && !has_lost_records()) {
+      for (const std::uint32_t kind : record_kinds) api_.disable_records(kind);
+      if (has_newer_records()) api_.disable_records(cupti::context_kind);
+      api_.flush(cupti::forced_flush);
+    }
+    can_check_clock_ = false;
+    if (api_.unsubscribe(handle_) == 0) handle_ = nullptr;
+  }
+
+ private:
+  // With kernels alone, CUPTI silently loses records of graphs that hold copies.
+  static constexpr std::uint32_t record_kinds[] = {cupti::kernel_kind, cupti::copy_kind,
+                                                   cupti::memset_kind, cupti::peer_copy_kind};
+
+  /// An older CUPTI may not know the later ones.
+  static constexpr std::uint32_t last_hook_of_cuda_12_0 = 696;
+
+  static std::uint64_t clock() {
+    clock_was_read = true;
+    return steady_ns();
+  }
+
+  [[nodiscard]] bool has_our_clock() const {
+    clock_was_read = false;
+    std::uint64_t time_ns = 0;
+    return api_.read_clock(&time_ns) != 0 || clock_was_read;
+  }
+
+  /// CUPTI does not say what is enabled, but it refuses to trace kernels in two ways at once.
+  [[nodiscard]] bool another_tool_traces() const {
+    if (has_our_clock()) return false;
+    const int status = api_.enable_records(cupti::serial_kernel_kind);
+    if (status == 0) api_.disable_records(cupti::serial_kernel_kind);
+    return status == cupti::not_compatible;
+  }
+
+  /// Without these, a copy belongs to the step in which it runs.
+  void enable_transfer_callbacks() const {
+    constexpr std::uint32_t most_ids = 2048;
+    for (std::uint32_t id = 1; id < most_ids; ++id) {
+      const char* name = nullptr;
+      if (api_.callback_name(cupti::driver_domain, id, &name) != 0 || name == nullptr) continue;
+      if (std::strncmp(name, "cuMemcpy", 8) == 0 || std::strncmp(name, "cuMemset", 8) == 0)
+        api_.enable_callback(1, handle_, cupti::driver_domain, id);
+    }
+  }
+
+  [[nodiscard]] std::string failed(const char* call, int status) const {
+    return call + (" failed with " + api_.describe(status)) +
+           ". Check that CUPTI is no newer than the driver, and supports this GPU.";
+  }
+
+  std::string enable(cupti::BufferRequest request, cupti::BufferReturn give_back) {
+    for (const cupti::Hook& hook : cupti::hooks) {
+      const int status = api_.enable_callback(1, handle_, cupti::driver_domain, hook.id);
+      if (status != 0 && hook.id <= last_hook_of_cuda_12_0)
+        return failed(api_.enable_callback.name(), status);
+    }
+    for (const std::uint32_t event :
+         {cupti::context_created, cupti::context_destroying, cupti::module_unloading,
+          cupti::node_created, cupti::node_destroying, cupti::node_cloned}) {
+      const int status = api_.enable_callback(1, handle_, cupti::resource_domain, event);
+      if (status != 0) return failed(api_.enable_callback.name(), status);
+    }
+    api_.enable_callback(1, handle_, cupti::state_domain, cupti::fatal_error);
+    enable_transfer_callbacks();
+    std::uint32_t version = 0;
+    version_ = api_.version(&version) == 0 ? version : 0;
+    has_records_ = true;
+    clock_status_ = api_.set_clock(clock);
+    can_check_clock_ = has_our_clock();
+    if (const int status = api_.set_buffers(request, give_back); status != 0) {
+      return failed(api_.set_buffers.name(), status);
+    }
+    for (const std::uint32_t kind : record_kinds) {
+      const int status = api_.enable_records(kind);
+      if (status != 0) return failed(api_.enable_records.name(), status);
+    }
+    if (has_newer_records()) api_.enable_and_dump(cupti::context_kind);
+    return {};
+  }
+
+  static inline thread_local bool clock_was_read = false;
+
+  cupti::Api api_;
+  Handle handle_ = nullptr;
+  std::atomic<int> clock_status_{0};
+  std::atomic<std::uint32_t> version_{0};
+  std::atomic<bool> can_check_clock_{false};
+  bool has_records_ = false;
+};
+
+}  // namespace detail
+AK_DETAIL_NAMESPACE_END

@@ -1,0 +1,156 @@
+// The parts of the macros that mean the same whether or not anything is counted.
+#pragma once
+
+#include <autokernel/detail/base/config.hpp>
+#include <autokernel/detail/device/qualifiers.hpp>
+
+#include <type_traits>
+
+struct __half;         // NOLINT(bugprone-reserved-identifier): CUDA's
+struct __nv_bfloat16;  // NOLINT(bugprone-reserved-identifier): CUDA's
+
+AK_DETAIL_NAMESPACE_BEGIN
+namespace detail {
+
+template <class Reference>
+using Loaded = std::remove_cv_t<std::remove_reference_t<Reference>>;
+
+/// These must be passed by value: device code may read a `constexpr` number that is declared
+/// outside it, but cannot bind a reference to one.
+template <class T>
+constexpr bool is_plain_number = std::is_arithmetic_v<T> || std::is_enum_v<T>;
+
+/// `bool`, once it is known that AK_LOAD or AK_STORE has a mask. `TextSize` is that of its text.
+template <unsigned long long TextSize>
+struct GivenMask {
+  static_assert(TextSize > 1,
+                "AK_LOAD and AK_STORE need a mask: with none, write *AK_READ(p) or *AK_WRITE(p)");
+  using Type = bool;
+};
+
+/// A float that makes argument-dependent lookup search the namespace of `T`, so that we can call
+/// CUDA's conversions without including their headers.
+template <class T>
+struct FloatFor {
+  float value;
+  AK_DETAIL_ANYWHERE operator float() const { return value; }
+};
+
+/// AK_LOAD's `other` as a `T`: zero if left out. Numbers become half and bfloat16 even where those
+/// types' own conversions are switched off, as they are in PyTorch builds.
+template <class T>
+struct Other {
+  T value;
+
+  AK_DETAIL_ANYWHERE Other() : value() {}
+  AK_DETAIL_ANYWHERE Other(std::conditional_t<std::is_scalar_v<T>, T, const T&> other)
+      : value(other) {}
+
+  template <class From, std::enable_if_t<!std::is_pointer_v<T> && is_plain_number<From>, int> = 0>
+  AK_DETAIL_ANYWHERE Other(From other) : value(convert(other)) {}
+
+  template <class From, std::enable_if_t<!std::is_pointer_v<T> && !is_plain_number<From>, int> = 0>
+  AK_DETAIL_ANYWHERE Other(const From& other) : value(convert(other)) {}
+
+ private:
+  template <class From>
+  AK_DETAIL_ANYWHERE static T convert(const From& other) {
+    if constexpr (std::is_same_v<T, ::__half> && std::is_arithmetic_v<From>) {
+      return __float2half(FloatFor<T>{static_cast<float>(other)});
+    } else if constexpr (std::is_same_v<T, ::__nv_bfloat16> && std::is_arithmetic_v<From>) {
+      return __float2bfloat16(FloatFor<T>{static_cast<float>(other)});
+    } else {
+      static_assert(std::is_constructible_v<T, const From&>,
+                    "AK_LOAD's third argument must convert to the loaded type; omit it for zero");
+      return static_cast<T>(other);
+    }
+  }
+};
+
+/// The bytes of an element: one part comes from its type, and the other from the user.
+struct ElementSize {
+  unsigned long long fixed;
+  unsigned long long given;
+  bool is_given = false;  ///< and so may differ between lanes
+};
+
+/// Stands in for a Probe where nothing is counted.
+struct NoProbe {
+  AK_DETAIL_ANYWHERE static bool element(bool on, ElementSize /*size*/) { return on; }
+};
+
+/// Counts an AK_READ or an AK_WRITE, whose optional arguments C++ can sort out better than the
+/// preprocessor.
+template <class Pointer, class AnyProbe, class Bytes>
+AK_DETAIL_ANYWHERE void count_access(const AnyProbe& probe, Bytes bytes, bool mask) {
+  static_assert(std::is_integral_v<Bytes> && !std::is_same_v<Bytes, bool>,
+                "AK_READ and AK_WRITE take (pointer, bytes, mask): put the size before the mask");
+  probe.element(mask, {0, static_cast<unsigned long long>(bytes), true});
+}
+
+/// No size was given.
+struct WholePointee {};
+
+template <class Pointer, class AnyProbe>
+AK_DETAIL_ANYWHERE void count_access(const AnyProbe& probe, WholePointee /*bytes*/, bool mask) {
+  static_assert(std::is_pointer_v<Pointer> && !std::is_void_v<std::remove_pointer_t<Pointer>>,
+                "AK_READ and AK_WRITE need a size for a void pointer, or for what is no pointer");
+  probe.element(mask, {sizeof(std::remove_pointer_t<Pointer>), 0});
+}
+
+/// Whatever `if` takes.
+struct Truth {
+  bool value;
+
+  template <class T, std::enable_if_t<is_plain_number<T>, int> = 0>
+  AK_DETAIL_ANYWHERE Truth(T mask) : value(static_cast<bool>(mask)) {}
+  template <class T, std::enable_if_t<!is_plain_number<T>, int> = 0>
+  AK_DETAIL_ANYWHERE Truth(const T& mask) : value(static_cast<bool>(mask)) {}
+};
+
+/// By reference, or nvcc can lose track of what the pointer may alias, and emit other loads.
+template <class AnyProbe, class Pointer, class Bytes = WholePointee,
+          std::enable_if_t<!std::is_const_v<std::remove_reference_t<Pointer>>, int> = 0>
+AK_DETAIL_ANYWHERE std::decay_t<Pointer> access(AnyProbe&& probe, Pointer&& pointer,
+                                                Bytes bytes = {}, Truth mask = true) {
+  count_access<std::decay_t<Pointer>>(probe, bytes, mask.value);
+  return static_cast<Pointer&&>(pointer);
+}
+
+/// Chosen only for a constant, which may be one that device code cannot refer to.
+template <class AnyProbe, class Pointer, class Bytes = WholePointee>
+AK_DETAIL_ANYWHERE Pointer access(const AnyProbe& probe, Pointer pointer, Bytes bytes = {},
+                                  Truth mask = true) {
+  count_access<Pointer>(probe, bytes, mask.value);
+  return pointer;
+}
+
+/// Counts a loop's trips, and reports them however the loop is left.
+template <class AnyProbe>
+class LoopGuard {
+ public:
+  AK_DETAIL_ANYWHERE explicit LoopGuard(const AnyProbe& probe) : probe_(probe) {}
+  AK_DETAIL_ANYWHERE ~LoopGuard() { probe_.loop(trips_); }
+  LoopGuard(const LoopGuard&) = delete;
+  LoopGuard& operator=(const LoopGuard&) = delete;
+
+  AK_DETAIL_ANYWHERE void trip() { ++trips_; }
+
+ private:
+  AnyProbe probe_;
+  unsigned long long trips_ = 0;
+};
+
+template <class AnyProbe>
+AK_DETAIL_ANYWHERE LoopGuard<AnyProbe> guard_loop(const AnyProbe& probe) {
+  return LoopGuard<AnyProbe>(probe);
+}
+
+/// Only named inside `sizeof`, to use AK_KERNEL's values without evaluating them.
+template <class... Values>
+AK_DETAIL_ANYWHERE char mention(Values... /*values*/) {
+  return 0;
+}
+
+}  // namespace detail
+AK_DETAIL_NAMESPACE_END

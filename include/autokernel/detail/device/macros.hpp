@@ -1,0 +1,95 @@
+// The device macros, as plain code until device/probes.hpp makes them count. docs/macros.md is
+// their manual.
+#pragma once
+
+#include <autokernel/detail/base/config.hpp>
+#include <autokernel/detail/device/expressions.hpp>
+
+/// `cond`. Counts how often it is false.
+#define AK_MASK(...)                                                                               \
+  AK_DETAIL_TEST(AK_DETAIL_SITE("m", "AK_MASK(" #__VA_ARGS__ ")"), static_cast<bool>(__VA_ARGS__), \
+                 0)
+
+/// `cond`, for `if (AK_EXIT_IF(i >= n)) return;`. Counts the threads that leave as false.
+#define AK_EXIT_IF(...)                                                 \
+  (!AK_DETAIL_TEST(AK_DETAIL_SITE("x", "AK_EXIT_IF(" #__VA_ARGS__ ")"), \
+                   !static_cast<bool>(__VA_ARGS__), 0))
+
+/// `AK_LOAD(ptr, mask, other)` is `mask ? *ptr : other`; `other` defaults to zero.
+#define AK_LOAD(...) AK_DETAIL_LOAD(AK_DETAIL_SITE("l", "AK_LOAD(" #__VA_ARGS__ ")"), __VA_ARGS__, )
+
+/// `AK_STORE(ptr, value, mask)` is `if (mask) *ptr = value`.
+#define AK_STORE(...) \
+  AK_DETAIL_STORE(AK_DETAIL_SITE("s", "AK_STORE(" #__VA_ARGS__ ")"), __VA_ARGS__)
+
+/// `AK_READ(ptr, bytes, mask)` is `ptr`, counted as a load. `bytes` and `mask` are optional.
+#define AK_READ(...) AK_DETAIL_ACCESS(AK_DETAIL_SITE("l", "AK_READ(" #__VA_ARGS__ ")"), __VA_ARGS__)
+
+/// `AK_WRITE(ptr, bytes, mask)` is `ptr`, counted as a store. `bytes` and `mask` are optional.
+#define AK_WRITE(...) \
+  AK_DETAIL_ACCESS(AK_DETAIL_SITE("s", "AK_WRITE(" #__VA_ARGS__ ")"), __VA_ARGS__)
+
+/// `for (init; cond; step)`. Counts entries and trips.
+#define AK_FOR(...) AK_DETAIL_LOOP("d", "AK_FOR(" #__VA_ARGS__ ")", for (__VA_ARGS__))
+
+/// `while (cond)`. Counts entries and trips.
+#define AK_WHILE(...) AK_DETAIL_LOOP("d", "AK_WHILE(" #__VA_ARGS__ ")", while (__VA_ARGS__))
+
+/// AK_FOR under `#pragma unroll n`.
+#define AK_FOR_UNROLL(n, ...)                                                              \
+  AK_DETAIL_PRAGMA_LOOP("h" AK_DETAIL_QUOTE(n), "AK_FOR_UNROLL(" #n ", " #__VA_ARGS__ ")", \
+                        unroll(n), for (__VA_ARGS__))
+
+/// AK_FOR under `#pragma unroll`.
+#define AK_FOR_STATIC(...) \
+  AK_DETAIL_PRAGMA_LOOP("u", "AK_FOR_STATIC(" #__VA_ARGS__ ")", unroll, for (__VA_ARGS__))
+
+/// `extern __shared__ T name[]`.
+#define AK_DYNAMIC_SHARED(T, name) extern __shared__ T name[]
+
+/// Goes above a kernel's other macros. Keeps their counts in registers, and splits them by up to
+/// three integers that are the same across the grid.
+#define AK_KERNEL(...) AK_DETAIL_KERNEL("(" #__VA_ARGS__ ")", __VA_ARGS__)
+
+/// The same for a device function or a lambda.
+#define AK_SCOPE() AK_DETAIL_SCOPE()
+
+// Internals from here on.
+
+#define AK_DETAIL_MASK(...) \
+  static_cast<::autokernel::detail::GivenMask<sizeof(#__VA_ARGS__)>::Type>(__VA_ARGS__)
+
+// A conditional expression, not a function: a masked-off address must not be evaluated.
+#define AK_DETAIL_LOAD(probe, ptr, mask, ...)                                                     \
+  (AK_DETAIL_TEST(probe, AK_DETAIL_MASK(mask), sizeof(*(ptr)))                                    \
+       ? static_cast<::autokernel::detail::Loaded<decltype(*(ptr))>>(*(ptr))                      \
+       : ::autokernel::detail::Other<::autokernel::detail::Loaded<decltype(*(ptr))>>{__VA_ARGS__} \
+             .value)
+
+#define AK_DETAIL_STORE(probe, ptr, value, ...)                       \
+  (AK_DETAIL_TEST(probe, AK_DETAIL_MASK(__VA_ARGS__), sizeof(*(ptr))) \
+       ? static_cast<void>(*(ptr) = (value))                          \
+       : static_cast<void>(0))
+
+#define AK_DETAIL_CALL_ACCESS(...) ::autokernel::detail::access(__VA_ARGS__)
+#define AK_DETAIL_SECOND(first, second) (second)
+#define AK_DETAIL_IF_COMMAS(y, n, ...) \
+  AK_DETAIL_13TH(__VA_ARGS__, y, y, y, y, y, y, y, y, y, y, y, n, )
+#define AK_DETAIL_13TH(a, b, c, d, e, f, g, h, i, j, k, l, chosen, ...) chosen
+
+#ifdef __CUDA_ARCH__
+#define AK_DETAIL_UNROLL(pragma) _Pragma(#pragma)
+#else
+#define AK_DETAIL_UNROLL(pragma)
+#endif
+
+#define AK_DETAIL_KERNEL(names, ...) \
+  static_cast<void>(sizeof(::autokernel::detail::mention(__VA_ARGS__)))
+#define AK_DETAIL_SCOPE() static_cast<void>(0)
+#define AK_DETAIL_SITE(kind, macro) (::autokernel::detail::NoProbe{})
+#define AK_DETAIL_TEST(probe, on, bytes) (on)
+// With no comma it is the pointer as written: even a call that does nothing can reorder code.
+#define AK_DETAIL_ACCESS(probe, ...) \
+  AK_DETAIL_IF_COMMAS(AK_DETAIL_CALL_ACCESS, AK_DETAIL_SECOND, __VA_ARGS__)(probe, __VA_ARGS__)
+#define AK_DETAIL_LOOP(kind, macro, ...) __VA_ARGS__
+#define AK_DETAIL_PRAGMA_LOOP(kind, macro, pragma, ...) AK_DETAIL_UNROLL(pragma) __VA_ARGS__

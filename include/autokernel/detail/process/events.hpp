@@ -1,0 +1,119 @@
+// What the recorder tells its windows. Plain C structures, since the two may live in different
+// shared objects; pointers in them last only for the call.
+#pragma once
+
+#include <autokernel/detail/base/config.hpp>
+
+#include <cstddef>
+#include <cstdint>
+
+AK_DETAIL_NAMESPACE_BEGIN
+
+struct Gpu;  // model/hardware.hpp
+
+namespace detail {
+
+/// Stands for a whole stack of ranges, for as long as any session stays open.
+using RangeId = std::uint32_t;
+constexpr RangeId no_range = 0;
+/// All the ranges for which `max_rows` left no room.
+constexpr RangeId other_range = 1;
+
+constexpr std::uint64_t mixed_dtypes = UINT64_MAX;
+constexpr std::uint32_t no_carveout = UINT32_MAX;
+
+/// Ranges arrive in the order of their ids, so each after its parent. Counts are running totals.
+struct RangeEvent {
+  RangeId id;
+  RangeId parent;
+  const char* name;
+  std::size_t name_size;
+  std::uint64_t calls;
+  std::uint64_t replays;
+  std::uint64_t captures;  ///< the calls whose launches went into a graph, and so did not run
+  double flops;            ///< that its calls declared
+  double bytes;
+  std::uint64_t dtype;  ///< of those FLOPs, by `pack_name`; or `mixed_dtypes`
+};
+
+struct Geometry {
+  std::uint32_t grid[3];
+  std::uint32_t block[3];
+};
+
+/// One run of a kernel.
+struct KernelEvent {
+  const char* name;        ///< mangled
+  std::uint64_t sequence;  ///< of the call that launched it
+  std::uint64_t start_ns;  ///< with `end_ns`, zero if it was not timed
+  std::uint64_t end_ns;
+  std::uint64_t called_ns;  ///< when the launch call began, on the same clock; 0 if unknown
+  std::uint64_t launch_id;  ///< `%gridid`, which is unique within a context
+  std::uint32_t context;
+  std::uint32_t device;
+  std::uint32_t stream;
+  std::uint32_t thread;  ///< that made the call
+  Geometry geometry;
+  RangeId range;
+  std::uint32_t registers;     ///< of a thread; 0 if unknown
+  std::uint32_t shared_bytes;  ///< of a block
+  std::uint32_t carveout;      ///< as in `LaunchSetup`, or `no_carveout`
+  bool announced;              ///< whether `Observer::launched` has counted it
+};
+
+struct TransferEvent {
+  const char* kind;  ///< as in `Transfer::kind`
+  std::uint64_t bytes;
+  std::uint64_t start_ns;
+  std::uint64_t end_ns;
+  std::uint32_t device;
+  std::uint32_t stream;
+  std::uint64_t called_ns;  ///< as for a kernel
+  std::uint64_t count;      ///< more than 1 for a batch of copies, which is timed as a whole
+};
+
+struct KeyEvent;  // process/count_events.hpp
+struct CountEvent;
+struct EmulatedLaunch;
+
+/// Brackets the keys and counts that were read from the GPU at one time.
+enum class Reading : std::uint32_t {
+  firm,
+  provisional,  ///< kernels may have been half-way, so it stands only until the next one
+  over,
+};
+
+/// A window, as the recorder sees it. Calls come from any thread, but one at a time.
+struct Observer {
+  void* self;
+  /// A launch call will run this many kernels; negative to take back one that ran none.
+  void (*launched)(void* self, std::uint64_t sequence, std::int64_t kernels);
+  void (*kernel)(void* self, const KernelEvent* event);
+  void (*transfer)(void* self, const TransferEvent* event);
+  void (*dropped)(void* self, std::uint64_t records);
+  void (*range)(void* self, const RangeEvent* event);
+  void (*key)(void* self, const KeyEvent* event);
+  void (*count)(void* self, const CountEvent* event);
+  void (*emulated)(void* self, const EmulatedLaunch* launch);
+  void (*gpu)(void* self, const char* name);
+  /// Something is missing. `spoils_counts` if masks and loops may be wrong for it.
+  void (*problem)(void* self, const char* message, bool spoils_counts);
+  /// The window begins: running totals so far, and launches before `sequence`, are not its own.
+  /// `unsettled` is null, or why the GPU may have been at work.
+  void (*begin)(void* self, std::uint64_t sequence, bool traced, const char* unsynchronized);
+  /// The window is up to date, but for kernels that other threads have launched since it asked.
+  void (*caught_up)(void* self, std::uint64_t in_flight, const char* unsynchronized);
+  void (*reading)(void* self, Reading reading);
+  /// For `RecordOptions::timeline`: a thread has opened a range, or with `no_range` closed its
+  /// innermost.
+  void (*range_edge)(void* self, std::uint32_t thread, RangeId range, std::uint64_t time_ns);
+  void (*device)(void* self, const Gpu* gpu);
+  /// The bytes of local memory for each thread of a kernel. `name` is mangled.
+  void (*local_memory)(void* self, const char* name, std::uint32_t bytes);
+  /// The SMs of a green context, or 0 for one that has them all. If any context is announced, all
+  /// are, but for green ones that are older than the tracing.
+  void (*context)(void* self, std::uint32_t context, std::uint32_t sms);
+};
+
+}  // namespace detail
+AK_DETAIL_NAMESPACE_END

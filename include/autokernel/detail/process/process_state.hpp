@@ -1,0 +1,134 @@
+// The one place where every shared object in a process meets, and how each finds it.
+//
+// device.hpp includes this file, so it stays clear of the C++ library's heavy headers.
+#pragma once
+
+#include <autokernel/detail/base/config.hpp>
+#include <autokernel/detail/base/elf.hpp>
+
+#include <pthread.h>
+
+#include <cstddef>
+#include <cstdint>
+
+AK_DETAIL_NAMESPACE_BEGIN
+namespace detail {
+
+struct Listener;     // process/listeners.hpp
+struct RecorderApi;  // process/recorder_api.hpp
+struct Unit;         // process/units.hpp
+
+/// Version of the plain C structures that objects share: ProcessState and all that it leads to.
+/// Objects that disagree on it do not see each other, and keep a hub each.
+#define AK_DETAIL_INTERFACE_VERSION 3
+
+/// Created zeroed, which is also an unlocked mutex, and never freed. Objects of other interface
+/// versions read `whole_process`, so it must stay where it is.
+struct ProcessState {
+  /// Non-zero while a session is open. All but `units` are read without the lock.
+  std::uint32_t recording;
+  std::uint32_t unit_changes;   ///< rises whenever a unit joins
+  std::uint32_t whole_process;  ///< non-zero once an object has acted on AUTOKERNEL_PROFILE
+  std::uint32_t emulator;       ///< non-zero once an object with emulated kernels has loaded
+  const RecorderApi* recorder;  ///< set once, by the first object to open a session
+  Listener* listeners;
+  Unit* units;
+  pthread_mutex_t lock;  ///< guards `units`
+  /// Hears of cudaProfilerStart and cudaProfilerStop while kernels are traced, on their thread.
+  void (*profiler_switch)(bool on);
+  std::uint32_t tracing;  ///< non-zero while CUPTI reports launches
+};
+
+template <class T>
+T load_shared(const T& shared) {
+  return __atomic_load_n(&shared, __ATOMIC_ACQUIRE);
+}
+
+template <class T, class Value>
+void store_shared(T& shared, Value value) {
+  __atomic_store_n(&shared, static_cast<T>(value), __ATOMIC_RELEASE);
+}
+
+#define AK_DETAIL_JOIN_TOKENS(a, b) a##b
+#define AK_DETAIL_JOIN(a, b) AK_DETAIL_JOIN_TOKENS(a, b)
+
+/// One copy to each executable or shared object, whatever its default visibility.
+#define AK_DETAIL_PER_OBJECT __attribute__((visibility("hidden")))
+
+#define AK_DETAIL_STATE_POINTER \
+  AK_DETAIL_JOIN(autokernel_process_state_v, AK_DETAIL_INTERFACE_VERSION)
+extern "C" {
+/// This object's pointer to the hub.
+AK_DETAIL_PER_OBJECT __attribute__((used)) inline ProcessState* AK_DETAIL_STATE_POINTER = nullptr;
+}
+
+/// Symbols cannot lead to another object's slot: it may be hidden, loaded with RTLD_LOCAL, or in an
+/// executable that exports nothing. So each object carries an ELF note with its slot's offset.
+struct ProcessStateNote {
+  elf::NoteHeader header;  ///< its type is the interface version
+  char owner[12];
+  std::int32_t slot_offset;  ///< from this field
+};
+
+/// Calls `visit(interface_version, hub)` for each of our notes in one loaded segment. The hub is
+/// null if that object has not looked for it yet.
+template <class Visit>
+void for_each_process_state_in(const char* notes, std::size_t size, std::size_t alignment,
+                               Visit& visit) {
+  const auto padded = [&](std::size_t bytes) { return (bytes + alignment - 1) & ~(alignment - 1); };
+  for (std::size_t at = 0; at + sizeof(ProcessStateNote) <= size;) {
+    const auto* note = reinterpret_cast<const ProcessStateNote*>(notes + at);
+    if (note->header.owner_size == sizeof "autokernel" &&
+        __builtin_memcmp(note->owner, "autokernel", sizeof "autokernel") == 0) {
+      const char* slot = notes + at + offsetof(ProcessStateNote, slot_offset) + note->slot_offset;
+      visit(note->header.type, load_shared(*reinterpret_cast<ProcessState* const*>(slot)));
+    }
+    at += padded(padded(sizeof note->header + note->header.owner_size) + note->header.data_size);
+  }
+}
+
+/// The same for the whole process.
+template <class Visit>
+void for_each_process_state(Visit visit) {
+  elf::find_object([&](const elf::LoadedObject& object) {
+    for (int i = 0; i < object.segment_count; ++i) {
+      const elf::Segment& segment = object.segments[i];
+      if (!segment.holds_notes()) continue;
+      // NOLINTNEXTLINE(performance-no-int-to-ptr): the loader gives an integer
+      const auto* notes = reinterpret_cast<const char*>(object.mapping.base + segment.address);
+      for_each_process_state_in(notes, segment.size, segment.alignment == 8 ? 8 : 4, visit);
+    }
+    return false;
+  });
+}
+
+AK_DETAIL_PER_OBJECT __attribute__((noinline, cold)) inline ProcessState* find_process_state() {
+#ifndef __CUDA_ARCH__
+  asm(".pushsection .note.autokernel, \"a\", %note\n"
+      ".balign 4\n"
+      ".long 11, 4, " AK_DETAIL_QUOTE(AK_DETAIL_INTERFACE_VERSION) "\n"
+      ".ascii \"autokernel\\0\\0\"\n"
+      ".long " AK_DETAIL_QUOTE(AK_DETAIL_STATE_POINTER) " - .\n"
+      ".popsection");
+#endif
+  // The outer walk only holds the loader's lock, so that two objects cannot both find nothing and
+  // create a hub each.
+  elf::find_object([](const elf::LoadedObject& /*first*/) {
+    ProcessState* found = nullptr;
+    for_each_process_state([&](std::uint32_t version, ProcessState* known) {
+      if (version == AK_DETAIL_INTERFACE_VERSION && known != nullptr) found = known;
+    });
+    store_shared(AK_DETAIL_STATE_POINTER, found != nullptr ? found : new ProcessState{});
+    return true;
+  });
+  return load_shared(AK_DETAIL_STATE_POINTER);
+}
+
+/// The process's hub. Any thread may call this, also from a static initialiser.
+AK_DETAIL_PER_OBJECT inline ProcessState& process_state() {
+  ProcessState* known = load_shared(AK_DETAIL_STATE_POINTER);
+  return known != nullptr ? *known : *find_process_state();
+}
+
+}  // namespace detail
+AK_DETAIL_NAMESPACE_END

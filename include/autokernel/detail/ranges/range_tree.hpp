@@ -1,0 +1,243 @@
+// Every distinct stack of ranges seen while recording, numbered, and how often each was opened.
+#pragma once
+
+#include <autokernel/detail/process/events.hpp>
+#include <autokernel/detail/process/process_state.hpp>
+#include <autokernel/detail/ranges/range_key.hpp>
+
+#include <algorithm>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <mutex>
+#include <string>
+#include <utility>
+#include <vector>
+
+AK_DETAIL_NAMESPACE_BEGIN
+namespace detail {
+
+struct RangeNode {
+  [[nodiscard]] bool is(const RangeNode& outer, const std::uint64_t* words,
+                        std::size_t size) const {
+    return parent == &outer && key.size() == size &&
+           std::memcmp(key.data(), words, size * sizeof *words) == 0;
+  }
+
+  /// What is not a sensible amount counts as unknown.
+  void declare(double more_flops, double more_bytes, std::uint64_t more_dtype) {
+    const auto add = [](std::atomic<double>& sum, double more) {
+      if (!(more > 0 && more < 0x1p64)) return false;
+      for (double old = sum; !sum.compare_exchange_weak(old, old + more);) {
+      }
+      return true;
+    };
+    add(bytes, more_bytes);
+    if (!add(flops, more_flops)) return;
+    std::uint64_t known = 0;
+    if (!dtype.compare_exchange_strong(known, more_dtype) && known != more_dtype)
+      dtype = mixed_dtypes;
+  }
+
+  const RangeId id;
+  RangeNode* const parent;  ///< null for the root
+  const std::uint64_t hash;
+  const std::vector<std::uint64_t> key;
+  std::atomic<std::uint64_t> replays{0};
+  std::atomic<std::uint64_t> captures{0};
+  std::atomic<std::uint64_t> captured_call{0};  ///< the latest
+  std::atomic<double> flops{0};
+  std::atomic<double> bytes{0};
+  std::atomic<std::uint64_t> dtype{0};
+};
+
+/// One thread's calls of each range, so that threads share nothing that they write. It passes to
+/// another thread when its own ends.
+struct RangeTally {
+  std::vector<std::uint64_t> calls;  ///< by id; resized under the tree's lock
+  RangeTally* next;
+  std::uint64_t number;
+  bool is_taken;
+};
+
+/// Any thread may use it, and only a new range takes its lock. Nodes stay where they are for as
+/// long as the tree lives.
+class RangeTree {
+ public:
+  RangeTree() {
+    RangeKey other;
+    other.add(KeyToken::suffix, "other");
+    root_ = add_node(nullptr, 0, other.data(), 0);
+    other_ = add_node(root_, 0, other.data(), other.size());
+  }
+
+  ~RangeTree() {
+    for (const RangeNode* node : nodes_) delete node;
+    while (table_ != nullptr) delete std::exchange(table_, table_->smaller);
+    while (tallies_ != nullptr) delete std::exchange(tallies_, tallies_->next);
+  }
+
+  RangeTree(const RangeTree&) = delete;
+  RangeTree& operator=(const RangeTree&) = delete;
+
+  /// Makes room for this many more: the ranges so far are not the new window's.
+  void allow(std::size_t max_ranges) {
+    const std::lock_guard<std::mutex> lock(mutex_);
+    store_shared(room_, std::max(room_, max_ranges));
+  }
+
+  [[nodiscard]] RangeNode& root() const { return *root_; }
+
+  /// The range with this key inside `parent`, or "other" if it is new and there is no room.
+  __attribute__((noinline)) RangeNode& child(RangeNode& parent, const std::uint64_t* key,
+                                             std::size_t size) {
+    const bool is_full = load_shared(room_) == 0;  // read first: the last node comes before it
+    const std::uint64_t hash = hash_of(parent, key, size);
+    if (RangeNode* known = find(parent, hash, key, size)) return *known;
+    return is_full ? *other_ : add_child(parent, hash, key, size);
+  }
+
+  /// Where a graph's work belongs that was captured in `captured` and is replayed in `replaying`:
+  /// the first stack under the second, less the outer ranges that both have. Null if that leaves
+  /// nothing of the first.
+  RangeNode* graft(RangeId replaying, RangeId captured) {
+    const std::vector<RangeNode*> outer = path_to(replaying);
+    const std::vector<RangeNode*> inner = path_to(captured);
+    std::size_t shared = 0;
+    while (shared < outer.size() && shared < inner.size() && outer[shared] == inner[shared]) {
+      ++shared;
+    }
+    if (shared == inner.size()) return nullptr;
+    RangeNode* node = outer.empty() ? root_ : outer.back();
+    for (std::size_t i = shared; i < inner.size(); ++i) {
+      const std::vector<std::uint64_t>& key = inner[i]->key;
+      node = inner[i] == other_ ? other_ : &child(*node, key.data(), key.size());
+    }
+    return node;
+  }
+
+  RangeTally& take_tally() {
+    const std::lock_guard<std::mutex> lock(mutex_);
+    RangeTally* tally = tallies_;
+    while (tally != nullptr && tally->is_taken) tally = tally->next;
+    if (tally == nullptr) {
+      const std::uint64_t number = tallies_ != nullptr ? tallies_->number + 1 : 0;
+      tally = tallies_ = new RangeTally{{}, tallies_, number, false};
+    }
+    tally->is_taken = true;
+    return *tally;
+  }
+
+  void give_back(RangeTally& tally) {
+    const std::lock_guard<std::mutex> lock(mutex_);
+    tally.is_taken = false;
+  }
+
+  /// Returns a number that no other call of this range has.
+  std::uint64_t count_call(RangeTally& tally, RangeId id) {
+    if (id >= tally.calls.size()) extend(tally, id);
+    const std::uint64_t calls = tally.calls[id] + 1;
+    store_shared(tally.calls[id], calls);
+    return tally.number << 48U ^ calls;
+  }
+
+  template <class Visit>
+  void for_each(const Visit& visit) const {
+    const std::lock_guard<std::mutex> lock(mutex_);
+    std::string name;
+    for (const RangeNode* node : nodes_) {
+      std::uint64_t calls = 0;
+      for (const RangeTally* tally = tallies_; tally != nullptr; tally = tally->next) {
+        if (node->id < tally->calls.size()) calls += load_shared(tally->calls[node->id]);
+      }
+      name.clear();
+      format_key(name, node->key.data(), node->key.size());
+      visit(RangeEvent{node->id, node->parent != nullptr ? node->parent->id : no_range, name.data(),
+                       name.size(), calls, node->replays, node->captures, node->flops, node->bytes,
+                       node->dtype});
+    }
+  }
+
+ private:
+  /// Open addressing, at most half full. Outgrown ones are kept, since a thread may be reading one.
+  struct Table {
+    std::vector<RangeNode*> slots;
+    Table* smaller;
+
+    void insert(RangeNode* node) {
+      std::size_t at = node->hash;
+      while (slots[at & (slots.size() - 1)] != nullptr) ++at;
+      store_shared(slots[at & (slots.size() - 1)], node);
+    }
+  };
+
+  /// Two words a step, since each step waits for a multiplication.
+  static std::uint64_t hash_of(const RangeNode& parent, const std::uint64_t* key,
+                               std::size_t size) {
+    constexpr std::uint64_t odd = 0x9E3779B97F4A7C15;
+    const std::uint64_t* end = key + size;
+    std::uint64_t sum = parent.hash + (size % 2 != 0 ? *key++ : 0);
+    for (; key != end; key += 2) sum = sum * (odd * odd) + (key[0] * odd + key[1]);
+    sum = (sum ^ sum >> 32U) * odd;
+    return sum ^ sum >> 32U;
+  }
+
+  RangeNode* find(const RangeNode& parent, std::uint64_t hash, const std::uint64_t* key,
+                  std::size_t size) const {
+    const std::vector<RangeNode*>& slots = load_shared(table_)->slots;
+    for (std::size_t at = hash;; ++at) {
+      RangeNode* node = load_shared(slots[at & (slots.size() - 1)]);
+      if (node == nullptr || (node->hash == hash && node->is(parent, key, size))) return node;
+    }
+  }
+
+  __attribute__((noinline)) RangeNode& add_child(RangeNode& parent, std::uint64_t hash,
+                                                 const std::uint64_t* key, std::size_t size) {
+    const std::lock_guard<std::mutex> lock(mutex_);
+    if (RangeNode* known = find(parent, hash, key, size)) return *known;
+    if (room_ == 0) return *other_;
+    if (2 * nodes_.size() >= table_->slots.size()) {
+      auto* larger = new Table{std::vector<RangeNode*>(2 * table_->slots.size()), table_};
+      for (std::size_t id = other_range + 1; id < nodes_.size(); ++id) larger->insert(nodes_[id]);
+      store_shared(table_, larger);
+    }
+    RangeNode* node = add_node(&parent, hash, key, size);
+    table_->insert(node);
+    store_shared(room_, room_ - 1);
+    return *node;
+  }
+
+  RangeNode* add_node(RangeNode* parent, std::uint64_t hash, const std::uint64_t* key,
+                      std::size_t size) {
+    nodes_.push_back(
+        new RangeNode{static_cast<RangeId>(nodes_.size()), parent, hash, {key, key + size}});
+    return nodes_.back();
+  }
+
+  __attribute__((noinline)) void extend(RangeTally& tally, RangeId id) {
+    const std::lock_guard<std::mutex> lock(mutex_);
+    tally.calls.resize(std::size_t{id} + id / 2 + 64);
+  }
+
+  /// Outermost first, without the root.
+  std::vector<RangeNode*> path_to(RangeId id) {
+    const std::lock_guard<std::mutex> lock(mutex_);
+    std::vector<RangeNode*> path;
+    for (RangeNode* at = id < nodes_.size() ? nodes_[id] : root_; at != root_; at = at->parent) {
+      path.insert(path.begin(), at);
+    }
+    return path;
+  }
+
+  mutable std::mutex mutex_;  ///< for all changes
+  std::vector<RangeNode*> nodes_;
+  RangeNode* root_;
+  RangeNode* other_;
+  Table* table_ = new Table{std::vector<RangeNode*>(256), nullptr};
+  RangeTally* tallies_ = nullptr;
+  std::size_t room_ = 0;
+};
+
+}  // namespace detail
+AK_DETAIL_NAMESPACE_END

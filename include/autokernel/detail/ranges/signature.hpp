@@ -1,0 +1,84 @@
+// What comes before the shapes in an op's name: "Softmax(x, out)".
+#pragma once
+
+#include <autokernel/detail/process/process_state.hpp>
+#include <autokernel/detail/ranges/shapes.hpp>
+#include <autokernel/detail/ranges/type_name.hpp>
+#include <autokernel/ops/tensor_traits.hpp>
+
+#include <initializer_list>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <utility>
+
+AK_DETAIL_NAMESPACE_BEGIN
+namespace detail {
+
+inline std::string parameter_list(std::initializer_list<std::string_view> printed_types) {
+  std::string list;
+  for (const std::string_view type : printed_types) {
+    if (!list.empty()) list += ", ";
+    list += TypeNameTidier::tidy(type);
+  }
+  return '(' + list + ')';
+}
+
+template <class... Types>
+struct Parameters {
+  static std::string text() { return parameter_list({raw_type_name<Types>()...}); }
+};
+
+// Never defined. A pointer to a noexcept function converts to the one without.
+template <class Result, class... Types>
+Parameters<Types...> parameters_of(Result (*)(Types...));
+#define AK_DETAIL_PARAMETERS_OF(...)                   \
+  template <class Result, class Class, class... Types> \
+  Parameters<Types...> parameters_of(Result (Class::*)(Types...) __VA_ARGS__)
+AK_DETAIL_PARAMETERS_OF();
+AK_DETAIL_PARAMETERS_OF(&);
+AK_DETAIL_PARAMETERS_OF(&&);
+AK_DETAIL_PARAMETERS_OF(const);
+AK_DETAIL_PARAMETERS_OF(const&);
+AK_DETAIL_PARAMETERS_OF(const&&);
+#undef AK_DETAIL_PARAMETERS_OF
+
+// A function that is overloaded, a template or private has no one address that we could take.
+template <class Op>
+using ForwardParameters = decltype(parameters_of(std::declval<decltype(&Op::forward)>()));
+template <class Op>
+using CallParameters = decltype(parameters_of(std::declval<decltype(&Op::operator())>()));
+template <class Op>
+using SignatureAddress = decltype(&Op::signature);
+template <class Op>
+using SignatureText = std::enable_if_t<!std::is_member_pointer_v<SignatureAddress<Op>> &&
+                                       is_text<Bare<decltype(Op::signature)>>>;
+
+template <class Op>
+std::string signature_of() {
+  static_assert(has<SignatureText, Op> || !has<SignatureAddress, Op>,
+                "autokernel: declare it as `static constexpr auto signature = \"(x, out)\";`");
+  if constexpr (has<SignatureText, Op>) {
+    const std::string text(text_of(Op::signature));
+    return begins_with(text, "(") ? text : '(' + text + ')';
+  } else if constexpr (has<ForwardParameters, Op>) {
+    return ForwardParameters<Op>::text();
+  } else if constexpr (has<CallParameters, Op>) {
+    return CallParameters<Op>::text();
+  } else {
+    return "()";
+  }
+}
+
+/// A class, because nvcc refuses a visibility on a function of a type with internal linkage.
+struct AK_DETAIL_PER_OBJECT Titles {
+  /// Worked out at first use, and never freed, so that a static destructor may open a range.
+  template <class Op>
+  static std::string_view of() {
+    static const std::string* const title = new std::string(type_name<Op>() + signature_of<Op>());
+    return *title;
+  }
+};
+
+}  // namespace detail
+AK_DETAIL_NAMESPACE_END

@@ -1,0 +1,144 @@
+// The names of types without RTTI, spelt alike by g++, clang++ and nvcc.
+#pragma once
+
+#include <autokernel/detail/base/config.hpp>
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <vector>
+
+AK_DETAIL_NAMESPACE_BEGIN
+namespace detail {
+
+/// Returns a plain pointer, because g++ would explain an alias in the return type after `T`.
+template <class T>
+constexpr const char* function_naming() {
+  return __PRETTY_FUNCTION__;
+}
+
+/// `T` as this compiler prints it.
+template <class T>
+constexpr std::string_view raw_type_name() {
+  const std::string_view function = function_naming<T>();  // "... [with T = int]", "... [T = int]"
+  const std::size_t begin = function.find("T = ") + 4;
+  return function.substr(begin, function.size() - 1 - begin);
+}
+
+constexpr bool begins_with(std::string_view text, std::string_view prefix) {
+  return text.substr(0, prefix.size()) == prefix;
+}
+
+constexpr bool is_name_character(char c) {
+  return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '_' ||
+         c == '$' || static_cast<unsigned char>(c) >= 0x80;
+}
+
+/// Rewrites a printed type without its scopes, the standard library's default arguments, or any one
+/// compiler's habits: "const std::vector<at::Tensor, std::allocator<at::Tensor> > &" becomes
+/// "const vector<Tensor>&".
+class TypeNameTidier {
+ public:
+  static std::string tidy(std::string_view printed) {
+    TypeNameTidier tidier(printed);
+    while (!tidier.rest_.empty()) tidier.step();
+    return tidier.out_;
+  }
+
+ private:
+  explicit TypeNameTidier(std::string_view printed) : rest_(printed) {}
+
+  void step() {
+    const char c = rest_[0];
+    if (is_name_character(c)) {
+      word();
+    } else if (begins_with(rest_, "::") && !begins_with(rest_, "::*")) {
+      out_.resize(name_begin_);
+      rest_.remove_prefix(2);
+    } else if (c == '\'') {
+      const std::size_t quote = rest_.find('\'', begins_with(rest_, "'\\") ? 3 : 2);
+      copy(quote == std::string_view::npos ? rest_.size() : quote + 1);
+    } else if (c == '<' || c == '(' || c == '{' || c == '[') {
+      // A scope may hold brackets: "{anonymous}::", "Outer<int>::", "f(int)::".
+      outer_begins_.push_back(name_begin_);
+      copy(1);
+      name_begin_ = out_.size();
+    } else if ((c == '>' || c == ')' || c == '}' || c == ']') && !outer_begins_.empty()) {
+      close_bracket();
+    } else if (c == ' ' && rest_.find_first_of("*&>([", 1) == 1) {
+      rest_.remove_prefix(1);
+    } else {
+      copy(1);
+      if (c == '*' && !rest_.empty() && is_name_character(rest_[0])) out_ += ' ';  // "*const"
+      name_begin_ = out_.size();
+    }
+  }
+
+  void word() {
+    if (respell("long long unsigned int", "unsigned long long") ||
+        respell("long unsigned int", "unsigned long") || respell("long int", "long") ||
+        respell("short unsigned int", "unsigned short") || respell("short int", "short")) {
+      return;
+    }
+    std::size_t size = 0;
+    while (size < rest_.size() && is_name_character(rest_[size])) ++size;
+    const std::string_view name = rest_.substr(0, size);
+    if (name == "operator") {  // the scope of a local class; its symbol is no bracket
+      size = rest_.find('(');
+      copy(size == std::string_view::npos ? rest_.size() : size);
+    } else if (name[0] >= '0' && name[0] <= '9') {
+      out_ += name.substr(0, name.find_last_not_of("uUlL") + 1);
+      rest_.remove_prefix(size);
+    } else {
+      copy(size);
+    }
+  }
+
+  bool respell(std::string_view from, std::string_view to) {
+    if (!begins_with(rest_, from)) return false;
+    out_ += to;
+    rest_.remove_prefix(from.size());
+    return true;
+  }
+
+  void close_bracket() {
+    copy(1);
+    name_begin_ = outer_begins_.back();
+    outer_begins_.pop_back();
+    for (const std::string_view qualifier : {" const", " volatile", " mutable", " &&", " &"}) {
+      const std::size_t scope = rest_.find("::");  // "f() const::Local"
+      if (begins_with(rest_, qualifier) && scope != std::string_view::npos &&
+          rest_.find_first_of(",>)") > scope) {
+        rest_.remove_prefix(qualifier.size());
+      }
+    }
+    const std::string_view name = std::string_view(out_).substr(name_begin_);
+    const bool later_argument = name_begin_ >= 2 && out_[name_begin_ - 2] == ',';
+    if (later_argument && (begins_with(name, "allocator<") || begins_with(name, "char_traits<") ||
+                           begins_with(name, "default_delete<"))) {
+      name_begin_ -= 2;
+      out_.resize(name_begin_);
+    } else if (name == "basic_string<char>" || name == "basic_string_view<char>") {
+      out_.resize(out_.size() - std::string_view("<char>").size());
+      out_.erase(name_begin_, std::string_view("basic_").size());
+    }
+  }
+
+  void copy(std::size_t size) {
+    out_ += rest_.substr(0, size);
+    rest_.remove_prefix(size);
+  }
+
+  std::string_view rest_;
+  std::string out_;
+  std::size_t name_begin_ = 0;             ///< in `out_`, of the name that a "::" would erase
+  std::vector<std::size_t> outer_begins_;  ///< the same outside each open bracket
+};
+
+template <class T>
+std::string type_name() {
+  return TypeNameTidier::tidy(raw_type_name<T>());
+}
+
+}  // namespace detail
+AK_DETAIL_NAMESPACE_END

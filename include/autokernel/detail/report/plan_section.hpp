@@ -1,0 +1,129 @@
+// The report's optimisation plan.
+#pragma once
+
+#include <autokernel/detail/analysis/findings.hpp>
+#include <autokernel/detail/analysis/plan.hpp>
+#include <autokernel/detail/analysis/ranking.hpp>
+#include <autokernel/detail/report/finding_text.hpp>
+#include <autokernel/detail/report/labels.hpp>
+#include <autokernel/detail/report/numbers.hpp>
+#include <autokernel/detail/report/page.hpp>
+#include <autokernel/model/profile.hpp>
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+AK_DETAIL_NAMESPACE_BEGIN
+namespace detail {
+
+inline constexpr std::size_t plan_indent = 8;
+inline constexpr std::size_t field_indent = plan_indent + 12;
+
+inline void print_where(Page& page, const Workload& workload, std::size_t others) {
+  if (workload.ops != 0) page.line(plan_indent, "Op:         " + op_label(workload.op));
+  if (others != 0)
+    page.line(field_indent, "and " + counted(others, "other op or shape", "other ops or shapes"));
+}
+
+inline void print_finding(Page& page, const Finding& finding, const Findings& all,
+                          KernelLabels& labels, const ShortPlaces& places) {
+  const Workload& workload = all.workloads[finding.workload];
+  const FindingText words = words_of(finding, all);
+  std::string priority = priority_name(finding);
+  priority.resize(plan_indent, ' ');
+  page.line(0, priority + words.title + " in " + labels(workload.kernel->name));
+  page.line(plan_indent, "Could save: " + saving_text(finding, all));
+  print_where(page, workload, finding.others + std::max<std::size_t>(workload.ops, 1) - 1);
+  if (finding.place != nullptr) {
+    page.line(plan_indent, "Line:       " + places(*finding.place));
+    const std::string code = one_line_of(*finding.place);
+    if (!code.empty()) page.line(field_indent, clipped(code, Page::room(field_indent)));
+  }
+  page.paragraph(plan_indent, "Evidence:   ", words.evidence);
+  page.paragraph(plan_indent, "Change:     ", words.change);
+  if (!finding.saving) page.line(plan_indent, ncu_command(*workload.kernel, all));
+  page.blank();
+}
+
+inline void print_findings(Page& page, const Findings& all, KernelLabels& labels,
+                           const ShortPlaces& places) {
+  constexpr std::size_t most_minor = 5;
+  std::size_t low = 0;
+  std::size_t unestimated = 0;
+  std::size_t left_out = 0;
+  for (const Finding& finding : all.ranked) {
+    if (finding.priority == Priority::low && ++(finding.saving ? low : unestimated) > most_minor) {
+      ++left_out;
+    } else {
+      print_finding(page, finding, all, labels, places);
+    }
+  }
+  if (left_out != 0) page.line(0, "... (" + counted(left_out, "lesser finding") + ')');
+  if (all.ranked.empty()) page.line(0, "No findings.");
+  if (left_out != 0 || all.ranked.empty()) page.blank();
+}
+
+/// The kernels that take much time and have no finding.
+inline void print_the_rest(Page& page, const Findings& all, const Ranking& ranking,
+                           KernelLabels& labels) {
+  for (const auto* list : {&all.healthy, &all.unexplained}) {
+    if (list->empty()) continue;
+    page.line(0, list == &all.healthy ? "Near a peak of this GPU, so left alone:"
+                                      : "Here the evidence ends, and Nsight Compute can say more:");
+    for (const std::size_t number : *list) {
+      const Workload& workload = all.workloads[number];
+      page.paragraph(2, "- ",
+                     labels(workload.kernel->name) + ": " +
+                         percent(workload.kernel->total_ns.value_or(0), ranking.total_ns) +
+                         " of GPU time. " + roof_text(workload));
+      if (!workload.op.empty()) page.line(4, "in " + op_label(workload.op));
+      if (list == &all.unexplained) page.line(4, ncu_command(*workload.kernel, all));
+    }
+    page.blank();
+  }
+}
+
+inline void print_amdahl(Page& page, const Ranking& ranking) {
+  const std::uint64_t part_ns = ranking.supported_ns;
+  const std::optional<double> bound = amdahl_bound(part_ns, ranking.total_ns);
+  if (part_ns == 0) {
+    page.line(0, "Amdahl bound:      1.00x, as no supported kernel takes any time");
+    return;
+  }
+  page.line(0, "Amdahl bound:      " +
+                   (bound ? decimal(*bound, 2) + "x, if the supported kernels took no time at all"
+                          : "none, as the supported kernels take all the time"));
+  page.line(19, decimal(amdahl_speedup(part_ns, ranking.total_ns, 2), 2) +
+                    "x, if they ran twice as fast");
+  page.blank();
+  page.paragraph(
+      0, "",
+      "The bound assumes that kernels run one after another and that the others stay as they "
+      "are. It is a limit on the gain in GPU time, not a forecast, and leaves out copies "
+      "and time on the host.");
+}
+
+inline void print_plan(Page& page, const Findings& findings, const Ranking& ranking,
+                       KernelLabels& labels, const ShortPlaces& places) {
+  if (ranking.total_ns == 0) return;
+  page.heading("OPTIMIZATION PLAN");
+  print_findings(page, findings, labels, places);
+  print_the_rest(page, findings, ranking, labels);
+  if (const std::string caveats = caveats_of(findings, ranking.total_ns); !caveats.empty()) {
+    page.paragraph(0, "", caveats);
+    page.blank();
+  }
+  const auto of_total = [&ranking](std::uint64_t part_ns) {
+    return percent(part_ns, ranking.total_ns) + " of GPU time";
+  };
+  page.line(0, "Supported kernels: " + of_total(ranking.supported_ns));
+  page.line(0, "Top 5 kernels:     " + of_total(top_ns(ranking, 5)));
+  print_amdahl(page, ranking);
+}
+
+}  // namespace detail
+AK_DETAIL_NAMESPACE_END

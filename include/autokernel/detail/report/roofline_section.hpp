@@ -1,0 +1,58 @@
+// The report's roofline.
+#pragma once
+
+#include <autokernel/detail/analysis/roofline.hpp>
+#include <autokernel/detail/report/finding_text.hpp>
+#include <autokernel/detail/report/labels.hpp>
+#include <autokernel/detail/report/numbers.hpp>
+#include <autokernel/detail/report/page.hpp>
+#include <autokernel/detail/report/table.hpp>
+
+#include <algorithm>
+#include <cstddef>
+#include <string>
+#include <vector>
+
+AK_DETAIL_NAMESPACE_BEGIN
+namespace detail {
+
+inline void print_roofline(Page& page, const std::vector<RooflinePoint>& points, std::size_t top,
+                           KernelLabels& labels) {
+  Table table("srrlrrl",
+              {"Kernel or op", "GB/s", "Of peak", "Bytes are", "TFLOP/s", "Of peak", "Verdict"});
+  const auto of_peak = [](double part, bool lacks_peak) -> std::string {
+    if (lacks_peak) return "?";
+    return part > 0 ? rough_percent(part) : "-";
+  };
+  std::vector<std::string> unknown;
+  bool any_requested = false;
+  for (std::size_t i = 0; i < std::min(top, points.size()); ++i) {
+    const RooflinePoint& point = points[i];
+    const bool has_bytes = point.bytes > 0;
+    any_requested |= has_bytes && !point.declared;
+    for (const std::string& name : unknown_peaks(point)) {
+      if (std::find(unknown.begin(), unknown.end(), name) == unknown.end()) unknown.push_back(name);
+    }
+    const char* source = point.declared ? "declared" : "requested";
+    table.row({point.kernel != nullptr ? labels(point.kernel->name) : op_label(point.op),
+               has_bytes ? decimal(point.bytes_per_ns(), 0) : "-",
+               of_peak(point.memory_share(), point.lacks_memory_peak()), has_bytes ? source : "-",
+               point.flops > 0 ? decimal(point.flops_per_ns() / 1000, 2) + ' ' + point.dtype : "-",
+               of_peak(point.compute_share(), point.lacks_compute_peak()),
+               bound_name(point.bound)});
+    if (point.kernel != nullptr && point.total_ns != point.kernel->total_ns)
+      table.below().line(2, "in " + op_label(point.op));
+  }
+  if (table.empty()) return;
+  page.heading("ROOFLINE");
+  table.print(page);
+  if (!unknown.empty()) page.paragraph(0, "? ", unknown_peaks_text(unknown));
+  if (!any_requested) return;
+  page.blank();
+  page.paragraph(0, "",
+                 "Requested bytes are those of the annotated loads and stores alone. They are not "
+                 "DRAM traffic: a cache may serve them, and so they may pass its peak.");
+}
+
+}  // namespace detail
+AK_DETAIL_NAMESPACE_END

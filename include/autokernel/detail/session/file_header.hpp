@@ -1,0 +1,74 @@
+// What lies at the path that a profile is about to replace, judged by its first bytes.
+#pragma once
+
+#include <autokernel/detail/base/config.hpp>
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cstddef>
+#include <string>
+
+AK_DETAIL_NAMESPACE_BEGIN
+namespace detail {
+
+/// At most `limit` bytes. Empty if the file cannot be read.
+inline std::string read_prefix(const std::string& path, std::size_t limit) {
+  std::string bytes;
+  const int file = ::open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+  if (file < 0) return bytes;
+  for (char block[4096]; bytes.size() < limit;) {
+    const ssize_t size = ::read(file, block, sizeof block);
+    if (size <= 0) break;
+    bytes.append(block, static_cast<std::size_t>(size));
+  }
+  ::close(file);
+  return bytes.substr(0, limit);
+}
+
+inline bool is_same_file(const struct stat& a, const struct stat& b) {
+  return a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+}
+
+/// Through any links. False if either is missing.
+inline bool is_same_file(const std::string& a, const std::string& b) {
+  struct stat first{};
+  struct stat second{};
+  return ::stat(a.c_str(), &first) == 0 && ::stat(b.c_str(), &second) == 0 &&
+         is_same_file(first, second);
+}
+
+/// All false and empty where a write can destroy nothing: no file, an empty one, or no regular one.
+struct FileHeader {
+  bool is_profile = false;
+  bool is_other_data = false;
+  /// From the profile's "writer" key, if it has one. See process_identity.hpp.
+  std::string process;
+  std::string job;
+};
+
+inline FileHeader read_file_header(const std::string& path) {
+  FileHeader header;
+  struct stat file{};
+  if (::stat(path.c_str(), &file) != 0 || !S_ISREG(file.st_mode) || file.st_size == 0)
+    return header;
+  std::string text;
+  for (const char byte : read_prefix(path, 512)) {
+    if (byte != ' ' && byte != '\t' && byte != '\r' && byte != '\n') text += byte;
+  }
+  header.is_profile = text.rfind(R"({"format":"autokernel-profile")", 0) == 0;
+  header.is_other_data = !header.is_profile;
+  if (!header.is_profile) return header;
+  const auto value_after = [&text](const std::string& key) {
+    const std::size_t at = text.find(key);
+    const std::size_t begin = at == std::string::npos ? text.size() : at + key.size();
+    return text.substr(begin, text.find('"', begin) - begin);
+  };
+  header.process = value_after(R"("writer":{"process":")");
+  header.job = value_after(R"(,"job":")");
+  return header;
+}
+
+}  // namespace detail
+AK_DETAIL_NAMESPACE_END

@@ -1,0 +1,146 @@
+#include <cli/commands/overwrite.hpp>
+
+#include <cli/commands/inputs.hpp>
+#include <cli/commands/output.hpp>
+#include <cli/failure.hpp>
+#include <cli/formats/phrases.hpp>
+#include <cli/import/load.hpp>
+#include <cli/import/text.hpp>
+#include <cli/library.hpp>
+
+#include <autokernel/detail/base/write_file.hpp>
+#include <autokernel/detail/session/file_header.hpp>
+
+#include <algorithm>
+#include <filesystem>
+#include <optional>
+#include <string_view>
+#include <system_error>
+#include <tuple>
+
+namespace command {
+namespace {
+
+namespace fs = std::filesystem;
+using autokernel::Profile;
+
+/// False for a pipe or a device, which can be read only once and loses nothing by a write.
+bool has_content(const std::string& path) {
+  std::error_code absent;
+  return !is_stdout(path) && !detail::is_stream(path) && fs::is_regular_file(path, absent) &&
+         !fs::is_empty(path, absent);
+}
+
+bool is_profile(const std::string& path) {
+  return has_content(path) && head_holds(path, R"("autokernel-profile")");
+}
+
+/// Text near the start of each JSON or CSV format that we write, other than the profile.
+std::string_view report_signature(const std::string& path) {
+  if (!has_content(path) || is_profile(path)) return {};
+  for (const std::string_view signature :
+       {"rank,label,op_type,supported,", R"({"displayTimeUnit": "ns", "otherData": {"model": )",
+        "{\n  \"model\": ", R"("format": "autokernel-)"}) {
+    if (head_holds(path, signature)) return signature;
+  }
+  return {};
+}
+
+std::optional<Profile> try_to_load(const std::string& path) {
+  try {
+    return load_profile(path, /*shows_progress=*/false);
+  } catch (const Failure&) {
+    return std::nullopt;
+  }
+}
+
+/// Its source, and whether it was filtered or given another run's times.
+std::tuple<std::string, bool, bool> history_of(const Profile& profile) {
+  const auto has_warning = [&profile](std::string_view lead) {
+    return std::any_of(profile.warnings.begin(), profile.warnings.end(),
+                       [lead](const std::string& text) { return import::starts_with(text, lead); });
+  };
+  return {profile.source, has_warning(filter_lead), has_warning(times_from_lead)};
+}
+
+std::string json_without_labels(Profile profile) {
+  for (autokernel::Kernel& kernel : profile.kernels) {
+    kernel.short_name.clear();
+    kernel.op_type = autokernel::OpType::other;
+  }
+  return profile_json(profile);
+}
+
+}  // namespace
+
+OverwriteCheck::OverwriteCheck(const Destination& destination,
+                               const std::vector<std::string>& operands,
+                               const std::vector<std::string>& options)
+    : output_(destination.path), is_among_inputs_(destination.is_before_input) {
+  std::error_code absent;
+  const fs::path output_folder = fs::canonical(output_, absent).parent_path();
+  for (const std::string& operand : operands) {
+    const bool holds_output = fs::equivalent(operand, output_folder, absent);
+    is_among_inputs_ |= holds_output;
+    const bool holds_report = holds_output && !report_signature(output_).empty();
+    const std::vector<std::string> files = files_in({operand}, output_);
+    for (const std::string& file : files) {
+      if (!holds_report || files.size() == 1 || !fs::equivalent(file, output_, absent))
+        files_.push_back(file);
+    }
+  }
+  refuse_to_overwrite(output_, files_, /*writes_profile=*/false);
+  refuse_to_overwrite(output_, files_in(options, ""), /*writes_profile=*/false);
+}
+
+void OverwriteCheck::check_for_report() const {
+  if (!has_content(output_)) return;
+  if (const std::string_view signature = report_signature(output_); !signature.empty()) {
+    if (is_among_inputs_ && signature == report_signature(files_[0])) fail_as_input();
+    return;
+  }
+  // A damaged input is known only by its name.
+  const std::string ending = import::lower(fs::path(output_).extension().native());
+  if (is_among_inputs_ && (ending == ".json" || ending == ".gz" || ending == ".csv"))
+    fail_as_input();
+  if (is_profile(output_) || try_to_load(output_)) {
+    throw Failure(in_quotes(output_) +
+                  " holds a profile or a trace, which would be lost. Give -o another name, or "
+                  "delete the file first.");
+  }
+  const std::string start = detail::read_prefix(output_, 4);
+  const bool is_program = start == "\177ELF" || import::starts_with(start, "#!");
+  if (is_program || ending == ".json") {
+    throw Failure(in_quotes(output_) +
+                  (is_program ? " is a program" : " was not written by autokernel") +
+                  ", and would be lost. Give -o another name, or delete the file first.");
+  }
+}
+
+void OverwriteCheck::check_for_profile(const Profile& result) const {
+  if (!is_profile(output_)) return check_for_report();
+  if (is_among_inputs_ && !is_earlier_result(result)) fail_as_input();
+}
+
+/// Either the file holds the same data, or it was converted, merged or filtered as `result` was
+/// and no input was.
+bool OverwriteCheck::is_earlier_result(const Profile& result) const {
+  const std::optional<Profile> earlier = try_to_load(output_);
+  if (!earlier || history_of(*earlier) != history_of(result)) return false;
+  if (json_without_labels(*earlier) == json_without_labels(result)) return true;
+  const auto [source, is_filtered, has_other_times] = history_of(result);
+  const bool is_recording =
+      !is_filtered && !has_other_times && detail::names::listed(source, "cupti counters emulator");
+  return !is_recording && std::none_of(files_.begin(), files_.end(), [&](const std::string& file) {
+    const std::optional<Profile> input = is_profile(file) ? try_to_load(file) : std::nullopt;
+    return input && history_of(*input) == history_of(result);
+  });
+}
+
+void OverwriteCheck::fail_as_input() const {
+  throw Failure(in_quotes(output_) +
+                " looks like one of the inputs, and -o would replace it. Give -o another name, or "
+                "delete the file first.");
+}
+
+}  // namespace command

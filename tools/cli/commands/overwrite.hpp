@@ -1,0 +1,37 @@
+// Keeps a slip with -o from destroying an input. See docs/command.md.
+#pragma once
+
+#include <cli/commands/commands.hpp>
+
+#include <autokernel/model/profile.hpp>
+
+#include <string>
+#include <vector>
+
+namespace command {
+
+/// Each check throws a Failure if the file at the destination must not be replaced.
+class OverwriteCheck {
+ public:
+  /// Checks that the destination is none of the files or folders' files that the command reads:
+  /// its `operands`, and the values of its `options`, which are empty if not given.
+  OverwriteCheck(const Destination& destination, const std::vector<std::string>& operands,
+                 const std::vector<std::string>& options);
+
+  /// The files that the operands stand for, without an earlier result in one of their folders.
+  [[nodiscard]] const std::vector<std::string>& files() const { return files_; }
+
+  /// For any output but a profile.
+  void check_for_report() const;
+  void check_for_profile(const autokernel::Profile& result) const;
+
+ private:
+  [[nodiscard]] bool is_earlier_result(const autokernel::Profile& result) const;
+  [[noreturn]] void fail_as_input() const;
+
+  std::string output_;
+  std::vector<std::string> files_;
+  bool is_among_inputs_;  ///< on the command line, or in their folder
+};
+
+}  // namespace command

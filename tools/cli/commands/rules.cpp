@@ -1,0 +1,208 @@
+#include <cli/commands/output.hpp>
+#include <cli/commands/rules.hpp>
+#include <cli/failure.hpp>
+#include <cli/import/text.hpp>
+#include <cli/import/utf16.hpp>
+#include <inject/utf8.hpp>
+
+#include <autokernel/detail/names/text.hpp>
+#include <autokernel/detail/report/page.hpp>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdio>
+#include <iterator>
+#include <system_error>
+#include <utility>
+#include <vector>
+
+namespace command {
+namespace {
+
+namespace detail = autokernel::detail;
+namespace names = detail::names;
+
+std::string read_small_file(const std::string& path) {
+  constexpr std::size_t most_bytes = 1U << 20U;
+  std::string bytes(most_bytes + 1, '\0');
+  std::FILE* file = std::fopen(path.c_str(), "rb");
+  if (file != nullptr) bytes.resize(std::fread(bytes.data(), 1, bytes.size(), file));
+  const int error = file == nullptr || std::ferror(file) != 0 ? errno : 0;
+  if (file != nullptr) std::fclose(file);
+  if (error != 0)
+    throw Failure(path + ": cannot read the rules: " + std::generic_category().message(error) +
+                  '.');
+  if (bytes.size() > most_bytes) throw Failure(path + ": a file of rules may have up to 1 MiB.");
+  return bytes;
+}
+
+std::string as_utf8(std::string_view bytes) {
+  const bool is_big_endian = names::consume(bytes, "\xFE\xFF");
+  if (!is_big_endian && !names::consume(bytes, "\xFF\xFE")) {
+    names::consume(bytes, "\xEF\xBB\xBF");
+    return std::string(bytes);
+  }
+  const auto order = is_big_endian ? import::ByteOrder::big : import::ByteOrder::little;
+  constexpr char no_character = '\xFF';  // which its line is then refused for
+  std::string text;
+  while (bytes.size() >= 2) {
+    if (const auto point = import::take_utf16(bytes, order)) {
+      inject::append_utf8(text, *point);
+    } else {
+      text += no_character;
+    }
+  }
+  if (!bytes.empty()) text += no_character;
+  return text;
+}
+
+/// With line feeds and plain spaces, and without the byte order marks of joined files.
+std::string normalized(std::string_view text) {
+  constexpr std::pair<std::string_view, std::string_view> substitutes[] = {
+      {"\r\r\n", "\n"}, {"\r\n", "\n"}, {"\r", "\n"}, {"\u00a0", " "}, {"\ufeff", ""}};
+  std::string plain;
+  while (!text.empty()) {
+    const auto* found =
+        std::find_if(std::begin(substitutes), std::end(substitutes),
+                     [&](const auto& each) { return names::consume(text, each.first); });
+    if (found != std::end(substitutes)) {
+      plain += found->second;
+    } else {
+      plain += text[0];
+      text.remove_prefix(1);
+    }
+  }
+  return plain;
+}
+
+/// The position and size of the first arrow, as typed or as an editor corrects it.
+std::pair<std::size_t, std::size_t> find_arrow(std::string_view line) {
+  std::pair<std::size_t, std::size_t> first{names::npos, 0};
+  for (const std::string_view arrow : {"->", "-->", "=>", "\u2192", "\u2013>", "\u2014>"}) {
+    if (const std::size_t at = line.find(arrow); at < first.first) first = {at, arrow.size()};
+  }
+  return first;
+}
+
+bool has_arrow(std::string_view line) { return find_arrow(line).first != names::npos; }
+
+/// The cells of a spreadsheet's row that are not empty.
+std::vector<std::string> cells_of(std::string_view row, char separator) {
+  std::vector<std::string> cells;
+  while (!row.empty()) {
+    std::string cell;
+    row = names::trim(row, " ");
+    while (names::consume(row, "\"")) {
+      cell += names::take_until(row, '"');
+      if (names::starts_with(row, "\"")) cell += '"';
+    }
+    cell += names::take_until(row, separator);
+    if (!names::trim(cell).empty()) cells.emplace_back(names::trim(cell));
+  }
+  return cells;
+}
+
+/// A spreadsheet's row as the line that it stands for: its first cell ends at a separator, where
+/// a plain rule has a space.
+std::string as_rule(std::string_view line) {
+  line = names::trim(line, " \t,;");
+  const bool is_quoted = names::starts_with(line, "\"");
+  const char next = names::peek(line, is_quoted ? line.find_first_of(",;\t", line.find('"', 1))
+                                                : line.find_first_of(" ,;\t"));
+  if (!is_quoted && next != ',' && next != ';' && (next != '\t' || has_arrow(line)))
+    return std::string(line);
+  std::vector<std::string> cells = cells_of(line, next);
+  if (cells.size() >= 3 && !has_arrow(cells[1]) && find_arrow(cells[2]).first != 0)
+    cells[2].insert(0, "-> ");
+  std::string rule;
+  for (const std::string& cell : cells) names::join(rule, " ", cell);
+  return rule;
+}
+
+/// With `ns=`, `fn=` and the like in lower case.
+std::string with_parts_lowered(std::string_view pattern) {
+  std::string lowered;
+  while (!pattern.empty()) {
+    const std::string_view term = names::take_until(pattern, ' ');
+    const std::size_t part = term.find('=') + 1;
+    names::join(lowered, " ", import::lower(term.substr(0, part)).append(term.substr(part)));
+  }
+  return lowered;
+}
+
+class RulesReader {
+ public:
+  void add_line(std::string_view raw, const std::string& where) {
+    std::string line = as_rule(raw);
+    std::replace(line.begin(), line.end(), '\t', ' ');
+    std::string_view rest = names::trim(std::string_view(line).substr(0, line.find(" # ")));
+    if (rest.empty() || rest[0] == '#') return;
+    if (detail::printable(rest) != rest)
+      throw Failure(where + "this is not plain text. Save the file as UTF-8.");
+    const bool is_title = is_empty() && title_.empty() && !has_arrow(rest);
+    const std::string kind = import::lower(names::trim(names::take_until(rest, ' '), ":"));
+    const bool is_known = kind == "label" || kind == "type";
+    if (is_title && !is_known) {
+      title_ = where;
+      return;
+    }
+    const auto [arrow, arrow_size] = find_arrow(rest);
+    if (arrow == names::npos) fail_as_no_rule(where);
+    const std::string pattern = with_parts_lowered(names::trim(rest.substr(0, arrow)));
+    const bool is_header = is_empty() && !has_arrow(raw) && import::lower(pattern) == "pattern";
+    if (is_header) return;
+    if (!is_known) fail_as_no_rule(where);
+    const std::string result(names::trim(rest.substr(arrow + arrow_size)));
+    if (pattern.empty()) throw Failure(where + "there is no pattern before the arrow.");
+    if (result.empty()) throw Failure(where + "there is no " + kind + " after the arrow.");
+    if (kind == "label") {
+      labels_.push_back({pattern, result});
+    } else {
+      types_.push_back({pattern, op_type_named(result, where)});
+    }
+  }
+
+  Shortener shortener() && {
+    if (is_empty() && !title_.empty()) fail_as_no_rule(title_);
+    return Shortener(std::move(labels_), std::move(types_));
+  }
+
+ private:
+  [[noreturn]] static void fail_as_no_rule(const std::string& where) {
+    throw Failure(where + R"(a rule is "label PATTERN -> LABEL" or "type PATTERN -> TYPE", )" +
+                  "and a comment starts with #.");
+  }
+
+  [[nodiscard]] bool is_empty() const { return labels_.empty() && types_.empty(); }
+
+  std::vector<autokernel::LabelRule> labels_;
+  std::vector<autokernel::TypeRule> types_;
+  std::string title_;  ///< where it is, if the file has one
+};
+
+}  // namespace
+
+Shortener shortener_from(const std::string& path) {
+  if (path.empty()) return {};
+  const std::string text = normalized(as_utf8(read_small_file(path)));
+  RulesReader reader;
+  std::string_view rest = text;
+  for (std::size_t number = 1; !rest.empty(); ++number)
+    reader.add_line(names::take_until(rest, '\n'), path + ':' + std::to_string(number) + ": ");
+  return std::move(reader).shortener();
+}
+
+autokernel::OpType op_type_named(std::string_view name, const std::string& where) {
+  const auto& all = detail::op_type_names;
+  std::string list;
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    if (all[i] == import::lower(name)) return static_cast<autokernel::OpType>(i);
+    names::join(list, ", ", all[i]);
+  }
+  const std::string_view guess = nearest(name, {all.begin(), all.end()});
+  throw Failure(where + "there is no type " + in_quotes(detail::clipped(name, 60)) + '.' +
+                (guess.empty() ? "" : " Did you mean " + in_quotes(guess) + '?') +
+                " The types are " + list + '.');
+}
+
+}  // namespace command

@@ -1,0 +1,135 @@
+#include <cli/commands/commands.hpp>
+#include <cli/commands/output.hpp>
+#include <cli/commands/rules.hpp>
+#include <cli/failure.hpp>
+#include <cli/library.hpp>
+
+#include <autokernel/detail/base/utf8.hpp>
+#include <autokernel/detail/names/parse.hpp>
+#include <autokernel/detail/names/text.hpp>
+
+#include <poll.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <system_error>
+
+namespace command {
+namespace {
+
+namespace detail = autokernel::detail;
+namespace names = detail::names;
+
+/// Outside its brackets, a name has no spaces but after its return type.
+bool is_one_name(std::string_view line) {
+  if (names::starts_with(line, "void ") || names::starts_with(line, "std::enable_if<")) return true;
+  if (line.empty() || names::is_digit(line[0]) || line[0] == '-' || line[0] == '.') return false;
+  if (names::starts_with(line, "(anonymous namespace)::") ||
+      names::starts_with(line, "<unnamed>::")) {
+    names::take_group(line);
+  }
+  if (line[0] == '(' || line[0] == '<') return false;
+  while (!line.empty()) {
+    if (line[0] == '<' || line[0] == '(') {
+      names::take_group(line);
+    } else if (names::take_while(line, names::is_identifier).empty() &&
+               !names::consume(line, "::") && !names::consume(line, ".") &&
+               !names::consume(line, "-")) {
+      return false;
+    }
+  }
+  return true;
+}
+
+class NameFilter {
+ public:
+  explicit NameFilter(const ShortenRequest& request)
+      : request_(request), shortener_(shortener_from(request.rules_file)) {}
+
+  [[nodiscard]] std::string whole(std::string_view name) const {
+    return request_.type ? label(name) + '\t' + type(name) : label(name);
+  }
+
+  /// `line` has no line feed.
+  [[nodiscard]] std::string filtered(std::string_view line) const {
+    const bool has_return = names::ends_with(line, "\r");
+    line.remove_suffix(has_return ? 1 : 0);
+    std::string_view name = names::trim(line);
+    names::consume(name, "\xEF\xBB\xBF");
+    const bool is_demangled = name.find("._Z") == names::npos && is_one_name(name);
+    return (is_demangled ? whole(name) : with_symbols_replaced(line)) + (has_return ? "\r" : "");
+  }
+
+ private:
+  [[nodiscard]] std::string label(std::string_view name) const {
+    return detail::printable(request_.detailed ? detailed_label(shortener_, name)
+                                               : legend_label(shortener_, name));
+  }
+
+  [[nodiscard]] std::string type(std::string_view name) const {
+    return std::string(to_string(type_by_name(shortener_, name)));
+  }
+
+  [[nodiscard]] std::string with_symbols_replaced(std::string_view line) const {
+    std::string out;
+    while (!line.empty()) {
+      const std::string_view word = names::take_while(line, names::is_identifier);
+      if (names::is_mangled(word) && names::parse_name(word).function != word) {
+        out += request_.type ? label(word) + " [" + type(word) + ']' : label(word);
+      } else {
+        out += word;
+      }
+      out += names::take_while(line, [](char c) { return !names::is_identifier(c); });
+    }
+    if (!is_terminal_) return out;
+    std::string safe;
+    for (std::string_view rest = out; !rest.empty();) {
+      safe += detail::printable(names::take_until(rest, '\t'));
+      if (!rest.empty()) safe += '\t';
+    }
+    return safe;
+  }
+
+  const ShortenRequest& request_;
+  Shortener shortener_;
+  bool is_terminal_ = ::isatty(STDOUT_FILENO) == 1;
+};
+
+/// Waits for some, and gives nothing only at the end.
+std::string read_some() {
+  std::string bytes(1U << 16U, '\0');
+  for (;;) {
+    const ssize_t size = ::read(STDIN_FILENO, bytes.data(), bytes.size());
+    if (size >= 0) return bytes.substr(0, static_cast<std::size_t>(size));
+    if (errno != EINTR && errno != EAGAIN)
+      throw Failure("cannot read stdin: " + std::generic_category().message(errno) + '.');
+    pollfd readable{STDIN_FILENO, POLLIN, 0};
+    ::poll(&readable, 1, -1);
+  }
+}
+
+}  // namespace
+
+void shorten(const ShortenRequest& request) {
+  const NameFilter filter(request);
+  for (const std::string& name : request.names) {
+    if (!print(filter.whole(name) + '\n')) return;
+  }
+  if (!request.names.empty()) return;
+  std::string line;
+  for (std::string bytes = read_some(); !bytes.empty(); bytes = read_some()) {
+    std::string out;
+    for (const char byte : bytes) {
+      if (byte == '\n') {
+        out += filter.filtered(line) + '\n';
+        line.clear();
+      } else {
+        line += byte;
+      }
+    }
+    if (!print(out)) return;
+  }
+  print(filter.filtered(line));
+}
+
+}  // namespace command

@@ -1,0 +1,205 @@
+#include <cli/compare/gates.hpp>
+#include <cli/formats/phrases.hpp>
+#include <cli/import/text.hpp>
+
+#include <autokernel/detail/names/parse.hpp>
+#include <autokernel/detail/report/labels.hpp>
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+namespace command::compare {
+namespace {
+
+using namespace autokernel;
+using detail::Waste;
+
+constexpr std::uint64_t warp_lanes = 32;
+
+/// Whether some condition in it compares a thread's index for equality, as `threadIdx.x == 0` does.
+bool tests_thread_index(const std::string& macro) {
+  std::string term;
+  int subscripts = 0;
+  const std::string text = import::lower(macro) + ',';
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    const char byte = text[i];
+    subscripts += static_cast<int>(byte == '[') - static_cast<int>(byte == ']');
+    if (subscripts > 0) continue;
+    term += byte;
+    if (byte != ',' && text.compare(i, 2, "&&") != 0 && text.compare(i, 2, "||") != 0) continue;
+    const auto has = [&term](const char* part) { return import::contains(term, part); };
+    if ((has("==") || has("!=")) && (has("thread") || has("lane") || has("tid"))) return true;
+    term.clear();
+  }
+  return false;
+}
+
+/// Whether a site picks one thread of each warp or block, to do what must be done only once.
+bool picks_leader(const Site& site) {
+  const std::uint64_t on = site.total - site.false_count;
+  if (on == 0 || site.total / on < warp_lanes) return false;
+  if (tests_thread_index(site.macro)) return true;
+  // The test may be behind a name. A bound that leaves one thread is still waste.
+  const auto has_one_in_each_group = [](const SiteSplit& split) {
+    const std::uint64_t working = split.total - split.false_count;
+    return working != 0 && split.total % working == 0 && split.total / working % warp_lanes == 0;
+  };
+  return site.macro.find_first_of("<>") == std::string::npos && !site.splits.empty() &&
+         std::all_of(site.splits.begin(), site.splits.end(), has_one_in_each_group);
+}
+
+/// The trips that lanes sit out even if entries of like length share their warps.
+Waste least_idle(const Loop& loop) {
+  std::uint64_t slots = 0;
+  std::uint64_t free_lanes = 0;  // in the last warp begun
+  std::uint64_t warp_trips = 0;
+  for (auto bucket = loop.histogram.rbegin(); bucket != loop.histogram.rend(); ++bucket) {
+    const std::uint64_t joining = std::min(free_lanes, bucket->count);
+    const std::uint64_t rest = bucket->count - joining;
+    slots = detail::saturating_sum(slots, detail::saturating_product(joining, warp_trips));
+    slots = detail::saturating_sum(slots, detail::saturating_product(rest, bucket->low));
+    free_lanes -= joining;
+    if (rest == 0) continue;
+    free_lanes = (warp_lanes - (rest % warp_lanes)) % warp_lanes;
+    warp_trips = bucket->low;
+  }
+  return {slots - std::min(slots, loop.trips), slots};
+}
+
+std::string idle_text(const Waste& waste) {
+  return detail::percent(waste.idle, waste.total) + " of lanes idle (" +
+         detail::grouped(waste.idle) + " of " + detail::grouped(waste.total) + ')';
+}
+
+/// The kernels of each function: those with counts, and with `all` also those that only ran.
+std::map<std::string, std::size_t> instances_in(const Profile& profile, bool all) {
+  std::set<std::string> counted;
+  for (const Site& site : profile.sites) {
+    for (const Origin& origin : site.splits) counted.insert(origin.kernel);
+  }
+  for (const Loop& loop : profile.loops) {
+    for (const Origin& origin : loop.splits) counted.insert(origin.kernel);
+  }
+  if (all) {
+    for (const Kernel& kernel : profile.kernels) counted.insert(kernel.name);
+  }
+  std::map<std::string, std::size_t> instances;
+  for (const std::string& name : counted) ++instances[detail::names::parse_name(name).function];
+  return instances;
+}
+
+class WasteGate {
+ public:
+  WasteGate(const Gate& gate, const PlaceLabel& label) : gate_(gate), label_(label) {}
+
+  void judge() const {
+    std::vector<std::string> inexact;
+    bool has_counts = false;
+    for (const auto* lines : {&gate_.diff.sites, &gate_.diff.loops}) {
+      for (const LineChange& change : *lines) {
+        if (!change.after) continue;
+        const Counted& line = *change.after;
+        has_counts = has_counts || line.waste.total > 0;
+        if (!line.exact) {
+          inexact.push_back(label_(*line.place));
+        } else if (line.site == nullptr) {
+          judge_loop(line, change.before);
+        } else if (is_over(line.waste) && !picks_leader(*line.site)) {
+          fail("Site ", line, idle_text(line.waste));
+        }
+      }
+    }
+    if (!inexact.empty()) {
+      gate_.cannot_judge("NEW's counts are not exact at " + first_few(inexact) +
+                         ". Its warnings say why.");
+    } else if (gate_.after.run.partial) {
+      gate_.cannot_judge("NEW is cut short. Record it again, to its end.");
+    } else if (!has_counts) {
+      gate_.cannot_judge("NEW has no counts of sites or loops. Add macros to its kernels.");
+    } else {
+      find_missing_kernels();
+    }
+  }
+
+ private:
+  [[nodiscard]] bool is_over(const Waste& waste) const {
+    return 100 * static_cast<double>(waste.idle) > gate_.percent * static_cast<double>(waste.total);
+  }
+
+  void fail(const char* kind, const Counted& line, const std::string& idle) const {
+    gate_.findings.failures.push_back(kind + label_(*line.place) + " leaves " + idle + ", over " +
+                                      gate_.option + ": " +
+                                      detail::clipped(detail::one_line_of(*line.place), 80));
+  }
+
+  /// Without deeper counts, it is not known which entries shared a warp.
+  void judge_loop(const Counted& line, const std::optional<Counted>& before) const {
+    if (line.loop->idle_trips) {
+      const Waste waste = detail::idle_in_warps(*line.loop);
+      if (is_over(waste)) fail("Loop ", line, idle_text(waste));
+      return;
+    }
+    if (!is_over(line.waste)) return;
+    const std::string most = "up to " + idle_text(line.waste);
+    if (is_over(least_idle(*line.loop))) return fail("Loop ", line, most);
+    const std::string doubt = label_(*line.place) + " leaves " + most +
+                              ", but none if its trips differ only between warps";
+    const std::string remedy = ". Build with AUTOKERNEL_DEEP to count them.";
+    // Half a point allows for trips that depend on random data.
+    if (before && idle_share(line) <= idle_share(*before) + 0.005) {
+      gate_.findings.warnings.push_back("Loop " + doubt + ". That is no more than in OLD" + remedy);
+    } else {
+      gate_.cannot_judge("loop " + doubt + remedy);
+    }
+  }
+
+  /// A launch that fails leaves no counts, and so no waste.
+  void find_missing_kernels() const {
+    std::map<std::string, std::size_t> ran = instances_in(gate_.after, /*all=*/true);
+    const std::set<std::string> renamed = renamed_functions();
+    std::vector<std::string> missing;
+    for (const auto& [function, count] : instances_in(gate_.before, /*all=*/false)) {
+      if (!function.empty() && ran[function] < count && renamed.count(function) == 0)
+        missing.push_back(function);
+    }
+    if (missing.empty()) return;
+    gate_.cannot_judge("NEW lacks kernels that have counts in OLD: " + first_few(missing) +
+                       ". Check that their launches succeed. If they were removed on purpose, "
+                       "give NEW on both sides.");
+  }
+
+  /// Those whose lines are now counted in a function that OLD never ran.
+  [[nodiscard]] std::set<std::string> renamed_functions() const {
+    const std::map<std::string, std::size_t> known = instances_in(gate_.before, /*all=*/true);
+    std::set<std::string> renamed;
+    const auto follow = [&](const auto* before, const auto* after) {
+      if (before == nullptr || after == nullptr) return;
+      const auto is_new = [&known](const Origin& origin) {
+        return known.count(detail::names::parse_name(origin.kernel).function) == 0;
+      };
+      if (std::none_of(after->splits.begin(), after->splits.end(), is_new)) return;
+      for (const Origin& origin : before->splits)
+        renamed.insert(detail::names::parse_name(origin.kernel).function);
+    };
+    for (const auto* lines : {&gate_.diff.sites, &gate_.diff.loops}) {
+      for (const LineChange& change : *lines) {
+        if (!change.before || !change.after) continue;
+        follow(change.before->site, change.after->site);
+        follow(change.before->loop, change.after->loop);
+      }
+    }
+    return renamed;
+  }
+
+  const Gate& gate_;
+  const PlaceLabel& label_;
+};
+
+}  // namespace
+
+void judge_waste(const Gate& gate, const PlaceLabel& label) { WasteGate(gate, label).judge(); }
+
+}  // namespace command::compare

@@ -1,0 +1,111 @@
+// "1,024" is 1024 where the decimal mark is a point and 1.024 where it is a comma, and the cell
+// that settles it may come last. So a file is read both ways at once.
+#pragma once
+
+#include <cli/import/csv/table.hpp>
+
+#include <array>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+
+namespace command::import {
+
+class BothReadings {
+ public:
+  explicit BothReadings(std::unique_ptr<TableReader> (*make)(NumberStyle))
+      : point_{make(NumberStyle('.')), {}, 0}, comma_{make(NumberStyle(',')), {}, 0} {}
+
+  std::size_t begin(const Header& header, std::uint64_t line) {
+    version_column_ = header.find({"cc"}).index;
+    std::size_t needed_cells = 0;
+    both(line, [&](TableReader& reader) { needed_cells = reader.begin(header); });
+    return needed_cells;
+  }
+
+  void add(const Cells& row, std::uint64_t line) {
+    constexpr std::uint64_t enough_votes = 1000;
+    if (point_.votes + comma_.votes < enough_votes) vote(row, line);
+    both(line, [&](TableReader& reader) { reader.add(row); });
+  }
+
+  /// A decimal comma is unlikely where commas part the cells.
+  LoadedFile finish(bool has_comma_delimiter) {
+    constexpr std::uint64_t clear_majority = 10;  // a stray "0,1" may be a list
+    if (point_.votes > clear_majority * comma_.votes || (comma_.votes == 0 && has_comma_delimiter))
+      return result(point_);
+    if (comma_.votes > clear_majority * point_.votes) return result(comma_);
+    if (point_.failure || comma_.failure) {
+      const bool is_comma =
+          comma_.votes != point_.votes ? comma_.votes > point_.votes : point_.failure.has_value();
+      return result(is_comma ? comma_ : point_);
+    }
+    LoadedFile file = result(point_);
+    if (totals(file.profile) == totals(result(comma_).profile)) return file;
+    throw BadInput("numbers such as " + excerpt(doubt_) +
+                       " are ambiguous: the file does not settle whether its decimal mark is a "
+                       "point or a comma. Save it without thousands separators, or use the file as "
+                       "the profiler wrote it.",
+                   doubt_line_);
+  }
+
+ private:
+  struct Reading {
+    std::unique_ptr<TableReader> reader;
+    std::optional<BadInput> failure;
+    std::uint64_t votes;  ///< cells that are numbers only in this reading
+  };
+
+  template <class Step>
+  void both(std::uint64_t line, const Step& step) {
+    for (Reading* reading : {&point_, &comma_}) {
+      try {
+        if (!reading->failure) step(*reading->reader);
+      } catch (const BadInput& bad) {
+        reading->failure.emplace(bad.what(), line);
+      }
+    }
+    if (point_.failure && comma_.failure)
+      throw BadInput(*(comma_.votes > point_.votes ? comma_ : point_).failure);
+  }
+
+  void vote(const Cells& row, std::uint64_t line) {
+    for (std::size_t column = 0; column < row.size(); ++column) {
+      if (column == version_column_ || is_number(row[column])) continue;
+      const std::optional<Decimal> with_point = NumberStyle('.').parse(row[column]);
+      const std::optional<Decimal> with_comma = NumberStyle(',').parse(row[column]);
+      if (with_point && !with_comma) ++point_.votes;
+      if (with_comma && !with_point) ++comma_.votes;
+      if (with_point && with_comma && with_point->value != with_comma->value && doubt_.empty()) {
+        doubt_ = row[column];
+        doubt_line_ = line;
+      }
+    }
+  }
+
+  static LoadedFile result(Reading& reading) {
+    if (reading.failure) throw BadInput(*reading.failure);
+    return reading.reader->finish();
+  }
+
+  static std::array<std::uint64_t, 2> totals(const autokernel::Profile& profile) {
+    std::array<std::uint64_t, 2> sums{};
+    const auto add = [&](const autokernel::Timing& timing) {
+      sums[0] += timing.calls;
+      sums[1] += timing.total_ns.value_or(0);
+    };
+    for (const autokernel::Kernel& kernel : profile.kernels) add(kernel);
+    for (const autokernel::Transfer& transfer : profile.transfers) add(transfer);
+    return sums;
+  }
+
+  Reading point_;
+  Reading comma_;
+  std::size_t version_column_ = Column::nowhere;  ///< "CC": "8.9" in any locale, so no vote
+  std::string doubt_;
+  std::uint64_t doubt_line_ = 0;
+};
+
+}  // namespace command::import

@@ -1,0 +1,33 @@
+# Only what sees every event of a trace is worth the time that -O2 takes.
+command_libraries += static_library(
+  'command_import',
+  'csv/find_tables.cpp',
+  'file_names.cpp',
+  'load.cpp',
+  'ncu/ncu.cpp',
+  'nsys/nsys.cpp',
+  'nsys/graphs.cpp',
+  'profile/profile_check.cpp',
+  'profile/profile_file.cpp',
+  'repeats.cpp',
+  'tally.cpp',
+  'pytorch/trace_times.cpp',
+  dependencies: command_deps,
+  override_options: ['optimization=1', 'unity=on', 'unity_size=16'],
+  # Apart, so that the fuzzer can link its own in place of it.
+  link_with: static_library(
+    'command_labels',
+    'labels.cpp',
+    dependencies: command_deps,
+    override_options: ['optimization=1'],
+  ),
+  link_whole: static_library(
+    'command_import_hot',
+    'input.cpp',
+    'json/read_json.cpp',
+    'pytorch/trace.cpp',
+    'pytorch/trace_profile.cpp',
+    dependencies: command_deps,
+  ),
+)
+command_import = command_libraries[-1]

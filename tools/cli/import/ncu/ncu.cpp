@@ -1,0 +1,292 @@
+// The tables of `ncu --csv`: long, with a row for each metric, and wide (`--page raw`).
+// Under `--print-summary` both are long, and a row stands for several launches.
+#include <cli/import/csv/table.hpp>
+#include <cli/import/foreign.hpp>
+#include <cli/import/tally.hpp>
+
+#include <algorithm>
+#include <map>
+#include <optional>
+#include <string>
+#include <tuple>
+#include <utility>
+
+namespace command::import {
+namespace {
+
+using namespace autokernel;
+
+enum class Metric : std::uint8_t {
+  duration,
+  gpu,
+  registers,
+  block_threads,
+  static_shared,
+  dynamic_shared,
+  sm_threads,
+  sm_shared,
+};
+
+/// Each metric's name, and the label that a section gives it.
+constexpr std::pair<std::string_view, Metric> metric_names[] = {
+    {"gpu__time_duration.sum", Metric::duration},
+    {"duration", Metric::duration},
+    {"gpu__time_duration.avg", Metric::duration},
+    {"device__attribute_display_name", Metric::gpu},
+    {"launch__registers_per_thread", Metric::registers},
+    {"registers per thread", Metric::registers},
+    {"launch__block_size", Metric::block_threads},
+    {"block size", Metric::block_threads},
+    {"launch__shared_mem_per_block_static", Metric::static_shared},
+    {"static shared memory per block", Metric::static_shared},
+    {"launch__shared_mem_per_block_dynamic", Metric::dynamic_shared},
+    {"dynamic shared memory per block", Metric::dynamic_shared},
+    {"device__attribute_max_threads_per_multiprocessor", Metric::sm_threads},
+    {"device__attribute_max_shared_memory_per_multiprocessor", Metric::sm_shared},
+};
+
+std::optional<Metric> metric_named(std::string_view lower_title) {
+  for (const auto& [name, metric] : metric_names) {
+    if (name == lower_title) return metric;
+  }
+  return std::nullopt;
+}
+
+bool is_summary(const Header& header) {
+  return header.has({"kernel name", "function name"}) && header.has({"invocations"}) &&
+         header.has({"metric name"}) && header.has({"average"});
+}
+
+/// Numbers the groups of launches in a summary, which has no IDs.
+class Groups {
+ public:
+  void begin(const Header& header) {
+    keys_.clear();
+    for (const std::string_view key : {"process id", "host name", "device", "kernel name",
+                                       "function name", "block size", "grid size", "invocations"})
+      keys_.push_back(header.find({key}));
+    section_ = header.find({"section name"});
+    average_ = header.find({"average"});
+    times_seen_.clear();
+  }
+
+  /// Kernels may differ in nothing that is printed. Then the table has another time for them. A
+  /// later table repeats an earlier one, or else is of another run.
+  std::uint64_t number(const Cells& row, const std::string& metric) {
+    std::string key;
+    for (const Column& column : keys_) key.append(row[column.index]) += '\n';
+    if (metric_named(metric) == Metric::duration) {
+      const std::string time = (key + metric).append(row[section_.index]) + '\n';
+      const std::uint64_t seen = times_seen_[time]++;
+      auto& runs = runs_[time + std::to_string(seen)];
+      const std::uint64_t run =
+          runs.try_emplace(std::string(row[average_.index]), runs.size()).first->second;
+      if (seen != 0 || run != 0) key += std::to_string(seen) + ' ' + std::to_string(run);
+    }
+    return numbers_.try_emplace(std::move(key), numbers_.size()).first->second;
+  }
+
+ private:
+  std::vector<Column> keys_;
+  Column section_, average_;
+  std::map<std::string, std::map<std::string, std::uint64_t>> runs_;  ///< by time and its average
+  std::map<std::string, std::uint64_t> times_seen_;
+  std::map<std::string, std::uint64_t> numbers_;
+};
+
+class NcuReader : public TableReader {
+ public:
+  explicit NcuReader(NumberStyle style) : style_(style) {}
+
+  std::size_t begin(const Header& header) override {
+    if (!launches_.empty() && is_summary(header) != is_summary_) {
+      throw BadInput(
+          "the file has both launches and a summary from ncu, which may count the same ones. Give "
+          "each a file of its own.");
+    }
+    is_summary_ = is_summary(header);
+    groups_.begin(header);
+    id_ = header.find({"id"});
+    process_ = header.find({"process id"});
+    name_ = header.find({"kernel name", "function name"});
+    device_ = header.find({"device"});
+    metric_ = header.find({"metric name"});
+    unit_ = header.find({"metric unit"});
+    value_ = header.find({is_summary_ ? "average" : "metric value"});
+    calls_ = header.find({"invocations"});
+    min_ = header.find({"minimum"});
+    max_ = header.find({"maximum"});
+    wide_.clear();
+    if (is_summary_) return std::max({name_.index, calls_.index, metric_.index, value_.index}) + 1;
+    std::size_t last = std::max(id_.index, name_.index);
+    if (metric_) return std::max(last, metric_.index) + 1;
+    for (const auto& [name, metric] : metric_names) {
+      Column column = header.find({name});
+      if (!column) continue;
+      if (metric == Metric::duration) last = std::max(last, column.index);
+      wide_.emplace_back(std::move(column), metric);
+    }
+    return last + 1;
+  }
+
+  void add(const Cells& row) override {
+    if (is_total(row)) return;
+    if (is_summary_) return add_summary(row);
+    if (row[id_.index].empty() && row[name_.index].empty()) return read_units(row);
+    Launch& launch = launch_of(row, style_.count(row[id_.index], id_.title));
+    for (const auto& [column, metric] : wide_)
+      set(launch, metric, column.title, row[column.index], column.unit);
+    if (const auto metric = metric_named(lower(row[metric_.index])))
+      set(launch, *metric, row[metric_.index], row[value_.index], row[unit_.index]);
+  }
+
+  LoadedFile finish() override {
+    std::uint64_t calls = 0;
+    std::uint64_t untimed = 0;
+    for (auto& [key, launch] : launches_) {
+      const std::uint32_t kernel = std::get<2>(key);
+      const Tally::Row row{kernel, Tally::no_stack, launch.device};
+      if (is_summary_) {
+        tally_.add_summary(
+            row, summary_of(launch.calls, launch.duration_ns, launch.min_ns, launch.max_ns));
+      } else {
+        tally_.add_launch(row, std::nullopt, launch.duration_ns);
+      }
+      launch.resources.shared_bytes += launch.dynamic_shared_bytes;
+      tally_.set_resources(kernel, launch.resources);
+      calls += launch.calls;
+      untimed += launch.duration_ns ? 0 : launch.calls;
+    }
+    Profile profile = tally_.finish("ncu");
+    if (launches_.empty()) {
+      profile.warnings.emplace_back(
+          "The file has no kernels. Capture them with `ncu --csv --target-processes all --metrics "
+          "gpu__time_duration.sum PROGRAM`, with no filter that leaves them all out.");
+    }
+    if (untimed != 0) {
+      profile.warnings.push_back(
+          "The file has no duration for " + std::to_string(untimed) + " of its " +
+          std::to_string(calls) +
+          " launches. To get times, add gpu__time_duration.sum to ncu's --metrics.");
+    }
+    if (untimed != calls) {
+      profile.warnings.emplace_back(
+          "ncu runs kernels one at a time, by default with locked clocks and flushed caches, so "
+          "these times differ from an ordinary run's. `autokernel run` or nsys measures that.");
+    }
+    return {std::move(profile)};
+  }
+
+ private:
+  /// Or a summary's group of them.
+  struct Launch {
+    std::uint32_t device = 0;
+    std::uint64_t calls = 1;
+    std::optional<std::uint64_t> duration_ns;  ///< of all the calls
+    std::optional<std::uint64_t> min_ns, max_ns;
+    Resources resources;
+    std::uint32_t dynamic_shared_bytes = 0;
+  };
+
+  /// A spreadsheet's row of sums, which has no ID or metric of its own.
+  [[nodiscard]] bool is_total(const Cells& row) const {
+    const std::string_view id = row[id_.index];
+    if (is_word_for_total(id)) return true;
+    return is_word_for_total(row[name_.index]) && (is_summary_ ? row[metric_.index] : id).empty();
+  }
+
+  /// A wide table has them in the row after its header.
+  void read_units(const Cells& row) {
+    for (auto& [column, metric] : wide_) {
+      if (column.unit.empty()) column.unit = row[column.index];
+    }
+  }
+
+  void add_summary(const Cells& row) {
+    if (!looks_numeric(row[calls_.index])) {
+      throw BadInput(excerpt(row[calls_.index]) + " under " + excerpt(calls_.title) +
+                     " is not a number. ncu shifts a summary's cells under --print-details all, "
+                     "and under per-gpu with --page raw. Export the launches with " +
+                     ncu_export);
+    }
+    const std::string title = lower(row[metric_.index]);
+    Launch& group = launch_of(row, groups_.number(row, title));
+    group.calls = style_.count(row[calls_.index], calls_.title);
+    const std::optional<Metric> metric = metric_named(title);
+    if (!metric) return;
+    const bool was_timed = group.duration_ns.has_value();
+    set(group, *metric, row[metric_.index], row[value_.index], row[unit_.index]);
+    if (was_timed || !group.duration_ns) return;
+    const int shift = shift_to_ns(row[unit_.index]).value_or(0);
+    group.min_ns = style_.if_sound(row[min_.index], shift);
+    group.max_ns = style_.if_sound(row[max_.index], shift);
+  }
+
+  /// Rows may have been sorted, and a second table may list the same launches.
+  Launch& launch_of(const Cells& row, std::uint64_t id) {
+    const std::uint64_t process = style_.if_sound(row[process_.index]).value_or(0);
+    Launch& launch = launches_[{process, id, tally_.kernel(row[name_.index])}];
+    if (const auto device = parse_digits(row[device_.index]))
+      launch.device = at_most_32_bits(*device);
+    return launch;
+  }
+
+  void set(Launch& launch, Metric metric, std::string_view title, std::string_view value,
+           std::string_view unit) {
+    if (metric == Metric::duration) return set_duration(launch, title, value, unit);
+    if (metric == Metric::gpu) return tally_.add_gpu(value);
+    const std::uint32_t number = at_most_32_bits(style_.bytes(value, unit));
+    if (number == 0) return;
+    if (metric == Metric::registers) launch.resources.registers = number;
+    if (metric == Metric::block_threads) launch.resources.block_threads = number;
+    if (metric == Metric::static_shared) launch.resources.shared_bytes = number;
+    if (metric == Metric::dynamic_shared) launch.dynamic_shared_bytes = number;
+    if (metric == Metric::sm_threads) launch.resources.sm_threads = number;
+    if (metric == Metric::sm_shared) launch.resources.sm_shared_bytes = number;
+  }
+
+  void set_duration(Launch& launch, std::string_view title, std::string_view value,
+                    std::string_view unit) const {
+    const std::string word = lower(value);
+    if (launch.duration_ns || word.empty() || ends_with(word, "n/a") || ends_with(word, "nan"))
+      return;
+    const std::optional<int> shift = shift_to_ns(unit);
+    if (!shift) {
+      throw BadInput(excerpt(title) + " is ambiguous: " +
+                     (unit.empty() ? "it has no unit. Keep the units that ncu writes."
+                                   : excerpt(unit) + " is not a unit of time"));
+    }
+    launch.duration_ns = is_summary_ ? style_.total_ns(value, title, *shift, launch.calls)
+                                     : style_.time_ns(value, title, *shift);
+  }
+
+  NumberStyle style_;
+  Column id_, process_, name_, device_, metric_, unit_, value_, calls_, min_, max_;
+  bool is_summary_ = false;
+  Groups groups_;
+  std::vector<std::pair<Column, Metric>> wide_;
+  std::map<std::tuple<std::uint64_t, std::uint64_t, std::uint32_t>, Launch> launches_;
+  Tally tally_;
+};
+
+}  // namespace
+
+std::string fault_of_ncu_table(const Header& header) {
+  if (!is_summary(header) || !header.has({"domain"})) return {};
+  return std::string(
+             "--print-summary per-nvtx lists launches by their ranges, so it does not give a "
+             "kernel's total. Use per-kernel, or export the launches with ") +
+         ncu_export;
+}
+
+bool is_ncu_table(const Header& header) {
+  if (is_summary(header)) return true;
+  return header.has({"id"}) && header.has({"kernel name", "function name"}) &&
+         header.has({"process id", "metric name", "gpu__time_duration.sum", "duration"});
+}
+
+std::unique_ptr<TableReader> ncu_reader(NumberStyle style) {
+  return std::make_unique<NcuReader>(style);
+}
+
+}  // namespace command::import

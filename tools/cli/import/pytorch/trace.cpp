@@ -1,0 +1,234 @@
+#include <cli/import/pytorch/trace.hpp>
+
+#include <cli/import/bad_input.hpp>
+#include <cli/import/pytorch/op_name.hpp>
+
+namespace command::import {
+namespace {
+
+enum class Category : std::uint8_t { other, range, call, kernel, memcpy, memset };
+
+/// The capitalised ones are from before PyTorch 1.13.
+Category category_of(std::string_view cat) {
+  if (cat == "cpu_op" || cat == "user_annotation" || cat == "Operator") return Category::range;
+  if (cat == "cuda_runtime" || cat == "cuda_driver" || cat == "Runtime") return Category::call;
+  if (cat == "kernel" || cat == "Kernel") return Category::kernel;
+  if (cat == "autokernel") throw BadInput(is_own_report);
+  if (cat == "gpu_memcpy" || cat == "Memcpy") return Category::memcpy;
+  return cat == "gpu_memset" || cat == "Memset" ? Category::memset : Category::other;
+}
+
+std::uint64_t number_or_zero(std::string_view text) { return parse_digits(text).value_or(0); }
+
+Wide nanoseconds(std::string_view microseconds, const char* key) {
+  // The usual form, 123.456, needs no 128-bit loop.
+  if (const std::size_t size = microseconds.size(); size > 4 && microseconds[size - 4] == '.') {
+    const std::optional<std::uint64_t> whole = parse_digits(microseconds.substr(0, size - 4));
+    const std::optional<std::uint64_t> rest = parse_digits(microseconds.substr(size - 3));
+    if (whole && rest) return (Wide{*whole} * 1000) + *rest;
+  }
+  if (const std::optional<Decimal> time = parse_decimal(microseconds, 3)) return time->value;
+  throw BadInput(std::string("an event's \"") + key + "\" should be a time in microseconds, not " +
+                 excerpt(microseconds));
+}
+
+/// Starts and durations stay below this, so that their sums fit.
+constexpr Wide time_limit_ns = Wide{1} << 63U;
+
+/// A record with no end has a negative one, or since 2022 one of 0: see `find_unfinished`.
+std::optional<std::uint64_t> duration_of(const TraceEvent& event) {
+  if (event[Field::dur].empty()) return std::nullopt;
+  const Wide duration_ns = nanoseconds(event[Field::dur], "dur");
+  if (duration_ns < 0) return std::nullopt;
+  if (duration_ns >= time_limit_ns)
+    throw BadInput("an event's \"dur\" is too long to be true: " + excerpt(event[Field::dur]));
+  return static_cast<std::uint64_t>(duration_ns);
+}
+
+std::uint32_t product_of(std::string_view sizes) {
+  std::uint32_t product = sizes.empty() ? 0 : 1;
+  for (std::size_t comma = 0; (comma = sizes.find(',')) != std::string_view::npos;
+       sizes.remove_prefix(comma + 1)) {
+    product = at_most_32_bits(std::uint64_t{product} *
+                              at_most_32_bits(number_or_zero(sizes.substr(0, comma))));
+  }
+  return product;
+}
+
+std::uint32_t device_of(const TraceEvent& event) {
+  return at_most_32_bits(
+      number_or_zero(event[event[Field::device].empty() ? Field::pid : Field::device]));
+}
+
+/// Kineto's names for them, in lower case. It gives no clock rates.
+constexpr std::pair<std::string_view, std::uint32_t autokernel::Gpu::*> gpu_properties[] = {
+    {"computemajor", &autokernel::Gpu::compute_major},
+    {"computeminor", &autokernel::Gpu::compute_minor},
+    {"numsms", &autokernel::Gpu::sms},
+    {"maxthreadspermultiprocessor", &autokernel::Gpu::sm_threads},
+    {"regspermultiprocessor", &autokernel::Gpu::sm_registers},
+    {"sharedmempermultiprocessor", &autokernel::Gpu::sm_shared_bytes}};
+
+}  // namespace
+
+/// Clocks have any epoch, so the first start read becomes half of `time_limit_ns`, which leaves
+/// room for earlier ones.
+std::optional<std::uint64_t> Trace::start_of(const TraceEvent& event) {
+  if (event[Field::ts].empty()) return std::nullopt;
+  const Wide time_ns = nanoseconds(event[Field::ts], "ts");
+  if (!origin_ns_) origin_ns_ = time_ns - (time_limit_ns / 2);
+  const Wide start_ns = time_ns - *origin_ns_;
+  if (start_ns <= 0 || start_ns >= time_limit_ns) return std::nullopt;
+  return static_cast<std::uint64_t>(start_ns);
+}
+
+std::optional<Interval> Trace::interval_of(const TraceEvent& event) {
+  const std::optional<std::uint64_t> start_ns = start_of(event);
+  if (!start_ns) return std::nullopt;
+  return Interval{*start_ns, *start_ns + duration_of(event).value_or(0)};
+}
+
+std::uint32_t Trace::Tracks::number(const TraceEvent& event) {
+  if (!last_ || event[Field::tid] != last_tid_ || event[Field::pid] != last_pid_) {
+    last_pid_ = event[Field::pid];
+    last_tid_ = event[Field::tid];
+    last_ = numbers_.number(last_pid_ + '\n' + last_tid_);
+  }
+  return *last_;
+}
+
+std::uint32_t Trace::label_of(const TraceEvent& event) {
+  const std::string_view pid = event[Field::pid];
+  return labels_.number(pid.substr(0, pid.rfind(' ') + 1));
+}
+
+std::uint32_t Trace::thread_of(const TraceEvent& event) {
+  const std::uint32_t thread = threads_.number(event);
+  if (thread == records_.threads.size())
+    records_.threads.push_back({pids_.number(event[Field::pid]), label_of(event)});
+  return thread;
+}
+
+void Trace::add(const TraceEvent& event) {
+  has_events_ |= !event[Field::ph].empty();
+  if (event[Field::ph] != "X") return;
+  const Category category = category_of(event[Field::cat]);
+  if (category == Category::range) add_range(event);
+  if (category == Category::call) add_call(event);
+  if (category == Category::kernel) add_kernel(event);
+  if (category == Category::memcpy || category == Category::memset)
+    add_transfer(event, category == Category::memset);
+}
+
+void Trace::add_range(const TraceEvent& event) {
+  const std::optional<Interval> interval = interval_of(event);
+  if (!interval) return;
+  const std::uint32_t thread = thread_of(event);
+  if (starts_with(event[Field::name], "ProfilerStep#")) {
+    records_.steps.push_back({*interval, step_names_.number(event[Field::name]), thread});
+    return;
+  }
+  name_op(op_name_, event[Field::name], event[Field::input_dims], event[Field::input_types]);
+  std::vector<TraceRecords::Range>& ranges = records_.threads[thread].ranges;
+  ranges.push_back({*interval, number_or_zero(event[Field::external_id]), tally_.open_op(op_name_),
+                    static_cast<std::uint32_t>(ranges.size())});
+}
+
+void Trace::add_call(const TraceEvent& event) {
+  const std::uint64_t correlation = number_or_zero(event[Field::correlation]);
+  const std::optional<Interval> call = interval_of(event);
+  if (correlation == 0 || !call) return;
+  if (contains(event[Field::name], "GraphLaunch")) graph_launches_.insert(correlation);
+  records_.calls.push_back({correlation, call->start_ns,
+                            call->start_ns + ((call->end_ns - call->start_ns) / 2),
+                            thread_of(event), static_cast<std::uint32_t>(records_.calls.size())});
+}
+
+std::uint32_t Trace::setup_of(const TraceEvent& event) {
+  autokernel::LaunchSetup setup;
+  setup.blocks = product_of(event[Field::grid]);
+  setup.block_threads = product_of(event[Field::block]);
+  setup.registers = at_most_32_bits(number_or_zero(event[Field::registers]));
+  setup.shared_bytes = at_most_32_bits(number_or_zero(event[Field::shared_bytes]));
+  if (setup.blocks == 0 || setup.block_threads == 0) return 0;
+  const std::array<std::uint64_t, 4> key = {setup.blocks, setup.block_threads, setup.registers,
+                                            setup.shared_bytes};
+  if (const auto known = setup_numbers_.find(key); known != setup_numbers_.end())
+    return known->second;
+  if (setups_.size() > Tally::max_rows) return 0;
+  setups_.push_back(setup);
+  return setup_numbers_[key] = static_cast<std::uint32_t>(setups_.size() - 1);
+}
+
+TraceRecords::Launch& Trace::add_launch(const TraceEvent& event) {
+  std::optional<std::uint64_t> duration_ns = duration_of(event);
+  // CUPTI gives a start and an end of 0 where it could not time the work.
+  const bool is_blank =
+      duration_ns == 0U && !event[Field::ts].empty() && nanoseconds(event[Field::ts], "ts") <= 0;
+  if (is_blank) duration_ns.reset();
+  const std::optional<std::uint64_t> start_ns = is_blank ? std::nullopt : start_of(event);
+
+  TraceRecords::Launch& launch = records_.launches.emplace_back();
+  launch.correlation = number_or_zero(event[Field::correlation]);
+  launch.external_id = number_or_zero(event[Field::external_id]);
+  launch.start_ns = start_ns.value_or(0);
+  launch.duration_ns = duration_ns.value_or(0);
+  launch.has_start = start_ns.has_value();
+  launch.has_duration = duration_ns.has_value();
+  launch.row.device = device_of(event);
+  launch.calls_before = static_cast<std::uint32_t>(records_.calls.size());
+  launch.stream = streams_.number(event);
+  if (launch.stream == records_.stream_labels.size())
+    records_.stream_labels.push_back(label_of(event));
+  return launch;
+}
+
+void Trace::add_kernel(const TraceEvent& event) {
+  const std::uint32_t kernel = tally_.kernel(event[Field::name]);
+  TraceRecords::Launch& launch = add_launch(event);
+  launch.row.kernel = kernel;
+  launch.setup = setup_of(event);
+
+  if (kernel >= last_launches_.size()) last_launches_.resize(kernel + 1);
+  LastLaunch& last = last_launches_[kernel];
+  if (launch.start_ns < last.start_ns) return;
+  last = {
+      {at_most_32_bits(number_or_zero(event[Field::registers])), product_of(event[Field::block]),
+       at_most_32_bits(number_or_zero(event[Field::shared_bytes])), 0, 0},
+      launch.row.device,
+      launch.start_ns};
+}
+
+void Trace::add_transfer(const TraceEvent& event, bool is_memset) {
+  const std::string kind = is_memset ? "memset" : transfer_kind(event[Field::name]);
+  TraceRecords::Launch& launch = add_launch(event);
+  launch.is_kernel = false;
+  launch.row.kernel = transfer_kinds_.number(kind);
+  tally_.add_bytes(kind, number_or_zero(event[Field::bytes]));
+}
+
+void Trace::read_member(JsonValue member) {
+  if (member.key() == "distributedInfo") {
+    const std::optional<std::uint64_t> rank = parse_digits(member["rank"].text());
+    if (rank && fits<std::uint32_t>(*rank)) rank_ = static_cast<std::uint32_t>(*rank);
+  }
+  if (member.key() != "deviceProperties" && member.key() != "computeProperties") return;
+  for (const JsonValue properties : member) {
+    Device& device = devices_[number_or_zero(properties["id"].text())];
+    device.name = properties["name"].text();
+    for (const JsonValue property : properties) {
+      const std::string key = lower(property.key());
+      const std::uint32_t value = at_most_32_bits(number_or_zero(property.text()));
+      for (const auto& [name, figure] : gpu_properties) {
+        if (key == name) device.gpu.*figure = value;
+      }
+    }
+    device.gpu.device = at_most_32_bits(number_or_zero(properties["id"].text()));
+    // As the CUDA C++ Programming Guide has it, from compute capability 8.0 on.
+    device.gpu.reserved_shared_bytes = device.gpu.compute_major >= 8 ? 1024 : 0;
+    // AMD's GPUs have such numbers too, but CUDA's rules do not hold for them.
+    device.is_nvidia = properties["warpSize"].text() != "64" && !contains(device.name, "AMD");
+  }
+}
+
+}  // namespace command::import

@@ -1,0 +1,180 @@
+// The second half of Trace: from the records that were read to a Profile.
+#include <cli/import/pytorch/trace.hpp>
+
+#include <cli/import/pytorch/trace_calls.hpp>
+#include <cli/import/pytorch/trace_stacks.hpp>
+#include <cli/import/pytorch/trace_times.hpp>
+
+#include <autokernel/detail/report/numbers.hpp>
+
+#include <algorithm>
+#include <set>
+
+namespace command::import {
+namespace {
+
+using autokernel::Profile;
+using autokernel::detail::counted;
+using autokernel::detail::duration;
+using Launch = TraceRecords::Launch;
+
+/// 1 for "[TP01] ". Empty unless it has exactly one number.
+std::optional<std::uint32_t> rank_in_label(std::string_view label) {
+  constexpr std::string_view digits = "0123456789";
+  const std::size_t first = label.find_first_of(digits);
+  if (first == std::string_view::npos) return std::nullopt;
+  const auto rank = parse_digits(label.substr(first, label.find_last_of(digits) + 1 - first));
+  return rank ? std::optional(at_most_32_bits(*rank)) : std::nullopt;
+}
+
+}  // namespace
+
+/// "distributedInfo" is of one process, so several take their ranks from their labels.
+std::vector<std::uint32_t> Trace::assign_ranks(std::vector<std::string>& warnings) {
+  std::set<std::uint32_t> processes;
+  for (const Launch& launch : records_.launches) {
+    if (launch.is_kernel) processes.insert(launch.process);
+  }
+  if (processes.size() < 2) return rank_ ? std::vector{*rank_} : std::vector<std::uint32_t>{};
+  std::vector<std::uint32_t> by_process(records_.process_labels.size());
+  std::set<std::uint32_t> ranks;
+  for (const std::uint32_t process : processes) {
+    const auto rank = rank_in_label(labels_[records_.process_labels[process]]);
+    if (rank) ranks.insert(by_process[process] = *rank);
+  }
+  if (ranks.size() != processes.size()) {
+    ranks.clear();
+    for (const std::uint32_t process : processes)
+      ranks.insert(by_process[process] = static_cast<std::uint32_t>(ranks.size()));
+    warnings.push_back("The trace has " + counted(processes.size(), "process", "processes") +
+                       " but not their ranks, so they are numbered in the order of the file.");
+  }
+  tally_.set_ranks(std::move(by_process));
+  return {ranks.begin(), ranks.end()};
+}
+
+void Trace::tally_launches() {
+  for (const Launch& launch : records_.launches) {
+    const auto duration_ns = launch.has_duration ? std::optional(launch.duration_ns) : std::nullopt;
+    if (launch.is_kernel) {
+      tally_.add_launch(launch.row,
+                        launch.has_start ? std::optional(launch.start_ns) : std::nullopt,
+                        duration_ns, setups_[launch.setup],
+                        launch.call != nullptr ? launch.call->middle_ns : 0, launch.process);
+      continue;
+    }
+    tally_.add_transfer(transfer_kinds_[launch.row.kernel], duration_ns);
+    if (launch.has_start)
+      tally_.add_copy_span(launch.process, launch.row.device, launch.start_ns, launch.end_ns());
+  }
+}
+
+void Trace::fill_devices() {
+  std::set<std::uint32_t> used;
+  for (const Launch& launch : records_.launches) {
+    if (launch.is_kernel) used.insert(launch.row.device);
+  }
+  const bool knows_any = std::any_of(used.begin(), used.end(),
+                                     [&](std::uint32_t id) { return devices_.count(id) != 0; });
+  for (const auto& [id, device] : devices_) {
+    if (!knows_any || used.count(at_most_32_bits(id)) != 0) tally_.add_gpu(device.name);
+    if (used.count(at_most_32_bits(id)) != 0 && device.is_nvidia && device.gpu.sm_threads != 0)
+      tally_.add_figures(device.gpu);
+  }
+  for (std::uint32_t kernel = 0; kernel < last_launches_.size(); ++kernel) {
+    LastLaunch& last = last_launches_[kernel];
+    last.resources.sm_threads = devices_[last.device].gpu.sm_threads;
+    last.resources.sm_shared_bytes = devices_[last.device].gpu.sm_shared_bytes;
+    tally_.set_resources(kernel, last.resources);
+  }
+}
+
+void Trace::warn_of_missing_data(Profile& profile) const {
+  std::uint64_t untimed = 0;
+  std::uint64_t untimed_transfers = 0;
+  std::uint64_t uncalled_ns = 0;
+  bool has_calls = false;
+  bool has_graph_work = false;
+  for (const Launch& launch : records_.launches) {
+    if (!launch.has_duration) ++(launch.is_kernel ? untimed : untimed_transfers);
+    has_graph_work |= graph_launches_.count(launch.correlation) != 0;
+    if (!launch.is_kernel) continue;
+    has_calls |= launch.call != nullptr;
+    if (launch.call == nullptr) uncalled_ns += launch.duration_ns;
+  }
+  const std::uint64_t lost_graphs =
+      has_graph_work || profile.kernels.empty() ? 0 : graph_launches_.size();
+  note_lost_times(profile, untimed, lost_graphs);
+
+  std::vector<std::string>& warnings = profile.warnings;
+  if (profile.kernels.empty()) {
+    warnings.emplace_back(
+        "The trace has no kernels. Capture them with torch.profiler.profile(activities="
+        "[ProfilerActivity.CPU, ProfilerActivity.CUDA], record_shapes=True), or with "
+        "`autokernel run -- PROGRAM`.");
+  }
+  if (lost_graphs != 0) {
+    warnings.push_back("The kernels of " + counted(lost_graphs, "graph launch", "graph launches") +
+                       " are missing from the trace. Record with `autokernel run -- PROGRAM`.");
+  }
+  if (!records_.steps.empty() && has_calls && uncalled_ns != 0) {
+    warnings.push_back("Kernels that take " + duration(uncalled_ns) +
+                       " have no launch call in the trace, as when an earlier step launched them. "
+                       "Figures per iteration include them. To leave them out, call "
+                       "torch.cuda.synchronize() before each step().");
+  }
+  const auto has_shapes = [](const autokernel::Op& op) { return ends_with(op.name, "]"); };
+  const auto is_aten = [](const autokernel::Op& op) { return starts_with(op.name, "aten::"); };
+  if (std::any_of(profile.ops.begin(), profile.ops.end(), is_aten) &&
+      std::none_of(profile.ops.begin(), profile.ops.end(), has_shapes))
+    warnings.emplace_back("The ops have no shapes. To get them, record with record_shapes=True.");
+  if (untimed + untimed_transfers != 0) {
+    warnings.push_back(
+        "Launches and copies whose \"dur\" is missing, negative or 0 count as calls, but have no "
+        "times: " +
+        std::to_string(untimed + untimed_transfers) +
+        ". Call torch.cuda.synchronize() before the profiler stops, and record again.");
+  }
+}
+
+void Trace::warn_of_overlong(Profile& profile) const {
+  const Overlong overlong = find_overlong(records_);
+  if (overlong.launches == 0) return;
+  std::uint64_t total_ns = 0;
+  for (const autokernel::Kernel& kernel : profile.kernels) total_ns += kernel.total_ns.value_or(0);
+  const bool is_one = overlong.launches == 1;
+  profile.warnings.push_back(
+      counted(overlong.launches, "launch", "launches") +
+      (is_one ? " outlasts later kernels of its" : " outlast later kernels of their") +
+      " own stream, which is impossible: " + (is_one ? "" : "the longest is ") +
+      duration(overlong.longest->duration_ns) + " of " +
+      clipped(tally_.kernel_name(overlong.longest->row.kernel), 80) +
+      ". Times are as the trace has them. Cut at the next kernel's start, the total would be " +
+      duration(total_ns - overlong.excess_ns) + ". Record the trace again.");
+}
+
+Profile Trace::finish() {
+  const CallFinder calls(records_);
+  const bool is_too_deep = StackFinder(records_, tally_).was_too_deep();
+  for (TraceRecords::Thread& thread : records_.threads)
+    std::vector<TraceRecords::Range>().swap(thread.ranges);
+  find_unfinished(records_);
+  std::vector<std::string> warnings;
+  const std::vector<std::uint32_t> ranks = assign_ranks(warnings);
+  tally_launches();
+  fill_devices();
+
+  Profile profile = tally_.finish("kineto");
+  profile.run.ranks = ranks;
+  fill_steps_and_wall_time(records_, profile.run);
+  warn_of_overlong(profile);
+  warn_of_missing_data(profile);
+  if (is_too_deep) {
+    warnings.push_back("Ranges nest deeper than " + std::to_string(OpenRanges::max_depth) +
+                       ". Kernels further in belong to the range at that depth.");
+  }
+  profile.warnings.insert(profile.warnings.end(), warnings.begin(), warnings.end());
+  return profile;
+}
+
+}  // namespace command::import

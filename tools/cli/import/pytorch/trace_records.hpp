@@ -1,0 +1,79 @@
+// What is kept of a PyTorch trace's events until all of them have been read.
+#pragma once
+
+#include <cli/import/tally.hpp>
+
+#include <cstdint>
+#include <deque>
+#include <string>
+#include <vector>
+
+namespace command::import {
+
+struct Interval {
+  std::uint64_t start_ns;
+  std::uint64_t end_ns;
+};
+
+/// An id of 0 is none. A label is what a script that joins the traces of several ranks puts before
+/// each pid, as in "[TP01] 901". Labels, pids, threads and streams are numbered from 0.
+struct TraceRecords {
+  struct Range : Interval {
+    std::uint64_t external_id;
+    std::uint32_t op;
+    std::uint32_t order;  ///< in the file
+  };
+
+  /// A ProfilerStep range.
+  struct Step : Interval {
+    std::uint32_t name;
+    std::uint32_t thread;
+  };
+
+  struct Thread {
+    std::uint32_t pid;
+    std::uint32_t label;
+    std::uint32_t process = 0;
+    std::vector<Range> ranges = {};
+  };
+
+  struct Call {
+    std::uint64_t correlation;
+    std::uint64_t start_ns;
+    /// Not an end: those may be rounded to the microsecond, and so touch the neighbouring ranges.
+    std::uint64_t middle_ns;
+    std::uint32_t thread;
+    std::uint32_t order;  ///< in the file
+  };
+
+  /// A kernel, copy or memset.
+  struct Launch {
+    std::uint64_t correlation = 0;
+    std::uint64_t external_id = 0;
+    std::uint64_t start_ns = 0;
+    std::uint64_t duration_ns = 0;
+    const Call* call = nullptr;
+    /// When the host launched it, or an estimate if the call is missing. 0 is before the trace.
+    std::uint64_t launched_ns = 0;
+    Tally::Row row;           ///< for a transfer, `kernel` is the number of its kind
+    std::uint32_t setup = 0;  ///< an index into `Trace::setups_`
+    std::uint32_t stream = 0;
+    std::uint32_t calls_before = 0;  ///< in the file
+    std::uint32_t process = 0;
+    bool is_kernel = true;
+    bool has_start = false;
+    bool has_duration = false;
+
+    [[nodiscard]] bool is_timed() const { return has_start && has_duration; }
+    [[nodiscard]] std::uint64_t end_ns() const { return start_ns + duration_ns; }
+  };
+
+  std::vector<Thread> threads;
+  std::vector<std::uint32_t> stream_labels;
+  std::vector<std::uint32_t> process_labels;
+  std::vector<Step> steps;
+  std::vector<Call> calls;
+  std::deque<Launch> launches;
+};
+
+}  // namespace command::import

@@ -1,0 +1,177 @@
+// Finds the ranges that were open around each kernel's launch call.
+#pragma once
+
+#include <cli/import/pytorch/trace_records.hpp>
+#include <cli/import/tally.hpp>
+#include <cli/import/text.hpp>
+
+#include <algorithm>
+#include <cstdint>
+#include <map>
+#include <tuple>
+#include <utility>
+#include <vector>
+
+namespace command::import {
+
+/// The open ranges of one thread, outermost first, as time goes forward.
+class OpenRanges {
+  using Range = TraceRecords::Range;
+
+ public:
+  /// Ranges inside this many others are passed over.
+  static constexpr std::size_t max_depth = 128;
+
+  explicit OpenRanges(std::vector<Range>& ranges) : ranges_(&ranges) {
+    // Of two ranges that coincide, the outer one was given its id first.
+    const auto outer_first = [](const Range& a, const Range& b) {
+      return std::tie(a.start_ns, b.end_ns, a.external_id, a.order) <
+             std::tie(b.start_ns, a.end_ns, b.external_id, b.order);
+    };
+    if (!std::is_sorted(ranges.begin(), ranges.end(), outer_first))
+      std::sort(ranges.begin(), ranges.end(), outer_first);
+  }
+
+  const std::vector<const Range*>& at(std::uint64_t time_ns) {
+    for (; next_ < ranges_->size() && (*ranges_)[next_].start_ns <= time_ns; ++next_) {
+      const Range& range = (*ranges_)[next_];
+      close_before(std::min(range.start_ns + 1, range.end_ns));
+      too_deep_ |= open_.size() == max_depth;
+      if (open_.size() < max_depth) open_.push_back(&range);
+    }
+    close_before(time_ns);
+    return open_;
+  }
+
+  [[nodiscard]] bool was_too_deep() const { return too_deep_; }
+
+ private:
+  /// Annotations need not nest, so that any of the open ranges may be the first to end.
+  void close_before(std::uint64_t time_ns) {
+    const auto has_ended = [&](const Range* range) { return range->end_ns < time_ns; };
+    open_.erase(std::remove_if(open_.begin(), open_.end(), has_ended), open_.end());
+  }
+
+  const std::vector<Range>* ranges_;
+  std::size_t next_ = 0;
+  std::vector<const Range*> open_;
+  bool too_deep_ = false;
+};
+
+class StackFinder {
+  using Launch = TraceRecords::Launch;
+  using Range = TraceRecords::Range;
+
+ public:
+  /// Sets each kernel's `row.stack`, and the `launched_ns` of a launch that has an op but no call.
+  StackFinder(TraceRecords& records, Tally& tally) : records_(records), tally_(tally) {
+    for (TraceRecords::Thread& thread : records.threads) open_.emplace_back(thread.ranges);
+    find_backward_callers();
+    std::vector<Question> questions = this->questions();
+    const auto earlier = [](const Question& a, const Question& b) { return a.time_ns < b.time_ns; };
+    if (!std::is_sorted(questions.begin(), questions.end(), earlier))
+      std::sort(questions.begin(), questions.end(), earlier);
+    for (const Question& question : questions) question.launch->row.stack = stack_for(question);
+  }
+
+  [[nodiscard]] bool was_too_deep() const {
+    return std::any_of(open_.begin(), open_.end(),
+                       [](const OpenRanges& ranges) { return ranges.was_too_deep(); });
+  }
+
+ private:
+  static constexpr std::uint32_t no_thread = UINT32_MAX;
+
+  /// Which ranges were open on `thread` at `time_ns`?
+  struct Question {
+    std::uint64_t time_ns;
+    std::uint32_t thread;
+    const Range* innermost;  ///< if an external id names it
+    Launch* launch;
+  };
+
+  /// Autograd's threads run nothing but backward functions. Before PyTorch 1.10 these had no
+  /// "evaluate_function" around them.
+  [[nodiscard]] bool is_autograd(const TraceRecords::Thread& thread) const {
+    if (thread.ranges.empty()) return false;
+    const std::string& name = tally_.op_name(thread.ranges.front().op);
+    return contains(name, "autograd::") || contains(name, "Backward");
+  }
+
+  /// In each process, backward() is taken to be called by the thread that marks the steps, or else
+  /// by the one with the most ranges.
+  void find_backward_callers() {
+    const std::vector<TraceRecords::Thread>& threads = records_.threads;
+    std::vector<std::uint32_t> callers(records_.process_labels.size(), no_thread);
+    for (std::uint32_t thread = 0; thread < threads.size(); ++thread) {
+      std::uint32_t& caller = callers[threads[thread].process];
+      const std::size_t most = caller == no_thread ? 0 : threads[caller].ranges.size();
+      if (threads[thread].ranges.size() > most && !is_autograd(threads[thread])) caller = thread;
+    }
+    for (const TraceRecords::Step& step : records_.steps)
+      callers[threads[step.thread].process] = step.thread;
+    for (std::uint32_t thread = 0; thread < threads.size(); ++thread) {
+      const std::uint32_t caller = callers[threads[thread].process];
+      backward_callers_.push_back(is_autograd(threads[thread]) && caller != thread ? caller
+                                                                                   : no_thread);
+    }
+  }
+
+  std::vector<Question> questions() {
+    std::vector<Question> questions;
+    std::multimap<std::pair<std::uint32_t, std::uint64_t>, Launch*> orphans;
+    // Some releases of PyTorch give a launch its correlation as its external id, not its op's id.
+    const bool repeats_correlation =
+        std::any_of(records_.launches.begin(), records_.launches.end(), [](const Launch& launch) {
+          return launch.call != nullptr && launch.external_id == launch.correlation;
+        });
+    for (Launch& launch : records_.launches) {
+      if (launch.call != nullptr && !records_.threads[launch.call->thread].ranges.empty()) {
+        if (launch.is_kernel)
+          questions.push_back({launch.call->middle_ns, launch.call->thread, nullptr, &launch});
+      } else if (launch.external_id != 0 &&
+                 !(repeats_correlation && launch.external_id == launch.correlation)) {
+        orphans.emplace(std::pair(launch.process, launch.external_id), &launch);
+      }
+    }
+    for (std::uint32_t thread = 0; thread < records_.threads.size() && !orphans.empty(); ++thread) {
+      for (const Range& range : records_.threads[thread].ranges) {
+        const auto [first, last] =
+            orphans.equal_range({records_.threads[thread].process, range.external_id});
+        for (auto orphan = first; orphan != last; ++orphan) {
+          Launch* const launch = orphan->second;
+          if (launch->call == nullptr) launch->launched_ns = range.start_ns;
+          if (launch->is_kernel) questions.push_back({range.start_ns, thread, &range, launch});
+        }
+        orphans.erase(first, last);
+      }
+    }
+    return questions;
+  }
+
+  std::uint32_t stack_for(const Question& question) {
+    const std::vector<const Range*>& own = open_[question.thread].at(question.time_ns);
+    std::uint32_t stack = Tally::no_stack;
+    if (const std::uint32_t caller = backward_callers_[question.thread]; caller != no_thread) {
+      // The ranges around backward() outlast each of its functions.
+      const Interval function = own.empty() ? Interval{question.time_ns, question.time_ns}
+                                            : static_cast<const Interval&>(*own.front());
+      for (const Range* range : open_[caller].at(question.time_ns)) {
+        if (range->start_ns <= function.start_ns && function.end_ns <= range->end_ns)
+          stack = tally_.stack(stack, range->op);
+      }
+    }
+    for (const Range* range : own) {
+      if (question.innermost != nullptr && range >= question.innermost) break;
+      stack = tally_.stack(stack, range->op);
+    }
+    return question.innermost != nullptr ? tally_.stack(stack, question.innermost->op) : stack;
+  }
+
+  TraceRecords& records_;
+  Tally& tally_;
+  std::vector<OpenRanges> open_;                 ///< by thread
+  std::vector<std::uint32_t> backward_callers_;  ///< by thread; `no_thread` unless it is autograd's
+};
+
+}  // namespace command::import

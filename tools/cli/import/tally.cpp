@@ -1,0 +1,283 @@
+#include <cli/import/tally.hpp>
+
+#include <cli/import/bad_input.hpp>
+#include <cli/import/readers.hpp>
+#include <cli/import/text.hpp>
+
+#include <autokernel/detail/analysis/occupancy.hpp>
+#include <autokernel/detail/analysis/totals.hpp>
+
+#include <algorithm>
+#include <limits>
+#include <utility>
+
+namespace command::import {
+namespace {
+
+using namespace autokernel;
+
+constexpr std::uint32_t other_op = 0;
+constexpr std::uint32_t other_stack = 1;
+/// More than `max_rows`, since it is not yet known which of them will turn out to run kernels.
+constexpr std::size_t max_ops = 10 * Tally::max_rows;
+constexpr std::size_t max_text_of_ops = 64 * mebibyte;
+constexpr std::size_t max_gpu_names = 16;
+constexpr std::uint32_t max_devices = 256;
+
+}  // namespace
+
+std::string transfer_kind(std::string_view name) {
+  const std::string lowered = lower(name);
+  if (contains(lowered, "memset")) return "memset";
+  constexpr std::string_view places[] = {"host", "device", "array", "peer"};
+  const auto initial = [](std::string_view place) { return static_cast<char>(place[0] - 32); };
+  const bool is_spelt_out = contains(lowered, "-to-");
+  for (const std::string_view from : places) {
+    for (const std::string_view to : places) {
+      const std::string brief = {initial(from), 't', 'o', initial(to)};
+      if (is_spelt_out ? contains(lowered, std::string(from) + "-to-" + std::string(to))
+                       : contains(name, brief)) {
+        return "memcpy " + brief;
+      }
+    }
+  }
+  return "memcpy";
+}
+
+void note_lost_times(Profile& profile, std::uint64_t untimed, std::uint64_t unaccounted) {
+  if (untimed == 0 && unaccounted == 0) return;
+  std::uint64_t recorded = 0;
+  for (const Kernel& kernel : profile.kernels) recorded += kernel.calls;
+  if (!profile.ledger) profile.ledger = Ledger{recorded, recorded, 0, 0, 0, 0};
+  Ledger& ledger = *profile.ledger;
+  ledger.timed -= untimed;
+  ledger.untimed += untimed;
+  add_checked(ledger.launched, unaccounted, "the calls");
+  ledger.unaccounted += unaccounted;
+}
+
+Tally::Tally() : op_calls_(1), stacks_{{no_stack, other_op, 0}, {no_stack, other_op, 0}} {
+  ops_.number("other");
+}
+
+std::uint32_t Tally::kernel(std::string_view name) {
+  if (const auto known = spellings_.find(name)) return kernel_by_spelling_[*known];
+  if (name.size() > max_name_bytes) {
+    throw BadInput("a kernel's name is longer than " + in_mebibytes(max_name_bytes) +
+                   ", which is the limit");
+  }
+  if (spellings_.size() >= max_rows) {
+    merged_ = true;
+    return kernels_.number("other");
+  }
+  spellings_.number(name);
+  return kernel_by_spelling_.emplace_back(
+      kernels_.number(name.empty() ? "(unnamed)" : demangled(name)));
+}
+
+std::uint32_t Tally::open_op(std::string_view name) {
+  std::optional<std::uint32_t> op = ops_.find(name);
+  if (!op && ops_.size() < max_ops && ops_.bytes() < max_text_of_ops) {
+    op = ops_.number(name);
+    op_calls_.push_back(0);
+  }
+  merged_ |= !op;
+  ++op_calls_[op.value_or(other_op)];
+  return op.value_or(other_op);
+}
+
+std::uint32_t Tally::stack(std::uint32_t outer, std::uint32_t op) {
+  const std::uint64_t key = std::uint64_t{outer} << 32U | op;
+  if (const auto known = stack_numbers_.find(key); known != stack_numbers_.end())
+    return known->second;
+  if (stacks_.size() >= max_ops) {
+    merged_ = true;
+    return other_stack;
+  }
+  stacks_.push_back({outer, op, stacks_[outer].name_bytes + ops_[op].size()});
+  return stack_numbers_[key] = static_cast<std::uint32_t>(stacks_.size() - 1);
+}
+
+Tally::RowTotals& Tally::timing_of(Row row) {
+  if (const auto known = rows_.find({row.kernel, row.stack, row.device}); known != rows_.end())
+    return known->second;
+  if (row.stack != no_stack && (rows_.size() >= max_rows || row_name_bytes_ > max_text_of_ops)) {
+    row.stack = other_stack;
+    merged_ = true;
+  }
+  row_name_bytes_ += stacks_[row.stack].name_bytes;
+  const auto [at, is_new] = rows_.try_emplace({row.kernel, row.stack, row.device});
+  if (is_new) at->second.number = rows_.size() - 1;
+  return at->second;
+}
+
+detail::IdleTime* Tally::idle_time_of(ProcessAndDevice gpu) {
+  if (idle_.size() >= max_devices && idle_.count(gpu) == 0) return nullptr;
+  return &idle_.try_emplace(gpu, std::numeric_limits<std::size_t>::max()).first->second;
+}
+
+void Tally::add_copy_span(std::uint32_t process, std::uint32_t device, std::uint64_t start_ns,
+                          std::uint64_t end_ns) {
+  if (detail::IdleTime* idle = idle_time_of({process, device})) idle->add(start_ns, end_ns, 0, 0);
+}
+
+void Tally::add_figures(const Gpu& gpu) {
+  if (gpu.device < max_devices) figures_.push_back(gpu);
+}
+
+void Tally::count(std::uint64_t calls, std::optional<std::uint64_t> total_ns) {
+  add_checked(all_calls_, calls, "the calls");
+  add_checked(all_ns_, total_ns.value_or(0), "the times");
+}
+
+void Tally::add_launch(Row row, std::optional<std::uint64_t> start_ns,
+                       std::optional<std::uint64_t> duration_ns, LaunchSetup setup,
+                       std::uint64_t called_ns, std::uint32_t process) {
+  count(1, duration_ns);
+  RowTotals& totals = timing_of(row);
+  detail::add_call(totals, duration_ns);
+  if (!ranks_.empty()) {
+    RankSplit& split = rank_splits_[{row.kernel, ranks_[process]}];
+    split.rank = ranks_[process];
+    ++split.calls;
+    if (duration_ns) split.total_ns = split.total_ns.value_or(0) + *duration_ns;
+  }
+  if (!duration_ns) return;
+  setup.calls = 1;
+  setup.total_ns = *duration_ns;
+  if (setup.blocks != 0) detail::add(totals.setups, setup, detail::most_setups);
+  std::uint64_t end_ns = 0;
+  knows_starts_ &= start_ns && !__builtin_add_overflow(*start_ns, *duration_ns, &end_ns);
+  if (!knows_starts_) return;
+  // A file may list streams one after another, so no interval is ever too old to keep.
+  busy_.try_emplace({process, row.device}, std::numeric_limits<std::size_t>::max())
+      .first->second.add(*start_ns, end_ns);
+  if (detail::IdleTime* idle = idle_time_of({process, row.device}))
+    idle->add(*start_ns, end_ns, called_ns, totals.number);
+}
+
+void Tally::add_summary(Row row, const Timing& timing) {
+  count(timing.calls, timing.total_ns);
+  detail::add(timing_of(row), timing);
+  knows_starts_ = false;
+}
+
+void Tally::add_transfer(const std::string& kind, std::optional<std::uint64_t> duration_ns) {
+  count(1, duration_ns);
+  detail::add_call(transfers_[kind], duration_ns);
+}
+
+void Tally::add_bytes(const std::string& kind, std::uint64_t bytes) {
+  add_checked(transfers_[kind].bytes, bytes, "the bytes");
+}
+
+void Tally::add_transfers(const std::string& kind, const Timing& timing) {
+  count(timing.calls, timing.total_ns);
+  detail::add(transfers_[kind], timing);
+}
+
+void Tally::set_resources(std::uint32_t kernel, const Resources& resources) {
+  if (resources.registers != 0 && resources.registers <= 0xFFFF) resources_[kernel] = resources;
+}
+
+void Tally::add_gpu(std::string_view name) {
+  if (!name.empty() && gpus_.size() < max_gpu_names && gpus_.count(name) == 0)
+    gpus_.insert(clipped(name, 100));
+}
+
+void Tally::fill_kernels(Profile& profile) {
+  std::vector<Kernel> kernels(kernels_.size());
+  std::vector<Kernel*> listed;
+  std::map<std::uint32_t, std::vector<std::optional<Waits>>> waits;  // by device and row
+  if (knows_starts_) {
+    for (auto& [gpu, idle] : idle_) {
+      const std::vector<Waits> rows = idle.waits();
+      std::vector<std::optional<Waits>>& sums = waits[gpu.second];
+      sums.resize(std::max(sums.size(), rows.size()));
+      for (std::size_t row = 0; row < rows.size(); ++row)
+        detail::add(sums[row], std::optional(rows[row]));
+    }
+  }
+  for (const auto& [key, split] : rank_splits_) kernels[key.first].ranks.push_back(split);
+  for (const auto& [key, timing] : rows_) {
+    const auto [number, innermost, device] = key;
+    Kernel& kernel = kernels[number];
+    if (kernel.splits.empty()) {
+      listed.push_back(&kernel);
+      kernel.name = kernels_[number];
+      kernel.short_name = short_name_of(kernel.name);
+      kernel.op_type = op_type_of(kernel.name);
+      if (const auto found = resources_.find(number); found != resources_.end())
+        kernel.resources = found->second;
+    }
+    detail::add(kernel, timing);
+    KernelSplit& split =
+        kernel.splits.emplace_back(KernelSplit{timing, {}, {}, device, timing.setups});
+    if (timing.number < waits[device].size()) split.waits = waits[device][timing.number];
+    if (innermost == no_stack) continue;
+    split.op = ops_[stacks_[innermost].op];
+    for (std::uint32_t at = stacks_[innermost].outer; at != no_stack; at = stacks_[at].outer)
+      split.parents.push_back(ops_[stacks_[at].op]);
+    std::reverse(split.parents.begin(), split.parents.end());
+  }
+  std::sort(listed.begin(), listed.end(), [](const Kernel* a, const Kernel* b) {
+    return a->total_ns != b->total_ns ? a->total_ns > b->total_ns : a < b;
+  });
+  for (Kernel* kernel : listed) profile.kernels.push_back(std::move(*kernel));
+}
+
+void Tally::fill_ops(Profile& profile) {
+  struct Times {
+    std::uint64_t own_ns = 0;
+    std::uint64_t inclusive_ns = 0;
+    const Timing* last_row = nullptr;  ///< an op inside itself counts a row once
+  };
+  std::vector<Times> times(ops_.size());
+  std::size_t listed = 0;
+  for (const auto& [key, timing] : rows_) {
+    for (std::uint32_t at = key[1]; at != no_stack; at = stacks_[at].outer) {
+      Times& of_op = times[stacks_[at].op];
+      if (at == key[1]) of_op.own_ns += timing.total_ns.value_or(0);
+      if (of_op.last_row == nullptr) ++listed;
+      if (std::exchange(of_op.last_row, &timing) != &timing)
+        of_op.inclusive_ns += timing.total_ns.value_or(0);
+    }
+  }
+  const auto list = [&](std::size_t op) {
+    profile.ops.push_back({ops_[op], op_calls_[op], 0, times[op].own_ns, times[op].inclusive_ns});
+  };
+  for (std::size_t op = other_op + 1; op < ops_.size(); ++op) {
+    if (times[op].last_row != nullptr || listed++ < max_rows) {
+      list(op);
+    } else {
+      op_calls_[other_op] += op_calls_[op];
+      merged_ = true;
+    }
+  }
+  if (op_calls_[other_op] != 0 || times[other_op].last_row != nullptr) list(other_op);
+}
+
+Profile Tally::finish(const char* source) {
+  Profile profile;
+  profile.source = source;
+  fill_kernels(profile);
+  fill_ops(profile);
+  profile.gpus = figures_;
+  detail::calculate_occupancy(profile);
+  for (const auto& [kind, transfer] : transfers_)
+    profile.transfers.emplace_back(transfer).kind = kind;
+  for (const std::string& gpu : gpus_)
+    profile.run.gpu += (profile.run.gpu.empty() ? "" : ", ") + gpu;
+  if (knows_starts_) {
+    for (auto& [gpu, busy] : busy_)
+      profile.run.gpu_busy_ns = profile.run.gpu_busy_ns.value_or(0) + busy.total();
+  }
+  if (merged_) {
+    profile.warnings.emplace_back(
+        "There are more than 20,000 distinct kernels, ops or pairs of them, so the rest are merged "
+        "into \"other\". The totals are still exact.");
+  }
+  return profile;
+}
+
+}  // namespace command::import

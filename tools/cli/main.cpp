@@ -1,0 +1,373 @@
+// The command line of `autokernel`: see docs/command.md.
+#include <cli/commands/commands.hpp>
+#include <cli/commands/output.hpp>
+#include <cli/commands/overwrite.hpp>
+#include <cli/failure.hpp>
+#include <cli/run/run.hpp>
+
+#include <autokernel/detail/base/config.hpp>
+#include <autokernel/detail/base/message.hpp>
+
+#include <unistd.h>
+#include <CLI/CLI.hpp>
+
+#include <charconv>
+#include <cmath>
+#include <cstdio>
+#include <exception>
+#include <functional>
+#include <memory>
+#include <new>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace command {
+namespace {
+
+using Words = std::vector<std::string>;
+
+struct Operands {
+  Words words;
+  bool follow_output = false;  ///< some come after `-o OUT`
+};
+
+/// Does a subcommand's work on its operands, and returns the exit status.
+using Action = std::function<int(const Operands&)>;
+
+template <class Number>
+std::optional<Number> number_in(std::string_view text) {
+  Number number{};
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (error != std::errc() || end != text.data() + text.size()) return std::nullopt;
+  return number;
+}
+
+void add_option(CLI::App& app, const std::string& name, const char* value, const std::string& help,
+                const std::function<void(const std::string&)>& take) {
+  const auto take_each = [take, name](const std::string& text) {
+    if (text.empty()) throw Failure(name.substr(name.find("--")) + " was given an empty value.");
+    take(text);
+  };
+  app.add_option(name, help)->type_name(value)->each(take_each);
+}
+
+void add_text(CLI::App& app, const char* name, const char* value, std::string& text,
+              const std::string& help) {
+  add_option(app, name, value, help, [&text](const std::string& given) { text = given; });
+}
+
+void add_list(CLI::App& app, const char* name, const char* value, Words& list, const char* help) {
+  add_option(app, name, value, help, [&list](const std::string& item) { list.push_back(item); });
+  app.get_option(name)->take_all();
+}
+
+enum class Zero { allowed, refused };
+
+/// The amount may be followed by its `unit`.
+void add_amount(CLI::App& app, const std::string& name, char unit, Zero zero,
+                std::optional<double>& amount, const char* help) {
+  add_option(app, name, unit == '%' ? "PCT" : "SECONDS", help, [=, &amount](std::string_view text) {
+    amount = number_in<double>(text.substr(0, text.size() - (text.back() == unit ? 1 : 0)));
+    if (amount && std::isfinite(*amount) && (zero == Zero::allowed ? *amount >= 0 : *amount > 0))
+      return;
+    throw Failure(name + " takes " + (unit == '%' ? "a percentage" : "a number of seconds") +
+                  (zero == Zero::allowed ? " of 0 or more" : " above 0") + ", such as 2.5, not " +
+                  in_quotes(text) + '.');
+  });
+}
+
+void add_top(CLI::App& app, std::optional<std::size_t>& top, const char* help) {
+  add_option(app, "--top", "N", help, [&top](const std::string& text) {
+    top = number_in<std::size_t>(text);
+    if (top.value_or(0) == 0)
+      throw Failure("--top takes a whole number above 0, not " + in_quotes(text) + '.');
+  });
+}
+
+void add_rules(CLI::App& app, std::string& file) {
+  add_text(app, "--rules", "FILE", file, "Your own labels and types for kernels");
+}
+
+void add_selection(CLI::App& app, Selection& selection) {
+  add_top(app, selection.top, "Rows of the ranking");
+  add_list(app, "--op", "TEXT", selection.ops, "Only what ran inside ops whose name holds TEXT");
+  add_list(app, "--kernel", "TEXT", selection.kernels, "Only kernels with TEXT in name or label");
+  add_list(app, "--type", "TYPE", selection.types, "Only kernels of this type, such as matmul");
+  add_rules(app, selection.rules_file);
+}
+
+void add_destination(CLI::App& app, Destination& destination, const std::string& formats) {
+  add_text(app, "--format", "FORMAT", destination.format, "One of " + formats);
+  add_text(app, "-o,--output", "OUT", destination.path,
+           "Write to OUT, whose extension gives the default format");
+}
+
+void add_source(CLI::App& app, bool& with_source) {
+  app.add_flag("--source", with_source, "Also put the surrounding source in a page");
+}
+
+/// For the help alone: see `take_operands`.
+void name_operands(CLI::App& app, const char* name, const std::string& help) {
+  app.add_option(name, help)->type_name("");
+}
+
+Action define_run(CLI::App& app) {
+  struct Request {
+    RunOptions options;
+    Selection selection;
+    bool prints_library = false;
+  };
+  const auto request = std::make_shared<Request>();
+  RunOptions& options = request->options;
+  name_operands(app, "PROGRAM", "The program and its arguments");
+  add_text(app, "-o,--output", "FILE", options.output,
+           "Save the profile; %p is the process id and %r the rank");
+  add_amount(app, "--delay", 's', Zero::allowed, options.delay_seconds, "Wait before recording");
+  add_amount(app, "--duration", 's', Zero::refused, options.duration_seconds,
+             "Stop recording after this long");
+  add_text(app, "--toggle-on", "SIGNAL", options.toggle_signal,
+           "Start and stop recording at each SIGNAL, such as USR1");
+  app.add_flag("--timeline", options.timeline, "Also save when each op and kernel ran");
+  add_selection(app, request->selection);
+  app.add_flag("--print-library", request->prints_library, "Print the injection library's path");
+  app.footer(R"(The report goes to stderr, and the exit status is the program's.
+
+Examples:
+  autokernel run -- python train.py --steps 10
+  autokernel run -o run.json --delay 30 --duration 5 -- ./server
+  autokernel run -o rank%r.json -- torchrun --nproc-per-node 8 train.py)");
+  return [request](const Operands& operands) {
+    const Words& program = operands.words;
+    if (request->prints_library) {
+      if (!program.empty()) throw Failure("--print-library runs no program. Leave out either.");
+      print(injection_library() + '\n');
+      return 0;
+    }
+    if (program.empty()) throw Failure("run needs a program: autokernel run -- python train.py");
+    if (request->options.timeline && request->options.output.empty())
+      throw Failure("--timeline goes into the saved profile, so add -o run.json.");
+    request->options.program = program;
+    return run_program(request->options, reporter_for_run(request->selection));
+  };
+}
+
+Action define_report(CLI::App& app) {
+  const auto request = std::make_shared<ReportRequest>();
+  name_operands(app, "FILE", "Profiles, PyTorch traces, nsys or ncu CSV; - is stdin");
+  add_destination(app, request->destination, report_formats());
+  add_source(app, request->with_source);
+  add_selection(app, request->selection);
+  add_text(app, "--times-from", "FILE", request->times_file,
+           "Take times from a run built without counters");
+  app.footer(R"(Several files, or a folder of them, are merged. But html and svg compare them,
+unless they are the ranks of one run.
+
+Examples:
+  autokernel report run.json
+  autokernel report run.json -o report.html
+  autokernel report batch8.json batch32.json -o batches.svg
+  autokernel report trace.json.gz --type matmul --top 5
+  autokernel report counted.json --times-from plain.json -o report.md
+  nsys stats -r cuda_gpu_kern_sum -f csv run.nsys-rep | autokernel report)");
+  return [request](const Operands& operands) {
+    const Words& files = operands.words;
+    request->destination.is_before_input = operands.follow_output;
+    if (files.empty() && ::isatty(STDIN_FILENO) == 1)
+      throw Failure("report needs a file: autokernel report run.json");
+    request->files = files.empty() ? Words{"-"} : files;
+    report(*request);
+    return 0;
+  };
+}
+
+Action define_diff(CLI::App& app) {
+  const auto request = std::make_shared<DiffRequest>();
+  name_operands(app, "OLD", "Any file that report reads, or a folder of them");
+  name_operands(app, "NEW", "The same, after the change");
+  add_destination(app, request->destination, diff_formats());
+  add_source(app, request->with_source);
+  add_amount(app, "--max-slowdown", '%', Zero::allowed, request->max_slowdown_percent,
+             "Fail if a step's wall time, kernels or copies are slower by more");
+  add_amount(app, "--max-waste", '%', Zero::allowed, request->max_waste_percent,
+             "Fail if a site or loop of NEW leaves more of its lanes idle");
+  add_amount(app, "--noise", '%', Zero::allowed, request->drift_percent,
+             "How far two runs of the same code differ as a whole (2; up to 32 for wall time)");
+  add_top(app, request->top, "Rows of each table");
+  add_rules(app, request->rules_file);
+  app.footer(R"(The exit status is 1 if a gate fails, and 2 if it cannot be judged.
+
+Examples:
+  autokernel diff before.json after.json
+  autokernel diff before.json after.json -o diff.html
+  autokernel diff main.json branch.json --max-slowdown 5 --max-waste 25 -o comment.md)");
+  return [request](const Operands& operands) {
+    const Words& files = operands.words;
+    if (files.size() != 2) throw Failure("diff needs two files: autokernel diff OLD NEW");
+    request->old_file = files[0];
+    request->new_file = files[1];
+    request->destination.is_before_input = operands.follow_output;
+    OverwriteCheck(request->destination, files, {request->rules_file}).check_for_report();
+    return diff(*request) ? 0 : 1;
+  };
+}
+
+Action define_merge(CLI::App& app) {
+  const auto output = std::make_shared<std::string>();
+  name_operands(app, "FILE", "Any files that report reads, or folders of them");
+  add_text(app, "-o,--output", "OUT", *output, "The merged profile; - is stdout");
+  app.footer(R"(Examples:
+  autokernel merge rank*.json -o all.json
+  autokernel merge traces/ -o all.json)");
+  return [output](const Operands& operands) {
+    const Words& files = operands.words;
+    if (files.empty() || output->empty())
+      throw Failure("merge needs files and an output: autokernel merge rank*.json -o all.json");
+    merge(files, *output);
+    return 0;
+  };
+}
+
+Action define_shorten(CLI::App& app) {
+  const auto request = std::make_shared<ShortenRequest>();
+  name_operands(app, "NAME", "Mangled or demangled; with none, the lines of stdin");
+  CLI::Option* detailed =
+      app.add_flag("-d,--detailed", request->detailed, "The label that tells a family apart");
+  app.add_flag("-l,--legend", "The label that a family shares (the default)")->excludes(detailed);
+  app.add_flag("-t,--type", request->type, "Add the op type");
+  add_rules(app, request->rules_file);
+  app.footer(R"(Examples:
+  autokernel shorten --detailed --type ampere_sgemm_128x64_nn
+  cuobjdump --dump-resource-usage app | autokernel shorten -d)");
+  return [request](const Operands& operands) {
+    request->names = operands.words;
+    shorten(*request);
+    return 0;
+  };
+}
+
+struct Subcommand {
+  const char* name;
+  const char* summary;
+  Action (*define)(CLI::App&);
+};
+
+constexpr Subcommand subcommands[] = {
+    {"run", "Profile a program without rebuilding it", define_run},
+    {"report", "Show a profile or a trace, or convert it", define_report},
+    {"diff", "Compare two runs, or gate a change in CI", define_diff},
+    {"merge", "Join the files of several ranks", define_merge},
+    {"shorten", "Shorten kernel names, as c++filt demangles them", define_shorten},
+};
+
+/// Leaves only options and their values in `words`. CLI11 would split an operand such as
+/// "[a, b]", and would look for our options among those of a program.
+Operands take_operands(const CLI::App& app, Words& words) {
+  Words options;
+  Operands operands;
+  bool has_output = false;
+  bool has_options = true;
+  for (std::size_t i = 0; i < words.size(); ++i) {
+    const std::string& word = words[i];
+    if (has_options && word == "--") {
+      has_options = false;
+    } else if (has_options && word.size() > 1 && word[0] == '-') {
+      const bool is_long = word[1] == '-';
+      const std::string name = word.substr(0, is_long ? word.find('=') : 2);
+      const CLI::Option* option = app.get_option_no_throw(name);
+      if (option == nullptr) {
+        throw Failure(app.get_name() + " has no option " + in_quotes(word) + ". See autokernel " +
+                      app.get_name() + " --help.");
+      }
+      options.push_back(word == name + '=' ? name : word);
+      if (word == name + '=') options.emplace_back();
+      if (word == name && option->get_items_expected_max() > 0 && i + 1 < words.size())
+        options.push_back(words[++i]);
+      has_output |= word == "-o" || word == "--output";
+    } else {
+      operands.words.push_back(word);
+      operands.follow_output = has_output;
+      has_options = has_options && app.get_name() != "run";
+    }
+  }
+  words = options;
+  return operands;
+}
+
+int run_subcommand(CLI::App& app, const Action& action, Words words) {
+  const Operands operands = take_operands(app, words);
+  try {
+    app.parse(Words(words.rbegin(), words.rend()));
+  } catch (const CLI::CallForHelp&) {
+    // Newer versions of CLI11 would reflow the examples.
+    const std::string footer = app.get_footer();
+    std::string help = app.footer(std::string())->help("autokernel");
+    help.erase(help.find_last_not_of('\n') + 1);
+    print(help + "\n\n" + footer + '\n');
+    return 0;
+  } catch (const CLI::ParseError& error) {
+    throw Failure(error.what() + (". See autokernel " + app.get_name() + " --help."));
+  }
+  return action(operands);
+}
+
+std::string overview() {
+  std::string text =
+      "Shows which op, kernel and source line wastes the GPU.\n"
+      "Usage: autokernel SUBCOMMAND [OPTIONS]\n\nSubcommands:\n";
+  for (const Subcommand& each : subcommands) {
+    std::string name = each.name;
+    name.resize(12, ' ');
+    text += "  " + name + each.summary + '\n';
+  }
+  return text + R"(
+Options:
+  -h,--help   Print this help; after a subcommand, its options and examples
+  --version   Print the version
+
+Examples:
+  autokernel run -o run.json -- python train.py
+  autokernel report trace.json.gz
+  autokernel diff before.json after.json --max-slowdown 5
+)";
+}
+
+int run_command(Words words) {
+  if (words.empty()) {
+    std::fputs(overview().c_str(), stderr);
+    return 2;
+  }
+  if (words[0] == "help" && words.size() > 1) words = {words[1], "--help"};
+  const std::string& first = words[0];
+  if (first == "--version" || first == "--help" || first == "-h" || first == "help") {
+    print(first == "--version" ? "autokernel " AUTOKERNEL_VERSION "\n" : overview());
+    return 0;
+  }
+  std::vector<std::string_view> names = {"--help", "--version"};
+  for (const Subcommand& each : subcommands) {
+    names.emplace_back(each.name);
+    if (first != each.name) continue;
+    CLI::App app(each.summary, each.name);
+    return run_subcommand(app, each.define(app), {words.begin() + 1, words.end()});
+  }
+  std::string guess(nearest(first, names));
+  if (guess.empty() && ::access(first.c_str(), F_OK) == 0)
+    guess = (::access(first.c_str(), X_OK) == 0 ? "run -- " : "report ") + first;
+  throw Failure("there is no subcommand " + in_quotes(first) +
+                (guess.empty() ? ". See autokernel --help."
+                               : ". Did you mean " + in_quotes("autokernel " + guess) + '?'));
+}
+
+}  // namespace
+}  // namespace command
+
+int main(int count, char** arguments) {
+  try {
+    return command::run_command({arguments + 1, arguments + count});
+  } catch (const std::bad_alloc&) {
+    autokernel::detail::warn("out of memory. Free some, or read fewer or smaller files at once.");
+  } catch (const std::exception& failure) {
+    autokernel::detail::warn(failure.what());
+  }
+  return 2;
+}

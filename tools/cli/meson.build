@@ -1,0 +1,37 @@
+# `command_deps` is left empty if a library is missing.
+command_deps = [autokernel_dep]
+foreach header : ['CLI/CLI.hpp', 'rapidjson/reader.h', 'zlib.h']
+  if run_command(find_header, header, check: false).returncode() != 0
+    assert(not get_option('command').enabled(), 'The command needs <@0@>. Install it, or run tools/quickstart build autokernel.'.format(header))
+    command_deps = []
+    subdir_done()
+  endif
+endforeach
+command_deps += [
+  cpp.find_library('z', dirs: deps_dirs),
+  declare_dependency(include_directories: '..', compile_args: '-DAUTOKERNEL_SEPARATE'),
+]
+
+command_libraries = []
+foreach part : ['import', 'compare', 'commands', 'html', 'run']
+  subdir(part)
+endforeach
+
+# With the Toolkit's headers, occupancy comes from CUDA's own calculator.
+toolkit = dependency('cuda', include_type: 'system', required: false)
+calculator = static_library(
+  'command_calculator',
+  'calculator.cpp',
+  dependencies: [command_deps, toolkit.partial_dependency(compile_args: true, includes: true)],
+)
+
+# The top folder makes the program of these, so that it is build/autokernel.
+command_kwargs = {
+  'sources': files('main.cpp'),
+  'link_with': command_libraries,
+  'link_whole': calculator,
+  'dependencies': command_deps,
+  'link_depends': inject,  # so that building the command gives `run` its library
+  'install': true,
+  'override_options': ['optimization=0'],  # main.cpp is all CLI11
+}

@@ -1,0 +1,213 @@
+#include "cli/run/output_files.hpp"
+
+#include "cli/failure.hpp"
+#include "cli/profile_name.hpp"
+
+#include <autokernel/detail/base/message.hpp>
+#include <autokernel/detail/json/save_profile.hpp>
+#include <autokernel/detail/session/file_header.hpp>
+#include <autokernel/detail/session/profile_path.hpp>
+
+#include <fnmatch.h>
+#include <glob.h>
+#include <sys/stat.h>
+
+#include <cstring>
+#include <filesystem>
+#include <utility>
+
+namespace command {
+namespace {
+
+namespace ak = autokernel::detail;
+
+std::string link_target(std::string path) {
+  ak::follow_links(path);
+  return path;
+}
+
+/// Also for a file that does not exist yet.
+bool names_same_file(const std::string& a, const std::string& b) {
+  const auto canonical = [](const std::string& path) {
+    std::error_code error;
+    const auto absolute = std::filesystem::absolute(link_target(path), error);
+    return std::filesystem::weakly_canonical(absolute, error);
+  };
+  return ak::is_same_file(a, b) || (!canonical(a).empty() && canonical(a) == canonical(b));
+}
+
+/// The paths that an argument may stand for: FILE, --flag=FILE, -fFILE or @FILE.
+std::vector<std::string> paths_in(const std::string& word) {
+  std::vector<std::string> paths = {word, word.substr(word.find('=') + 1)};
+  if (word.size() > 2 && word[0] == '-' && word[1] != '-') paths.push_back(word.substr(2));
+  if (word.size() > 1 && word[0] == '@') paths.push_back(word.substr(1));
+  return paths;
+}
+
+/// Now, and not after a run of hours.
+void check_writable(const std::string& path) {
+  const std::string folder = ak::folder_of(link_target(path));
+  struct stat file{};
+  int error = 0;
+  if (stat(path.c_str(), &file) == 0)
+    error = S_ISDIR(file.st_mode) ? EISDIR : access(path.c_str(), W_OK) != 0 ? errno : 0;
+  if (error == 0 && !ak::is_stream(path) && access((folder + '.').c_str(), W_OK) != 0)
+    error = errno;
+  if (error == 0) return;
+  throw Failure("cannot write \"" + path + "\": " + std::strerror(error) + "; " +
+                std::string(ak::write_remedy(error)) + '.');
+}
+
+[[noreturn]] void refuse(const std::string& path, const std::string& reason) {
+  throw Failure("-o would replace \"" + path + "\", which " + reason +
+                ". Give -o another name, such as run.json.");
+}
+
+}  // namespace
+
+OutputFiles::OutputFiles(std::string pattern, const std::vector<std::string>& program)
+    : pattern_(std::move(pattern)),
+      own_path_(ak::profile_path(pattern_, std::to_string(getpid()), ak::launcher_rank())) {
+  check_profile_name("run", own_path_);
+  check_writable(own_path_);
+  if (ak::is_stream(own_path_)) return;
+  check_arguments(program);
+  if (ak::read_file_header(own_path_).is_other_data) refuse(own_path_, "is not a profile");
+  struct stat file{};
+  if (stat(own_path_.c_str(), &file) != 0) return;
+  for (const int descriptor : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    struct stat stream{};
+    if (fstat(descriptor, &stream) == 0 && ak::is_same_file(file, stream))
+      refuse(own_path_, "is also the program's input or output");
+  }
+}
+
+/// Those that the pattern gives for some pid and rank.
+std::vector<std::string> OutputFiles::existing_files() const {
+  std::string escaped;
+  for (const char byte : pattern_) {
+    if (std::strchr("\\*?[(", byte) != nullptr) escaped += '\\';
+    escaped += byte;
+  }
+  // glob cannot ask for digits alone, so fnmatch checks what it finds.
+  const std::string loose = ak::profile_path(escaped, "[0-9]*", "[0-9]*");
+  const std::string strict = ak::profile_path(escaped, "+([0-9])", "+([0-9])");
+  std::vector<std::string> paths;
+  glob_t found{};
+  if (glob(loose.c_str(), GLOB_NOSORT, nullptr, &found) == 0) {
+    for (std::size_t i = 0; i < found.gl_pathc; ++i) {
+      if (fnmatch(strict.c_str(), found.gl_pathv[i], FNM_EXTMATCH | FNM_PATHNAME) == 0)
+        paths.emplace_back(found.gl_pathv[i]);
+    }
+  }
+  globfree(&found);
+  return paths;
+}
+
+void OutputFiles::check_arguments(const std::vector<std::string>& program) const {
+  const std::vector<std::string> others = existing_files();
+  for (const std::string& word : program) {
+    const std::string reason =
+        &word == program.data() ? "is the program to be profiled" : "is an argument of the program";
+    for (const std::string& named : paths_in(word)) {
+      if (named.empty()) continue;
+      if (names_same_file(named, own_path_)) refuse(own_path_, reason);
+      if (access(named.c_str(), F_OK) != 0) continue;
+      for (const std::string& other : others) {
+        if (ak::is_same_file(named, other)) refuse(other, reason);
+      }
+    }
+  }
+}
+
+std::string OutputFiles::path_for(pid_t pid, std::optional<std::uint32_t> rank) const {
+  return ak::profile_path(pattern_, std::to_string(pid),
+                          rank ? std::optional(std::to_string(*rank)) : std::nullopt);
+}
+
+bool OutputFiles::is_older_profile(const std::string& path) const {
+  struct stat file{};
+  if (ak::is_stream(path) || stat(path.c_str(), &file) != 0) return false;
+  const auto written =
+      std::chrono::seconds(file.st_mtim.tv_sec) + std::chrono::nanoseconds(file.st_mtim.tv_nsec);
+  return written < start_.time_since_epoch() && ak::read_file_header(path).is_profile;
+}
+
+void OutputFiles::move_older_profiles() {
+  if (path_for(1, 0) != path_for(2, 0)) return;  // with %p, each run has names of its own
+  std::vector<std::string> paths;
+  // Under a launcher, the other ranks' files are their own commands' concern.
+  if (!ak::launcher_rank()) paths = existing_files();
+  paths.push_back(own_path_);
+  for (const std::string& path : paths) {
+    // Whatever its time says, which may come from a file server's clock.
+    if (!ak::is_stream(path) && ak::read_file_header(path).is_profile) move(path);
+  }
+}
+
+void OutputFiles::move_older_profile(const std::string& path) {
+  if (saved_.count(path) == 0 && is_older_profile(path)) move(path);
+}
+
+void OutputFiles::move(const std::string& path) {
+  const std::string target = link_target(path);
+  std::string old = target + ".old";
+  for (int number = 2; ak::is_name_taken(old); ++number)
+    old = target + ".old" + std::to_string(number);
+  if (access(target.c_str(), W_OK) == 0 && std::rename(target.c_str(), old.c_str()) == 0)
+    moved_[path] = old;
+}
+
+bool OutputFiles::restore(const std::string& path) {
+  const auto moved = moved_.find(path);
+  const std::string target = link_target(path);
+  if (moved == moved_.end() || ak::is_name_taken(target) ||
+      std::rename(moved->second.c_str(), target.c_str()) != 0) {
+    return false;
+  }
+  moved_.erase(moved);
+  return true;
+}
+
+std::optional<std::string> OutputFiles::save(const autokernel::Profile& profile,
+                                             const std::string& path) {
+  const bool has_saved = saved_.count(path) != 0;
+  std::string destination = has_saved ? saved_[path] : path;
+  const ak::FileHeader found =
+      ak::is_stream(path) ? ak::FileHeader{} : ak::read_file_header(destination);
+  if (found.is_other_data || (found.is_profile && !has_saved && !is_older_profile(path))) {
+    ak::warn(
+        '"' + destination + "\" is left alone, since " +
+        (found.is_profile ? "another process saved it during the run" : "it is not a profile") +
+        ". Give -o a name of its own.");
+    destination = ak::unused_path(path, std::to_string(getpid()));
+  }
+  // Replaced in place, the older file passes on its permissions.
+  const bool was_restored = destination == path && restore(path);
+  if (ak::write_profile(profile, destination)) return saved_[path] = destination;
+  if (was_restored) move(path);
+  return std::nullopt;
+}
+
+void OutputFiles::finish(bool restores) {
+  std::vector<std::string> restored;
+  std::vector<std::string> kept;
+  for (const auto& [path, old] : std::map(moved_)) {
+    if (saved_.count(path) == 0 && ak::read_file_header(path).is_profile) {
+      unlink(old.c_str());  // the command on that rank's machine has replaced it
+    } else if (restores && restore(path)) {
+      restored.push_back(path);
+    } else {
+      kept.push_back(old);
+    }
+  }
+  const auto listed = [](const std::vector<std::string>& paths) {
+    return paths[0] +
+           (paths.size() > 1 ? " and " + std::to_string(paths.size() - 1) + " more" : "");
+  };
+  if (!kept.empty()) ak::warn("Kept from an earlier run: " + listed(kept));
+  if (!restored.empty() && !saved_.empty())
+    ak::warn("From an earlier run, and not replaced: " + listed(restored));
+}
+
+}  // namespace command

@@ -1,0 +1,280 @@
+// The part of a profile that --op, --kernel and --type select.
+#pragma once
+
+#include <cli/commands/commands.hpp>
+#include <cli/commands/output.hpp>
+#include <cli/commands/rules.hpp>
+#include <cli/failure.hpp>
+#include <cli/formats/phrases.hpp>
+#include <cli/import/text.hpp>
+#include <cli/library.hpp>
+#include <cli/transform/op_times.hpp>
+
+#include <autokernel/detail/analysis/order.hpp>
+#include <autokernel/detail/analysis/totals.hpp>
+#include <autokernel/model/profile.hpp>
+
+#include <algorithm>
+#include <cstddef>
+#include <functional>
+#include <set>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <unordered_set>
+#include <utility>
+#include <vector>
+
+namespace command {
+
+inline bool holds_any(const std::string& text, const std::vector<std::string>& parts) {
+  const std::string lower = import::lower(text);
+  return std::any_of(parts.begin(), parts.end(), [&](const std::string& part) {
+    return lower.find(import::lower(part)) != std::string::npos;
+  });
+}
+
+/// Copies what the kernels that `wants_kernel` accepts did inside `ops`, or anywhere if empty.
+class Subset {
+  using Profile = autokernel::Profile;
+
+ public:
+  Subset(std::function<bool(const std::string&)> wants_kernel, std::vector<std::string> ops)
+      : wants_kernel_(std::move(wants_kernel)), ops_(std::move(ops)) {}
+
+  Profile of(const Profile& whole) && {
+    part_.source = whole.source;
+    part_.run = whole.run;
+    part_.run.overlapping = detail::kernels_overlap(whole);
+    part_.run.gpu_busy_ns.reset();
+    // These are of all the work, and cannot be split by kernel or op.
+    part_.run.wall_ns = part_.run.gpu_idle_ns = std::nullopt;
+    part_.run.steps.reset();
+    part_.gpus = whole.gpus;
+    part_.ledger = whole.ledger;
+    part_.warnings = whole.warnings;
+    for (const autokernel::Kernel& kernel : whole.kernels) add_kernel(kernel);
+    const auto sites = add_lines<autokernel::Elements>(part_.sites, whole.sites);
+    const auto loops = add_lines<autokernel::Trips>(part_.loops, whole.loops);
+    for (const autokernel::KernelLaunch& launch : whole.launches) {
+      if (!wants(launch.kernel, launch.op)) continue;
+      autokernel::KernelLaunch& kept = part_.launches.emplace_back(launch);
+      renumber(kept.sites, sites);
+      renumber(kept.loops, loops);
+    }
+    for (const autokernel::Op& op : whole.ops) {
+      const bool is_named = whole.kernels.empty() && holds_any(op.name, ops_);
+      if (is_named || ranges_.count(op.name) != 0) part_.ops.push_back(op);
+    }
+    const std::vector<autokernel::Op> uncut = part_.ops;
+    recount_op_times(part_);
+    for (std::size_t i = 0; i < uncut.size(); ++i) {
+      // Its work was done by all its kernels.
+      if (part_.ops[i].inclusive_ns != uncut[i].inclusive_ns) part_.ops[i].work.reset();
+    }
+    if (has_cut_ranks_) {
+      part_.run.ranks.clear();
+      for (autokernel::Kernel& kernel : part_.kernels) kernel.ranks.clear();
+      part_.warnings.emplace_back(
+          "Ranks are kept by kernel and not by op, so under --op times are sums over all ranks, "
+          "and their spread is left out.");
+    }
+    return std::move(part_);
+  }
+
+ private:
+  static constexpr std::size_t left_out = std::string::npos;
+
+  bool wants(const std::string& kernel, const std::string& op) {
+    if (!wants_kernel_(kernel)) return false;
+    return ops_.empty() || holds_any(op, ops_) || inner_ops_.count(kernel + '\n' + op) != 0;
+  }
+
+  bool wants(const autokernel::Origin& origin) {
+    return wants(origin.kernel, origin.op) ||
+           std::any_of(origin.shared_by.begin(), origin.shared_by.end(),
+                       [&](const std::string& op) { return wants(origin.kernel, op); });
+  }
+
+  void add_kernel(const autokernel::Kernel& whole) {
+    if (!wants_kernel_(whole.name)) return;
+    autokernel::Kernel kernel = whole;
+    kernel.splits.clear();
+    autokernel::Timing timing;
+    for (const autokernel::KernelSplit& split : whole.splits) {
+      bool is_inside = ops_.empty() || holds_any(split.op, ops_);
+      for (const std::string& parent : split.parents) is_inside |= holds_any(parent, ops_);
+      if (!is_inside) continue;
+      kernel.splits.push_back(split);
+      detail::add(timing, split);
+      inner_ops_.insert(whole.name + '\n' + split.op);
+      ranges_.insert(split.op);
+      ranges_.insert(split.parents.begin(), split.parents.end());
+    }
+    if (!ops_.empty() && kernel.splits.empty()) return;
+    if (!ops_.empty() && timing.calls != whole.calls) {
+      static_cast<autokernel::Timing&>(kernel) = timing;
+      has_cut_ranks_ |= !whole.ranks.empty();
+    }
+    part_.kernels.push_back(std::move(kernel));
+  }
+
+  /// Returns each line's position in `kept`, or `left_out`.
+  template <class Counts, class Line>
+  std::vector<std::size_t> add_lines(std::vector<Line>& kept, const std::vector<Line>& lines) {
+    std::vector<std::size_t> positions;
+    for (const Line& whole : lines) {
+      Line line = whole;
+      line.splits.clear();
+      static_cast<Counts&>(line) = {};
+      for (const auto& split : whole.splits) {
+        if (!wants(split)) continue;
+        line.splits.push_back(split);
+        detail::add(static_cast<Counts&>(line), split);
+        ranges_.insert(split.op);
+      }
+      positions.push_back(line.splits.empty() ? left_out : kept.size());
+      if (!line.splits.empty()) kept.push_back(std::move(line));
+    }
+    return positions;
+  }
+
+  template <class Share>
+  static void renumber(std::vector<Share>& shares, const std::vector<std::size_t>& positions) {
+    for (Share share : std::exchange(shares, {})) {
+      share.index = positions.at(share.index);
+      if (share.index != left_out) shares.push_back(share);
+    }
+  }
+
+  std::function<bool(const std::string&)> wants_kernel_;
+  std::vector<std::string> ops_;
+  Profile part_;
+  std::unordered_set<std::string> ranges_;
+  /// Sites and launches name only their innermost op. These are the ones inside `ops_`.
+  std::unordered_set<std::string> inner_ops_;
+  bool has_cut_ranks_ = false;
+};
+
+/// Puts first among the warnings that `part` is not all there is.
+inline void note_filter(autokernel::Profile& part, const autokernel::Profile& whole,
+                        const std::string& options) {
+  const auto time_of = [](const autokernel::Profile& profile) {
+    std::uint64_t time_ns = 0;
+    for (const autokernel::Kernel& kernel : profile.kernels) time_ns += kernel.total_ns.value_or(0);
+    return time_ns;
+  };
+  std::string note = std::string(filter_lead) + options;
+  if (!whole.kernels.empty()) {
+    note += ": " + detail::grouped(part.kernels.size()) + " of " +
+            detail::counted(whole.kernels.size(), "kernel");
+  }
+  if (time_of(whole) > 0) {
+    note += ", with " + detail::percent(time_of(part), time_of(whole)) + " of all " +
+            detail::duration(time_of(whole)) + " of GPU time";
+  }
+  note += ". Totals and percentages are of what is left";
+  part.warnings.insert(part.warnings.begin(),
+                       note + (whole.ledger ? ", but the ledger is of the whole run." : "."));
+}
+
+/// The options that `note_filter` has noted.
+inline std::set<std::string> filter_of(const autokernel::Profile& profile) {
+  std::set<std::string> options;
+  for (const std::string& warning : profile.warnings) {
+    if (!import::starts_with(warning, filter_lead)) continue;
+    const std::string note = warning.substr(0, warning.rfind(". Totals"));
+    options.insert(note.substr(0, note.rfind(": ")));
+  }
+  return options;
+}
+
+class Filter {
+ public:
+  /// Fails on an unknown type or a bad file of rules.
+  explicit Filter(const Selection& selection)
+      : selection_(selection), shortener_(shortener_from(selection.rules_file)) {
+    for (const std::string& type : selection.types) types_.push_back(op_type_named(type, ""));
+    for (const std::string& op : selection.ops) options_ += " --op " + in_quotes(op);
+    for (const std::string& text : selection.kernels) options_ += " --kernel " + in_quotes(text);
+    for (const std::string& type : selection.types) options_ += " --type " + type;
+  }
+
+  [[nodiscard]] const Shortener& shortener() const { return shortener_; }
+
+  /// Applies the rules, then the filters. Fails, with only the rules applied, if nothing is left.
+  void apply(autokernel::Profile& profile) const {
+    if (!selection_.rules_file.empty()) relabel(profile);
+    if (options_.empty()) return;
+    std::unordered_map<std::string, bool> verdicts;
+    for (const autokernel::Kernel& kernel : profile.kernels)
+      verdicts[kernel.name] = accepts(kernel.name, kernel.op_type);
+    const auto wants = [&](const std::string& name) {
+      const auto [at, is_new] = verdicts.try_emplace(name);
+      if (is_new) at->second = accepts(name, type_by_name(shortener_, name));
+      return at->second;
+    };
+    autokernel::Profile part = Subset(wants, selection_.ops).of(profile);
+    if (part.kernels.empty() && part.sites.empty() && part.loops.empty() && part.ops.empty())
+      throw Failure("nothing matches" + options_ + '.' + what_there_is(profile));
+    note_filter(part, profile, options_.substr(1));
+    profile = std::move(part);
+  }
+
+ private:
+  void relabel(autokernel::Profile& profile) const {
+    for (const detail::RankedKernel& row : ranking_of(profile, shortener_).rows) {
+      auto& kernel = profile.kernels[static_cast<std::size_t>(row.kernel - profile.kernels.data())];
+      kernel.op_type = row.type;
+      const std::string label = legend_label(shortener_, kernel.name);
+      if (label != legend_label({}, kernel.name)) kernel.short_name = label;
+    }
+  }
+
+  [[nodiscard]] bool accepts(const std::string& name, autokernel::OpType type) const {
+    if (!types_.empty() && std::count(types_.begin(), types_.end(), type) == 0) return false;
+    const std::vector<std::string>& texts = selection_.kernels;
+    return texts.empty() || holds_any(name, texts) ||
+           holds_any(detailed_label(shortener_, name), texts) ||
+           holds_any(legend_label(shortener_, name), texts);
+  }
+
+  [[nodiscard]] std::string what_there_is(const autokernel::Profile& profile) const {
+    std::vector<std::string> ops;
+    std::vector<std::string> kernels;
+    std::vector<std::string> types;
+    const auto offer = [](std::vector<std::string>& list, const std::string& item) {
+      if (list.size() < 1000 && std::count(list.begin(), list.end(), item) == 0)
+        list.push_back(item);
+    };
+    const auto offer_kernel = [&](const std::string& name, autokernel::OpType type) {
+      offer(kernels, legend_label(shortener_, name));
+      offer(types, std::string(to_string(type)));
+    };
+    for (const detail::RankedKernel& row : ranking_of(profile, shortener_).rows)
+      offer_kernel(row.kernel->name, row.type);
+    for (const autokernel::Site& site : profile.sites) {
+      for (const autokernel::Origin& origin : site.splits)
+        offer_kernel(origin.kernel, type_by_name(shortener_, origin.kernel));
+    }
+    const auto by_time = [](const autokernel::Op& op) {
+      return detail::weight(op.gpu_ns.value_or(0), op.calls);
+    };
+    for (const std::size_t position : detail::heaviest_first(profile.ops, by_time))
+      offer(ops, profile.ops[position].name.substr(0, profile.ops[position].name.find('[')));
+    const auto sentence = [](const std::string& what, const std::vector<std::string>& list) {
+      return list.empty() ? " The profile has no " + what + '.'
+                          : " The profile's " + what + ": " + first_few(list, 10) + '.';
+    };
+    return (selection_.ops.empty() ? "" : sentence("ops", ops)) +
+           (selection_.kernels.empty() ? "" : sentence("kernels", kernels)) +
+           (types_.empty() ? "" : sentence("types", types));
+  }
+
+  Selection selection_;
+  Shortener shortener_;
+  std::vector<autokernel::OpType> types_;
+  std::string options_;  ///< each after a space
+};
+
+}  // namespace command

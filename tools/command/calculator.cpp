@@ -1,2 +1,0 @@
-// The one file of the command that is given the Toolkit's headers, if there are any.
-#include <autokernel/analysis/calculator.hpp>
