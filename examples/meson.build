@@ -1,11 +1,3 @@
-# The library for a program that opens a session.
-implementation = static_library('implementation', 'implementation.cpp', dependencies: autokernel_dep)
-program_dep = declare_dependency(
-  compile_args: '-DAUTOKERNEL_SEPARATE',
-  link_with: implementation,
-  dependencies: autokernel_dep,
-)
-
 # Programs by name, for the tests.
 gpu_examples = {}
 emulated_examples = {

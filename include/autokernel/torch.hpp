@@ -7,7 +7,7 @@
 #include <autokernel/ops/range.hpp>
 
 #if defined(AUTOKERNEL_DISABLE)
-// Nothing listens, so PyTorch is not needed.
+// No range is recorded, so PyTorch is not needed.
 #elif !__has_include(<ATen/record_function.h>)
 #error "autokernel/torch.hpp needs PyTorch: add -I for torch.utils.cpp_extension.include_paths()"
 #else
@@ -23,15 +23,17 @@
 AK_DETAIL_NAMESPACE_BEGIN
 namespace detail {
 
-/// What `torch.profiler.record_function` makes, open for as long as this lives.
+/// An annotation like that of `torch.profiler.record_function`, open for the lifetime of this
+/// object.
 class AK_DETAIL_PER_OBJECT TorchAnnotation {
  public:
   static constexpr at::RecordScope scope = at::RecordScope::USER_SCOPE;
 
   explicit TorchAnnotation(std::string_view name) { record_.before(fit_for_trace(name)); }
 
-  /// A profiler that finds a successor running as an annotation ends writes to the event, which it
-  /// freed when it stopped. So that annotation ends with no profiler in sight.
+  /// If an annotation outlives its profiler and ends while a later one is running, PyTorch writes
+  /// to an event that it has freed. So such an annotation is ended with the current profiler
+  /// hidden.
   void end() {
     if (running_profiler() == nullptr || running_profiler() == profiler_) return record_.end();
     const c10::DebugInfoGuard hidden(std::make_shared<c10::ThreadLocalDebugInfo>());
@@ -63,7 +65,8 @@ class AK_DETAIL_PER_OBJECT TorchAnnotation {
 /// Passes ranges on to whatever observes PyTorch's annotations on the range's thread.
 class AK_DETAIL_PER_OBJECT TorchListener {
  public:
-  /// Acts in the first object to ask. The loader runs initialisers one at a time.
+  /// Only the first object to call this registers a listener. The loader runs initialisers one at a
+  /// time.
   static bool start() noexcept {
     try {
       watch_thread();
@@ -88,7 +91,8 @@ class AK_DETAIL_PER_OBJECT TorchListener {
   };
 
   /// Each object has its own `push`, but all agree on the address of a function of PyTorch's. So a
-  /// listener that bears one, and is switched off, tells later objects that the job is taken.
+  /// disabled listener that holds such an address marks, for later objects, that one is already
+  /// registered.
   static bool claim_process() {
     const ListenerApi claim{at::hasCallbacks, [](const char*, std::size_t) {}, [] {}};
     for (Listener* it = load_shared(process_state().listeners); it != nullptr;

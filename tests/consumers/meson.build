@@ -2,11 +2,11 @@
 slow = {'suite': 'consumers', 'timeout': 600, 'priority': 1}
 
 foreach script, checks : {
-  'check_package': ['meson_subproject', 'pkg_config', 'cmake_find_package', 'cmake_fetch_content', 'cmake_mixed_project'],
+  'check_package': ['meson_subproject', 'pkg_config', 'cmake_find_package', 'cmake_fetch_content', 'cmake_without_fmt', 'cmake_mixed_project'],
   'check_single_header': ['vendored', 'bundled', 'beside_another_fmt', 'with_torch', 'same_code', 'bad_usage'],
 }
   foreach check : checks
-    test(script.replace('check_', '') + ' ' + check, find_program(script), args: [check, implementation], kwargs: slow)
+    test(script.replace('check_', '') + ' ' + check, find_program(script), args: check, kwargs: slow)
   endforeach
 endforeach
 

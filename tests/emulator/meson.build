@@ -36,7 +36,7 @@ doctest_programs += {
 }
 test_env += {'emulator': {'ASAN_OPTIONS': 'detect_stack_use_after_return=1'}}
 
-test('the emulator works under clang', find_program('with_clang'), args: [meson.project_source_root(), implementation, library_args, toolkit_args], timeout: 300)
+test('the emulator works under clang', find_program('with_clang'), args: [meson.project_source_root(), runtime, library_args, toolkit_args], timeout: 300)
 
 if has_cuda
   gpu_session = static_library(

@@ -74,7 +74,7 @@ gpu_companions = {
       dependencies: separate_dep,
       override_options: test_options,
     ),
-    shared_module('gpu_sessions', link_whole: implementation, dependencies: autokernel_dep),
+    shared_module('gpu_sessions', link_whole: runtime, dependencies: autokernel_dep),
   ],
 }
 

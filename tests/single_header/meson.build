@@ -1,6 +1,6 @@
 # -Dsingle_header=true: puts the single header, as it is when Meson configures, before include/.
 run_command(find_program('forward'), meson.current_build_dir(), check: true)
-autokernel_dep = declare_dependency(include_directories: '.', dependencies: autokernel_dep)
+header_only_dep = declare_dependency(include_directories: '.', dependencies: header_only_dep)
 # Meson gives nvcc those folders in the opposite order, but after the project's arguments.
 add_project_arguments('-I' + meson.current_build_dir(), language: 'cuda')
 

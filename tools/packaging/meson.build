@@ -7,14 +7,17 @@ install_data('../../LICENSE', install_dir: datadir / 'doc/autokernel')
 
 # Not the threads dependency, whose -pthread nvcc refuses.
 has_fmt_package = fmt_dep.type_name() == 'pkgconfig'
-import('pkgconfig').generate(
-  name: 'autokernel',
-  description: 'A header-only profiler for CUDA programs',
-  requires: has_fmt_package ? ['fmt'] : [],
-  extra_cflags: deps_args,
-  libraries: [has_fmt_package ? [] : fmt_dep, '-lpthread', '-ldl'],
-  install_dir: datadir / 'pkgconfig',
-)
+# Installing compiles nothing, so both names are header-only here.
+foreach name : ['autokernel', 'autokernel-header-only']
+  import('pkgconfig').generate(
+    name: name,
+    description: 'A profiler for CUDA programs',
+    requires: has_fmt_package ? ['fmt'] : [],
+    extra_cflags: deps_args,
+    libraries: [has_fmt_package ? [] : fmt_dep, '-lpthread', '-ldl'],
+    install_dir: datadir / 'pkgconfig',
+  )
+endforeach
 
 cmake_dir = datadir / 'cmake/autokernel'
 here = '${CMAKE_CURRENT_LIST_DIR}'

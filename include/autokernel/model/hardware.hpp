@@ -1,4 +1,4 @@
-// GPUs, and what a launch asks of one. See docs/file-format.md.
+// GPU properties and launch configurations. See docs/file-format.md.
 #pragma once
 
 #include <autokernel/detail/base/config.hpp>
@@ -11,7 +11,7 @@
 
 AK_DETAIL_NAMESPACE_BEGIN
 
-/// What the driver says of a device. Here 0 is "unknown".
+/// A device's properties, from the driver. Here 0 is "unknown".
 struct Gpu {
   std::uint32_t device = 0;
   std::uint32_t compute_major = 0;
@@ -35,20 +35,20 @@ struct Occupancy {
   std::uint32_t by_blocks = 0;
 };
 
-/// The timed launches of a kernel that ask the same of the GPU.
+/// The timed launches of a kernel that share a launch configuration.
 struct LaunchSetup {
   std::uint64_t blocks = 0;
   std::uint32_t block_threads = 0;
   std::uint32_t registers = 0;               ///< of a thread
   std::uint32_t shared_bytes = 0;            ///< of a block
   std::optional<std::uint32_t> local_bytes;  ///< of a thread
-  std::optional<std::uint32_t> carveout;     ///< the percentage of shared memory that it asked for
+  std::optional<std::uint32_t> carveout;     ///< preferred shared memory, in percent
   std::uint64_t calls = 0;
   std::uint64_t total_ns = 0;
   std::optional<Occupancy> occupancy;  ///< by CUDA's calculator
 };
 
-/// The time for which the GPU stood idle before launches that the host made too late.
+/// The time for which the GPU was idle, waiting for the CPU to launch this kernel.
 struct Waits {
   std::uint64_t late_launches = 0;  ///< those that followed a short gap
   std::uint64_t launch_gap_ns = 0;  ///< those gaps
@@ -98,7 +98,7 @@ inline void add(std::optional<Waits>& waits, const std::optional<Waits>& more) {
   for (const auto& figure : wait_figures) *waits.*figure.second += *more.*figure.second;
 }
 
-/// Leaves `more` out if it is like none of the `most` that are there.
+/// Drops `more` if the list already has `most` setups and none of them matches.
 inline void add(std::vector<LaunchSetup>& setups, const LaunchSetup& more,
                 std::size_t most = SIZE_MAX) {
   for (LaunchSetup& setup : setups) {

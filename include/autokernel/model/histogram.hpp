@@ -17,7 +17,7 @@ struct Bucket {
   std::uint64_t count = 0;
 };
 
-/// The buckets that are not empty, in rising order.
+/// The buckets that are not empty, in ascending order.
 using Histogram = std::vector<Bucket>;
 
 namespace detail {

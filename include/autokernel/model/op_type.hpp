@@ -42,7 +42,7 @@ inline constexpr std::array<std::string_view, 20> op_type_names = {
     "sort_scan",  "random",          "optimizer",        "communication", "other"};
 }  // namespace detail
 
-/// The enumerator's own name, as the profile file spells it.
+/// The enumerator's name, which the profile file also uses.
 constexpr std::string_view to_string(OpType type) {
   const auto position = static_cast<std::size_t>(type);
   return position < detail::op_type_names.size() ? detail::op_type_names[position] : "other";

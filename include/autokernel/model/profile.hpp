@@ -17,7 +17,7 @@
 AK_DETAIL_NAMESPACE_BEGIN
 
 // Throughout: times are nanoseconds, counts are totals over the profile, and an empty optional or
-// an empty string is "unknown", which the file spells `null`.
+// an empty string is "unknown", which is `null` in the file.
 
 /// How often something ran on the GPU, and for how long.
 struct Timing {
@@ -28,7 +28,7 @@ struct Timing {
   Histogram histogram;  ///< of the timed calls
 };
 
-/// The steps whose start and end are both known. Each step is one call in each member.
+/// The steps whose start and end are both known. Each Timing counts one call for each step.
 struct Steps {
   Timing wall;       ///< until the host has ended the step and the GPU has done its work
   Timing kernels;    ///< the summed time of the kernels that a step launched
@@ -42,10 +42,11 @@ struct Run {
   std::uint64_t iterations = 1;  ///< steps after the warm-up, summed over merged profiles
   /// Time during which at least one kernel ran, summed over devices.
   std::optional<std::uint64_t> gpu_busy_ns;
-  /// In rising order: the one that a launcher gave the process, or all those that were merged.
+  /// The rank that the launcher gave the process, or the ranks that were merged, in ascending
+  /// order.
   std::vector<std::uint32_t> ranks = {};
   bool partial = false;      ///< its end is missing, as in a periodic snapshot or a truncated file
-  bool overlapping = false;  ///< kernels ran side by side, where `gpu_busy_ns` no longer says so
+  bool overlapping = false;  ///< kernels ran side by side, though `gpu_busy_ns` no longer shows it
   /// From the first launch or step to the end of the last GPU work, summed over merged profiles.
   std::optional<std::uint64_t> wall_ns = {};
   /// The part of `wall_ns` with no kernel, copy or memset running: the mean over the GPUs in use.
@@ -62,7 +63,8 @@ struct KernelSplit : Timing {
   std::optional<Waits> waits = {};
 };
 
-/// What a kernel's last launch took of an SM, and how much the SM has. Merging keeps the greatest.
+/// The resources that a kernel's last launch used on an SM, and the SM's limits. Merging keeps the
+/// greatest.
 struct Resources {
   std::uint32_t registers = 0;  ///< of a thread
   std::uint32_t block_threads = 0;
@@ -84,7 +86,7 @@ struct Kernel : Timing {
   OpType op_type = OpType::other;
   std::vector<KernelSplit> splits;
   std::optional<Resources> resources = {};
-  std::vector<RankSplit> ranks = {};  ///< in a merged profile; in rising order
+  std::vector<RankSplit> ranks = {};  ///< in a merged profile; in ascending order
   bool timed_apart = false;           ///< its times and setups are from a build without counters
   bool unlike_counts = false;  ///< those times are of other shapes or iterations than its counts
 };
@@ -95,7 +97,7 @@ struct Transfer : Timing {
   std::uint64_t bytes = 0;
 };
 
-/// What an op's calls declared, the ranges inside it included. 0 is "unknown".
+/// The work that an op's calls declared, including nested ranges. 0 is "unknown".
 struct Work {
   double flops = 0;
   double bytes = 0;
@@ -118,7 +120,7 @@ struct NamedValue {
   std::int64_t value = 0;
 };
 
-/// Which launches a share of a site's or a loop's counts comes from.
+/// Identifies the launches that produced a share of a site's or a loop's counts.
 struct Origin {
   /// A `Kernel::name` if the launches were traced or emulated, else the function that holds the
   /// macro.
@@ -129,22 +131,22 @@ struct Origin {
   std::vector<std::string> shared_by;
   std::vector<NamedValue> values;
   std::optional<std::uint64_t> launches;  ///< known under AK_KERNEL, and in the emulator
-  bool merged = false;  ///< the counter table was full, so unlike launches share this split
+  bool merged = false;  ///< the counter table was full, so different launches share this split
 };
 
-/// Where a macro stands.
+/// The location of a macro in the source.
 struct Place {
   std::string file;
   std::uint32_t line = 0;
   /// The macro as the compiler saw it, such as "AK_MASK(i < n)".
   std::string macro;
-  /// Tells apart macros with the same text on the same line: 0 for the first.
+  /// Distinguishes macros with the same text on the same line: 0 for the first.
   std::uint32_t ordinal = 0;
   /// The whole statement (a loop's header), or `macro` if the file is missing or has changed.
   std::string code;
 };
 
-/// What AUTOKERNEL_DEEP adds to a site. A request is one warp reaching the macro once.
+/// The counts that AUTOKERNEL_DEEP adds to a site. A request is one warp reaching the macro once.
 struct Requests {
   std::uint64_t warps_on = 0;         ///< requests whose lanes all had a true mask
   std::uint64_t warps_off = 0;        ///< none had
@@ -171,7 +173,7 @@ struct Site : Place, Elements {
   SiteKind kind = SiteKind::mask;
   bool exact = true;  ///< if not, `Profile::warnings` says why
   std::vector<SiteSplit> splits;
-  bool scoped = true;  ///< false if a GPU counted it outside any scope, at a write for each pass
+  bool scoped = true;  ///< false if a GPU counted it outside any scope, with one write each time
 };
 
 /// An entry is one thread reaching a loop once; a trip is one run of its body.
@@ -183,7 +185,8 @@ struct Trips {
   /// The largest power of two that divides every entry's trip count; 0 if no entry made a trip.
   std::uint64_t trip_multiple = 0;
   Histogram histogram;  ///< entries by trip count
-  /// Under AUTOKERNEL_DEEP: the trips that lanes sat out while another in their warp made more.
+  /// Under AUTOKERNEL_DEEP: the trips for which lanes were idle while another lane of the warp kept
+  /// looping.
   std::optional<std::uint64_t> idle_trips = {};
 };
 
@@ -221,18 +224,18 @@ struct KernelLaunch {
   std::array<std::uint32_t, 3> block{};
   std::optional<std::uint64_t> start_ns;  ///< after the first of these launches began
   std::optional<std::uint64_t> duration_ns;
-  /// False if its counts could not be told from another launch's. Then it lists none.
+  /// False if its counts could not be separated from another launch's, in which case it lists none.
   bool counted = false;
   std::vector<LaunchSite> sites;
   std::vector<LaunchLoop> loops;
 };
 
-/// Kernel launches, counted on the way in and on the way out.
+/// Kernel launches, counted both at the launch call and when their records arrive.
 struct Ledger {
   std::uint64_t launched = 0;     ///< launch calls, and graph replays times their kernels
   std::uint64_t timed = 0;        ///< records with a start and an end
   std::uint64_t untimed = 0;      ///< records without
-  std::uint64_t dropped = 0;      ///< records that CUPTI says it had no room for
+  std::uint64_t dropped = 0;      ///< records that CUPTI dropped for lack of buffer space
   std::uint64_t unaccounted = 0;  ///< the rest of `launched`
   /// The part of `launched` that is known from its records alone, so a loss would not show: such
   /// as the kernels of a graph built before the session.

@@ -30,7 +30,7 @@ struct GpuSpan : TimeSpan {
   std::uint32_t thread = 0;                ///< of that call
 };
 
-/// Of one process. Times count from the earliest of them.
+/// One process's events. Times are relative to the earliest event.
 struct Timeline {
   std::vector<std::string> names;  ///< of ops, kernels and kinds of transfer
   std::vector<RangeSpan> ranges;

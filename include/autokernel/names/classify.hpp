@@ -1,36 +1,27 @@
-// What kind of work a kernel does, judged by its name.
+// classify: the kind of work that a kernel does, judged by its name.
 #pragma once
 
-#include <autokernel/detail/names/fusion_rules.hpp>
-#include <autokernel/detail/names/kernel_name.hpp>
-#include <autokernel/detail/names/pattern.hpp>
-#include <autokernel/detail/names/type_rules.hpp>
 #include <autokernel/model/op_type.hpp>
+#include <autokernel/names/rules.hpp>
 
-#include <string>
+#ifdef AK_DETAIL_WITH_QUERY_BODIES
+#include <autokernel/detail/names/labels.hpp>
+#endif
+
 #include <string_view>
 #include <vector>
 
 AK_DETAIL_NAMESPACE_BEGIN
-
-/// Gives `type` to the kernels that match `pattern`: at its simplest, text that the name holds.
-struct TypeRule {
-  std::string pattern;
-  OpType type = OpType::other;
-};
+namespace detail {
+inline namespace AK_DETAIL_BODIES {
+OpType op_type_of_name(std::string_view name, const std::vector<TypeRule>& rules);
+}  // namespace AK_DETAIL_BODIES
+}  // namespace detail
 
 /// The op type of a mangled or demangled name. `rules` are tried in order, before the built-in
 /// ones.
 inline OpType classify(std::string_view name, const std::vector<TypeRule>& rules) {
-  namespace names = detail::names;
-  const names::NameWords words = names::read_name(name).words;
-  for (const TypeRule& rule : rules) {
-    if (names::matches(rule.pattern, words, words.whole)) return rule.type;
-  }
-  const names::TypeRow* row = names::is_fusion(words)
-                                  ? names::first_match(names::fusion_rules, words)
-                                  : names::first_match(names::type_rules, words);
-  return row != nullptr ? row->type : OpType::other;
+  return detail::op_type_of_name(name, rules);
 }
 
 inline OpType classify(std::string_view name) { return classify(name, {}); }

@@ -39,7 +39,7 @@ AK_DETAIL_PER_OBJECT inline const std::string* keep_dtype_name(std::string_view 
 
 }  // namespace detail
 
-/// The element type of a tensor. It is nothing but its name, which it owns.
+/// The element type of a tensor. It consists only of a name, which it owns.
 class DType {
  public:
   // Per object, because the loader never unloads a library that exports an inline variable.
@@ -115,7 +115,7 @@ constexpr std::string_view without_scope(std::string_view type) {
   return type.substr(begin);
 }
 
-/// Going by name spares us the headers of CUDA, PyTorch and CUTLASS.
+/// Matching types by name avoids including the headers of CUDA, PyTorch and CUTLASS.
 constexpr std::string_view dtype_name_of_class(std::string_view type) {
   if (type == "__half" || type == "half" || type == "Half" || type == "half_t" ||
       type == "_Float16" || type == "__fp16") {

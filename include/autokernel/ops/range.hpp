@@ -15,7 +15,8 @@
 #include <string_view>
 #include <type_traits>
 
-// A range without a variable would close at once. Older compilers cannot say so of a constructor.
+// A range without a variable would close at once. Older compilers do not allow [[nodiscard]] on a
+// constructor.
 #if __has_cpp_attribute(nodiscard) >= 201907L && (__cplusplus > 201703L || !defined(__clang__))
 #define AK_DETAIL_NEEDS_NAME [[nodiscard("name the range, or it closes at once")]]
 #else
@@ -25,14 +26,15 @@
 AK_DETAIL_NAMESPACE_BEGIN
 namespace detail {
 
-// A title is what comes before the shapes. It is not looked at unless somebody is listening.
+// A title is the part of a range's name before the shapes. It is read only while a session or
+// another profiler is recording.
 
 template <class Op>
 struct ClassTitle {
   void write(RangeKey& out) const { out.add(KeyToken::title, Titles::of<Op>()); }
 };
 
-/// With sizes that are known, writing it takes no loop.
+/// Its sizes are compile-time constants, so writing it needs no loop.
 template <std::size_t FunctionSize, std::size_t ArgumentsSize>
 struct FunctionTitle {
   const char* function;
@@ -59,7 +61,7 @@ struct TextTitle {
   void write(RangeKey& out) const { out.add(KeyToken::title, text); }
 };
 
-/// What `Range::open` gets for a title or an argument: itself, but for the overloads below.
+/// Prepares a title or an argument for `Range::open`. Only the overloads below change it.
 template <class T>
 AK_DETAIL_ALWAYS_INLINE const T& passed(const T& value) {
   return value;  // NOLINT(bugprone-return-const-ref-from-parameter): used within the expression
@@ -71,14 +73,15 @@ AK_DETAIL_ALWAYS_INLINE TextTitle passed(const GivenTitle<Text>& title) {
   return {text_of(*title.text)};
 }
 
-/// A copy, made only if somebody is listening. Else `tensor(p, {m, n})` need not be built at all.
+/// Copies only while something is recording, so that otherwise the compiler can drop `tensor(p, {m,
+/// n})` altogether.
 AK_DETAIL_ALWAYS_INLINE PlainTensor passed(const TensorMeta& meta) { return PlainTensor(meta); }
 
 inline namespace AK_DETAIL_MODE {
 
-/// What the three kinds of range share. NVTX and the listeners need ranges to close in the reverse
-/// of the order they opened in, on the thread that opened them, so they are made to live on the
-/// stack.
+/// The base of the three kinds of range. NVTX and the listeners need ranges to close in the reverse
+/// of the order they opened in, on the thread that opened them, so a range can only be a local
+/// variable.
 class [[maybe_unused]] Range {
  public:
   // Compilers quote these lines, so each carries its fix.
@@ -113,7 +116,7 @@ class [[maybe_unused]] Range {
   }
 
  private:
-  /// The whole key comes before any push, so a `tensor_traits` that throws leaves nothing open.
+  /// The key is built before any push, so a `tensor_traits` that throws leaves nothing open.
   template <class Title, class... Args>
   __attribute__((noinline)) static bool open(RangeSinks& sinks, Title title, const Args&... args) {
     sinks.gather();
@@ -145,7 +148,7 @@ class ScopedOpRange : public detail::Range {
       : Range(detail::ClassTitle<detail::Bare<Op>>{}, args...) {
     static_assert(std::is_class_v<detail::Bare<Op>> || std::is_union_v<detail::Bare<Op>>,
                   "autokernel: ScopedOpRange<Op> takes a class; in a free function write AK_OP(x)");
-    // Else nvcc calls it unused under AUTOKERNEL_DISABLE.
+    // Without this, nvcc warns that it is unused under AUTOKERNEL_DISABLE.
     static_cast<void>(detail::has<detail::SignatureAddress, detail::Bare<Op>>);
   }
 };

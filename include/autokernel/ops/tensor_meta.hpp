@@ -114,7 +114,7 @@ class TensorMeta {
     return axis < rank.value ? detail::Extent(shape[axis]).value : 0;
   }
 
-  /// With room for one more.
+  /// It has space for one more extent.
   template <class Integer>
   __attribute__((noinline)) static std::int64_t* copy_of(const Integer* extents,
                                                          std::size_t count) {
@@ -173,15 +173,15 @@ TensorMeta tensor(T* /*data*/, const Extents& shape) {
 
 namespace detail {
 
-/// Where a name is put together: on the stack, unless it is longer than this.
+/// A buffer for a range's name, which stays on the stack up to this size.
 using NameBuffer = fmt::basic_memory_buffer<char, 1024>;
 
 inline void write_text(NameBuffer& out, std::string_view text) {
   out.append(text.data(), text.data() + text.size());
 }
 
-/// A TensorMeta as a key needs it. It is read member by member and its address is not taken, so
-/// the compiler need never build it.
+/// The parts of a TensorMeta that a range key needs. Its address is never taken, so the compiler
+/// can keep it in registers.
 class PlainTensor {
  public:
   AK_DETAIL_ALWAYS_INLINE explicit PlainTensor(const TensorMeta& meta)
@@ -198,7 +198,7 @@ class PlainTensor {
     std::uint64_t* words = out.reserve(1 + max_low_rank);
     out.end_at(words + 1 + rank);
     words[0] = key_token(KeyToken::tensor, packed_dtype_) + rank;
-    // Writing too much, which the next token covers, is quicker than a loop.
+    // Writing past the rank is faster than a loop, and the next token overwrites the excess.
     write_four<0>(words + 1);
     if (rank > 4) write_four<4>(words + 1);
   }
@@ -231,10 +231,10 @@ class PlainTensor {
   }
 
   std::int64_t low_[max_low_rank];
-  std::uint64_t packed_dtype_;  ///< 0 unless one token will do
+  std::uint64_t packed_dtype_;  ///< 0 if the dtype does not fit one token
   std::uint32_t rank_;
   union {
-    Rare rare_;  ///< set only if it will not
+    Rare rare_;  ///< set only in that case
   };
 };
 
@@ -252,7 +252,7 @@ inline std::string TensorMeta::text() const {
 
 AK_DETAIL_NAMESPACE_END
 
-// Formatters are for the user's fmt, which a header with a private copy may not have met.
+// These formatters are for the user's fmt. With a bundled fmt, the user may not have included one.
 #ifdef FMT_VERSION
 AK_DETAIL_NAMESPACE_BEGIN
 namespace detail {

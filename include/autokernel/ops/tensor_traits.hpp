@@ -56,7 +56,7 @@ AK_DETAIL_PER_OBJECT inline DType dtype_of_torch(int scalar_type) {
 
 /// By the fields of a DLDataType. Vector types end in their lanes: "fp32x4".
 AK_DETAIL_PER_OBJECT inline DType dtype_of_dlpack(unsigned code, unsigned bits, unsigned lanes) {
-  if (lanes == 1) {  // the most common, without spelling them
+  if (lanes == 1) {  // the common ones need no formatting
     if (code == 2 && bits == 32) return DType::fp32;
     if (code == 2 && bits == 16) return DType::fp16;
     if (code == 4 && bits == 16) return DType::bf16;
@@ -135,7 +135,7 @@ constexpr bool is_known_tensor =
     std::is_same_v<T, TensorMeta> || has<LikeTorchTensor, T> || has<LikeDlTensor, T> ||
     has<LikeManagedDlTensor, T> || has<LikeMdspan, T>;
 
-/// The base of `tensor_traits` where nobody has specialised it.
+/// The base of `tensor_traits` when it is not specialised.
 struct NotATensor {};
 
 template <class T>
@@ -158,8 +158,8 @@ struct KnownTensor {
 }  // namespace detail
 
 /// Makes `T` a tensor: specialise it with `static TensorMeta meta(const T&)`, which may return `{}`
-/// for "no tensor". The second parameter is for `std::enable_if_t`. A specialisation goes before
-/// what we know of at::Tensor, DLTensor and mdspan.
+/// for "no tensor". The second parameter is for `std::enable_if_t`. A specialisation overrides the
+/// built-in support for at::Tensor, DLTensor and mdspan.
 template <class T, class = void>
 struct tensor_traits  // NOLINT(readability-identifier-naming): named like the standard's traits
     : std::conditional_t<detail::is_known_tensor<T>, detail::KnownTensor<T>, detail::NotATensor> {};

@@ -1,4 +1,4 @@
-// Session: a window onto the process's recorder. See docs/sessions.md.
+// Session: records GPU work into a Profile. See docs/sessions.md.
 #pragma once
 
 #include <autokernel/model/profile.hpp>

@@ -1,4 +1,4 @@
-// When and on which thread something happens on the host.
+// The timestamps and thread ids of host events.
 #pragma once
 
 #include <autokernel/detail/base/config.hpp>

@@ -1,5 +1,6 @@
-// As much of 64-bit ELF and its loader as we read. <elf.h> and <link.h> would bring thousands of
-// macros into the user's code, such as PT_LOAD and EM_NONE. A test compares these with them.
+// The parts of 64-bit ELF and of the dynamic loader that we use. <elf.h> and <link.h> would bring
+// thousands of macros into the user's code, such as PT_LOAD and EM_NONE. A test compares these with
+// them.
 #pragma once
 
 #include <autokernel/detail/base/config.hpp>
@@ -50,7 +51,7 @@ struct NoteHeader {
   std::uint32_t owner_size, data_size, type;
 };
 
-/// How `link_map` and `dl_phdr_info` both begin.
+/// The leading members that `link_map` and `dl_phdr_info` have in common.
 struct Mapping {
   std::uintptr_t base;
   const char* path;  ///< empty for the executable

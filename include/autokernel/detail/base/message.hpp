@@ -1,4 +1,4 @@
-// The one way in which the library speaks up unasked.
+// Prints the library's warnings.
 #pragma once
 
 #include <autokernel/detail/base/config.hpp>
@@ -13,7 +13,7 @@ AK_DETAIL_NAMESPACE_BEGIN
 namespace detail {
 
 /// Prints "autokernel: `message`" as one line on stderr, in one write so that threads and ranks do
-/// not interleave. Controls, newlines included, are spelt out. Leaves `errno` as it was.
+/// not interleave. Control characters, including newlines, are escaped. Leaves `errno` as it was.
 inline void warn(std::string_view message) {
   const int callers_errno = errno;
   const std::string line = "autokernel: " + printable(message) + '\n';

@@ -1,4 +1,4 @@
-// What to do about a launch that fails for lack of registers. device.hpp includes this file.
+// The advice for a launch that fails for lack of registers. device.hpp includes this file.
 #pragma once
 
 #include <autokernel/detail/base/config.hpp>

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <autokernel/detail/base/config.hpp>
+#include <autokernel/detail/base/fmt.hpp>
 
 #include <fcntl.h>
 #include <poll.h>
@@ -10,6 +11,7 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <charconv>
 #include <climits>
 #include <csignal>
 #include <cstddef>
@@ -30,7 +32,7 @@ class SignalShield {
     sigpending(&pending);
     sigemptyset(&ours_);
     for (const int signal : {SIGPIPE, SIGXFSZ}) {
-      // One that is pending is the caller's, and blocked already.
+      // A signal that is already pending belongs to the caller, who has blocked it.
       if (sigismember(&pending, signal) != 1) sigaddset(&ours_, signal);
     }
     pthread_sigmask(SIG_BLOCK, &ours_, &callers_mask_);
@@ -68,7 +70,7 @@ inline int write_all(int descriptor, std::string_view bytes) {
   return 0;
 }
 
-/// With its final slash; empty for a bare name.
+/// The folder with its final slash, or empty for a bare file name.
 inline std::string folder_of(const std::string& path) {
   return path.substr(0, path.rfind('/') + 1);
 }
@@ -77,14 +79,9 @@ inline std::string folder_of(const std::string& path) {
 inline int own_descriptor(const std::string& path) {
   const std::string folder = folder_of(path);
   if (folder != "/dev/fd/" && folder != "/proc/self/fd/") return -1;
-  const std::string digits = path.substr(folder.size());
-  if (digits.empty() || digits.size() > 9) return -1;
-  int descriptor = 0;
-  for (const char digit : digits) {
-    if (digit < '0' || digit > '9') return -1;
-    descriptor = (descriptor * 10) + (digit - '0');
-  }
-  return descriptor;
+  const char* end = path.data() + path.size();
+  int descriptor = -1;
+  return std::from_chars(path.data() + folder.size(), end, descriptor).ptr == end ? descriptor : -1;
 }
 
 /// Replaces `path` by what it links to, which need not exist. Stops at one of our own descriptors.
@@ -121,12 +118,11 @@ inline int replace_file(const std::string& path, std::string_view bytes, const s
   // A rename would replace even a file that we may not write to.
   if (old != nullptr && ::access(path.c_str(), W_OK) != 0) return errno;
 
-  const std::string stem = folder_of(path) + ".autokernel-" + std::to_string(::getpid()) + '-';
   const mode_t mode = old != nullptr ? old->st_mode & 0777U : 0666U;
   std::string temporary;
   int descriptor = -1;
   for (int attempt = 0; descriptor < 0; ++attempt) {
-    temporary = stem + std::to_string(attempt);
+    temporary = fmt::format("{}.autokernel-{}-{}", folder_of(path), ::getpid(), attempt);
     descriptor = ::open(temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
     if (descriptor < 0 && (errno != EEXIST || attempt == 1000)) return errno;
   }

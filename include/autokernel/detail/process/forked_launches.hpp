@@ -1,4 +1,4 @@
-// Notices launches in a child that was forked while a session was open, where nothing is recorded.
+// Detects launches in a child that was forked while a session was open, where nothing is recorded.
 #pragma once
 
 #include <autokernel/detail/base/message.hpp>

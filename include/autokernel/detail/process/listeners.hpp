@@ -1,4 +1,4 @@
-// Other profilers that want to hear of our ranges, from whichever shared object opens them.
+// Listeners: other profilers that receive our ranges, whichever shared object opens them.
 #pragma once
 
 #include <autokernel/detail/process/process_state.hpp>
@@ -11,10 +11,11 @@
 AK_DETAIL_NAMESPACE_BEGIN
 namespace detail {
 
-/// What a listener does. Each is called on the range's thread, on many threads at once, and must
+/// A listener's callbacks. Each is called on the range's thread, on many threads at once, and must
 /// not throw. The three pointers together are the listener's identity.
 struct ListenerApi {
-  /// Whether it wants the range about to open. Asked for every range, so it should be cheap.
+  /// Whether to receive the range that is about to open. It is called for every range, so it should
+  /// be cheap.
   bool (*active)();
   /// `name` ends in a zero byte, which `size` leaves out, and lasts only for the call.
   void (*push)(const char* name, std::size_t size);
@@ -50,7 +51,7 @@ void keep_code_loaded(Function* function) {
   }
 }
 
-/// Offers ranges to `api` from now on; adding it twice is adding it once. Its code stays loaded for
+/// Sends ranges to `api` from now on. Adding it again has no effect. Its code stays loaded for
 /// good, since another thread may be about to call it. False if a function is missing, or if
 /// `max_listeners` different ones have been added before. Any thread may call this.
 inline bool add_listener(const ListenerApi& api) {
@@ -78,7 +79,7 @@ inline bool add_listener(const ListenerApi& api) {
   return false;
 }
 
-/// Offers no more ranges to `api`. Does not wait: a range that another thread is just opening may
+/// Sends no more ranges to `api`. Does not wait: a range that another thread is just opening may
 /// still reach it, and those already pushed are popped. Any thread may call this.
 inline void remove_listener(const ListenerApi& api) {
   for (Listener* at = load_shared(process_state().listeners); at != nullptr;

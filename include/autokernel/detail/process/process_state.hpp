@@ -52,9 +52,6 @@ void store_shared(T& shared, Value value) {
 #define AK_DETAIL_JOIN_TOKENS(a, b) a##b
 #define AK_DETAIL_JOIN(a, b) AK_DETAIL_JOIN_TOKENS(a, b)
 
-/// One copy to each executable or shared object, whatever its default visibility.
-#define AK_DETAIL_PER_OBJECT __attribute__((visibility("hidden")))
-
 #define AK_DETAIL_STATE_POINTER \
   AK_DETAIL_JOIN(autokernel_process_state_v, AK_DETAIL_INTERFACE_VERSION)
 extern "C" {

@@ -11,13 +11,13 @@
 AK_DETAIL_NAMESPACE_BEGIN
 namespace detail {
 
-/// Owned by its translation unit, and on the hub's list for as long as that is loaded.
+/// Owned by its translation unit, and listed in the ProcessState for as long as that is loaded.
 struct Unit {
   /// Finds the unit's Binding in the calling thread's context, through the unit's own copy of the
   /// CUDA runtime. Returns a cudaError_t. Call it through for_each_unit, so it cannot unload.
   int (*locate)(void** device_address);
   std::uint32_t id;        ///< never reused
-  std::uint32_t visitors;  ///< guarded by the hub's lock; the unit stays while there are any
+  std::uint32_t visitors;  ///< guarded by ProcessState::lock; the unit stays while there are any
   Unit* next;
 };
 
@@ -29,8 +29,8 @@ class ProcessStateLock {
   ProcessStateLock& operator=(const ProcessStateLock&) = delete;
 };
 
-/// Calls `visit(unit)` for each unit with the hub unlocked: the CUDA runtime may need the loader,
-/// while a thread inside the loader waits to register a unit.
+/// Calls `visit(unit)` for each unit without holding the lock: the CUDA runtime may need the
+/// loader, while a thread inside the loader waits to register a unit.
 template <class Visit>
 void for_each_unit(const Visit& visit) {
   for (Unit* unit = nullptr;;) {

@@ -1,4 +1,4 @@
-// Where a report goes.
+// The destination of a report.
 #pragma once
 
 #include <autokernel/detail/base/config.hpp>

@@ -1,4 +1,4 @@
-// Under AUTOKERNEL_SEPARATE: says so at exit if nothing in the process acted on AUTOKERNEL_PROFILE.
+// Under AUTOKERNEL_SEPARATE: warns at exit if no file in the process honoured AUTOKERNEL_PROFILE.
 #pragma once
 
 #include <autokernel/detail/base/message.hpp>
@@ -17,8 +17,7 @@ struct AK_DETAIL_PER_OBJECT MissingImplementationCheck {
       return;
     warn(
         "AUTOKERNEL_PROFILE wrote nothing, since no file with AUTOKERNEL_IMPLEMENTATION is linked "
-        "in. "
-        "Add one to the program's own sources, not to a static library.");
+        "in. Add one to the program's own sources, not to a static library.");
   }
 };
 

@@ -22,7 +22,7 @@ namespace detail {
 
 class AK_DETAIL_PER_OBJECT WholeProcess {
  public:
-  /// Acts in the first object to ask, and only if the variable is set.
+  /// Starts the session if the variable is set, and no other object in the process has started it.
   static bool start() noexcept {
     const char* pattern = std::getenv("AUTOKERNEL_PROFILE");
     if (pattern == nullptr || *pattern == '\0' ||
@@ -52,13 +52,13 @@ class AK_DETAIL_PER_OBJECT WholeProcess {
     WholeProcess& self = *running;
     if (getpid() != self.pid_) return;
     const Profile profile = self.session_.stop();
-    // An object with an older hub may have been loaded since.
+    // An object with an older interface version may have been loaded since the start.
     if (const std::string path = self.own_path(); path != self.file_.wanted_path())
       self.file_ = ProfileFile(path, self.job_);
     self.file_.finish(profile);
   }
 
-  /// Of --flag=FILE, the FILE.
+  /// The command line's arguments, with `--flag=FILE` reduced to `FILE`.
   static std::vector<std::string> arguments() {
     std::vector<std::string> words = split_at(read_proc_file("self", "cmdline"), '\0');
     for (std::string& word : words) {
@@ -67,7 +67,7 @@ class AK_DETAIL_PER_OBJECT WholeProcess {
     return words;
   }
 
-  /// Each hub writes a profile, and the oldest has the plain name.
+  /// Each interface version in the process writes a profile. Only the oldest gets the plain name.
   [[nodiscard]] std::string own_path() const {
     bool is_taken = false;
     for_each_process_state([&](std::uint32_t version, const ProcessState* other) {
@@ -86,7 +86,11 @@ class AK_DETAIL_PER_OBJECT WholeProcess {
   SessionState session_;
 };
 
-AK_DETAIL_PER_OBJECT inline const bool profiles_whole_process = WholeProcess::start();
+inline namespace AK_DETAIL_BODIES {
+AK_DETAIL_PER_OBJECT AK_DETAIL_BODY bool start_whole_process() noexcept {
+  return WholeProcess::start();
+}
+}  // namespace AK_DETAIL_BODIES
 
 }  // namespace detail
 AK_DETAIL_NAMESPACE_END
