@@ -14,6 +14,9 @@
 #   test('a range cannot be copied', must_not_compile,
 #       args: ['deleted', cxx_command, '-fsyntax-only', files('copied_range.cpp')])
 #
+# Whatever needs a GPU goes in the suite 'gpu', which `tools/quickstart gpu` runs. If it measures time,
+# or uses Nsight Compute, give it `is_parallel: false, priority: -1`, so that it runs alone and last.
+#
 # A doctest program counts once per case. Any other test() counts once, by its exit status (77 is
 # a skip), unless it prints its own `N passed, N failed, N skipped`.
 
@@ -64,10 +67,14 @@ skip = find_program('support/skip')  # REASON [SOURCE...]: one skip, or one per 
 with_gpu = executable('with_gpu', 'support/with_gpu.cpp', dependencies: test_support_dep)  # COMMAND...
 cuobjdump = find_program('cuobjdump', required: false)
 
+tally_cases = executable('tally_cases', 'support/tally_cases.cpp', dependencies: host_test_dep, override_options: test_options)
+test('cases that a filter leaves out are not counted', find_program('support/check_tally'), args: tally_cases)
+
 host_tests = {}
 cuda_tests = {}
 doctest_programs = {}
 test_depends = {}  # by key: targets that the program loads or runs, such as a shared module
+needs_gpu = []  # the keys of programs with cases that need a GPU
 test_env = {}  # by key: a dictionary of environment variables
 
 foreach area : [
@@ -123,10 +130,9 @@ foreach name, program : doctest_programs
   test(
     name,
     program,
-    suite: 'doctest',
+    suite: name in needs_gpu ? ['doctest', 'gpu'] : 'doctest',
     depends: test_depends.get(name, []),
     env: test_env.get(name, {}),
-    is_parallel: name not in cuda_tests and not name.endswith('on_gpu'),  # those may time a GPU
     timeout: 300,
   )
 endforeach

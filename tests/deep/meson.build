@@ -37,10 +37,10 @@ deep_gpu = executable(
   link_with: [deep_patterns, gpu_session, doctest_main],
   kwargs: deep_build,
 )
-test('deep_gpu', deep_gpu, suite: ['doctest', 'gpu'], is_parallel: false, timeout: 120)
+test('deep_gpu', deep_gpu, suite: ['doctest', 'gpu'], timeout: 120)
 
 listers = []
 foreach name, kernels : {'deep_costs': deep_patterns, 'plain_costs': plain_patterns}
   listers += executable(name, 'list_costs.cpp', link_with: [kernels, gpu_session], kwargs: deep_build)
 endforeach
-test(title, with_gpu, args: [files('equals_ncu'), listers], suite: 'gpu', is_parallel: false, timeout: 300)
+test(title, with_gpu, args: [files('equals_ncu'), listers], suite: 'gpu', is_parallel: false, priority: -1, timeout: 300)

@@ -46,6 +46,7 @@ if has_cuda
     dependencies: [test_support_dep, program_dep],
     override_options: test_options,
   )
+  needs_gpu += 'emulator_cases_on_gpu'
   doctest_programs += {
     'emulator_cases_on_gpu': executable(
       'emulator_cases_on_gpu_test',
@@ -56,7 +57,7 @@ if has_cuda
     ),
   }
 else
-  test('emulator_cases_on_gpu', skip, args: ['needs nvcc', anywhere])
+  test('emulator_cases_on_gpu', skip, args: ['needs nvcc', anywhere], suite: 'gpu')
 endif
 
 foreach title, lack : {

@@ -33,7 +33,8 @@ foreach name, program : emulated_examples
       with_gpu,
       args: [check_example.full_path(), check, gpu_examples[name], arguments],
       suite: ['examples', 'gpu'],
-      is_parallel: false,
+      is_parallel: check != 'calls_equal_ncu',
+      priority: check == 'calls_equal_ncu' ? -1 : 0,
       timeout: 120,
     )
   endforeach
@@ -42,7 +43,7 @@ endforeach
 title = 'following the plan gains what it predicts'
 if has_cuda and cli.found()
   arguments = [meson.project_source_root() / 'examples/advice/check', cli, meson.current_build_dir() / 'advice', advice]
-  test(title, with_gpu, args: arguments, suite: ['examples', 'gpu'], is_parallel: false, timeout: 120)
+  test(title, with_gpu, args: arguments, suite: ['examples', 'gpu'], is_parallel: false, priority: -1, timeout: 120)
 else
   test(title, skip, args: 'needs nvcc and the command', suite: 'examples')
 endif

@@ -1,4 +1,4 @@
-# End-to-end tests through the public API. `meson test --suite gpu` runs these alone.
+# End-to-end tests through the public API, on a GPU.
 
 gpu_sources = {
   'counts': files(
@@ -84,7 +84,7 @@ occupancy_kernels = executable(
   dependencies: [separate_dep, cuda_dep],
   override_options: test_options,
 )
-test('occupancy equals ncu', with_gpu, args: [files('occupancy/equals_ncu'), occupancy_kernels], suite: 'gpu', is_parallel: false, timeout: 120)
+test('occupancy equals ncu', with_gpu, args: [files('occupancy/equals_ncu'), occupancy_kernels], suite: 'gpu', is_parallel: false, priority: -1, timeout: 120)
 
 foreach name, sources : gpu_sources
   if name == 'cublas' and not cublas_dep.found()
@@ -103,6 +103,7 @@ foreach name, sources : gpu_sources
     override_options: name in ['counts', 'trace'] ? joined_options : test_options,
   )
 
+  measures_time = name in ['trace', 'process', 'cublas']
   runs = {'gpu_' + name: {}}
   if name in ['counts', 'no_loops']
     runs += {'gpu_@0@_verified'.format(name): {'AUTOKERNEL_VERIFY': '1'}}
@@ -114,7 +115,8 @@ foreach name, sources : gpu_sources
       env: variables,
       depends: gpu_companions.get(name, []),
       suite: ['doctest', 'gpu'],
-      is_parallel: false,
+      is_parallel: not measures_time,
+      priority: measures_time ? -1 : 0,
       timeout: 300,
     )
   endforeach

@@ -3,7 +3,7 @@ test('torch listener', find_program('check_listener'), args: cxx_command, suite:
 
 python3 = find_program('python3', required: false)
 if python3.found()
-  test('torch extension', python3, args: files('gpu_test.py'), suite: ['torch', 'gpu'], is_parallel: false, timeout: 900)
+  test('torch extension', python3, args: files('gpu_test.py'), suite: ['torch', 'gpu'], priority: 2, timeout: 900)
 else
   test('torch extension', skip, args: 'needs Python', suite: ['torch', 'gpu'])
 endif

@@ -16,9 +16,13 @@ has_gpu() {
   if has_program nvidia-smi; then nvidia-smi -L &>/dev/null; else [[ -e /dev/nvidia0 ]]; fi
 }
 
-has_header() {
-  echo "#include <$1>" | ${CXX:-c++} -std=c++17 -isystem "$deps/libs/include" -M -x c++ - &>/dev/null
+# Prints where the compiler finds the header, or fails.
+header_path() {
+  echo "#include <$1>" | ${CXX:-c++} -std=c++17 -isystem "$deps/libs/include" -M -x c++ - 2>/dev/null |
+    tr -s ' ' '\n' | grep "/$1\$" | sed -n 1p | grep .
 }
+
+has_header() { header_path "$1" >/dev/null; }
 
 # NAME -> its conda-forge package and its Debian package ("-" for none).
 declare -A packages=(
