@@ -1,4 +1,4 @@
-// Our declarations of the driver and of CUPTI, against the Toolkit's own headers.
+// Checks our declarations of the driver and of CUPTI against the Toolkit's headers.
 #include <autokernel/detail/cuda/driver.hpp>
 #include <autokernel/detail/cupti/api.hpp>
 
@@ -54,7 +54,7 @@ bool takes_the_same(const Imported<Ours...>& /*ours*/, Status (* /*theirs*/)(The
 
 }  // namespace
 
-TEST_CASE("the driver's constants are cuda.h's") {
+TEST_CASE("the driver's constants match cuda.h") {
   SAME_VALUE(cu::invalid_context, CUDA_ERROR_INVALID_CONTEXT);
   SAME_VALUE(cu::not_ready, CUDA_ERROR_NOT_READY);
   SAME_VALUE(cu::out_of_resources, CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES);
@@ -78,7 +78,7 @@ TEST_CASE("the driver's constants are cuda.h's") {
   SAME_VALUE(cu::gpu_attributes[8], CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE);
   SAME_VALUE(cu::gpu_attributes[9], CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH);
   SAME_VALUE(cu::conditional_node, CU_GRAPH_NODE_TYPE_CONDITIONAL);
-  // As counters/counters.hpp spells them.
+  // counters/counters.hpp has these as numbers.
   SAME_VALUE(13, cudaErrorInvalidSymbol);
   SAME_VALUE(209, cudaErrorNoKernelImageForDevice);
   SAME_VALUE(500, cudaErrorSymbolNotFound);
@@ -147,7 +147,7 @@ TEST_CASE("CUPTI's functions have cupti.h's names and parameters") {
   SAME_FUNCTION(api.node_id, cuptiGetGraphNodeId);
 }
 
-TEST_CASE("CUPTI's constants are cupti.h's") {
+TEST_CASE("CUPTI's constants match cupti.h") {
   SAME_VALUE(cupti::end_of_buffer, CUPTI_ERROR_MAX_LIMIT_REACHED);
   SAME_VALUE(cupti::held_by_another, CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED);
   SAME_VALUE(cupti::forced_flush, CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
@@ -182,7 +182,7 @@ TEST_CASE("each hook has the callback id of its function") {
   }
 }
 
-TEST_CASE("callback data lies where cupti.h puts it") {
+TEST_CASE("callback data has the layout of cupti.h") {
   SAME_FIELD(cupti::CallData, returning, CUpti_CallbackData, callbackSite);
   SAME_FIELD(cupti::CallData, function, CUpti_CallbackData, functionName);
   SAME_FIELD(cupti::CallData, parameters, CUpti_CallbackData, functionParams);
@@ -234,7 +234,7 @@ TEST_CASE("the hooked functions begin with the parameters that we read") {
   SAME_FIELD(cupti::HandleParameters, second, cuGraphExecUpdate_v2_params, hGraph);
 }
 
-TEST_CASE_TEMPLATE("a kernel's record lies where cupti.h puts it", Theirs, CUpti_ActivityKernel9,
+TEST_CASE_TEMPLATE("a kernel's record has the layout of cupti.h", Theirs, CUpti_ActivityKernel9,
                    CUpti_ActivityKernel10) {
   using Ours = cupti::KernelRecord;
   CHECK(sizeof(Ours) <= sizeof(Theirs));
@@ -263,7 +263,7 @@ TEST_CASE_TEMPLATE("a kernel's record lies where cupti.h puts it", Theirs, CUpti
   SAME_FIELD(Ours, graph_node, Theirs, graphNodeId);
 }
 
-TEST_CASE_TEMPLATE("a transfer's record lies where cupti.h puts it", Theirs, CUpti_ActivityMemcpy5,
+TEST_CASE_TEMPLATE("a transfer's record has the layout of cupti.h", Theirs, CUpti_ActivityMemcpy5,
                    CUpti_ActivityMemcpy6, CUpti_ActivityMemcpyPtoP4, CUpti_ActivityMemset4) {
   using Ours = cupti::TransferRecord;
   CHECK(offsetof(Ours, unread_b) <= sizeof(Theirs));
@@ -288,7 +288,7 @@ TEST_CASE_TEMPLATE("a transfer's record lies where cupti.h puts it", Theirs, CUp
   }
 }
 
-TEST_CASE_TEMPLATE("a context's record lies where cupti.h puts it", Theirs, CUpti_ActivityContext2,
+TEST_CASE_TEMPLATE("a context's record has the layout of cupti.h", Theirs, CUpti_ActivityContext2,
                    CUpti_ActivityContext3) {
   using Ours = cupti::ContextRecord;
   CHECK(sizeof(Ours) <= sizeof(Theirs));

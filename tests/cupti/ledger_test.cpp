@@ -1,4 +1,4 @@
-// Every launch is timed, or the ledger says what became of it.
+// Tests that every launch is either timed or accounted for in the ledger.
 #include "fake/runtime.hpp"
 #include "fake/session.hpp"
 #include "fake/views.hpp"
@@ -35,7 +35,7 @@ TEST_CASE("a kernel's calls and times add up, from the session's very first laun
   CHECK(warnings_in(profile) == "");
 }
 
-TEST_CASE("a record that CUPTI withholds is fetched") {
+TEST_CASE("a record that needs a forced flush is fetched") {
   const Profile profile = profile_of([] { run("k", 700, Fate::withheld); });
   CHECK(ledger_in(profile) == "1 launched, 1 timed");
   CHECK(the_only(profile.kernels).total_ns == 700);
@@ -53,7 +53,7 @@ TEST_CASE("an untimed record is a call without a time") {
   CHECK_FALSE(named(profile.kernels, "never").total_ns.has_value());
 }
 
-TEST_CASE("records that CUPTI admits to dropping are told from those that just go missing") {
+TEST_CASE("records that CUPTI reports as dropped are counted apart from those that go missing") {
   const Profile profile = profile_of([] {
     run("k");
     for (int i = 0; i < 2; ++i) run("k", 1, Fate::dropped);
@@ -62,7 +62,7 @@ TEST_CASE("records that CUPTI admits to dropping are told from those that just g
   CHECK(ledger_in(profile) == "7 launched, 1 timed, 2 dropped, 4 unaccounted");
 }
 
-TEST_CASE("one session's losses are not the next one's") {
+TEST_CASE("one session's lost records do not count in the next") {
   profile_of([] {
     run("k", 1, Fate::dropped);
     run("k", 1, Fate::lost);
@@ -121,7 +121,7 @@ TEST_CASE("a graph built before the session is timed, and marked as unverified")
   CHECK(calls_in(profile) == "step[]/a 4; step[]/b 4");
 }
 
-TEST_CASE("a graph whose nodes the driver will not list is timed all the same") {
+TEST_CASE("a graph whose nodes cannot be listed is still timed") {
   const Failing listing("cuGraphGetNodes", 1);
   const Profile profile =
       profile_of([] { replay(instantiate(capture([] { in_op("op", [] { run("k"); }); })), 3); });
@@ -139,7 +139,7 @@ TEST_CASE("kernels in a conditional node are timed, and marked as unverified") {
   CHECK(calls_in(profile) == "in_body 10");
 }
 
-TEST_CASE("copies and memsets are listed apart, without the profiler's own") {
+TEST_CASE("copies and memsets are listed apart from kernels, without the profiler's own") {
   const Profile profile = profile_of([] {
     transfer(cupti::copy_kind, 1, 100, 10);
     transfer(cupti::copy_kind, 1, 200, 30);
@@ -153,7 +153,7 @@ TEST_CASE("copies and memsets are listed apart, without the profiler's own") {
   CHECK(profile.run.gpu_busy_ns == 0);
 }
 
-TEST_CASE("GPU-busy time is the union of overlapping kernels, beside their sum") {
+TEST_CASE("GPU-busy time is the union of overlapping kernels, and total time is their sum") {
   const Profile profile = profile_of([] {
     run_at(1000, 500);
     run_at(1200, 500);

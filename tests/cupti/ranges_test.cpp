@@ -84,7 +84,7 @@ TEST_CASE("a graph's kernels belong to the ranges at capture, under those at rep
   CHECK(ops_in(profile) == "decode[] 1; layer[] 1+5; mlp[] 1+5");
 }
 
-TEST_CASE("replays count a range's openings at capture, not its kernels") {
+TEST_CASE("a replay counts each captured call of a range once, however many kernels it has") {
   const Profile profile = profile_of([] {
     const Graph graph = capture([] {
       for (int layer = 0; layer < 3; ++layer) {
@@ -119,7 +119,7 @@ TEST_CASE("a graph captured in the warm-up keeps its ranges") {
   CHECK(ledger_in(profile) == "2 launched, 2 timed");
 }
 
-TEST_CASE("a graph from an earlier session takes none of this session's ranges for its own") {
+TEST_CASE("a graph from an earlier session is not attributed to this session's ranges") {
   Graph executable;
   profile_of([&] { executable = instantiate(capture([] { op_with("old", "k"); })); });
   const Profile profile = profile_of([&] {

@@ -1,5 +1,5 @@
-// Runs small scenarios on a GPU and prints what the driver and CUPTI say about them, for the replay
-// tests. It uses nothing of autokernel:  record_stream > tests/cupti/streams/GPU.txt
+// Runs small scenarios on a GPU and prints the resulting CUPTI callbacks and records, for the
+// replay tests. It uses nothing of autokernel:  record_stream > tests/cupti/streams/GPU.txt
 //
 // One event a line. Handles are numbered as they first appear, with 0 for null; nodes go by CUPTI's
 // ids, with 0 where it gives none.

@@ -88,7 +88,7 @@ void play_transfer(const Line& line) {
                                    fields.narrow()});
 }
 
-/// Lines that name no thread are the first thread's.
+/// A line that names no thread belongs to the first thread.
 std::string thread_of(const Line& line) {
   return line[0] == "graph" || line[0] == "kernel" || line[0] == "transfer" ? "0" : line.at(1);
 }

@@ -1,4 +1,4 @@
-// Plays what record_stream.cu printed on a GPU into the stand-in for CUPTI.
+// Replays what record_stream.cu printed on a GPU into the fake CUPTI.
 #pragma once
 
 #include "fake/session.hpp"

@@ -1,4 +1,4 @@
-// Records that are not what they seem, and the wall time that records add up to.
+// Tests records that need special handling, and the wall time that is derived from records.
 #include <autokernel/detail/base/clock.hpp>
 
 #include "fake/runtime.hpp"
@@ -26,7 +26,7 @@ void announce_context(int number, std::uint16_t green_sms) {
 
 }  // namespace
 
-TEST_CASE("a step has the work that it launched, however far the host runs ahead") {
+TEST_CASE("work belongs to the step that launched it, however far the host runs ahead") {
   constexpr Count ms = 1'000'000;
   const Count start_ns = autokernel::detail::steady_ns() + (1'000'000 * ms);
   Session session;
@@ -59,7 +59,15 @@ TEST_CASE("the end of the warm-up begins the first step") {
   CHECK(steps.kernels.total_ns == 2100);
 }
 
-TEST_CASE("a batch of copies counts as each of them") {
+TEST_CASE("the callback ids of the copy functions are looked up only once") {
+  profile_of([] {});
+  const Count lookups = calls_of("cuptiGetCallbackName");
+  REQUIRE(lookups != 0);
+  profile_of([] {});
+  CHECK(calls_of("cuptiGetCallbackName") == lookups);
+}
+
+TEST_CASE("each copy of a batch is counted") {
   const Profile profile = profile_of([] {
     cupti::TransferRecord batch{cupti::copy_kind, host_to_device, 5000, 100, 1103, 0, 0, 0};
     batch.copies = 5;
@@ -69,7 +77,7 @@ TEST_CASE("a batch of copies counts as each of them") {
   CHECK(the_only(profile.transfers).total_ns == 1003);
 }
 
-TEST_CASE("a graph's copy that runs as a kernel is a copy, and costs no kernel its op") {
+TEST_CASE("a graph's copy that runs as a kernel counts as a copy, and kernels keep their ops") {
   const Profile profile = profile_of([] {
     Graph graph = instantiate(capture([] {
       in_op("a", [] { run("first"); });
@@ -84,7 +92,7 @@ TEST_CASE("a graph's copy that runs as a kernel is a copy, and costs no kernel i
   CHECK_CONTAINS(warnings_in(profile), "The bytes of some copies in CUDA graphs are unknown");
 }
 
-TEST_CASE("a launch that fails is no call, though CUPTI gives it a record") {
+TEST_CASE("a failed launch is not counted, even if CUPTI gives it a record") {
   const Profile profile = profile_of([] {
     Launch kernel{"_Z3fatPf"};
     kernel.status = 1;
@@ -99,7 +107,7 @@ TEST_CASE("a launch that fails is no call, though CUPTI gives it a record") {
   CHECK_CONTAINS(warnings_in(profile), "A launch of fat(float*) failed with CUDA error 1");
 }
 
-TEST_CASE("kernels in a green context are judged by its SMs") {
+TEST_CASE("kernels in a green context are compared with that context's SM count") {
   const auto profile_in = [](bool is_announced, bool uses_whole_gpu_too) {
     return profile_of([&] {
       announce_context(0, 0);
@@ -120,7 +128,7 @@ TEST_CASE("kernels in a green context are judged by its SMs") {
   }
 }
 
-TEST_CASE("a kernel whose times are lost does not pass for idle time") {
+TEST_CASE("a kernel whose times are lost is not counted as idle time") {
   for (const Fate fate : {Fate::timed, Fate::untimed, Fate::dropped, Fate::lost}) {
     const Profile profile = profile_of([&] {
       for (const Fate each : {Fate::timed, fate, Fate::timed}) run("k", 1000, each);

@@ -1,5 +1,5 @@
-// What a real driver and CUPTI said, through the real sink. The expected values follow from the
-// scenarios in record_stream.cu.
+// Replays callbacks and records from a real driver and CUPTI through the tracer. The expected
+// values follow from the scenarios in record_stream.cu.
 #include "cupti/recording.hpp"
 #include "fake/views.hpp"
 
@@ -26,7 +26,7 @@ TEST_CASE("launches from two threads go to each thread's own range") {
   CHECK(warnings_in(profile) == "");
 }
 
-TEST_CASE("a kernel's time is the sum of its records'") {
+TEST_CASE("a kernel's time is the sum over its records") {
   const Recording recording(stream, "threads");
   Count beta_ns = 0;
   for (const auto& line : recording.lines("kernel")) {
@@ -37,7 +37,7 @@ TEST_CASE("a kernel's time is the sum of its records'") {
   CHECK(named(profile.ops, "other[]").gpu_ns == beta_ns);
 }
 
-TEST_CASE("a launch that the driver refused leaves no trace") {
+TEST_CASE("a launch that the driver rejected is not counted") {
   const Profile profile = play("failed_launch");
   CHECK(calls_in(profile) == "working[]/beta 1");
   CHECK(ledger_in(profile) == "1 launched, 1 timed");
@@ -60,7 +60,7 @@ TEST_CASE("an updated graph has the first capture's ranges before, and the secon
   CHECK(warnings_in(profile) == "");
 }
 
-// The driver inlines a child graph, and its records carry node ids that no callback announced.
+// The driver inlines a child graph, and its records carry node ids that no callback reported.
 TEST_CASE("a child graph's kernels keep their ranges") {
   CHECK(calls_in(play("child_graph")) == "replay[]/inner[]/alpha 4; replay[]/outer[]/beta 2");
 }
@@ -72,7 +72,7 @@ TEST_CASE("a child graph's kernels are counted") {
   CHECK(ledger_in(profile) == "6 launched, 6 timed");
 }
 
-TEST_CASE("a node switched off in one executable is not missed, and still runs in another") {
+TEST_CASE("a node disabled in one executable graph is not reported missing, and runs in another") {
   const Profile profile = play("two_executables");
   CHECK(calls_in(profile) == "half[]/a[]/alpha 3; whole[]/a[]/alpha 4");
   CHECK(ledger_in(profile) == "7 launched, 7 timed, 3 unverified");

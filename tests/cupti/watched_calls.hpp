@@ -1,5 +1,5 @@
-// The driver calls that the sink listens to, as `EACH(name), ...`. Written apart from the library's
-// own table, which abi_test.cpp holds against it.
+// The driver calls for which the tracer enables callbacks, as `EACH(name), ...`. This list is
+// independent of the library's table, and abi_test.cpp compares the two.
 #pragma once
 
 #define WATCHED_CALLS(EACH)                                                                     \

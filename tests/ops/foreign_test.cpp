@@ -1,4 +1,4 @@
-// Other libraries' tensors, through look-alikes with the members that theirs have.
+// Tests other libraries' tensor types, using mocks that have the same members.
 #include "recording.hpp"
 
 #include <doctest/doctest.h>
@@ -63,7 +63,7 @@ TEST_CASE("at::Tensor works as it is") {
   CHECK(shapes_of(TorchTensor{{1}, static_cast<ScalarType>(99)}) == "[(1)dtype99]");
 }
 
-TEST_CASE("an undefined or a nested at::Tensor is not asked for its sizes") {
+TEST_CASE("sizes() is not called on an undefined or a nested at::Tensor") {
   CHECK(shapes_of(TorchTensor{{}, ScalarType::Float, /*has_value=*/false}) == "[]");
   CHECK(shapes_of(TorchTensor{{4, 4}, ScalarType::Float, true, /*ragged=*/true}) ==
         "[(-1,-1)fp32]");

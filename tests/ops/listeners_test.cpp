@@ -17,7 +17,7 @@ namespace {
 
 /// Registered while it lives. Each `Id` is a listener of its own.
 template <int Id>
-struct Ear {
+struct TestListener {
   static inline bool active = true;
   static inline Events events;
   static inline const ListenerApi api{[] { return active; },
@@ -27,19 +27,19 @@ struct Ear {
                                       },
                                       [] { events.emplace_back("pop"); }};
 
-  Ear() {
+  TestListener() {
     active = true;
     events.clear();
     CHECK(add_listener(api));
   }
-  ~Ear() { remove_listener(api); }
+  ~TestListener() { remove_listener(api); }
 };
 
 }  // namespace
 
-TEST_CASE("every listener hears a range, with or without a session") {
-  const Ear<0> first;
-  const Ear<1> second;
+TEST_CASE("every listener receives a range, with or without a session") {
+  const TestListener<0> first;
+  const TestListener<1> second;
   {
     const OpRange range("alone", Matrix{1, 2});
   }
@@ -47,37 +47,37 @@ TEST_CASE("every listener hears a range, with or without a session") {
   {
     const OpRange range("both");
   }
-  CHECK(Ear<0>::events == Events{"alone[(1,2)fp32]", "pop", "both[]", "pop"});
-  CHECK(Ear<1>::events == Ear<0>::events);
+  CHECK(TestListener<0>::events == Events{"alone[(1,2)fp32]", "pop", "both[]", "pop"});
+  CHECK(TestListener<1>::events == TestListener<0>::events);
   CHECK(Recording::events == Events{"both[]", "pop"});
 }
 
-TEST_CASE("a listener hears a range close if and only if it heard it open") {
-  const Ear<0> fickle;
-  const Ear<1> steady;
-  Ear<0>::active = false;
+TEST_CASE("a listener receives a range's end if and only if it received its start") {
+  const TestListener<0> toggled;
+  const TestListener<1> always_active;
+  TestListener<0>::active = false;
   {
-    const OpRange unheard("unheard");
-    Ear<0>::active = true;
-    const OpRange received("heard");
-    remove_listener(Ear<0>::api);
+    const OpRange skipped("skipped");
+    TestListener<0>::active = true;
+    const OpRange received("received");
+    remove_listener(TestListener<0>::api);
     const OpRange late("late");
   }
-  CHECK(Ear<0>::events == Events{"heard[]", "pop"});
-  CHECK(Ear<1>::events.size() == 6);
+  CHECK(TestListener<0>::events == Events{"received[]", "pop"});
+  CHECK(TestListener<1>::events.size() == 6);
 }
 
-TEST_CASE("a listener added again and again hears each range once") {
-  const Ear<0> ear;
-  for (int round = 0; round < 100; ++round) REQUIRE(add_listener(Ear<0>::api));
+TEST_CASE("a listener that is added repeatedly receives each range once") {
+  const TestListener<0> listener;
+  for (int round = 0; round < 100; ++round) REQUIRE(add_listener(TestListener<0>::api));
   {
     const OpRange range("once");
   }
-  CHECK(Ear<0>::events == Events{"once[]", "pop"});
+  CHECK(TestListener<0>::events == Events{"once[]", "pop"});
 }
 
 TEST_CASE("a listener that lacks a function is refused") {
-  ListenerApi api = Ear<0>::api;
+  ListenerApi api = TestListener<0>::api;
   api.pop = nullptr;
   CHECK_FALSE(add_listener(api));
 }
@@ -85,12 +85,12 @@ TEST_CASE("a listener that lacks a function is refused") {
 TEST_CASE("another shared object's ranges reach the session and the listeners") {
   const char* path = std::getenv("AK_OPS_PLUGIN");
   REQUIRE(path != nullptr);
-  const Ear<0> ear;
+  const TestListener<0> listener;
   const Recording recording;
   void* plugin = dlopen(path, RTLD_NOW | RTLD_LOCAL);
   REQUIRE(plugin != nullptr);
   reinterpret_cast<void (*)()>(dlsym(plugin, "plugin_op"))();
   dlclose(plugin);
   CHECK(Recording::events == Events{"plugin_op(x)[(3)fp16]", "pop"});
-  CHECK(Ear<0>::events == Recording::events);
+  CHECK(TestListener<0>::events == Recording::events);
 }

@@ -1,4 +1,4 @@
-// Built by the host compiler, and by nvcc through nvcc_test.cu: all must spell names alike.
+// Built by the host compiler, and by nvcc through nvcc_test.cu. All must give the same names.
 #include "recording.hpp"
 
 #include <doctest/doctest.h>
@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-// The ops' functions are only looked at, never called.
+// Only the types of the ops' functions are used, so they are not defined.
 namespace model::layers {
 
 struct Softmax {
@@ -73,14 +73,14 @@ TEST_CASE("a class's range is its name, its signature and the shapes") {
   CHECK(name_of<Unbracketed>() == "Unbracketed(q, k)[]");
 }
 
-TEST_CASE("without a signature, the parameter types of forward or else operator() stand in") {
+TEST_CASE("without a signature, the parameter types of forward, or else of operator(), are used") {
   CHECK(name_of<Linear>() == "Linear(const Matrix&, int)[]");
   CHECK(name_of<Derived>() == "Derived(const Matrix&, int)[]");
   CHECK(name_of<Gelu>() == "Gelu(Matrix*, unsigned long)[]");
   CHECK(name_of<Concat>() == "Concat(const vector<Matrix>&, optional<Matrix>&&, const string&)[]");
 }
 
-TEST_CASE("the signature is () where no one function gives it") {
+TEST_CASE("the signature is () if the function is overloaded or a template") {
   CHECK(name_of<Overloaded>() == "Overloaded()[]");
   CHECK(name_of<Generic>() == "Generic()[]");
 }
@@ -94,7 +94,7 @@ TEST_CASE("the name has no scopes") {
   CHECK(name_of<Tiled<Softmax, 64>::Inner>() == "Inner()[]");
 }
 
-TEST_CASE("name and signature are worked out once for each class") {
+TEST_CASE("name and signature are computed once for each class") {
   CHECK(name_of<Counted>() == "Counted(x)[]");
   CHECK(name_of<Counted>(Matrix{1, 1}) == "Counted(x)[(1,1)fp32]");
   CHECK(Counted::reads == 1);

@@ -1,4 +1,4 @@
-// The least of an NVTX tool: it writes down the calls that it gets.
+// A minimal NVTX tool that logs the calls it receives.
 #define NVTX_NO_IMPL
 #include <nvtx3/nvToolsExt.h>
 
@@ -17,9 +17,9 @@ const std::string& name_of(nvtxDomainHandle_t domain) {
 }
 
 int push(nvtxDomainHandle_t domain, const nvtxEventAttributes_t* event) {
-  const bool is_sound =
+  const bool is_valid =
       event->size == sizeof *event && event->messageType == NVTX_MESSAGE_TYPE_ASCII;
-  calls += name_of(domain) + " push " + (is_sound ? event->message.ascii : "?") + "\n";
+  calls += name_of(domain) + " push " + (is_valid ? event->message.ascii : "?") + "\n";
   return 0;
 }
 
@@ -42,7 +42,7 @@ extern "C" int InitializeInjectionNvtx2(NvtxGetExportTableFunc_t export_table) {
   return 1;
 }
 
-/// Hands over the calls since the last time.
+/// Returns the calls logged since it was last called.
 extern "C" void take_calls(std::string* out) {
   *out = calls;
   calls.clear();

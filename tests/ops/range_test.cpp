@@ -17,7 +17,7 @@ void open_disabled_ranges(const autokernel::TensorMeta& meta);  // disabled_unit
 namespace {
 
 struct Spy {
-  mutable int looks = 0;
+  mutable int reads = 0;
   bool throws = false;
 };
 
@@ -36,7 +36,7 @@ void operator delete(void* memory, std::size_t /*size*/) noexcept { std::free(me
 template <>
 struct autokernel::tensor_traits<Spy> {
   static TensorMeta meta(const Spy& spy) {
-    ++spy.looks;
+    ++spy.reads;
     if (spy.throws) throw std::runtime_error("no shape");
     return TensorMeta({1}, DType::i8);
   }
@@ -94,7 +94,7 @@ TEST_CASE("each thread's ranges open and close on that thread") {
   CHECK(Recording::events == Events{"main[]"});
 }
 
-TEST_CASE("a session hears a range close if and only if it heard it open") {
+TEST_CASE("a session receives a range's end if and only if it received its start") {
   std::optional<Recording> recording;
   {
     const OpRange before("before");
@@ -108,7 +108,7 @@ TEST_CASE("a session hears a range close if and only if it heard it open") {
   CHECK(Recording::events == Events{"during[]", "pop"});
 }
 
-TEST_CASE("while nobody listens, a range formats nothing and allocates nothing") {
+TEST_CASE("with no active sink, a range formats nothing and allocates nothing") {
   autokernel::detail::process_state();
   const Spy spy;
   const std::vector<Matrix> many(1000, Matrix{1, 2});
@@ -120,7 +120,7 @@ TEST_CASE("while nobody listens, a range formats nothing and allocates nothing")
     AK_OP(spy, autokernel::tensor(data, {1, 2, 3, 4, 5, 6, 7, 8}));
   }
   CHECK(allocations == before);
-  CHECK(spy.looks == 0);
+  CHECK(spy.reads == 0);
 }
 
 TEST_CASE("under AUTOKERNEL_DISABLE ranges do nothing, and link with those that do") {

@@ -1,4 +1,4 @@
-// A stand-in for the session, and a user's tensor type.
+// A fake recorder, and a user's tensor type.
 #pragma once
 
 #include <autokernel/detail/process/recorder_api.hpp>

@@ -25,7 +25,7 @@ RangeStacks& stacks() {
   return *only;
 }
 
-/// The part of a session that ranges meet.
+/// A minimal session that only counts ranges.
 class Counting {
  public:
   explicit Counting(std::size_t max_ranges = 1000) {
@@ -42,7 +42,7 @@ class Counting {
     store_shared(process_state().recorder, &api);
   }
 
-  /// By path. Checks that each has one node.
+  /// The calls of each range, by path. Checks that each path has only one node.
   [[nodiscard]] Calls calls() const {
     Calls all;
     std::vector<std::string> paths;
@@ -100,7 +100,7 @@ TEST_CASE("equal names are one op, however they were written") {
                                  {"a_longer_name(its_argument)[(1,2)fp32]", 2}});
 }
 
-TEST_CASE("a range that differs from the one that came here last time is told apart") {
+TEST_CASE("a range that differs from the predicted one is counted separately") {
   const Counting session;
   for (const int rows : {1, 1, 2, 1}) {
     {
@@ -130,7 +130,7 @@ TEST_CASE("calls from many threads add up, also when the threads have ended or t
   for (const auto& [name, count] : calls) CHECK(count == (name == "other" ? 100 : 1) * 2 * 8 * 5);
 }
 
-TEST_CASE("names of every length, and of any size, are spelt as given") {
+TEST_CASE("names and keys of every length are formatted correctly") {
   const std::string letters("ab\0cdefghijklmnopqrstuvwxyz\xFF", 28);
   for (std::size_t size = 0; size <= letters.size(); ++size) {
     for (const std::string& name :

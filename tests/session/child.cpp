@@ -25,8 +25,7 @@
 
 using namespace fake;
 
-// The linker sends the library's dlopen here, so that AK_MISSING can hide one whatever is
-// installed.
+// The linker redirects dlopen here, so that AK_MISSING can hide a library even if it is installed.
 extern "C" void* __real_dlopen(const char* name, int flags);
 extern "C" void* __wrap_dlopen(const char* name, int flags) {
   const char* missing = std::getenv("AK_MISSING");
@@ -36,16 +35,16 @@ extern "C" void* __wrap_dlopen(const char* name, int flags) {
 }
 
 namespace {
-std::atomic<long> free_disk_bytes{-1};  // for each file; negative for plenty
+std::atomic<long> free_disk_bytes{-1};  // for each file; negative for no limit
 }
 
-// And its writes here, so that the disk can be full.
+// It redirects write here, to simulate a full disk.
 extern "C" ssize_t __real_write(int descriptor, const void* bytes, std::size_t size);
 extern "C" ssize_t __wrap_write(int descriptor, const void* bytes, std::size_t size) {
-  const long room = free_disk_bytes;
-  if (room < 0) return __real_write(descriptor, bytes, size);
+  const long free_bytes = free_disk_bytes;
+  if (free_bytes < 0) return __real_write(descriptor, bytes, size);
   if (lseek(descriptor, 0, SEEK_CUR) == 0)
-    return __real_write(descriptor, bytes, static_cast<std::size_t>(room));
+    return __real_write(descriptor, bytes, static_cast<std::size_t>(free_bytes));
   errno = ENOSPC;
   return -1;
 }
@@ -63,7 +62,7 @@ void work() {
   in_op("op", [] { run_annotated("k", 5); });
 }
 
-/// As a program's first session is: before any context exists.
+/// Opens the session before any context exists, as a program's first session usually does.
 void profile_work() {
   Session session;
   work();
@@ -138,7 +137,7 @@ void unprofiled() {
   if (has_subscriber() || calls_of("cuInit") != 0 || calls_of("cuMemAlloc_v2") != 0) std::exit(1);
 }
 
-void wander() {
+void work_in_all_objects() {
   work();
   Plugin().work();
   in_fork([] {});
@@ -146,7 +145,7 @@ void wander() {
   if (chdir("/") != 0) std::exit(1);
 }
 
-/// Exits while another thread launches, and a session is open that nobody will stop.
+/// Exits while another thread launches, with a session open that is never stopped.
 void exit_from_thread() {
   const Session session;
   std::atomic<int> launches{0};
@@ -168,17 +167,17 @@ void killed() {
   for (;; usleep(1000)) run("kernel0");
 }
 
-/// Prints whether the file outlived the shortage, after which snapshots must go on.
-void run_short(const std::function<void(bool)>& set_shortage) {
+/// Makes writes fail for a while, and prints whether the file survived. Snapshots must then resume.
+void run_with_failing_writes(const std::function<void(bool)>& set_failing) {
   work();
   wait_for_snapshot("run.json", R"("launched":1,)");
-  set_shortage(true);
+  set_failing(true);
   wait_for_snapshots(2);
   const std::string before = squeezed("run.json");
   work();
   wait_for_snapshots(4);
   const bool is_kept = squeezed("run.json") == before && contains(before, R"("launched":1,)");
-  set_shortage(false);
+  set_failing(false);
   wait_for_snapshot("run.json", R"("launched":2,)");
   std::puts(is_kept ? "kept" : "damaged");
 }
@@ -226,12 +225,13 @@ int main(int argc, char** argv) {
       {"fork_work", [] { in_fork([] { run("k"); }); }},
       {"exit", exit_in_session},
       {"plugin_first", plugin_first},
-      {"wander", wander},
+      {"all_objects", work_in_all_objects},
       {"unprofiled", unprofiled},
       {"exit_from_thread", exit_from_thread},
       {"killed", killed},
-      {"full_disk", [] { run_short([](bool is_full) { free_disk_bytes = is_full ? 100 : -1; }); }},
-      {"size_limit", [] { run_short(limit_file_size); }},
+      {"full_disk",
+       [] { run_with_failing_writes([](bool is_full) { free_disk_bytes = is_full ? 100 : -1; }); }},
+      {"size_limit", [] { run_with_failing_writes(limit_file_size); }},
       {"fork_while_writing", fork_while_writing},
       {"snapshots_in_plugin", snapshots_in_plugin},
   };

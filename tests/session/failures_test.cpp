@@ -1,8 +1,8 @@
-// Makes each function that the library imports fail, at first and later calls. The program must run
-// on, and each profile be whole or say that it is not.
+// Makes each function that the library imports fail, on its first call and on later ones. The
+// program must keep running, and each profile must be complete or have a warning.
 //
-// Every run is a child process, so that it meets the library as a program does. This process must
-// therefore never open a session.
+// Every run is a child process, so that the library starts from its initial state. This process
+// must therefore never open a session.
 // lint flags: -Itests/fake/cpu
 #include <autokernel/detail/cuda/driver.hpp>
 #include <autokernel/detail/cupti/api.hpp>
@@ -28,7 +28,7 @@ std::set<std::string> imported{"cudaGetSymbolAddress"};  // which is linked, not
 const char* lacking = "";
 }  // namespace
 
-// The linker sends the library's dlsym here, so the list of functions cannot fall behind.
+// The linker redirects the library's dlsym here, so the list of functions is always complete.
 extern "C" void* __real_dlsym(void* library, const char* name);
 extern "C" void* __wrap_dlsym(void* library, const char* name) {
   if (std::string(name).rfind("cu", 0) == 0) imported.insert(name);
@@ -40,7 +40,7 @@ namespace {
 struct Setting {
   bool cupti;
   bool has_context;     ///< when the first session begins
-  const char* lacking;  ///< as an older Toolkit does; a run then takes the other way
+  const char* lacking;  ///< missing as in an older Toolkit, so that the fallback runs
   bool has_graph = false;
 };
 
@@ -82,7 +82,7 @@ std::string faults_of(const Profile& profile, bool cupti) {
   expect(warns, transfers_in(profile), "memset 1x 64");
   expect(warns, profile.source, "cupti");
   if (const auto& ledger = profile.ledger) {
-    // Launches that nothing announced are known by their records, and the ledger says so.
+    // Launches that had no callback are known only from their records, and count as unverified.
     const bool may_be_off =
         warns && (ledger->unverified != 0 || contains(warnings_in(profile), "cuptiActivity"));
     expect(may_be_off, std::to_string(ledger->launched), "4");
@@ -105,13 +105,13 @@ std::string profile_work(bool cupti) {
   return faults_of(session.stop(), cupti);
 }
 
-/// A session after the failures have ended, which must not be wrong for them in silence.
-std::string profile_aftermath(bool cupti) {
+/// Runs a session after the failures have ended. It must be correct, or have a warning.
+std::string profile_afterwards(bool cupti) {
   run_annotated("between", 8);
   const Profile profile = profile_of([] { run_annotated("k", 3); }, with(&Options::cupti, cupti));
   const bool is_whole = profile.sites.size() == 1 && share_of(profile.sites[0]) == "3/32" &&
                         calls_in(profile) == (cupti ? "k 1" : "");
-  // Records that CUPTI could not be made to give up, or to stop making, come late.
+  // If a flush or a disable call failed, earlier records arrive in this session.
   if (is_whole || contains(warnings_in(profile), "cuptiActivity")) return "";
   return "the next session has " + calls_in(profile) + ", " + std::to_string(profile.sites.size()) +
          " sites, and warns: " + warnings_in(profile) + '\n';
@@ -120,7 +120,7 @@ std::string profile_aftermath(bool cupti) {
 std::string in_child(const Setting& setting, const std::function<std::string()>& work) {
   return fake::in_child([&] {
     lacking = setting.lacking;
-    // Only counts that are kept without patterns have extremes, which a call must reset.
+    // Only counts without patterns have minimum and maximum trips, which a driver call resets.
     setenv("AUTOKERNEL_VERIFY", setting.cupti ? "1" : "0", 1);
     if (setting.has_context) use_device();
     if (setting.has_graph) new_graph();
@@ -130,57 +130,57 @@ std::string in_child(const Setting& setting, const std::function<std::string()>&
 
 constexpr int unknown_error = 999;
 
-void check_failure(const Setting& setting, const std::string& function, Count spared, Count times) {
+void check_failure(const Setting& setting, const std::string& function, Count successes,
+                   Count times) {
   const std::string faults = in_child(setting, [&] {
     std::string found;
     {
-      const Failing failing(function, unknown_error, spared, times);
+      const Failing failing(function, unknown_error, successes, times);
       found = profile_work(setting.cupti);
     }
-    return found + profile_aftermath(setting.cupti);
+    return found + profile_afterwards(setting.cupti);
   });
-  CHECK_MESSAGE(faults.empty(), function, " failed ", times, " times after ", spared,
+  CHECK_MESSAGE(faults.empty(), function, " failed ", times, " times after ", successes,
                 " calls, in setting ", &setting - settings, ":\n", faults);
 }
 
 }  // namespace
 
-TEST_CASE("each imported function can fail, and nothing is lost in silence") {
+TEST_CASE("each imported function can fail, and no data is lost without a warning") {
   const autokernel::detail::Driver driver;
   const cupti::Api api;
   REQUIRE(imported.count(driver.init.name()) + imported.count(api.flush.name()) == 2);
-  // These two only put other failures into words: see the next case.
+  // These two only name other errors. The next case tests them.
   std::set<std::string> tried{driver.error_name.name(), api.error_name.name()};
   const bool tries_every_call = std::getenv("AK_EVERY_CALL") != nullptr;  // takes minutes
 
   for (const Setting& setting : settings) {
-    std::istringstream census(in_child(setting, [&] {
+    std::istringstream call_counts(in_child(setting, [&] {
       std::string text = profile_work(setting.cupti);
       for (const std::string& name : imported) text += ' ' + std::to_string(calls_of(name));
       return text;
     }));
     for (const std::string& function : imported) {
       Count calls = 0;
-      REQUIRE_MESSAGE(static_cast<bool>(census >> calls), census.str());
+      REQUIRE_MESSAGE(static_cast<bool>(call_counts >> calls), call_counts.str());
       if (calls == 0) continue;
       const bool is_new = tried.insert(function).second;
       if (!is_new && (*setting.lacking != '\0' || setting.has_graph)) continue;
       check_failure(setting, function, 0, UINT32_MAX);
       if (tries_every_call) {
-        for (Count spared = 0; spared < calls; ++spared) {
-          check_failure(setting, function, spared, 1);
-          check_failure(setting, function, spared, UINT32_MAX);
+        for (Count successes = 0; successes < calls; ++successes) {
+          check_failure(setting, function, successes, 1);
+          check_failure(setting, function, successes, UINT32_MAX);
         }
       } else if (is_new && calls > 1) {
-        for (const Count spared : {Count{0}, calls / 2, calls - 1})
-          check_failure(setting, function, spared, 1);
+        for (const Count successes : {Count{0}, calls / 2, calls - 1})
+          check_failure(setting, function, successes, 1);
       }
     }
   }
   for (const std::string& function : imported) {
-    CHECK_MESSAGE(
-        tried.count(function) == 1, function,
-        " never failed: give it a stand-in in tests/fake, and have profile_work reach it");
+    CHECK_MESSAGE(tried.count(function) == 1, function,
+                  " never failed: fake it in tests/fake, and have profile_work reach it");
   }
 }
 

@@ -1,4 +1,5 @@
-// What a session takes from the program: memory that does not grow, and nothing once it stops.
+// Tests a session's overhead: its memory does not grow, and it leaves nothing enabled after it
+// stops.
 // lint flags: -Itests/fake/cpu
 #include "device/modes.hpp"
 #include "session/kernel.hpp"
@@ -10,7 +11,7 @@
 
 using namespace fake;
 
-TEST_CASE("1,000 starts and stops leave no growth") {
+TEST_CASE("memory does not grow over 1,000 sessions") {
   // Reading the counters is slow without optimisation, so only some sessions count.
   const Options times_only = with(&Options::masks, false, with(&Options::loops, false));
   const auto cycle = [&](int sessions) {
@@ -23,23 +24,23 @@ TEST_CASE("1,000 starts and stops leave no growth") {
   };
   cycle(40);
   const std::size_t gpu_bytes = allocated_bytes();
-  CHECK(heap_growth([&] { cycle(1000); }) < 16'000);  // the least allocation is 32 bytes
+  CHECK(heap_growth([&] { cycle(1000); }) < 16'000);  // the smallest allocation is 32 bytes
   CHECK(allocated_bytes() == gpu_bytes);
 }
 
-TEST_CASE("a graph built before the session is replayed in flat memory") {
+TEST_CASE("replaying a graph built before the session uses constant memory") {
   const Graph executable = instantiate(capture([] { run("k"); }));
   Session session(with(&Options::masks, false, with(&Options::loops, false)));
   const auto replay_many = [&](int times) {
     replay(executable, times);
     session.snapshot();
   };
-  replay_many(70'000);  // more than are remembered
+  replay_many(70'000);  // more than the tracer keeps
   CHECK(heap_growth([&] { replay_many(30'000); }) < 30'000 * 8);
   CHECK(ledger_in(session.stop()) == "100000 launched, 100000 timed, 100000 unverified");
 }
 
-TEST_CASE("launches under ever new ops take flat memory") {
+TEST_CASE("launches under an unbounded number of ops use constant memory") {
   use_device();
   Session session(with(&Options::max_rows, 100));
   int ops = 0;
@@ -54,7 +55,7 @@ TEST_CASE("launches under ever new ops take flat memory") {
   CHECK(profile.ops.size() <= 100 + 1);
 }
 
-TEST_CASE("only records that need no privilege and let kernels overlap are asked for") {
+TEST_CASE("only record kinds that need no privileges and let kernels overlap are enabled") {
   const Session session;
   CHECK(enabled_kinds() == "1 2 9 10 22");  // copies, memsets, concurrent kernels, peer copies
 }

@@ -1,4 +1,4 @@
-// For cases that must meet the library as a new process does.
+// For cases that need the library in its initial state, as in a new process.
 #pragma once
 
 #include "fake/driver.hpp"
@@ -13,7 +13,7 @@
 
 namespace fake {
 
-/// What `work` returns in a child process, and how that ended unless it was well.
+/// Returns what `work` returns in a child process, followed by the wait status if that is not 0.
 inline std::string in_child(const std::function<std::string()>& work) {
   int ends[2] = {};
   REQUIRE(pipe(ends) == 0);

@@ -1,14 +1,17 @@
-// What a session keeps for the plan: setups, waits and declared work.
+// Tests what a session records about launches: setups, waits, failures and declared work.
 // lint flags: -Itests/fake/cpu
+#include <autokernel/detail/process/units.hpp>
 #include <autokernel/ops/work.hpp>
 
 #include "fake/runtime.hpp"
 #include "fake/session.hpp"
 #include "fake/views.hpp"
+#include "support/stderr.hpp"
 
 #include <doctest/doctest.h>
 
 #include <cmath>
+#include <string>
 
 using namespace fake;
 using autokernel::declare_work;
@@ -44,7 +47,7 @@ TEST_CASE("a kernel's launches are kept by setup, up to a bound") {
   CHECK(the_only(profile.gpus).memory_bus_bits == 6016);
 }
 
-TEST_CASE("the gap before a late launch is its kernel's, except under per_launch") {
+TEST_CASE("the gap before a late launch is attributed to its kernel, except under per_launch") {
   const auto work = [] {
     // On a clock behind the host's, so that each launch is late.
     launch({"first", {}, {}, {}, 2000, 100'000});
@@ -57,7 +60,7 @@ TEST_CASE("the gap before a late launch is its kernel's, except under per_launch
   CHECK(!waits_of_second(profile_of(work, with(&Options::launches_apart, 5))));
 }
 
-TEST_CASE("if CUPTI keeps its own clock, kernels are timed but not set against the host") {
+TEST_CASE("if CUPTI rejects our clock, kernels are timed but not compared with host times") {
   const auto work = [] { run("k", 700); };
   {
     const Failing clock("cuptiActivityRegisterTimestampCallback", 15);
@@ -68,6 +71,31 @@ TEST_CASE("if CUPTI keeps its own clock, kernels are timed but not set against t
     CHECK_CONTAINS(warnings_in(profile), "TimestampCallback failed with CUPTI_ERROR_NOT_INIT");
   }
   CHECK(warnings_in(profile_of(work)) == "");
+}
+
+TEST_CASE("a launch that the macros may have broken names its own cause, and prints it once") {
+  constexpr int no_kernels_in_unit = 13;  // cudaErrorInvalidSymbol
+  const autokernel::detail::UnitRegistration unit([](void**) { return no_kernels_in_unit; });
+  const auto warning_for = [](int status) {
+    Launch kernel{"too_large"};
+    kernel.status = status;
+    std::string warning;
+    const std::string printed = sample::stderr_of([&] {
+      warning = warnings_in(profile_of([&] {
+        launch(kernel);
+        launch(kernel);
+      }));
+    });
+    CHECK(printed == "autokernel: " + warning + '\n');
+    return warning;
+  };
+  CHECK_CONTAINS(warning_for(701), "error 701: it needs more registers");
+
+  const std::string cooperative = warning_for(720);
+  CHECK_CONTAINS(cooperative,
+                 "error 720: its cooperative grid has more blocks than can be resident");
+  CHECK_CONTAINS(cooperative, "their registers can lower that limit");
+  CHECK_FALSE(contains(cooperative, "needs more registers"));
 }
 
 TEST_CASE("declared work goes to the innermost range, and leaves out the warm-up") {
@@ -90,7 +118,7 @@ TEST_CASE("declared work goes to the innermost range, and leaves out the warm-up
   CHECK(work_of(profile, "outer").flops == 0);
 }
 
-TEST_CASE("a graph does its ops' work at each replay, and none at capture") {
+TEST_CASE("a graph's declared work counts at each replay, and not at capture") {
   const Profile profile = profile_of([] {
     const Graph graph = instantiate(capture([] {
       in_op("op", [] {

@@ -1,4 +1,4 @@
-// Each kernel's local memory, for which the driver has to be asked.
+// Tests the driver query for each kernel's local memory.
 // lint flags: -Itests/fake/cpu
 #include <autokernel/detail/cupti/local_memory.hpp>
 
@@ -33,7 +33,7 @@ std::optional<std::uint32_t> local_bytes_of(const Profile& profile, const std::s
 
 }  // namespace
 
-TEST_CASE("the driver is asked about a kernel once, however often it is launched") {
+TEST_CASE("a kernel is queried once, however often it is launched") {
   const Count before = calls_of("cuFuncGetAttribute");
   profile_of([] {
     for (int i = 0; i < 50; ++i) run(i % 2 == 0 ? "a" : "b");
@@ -41,7 +41,7 @@ TEST_CASE("the driver is asked about a kernel once, however often it is launched
   CHECK(calls_of("cuFuncGetAttribute") - before == 2);
 }
 
-TEST_CASE("a wait that unloads our own module does not have the driver asked again") {
+TEST_CASE("a wait that unloads a dummy module does not cause new queries") {
   use_device();
   capture([] {});
   Session session;
@@ -49,7 +49,7 @@ TEST_CASE("a wait that unloads our own module does not have the driver asked aga
   session.snapshot();
   const Count asked = calls_of("cuFuncGetAttribute");
   const Count unloads = calls_of("cuModuleUnload");
-  queue_work([context = current_context()] {  // done within the unloading
+  queue_work([context = current_context()] {  // runs inside cuModuleUnload
     announce_resource(cupti::module_unloading, context);
   });
   session.snapshot();
@@ -58,7 +58,7 @@ TEST_CASE("a wait that unloads our own module does not have the driver asked aga
   CHECK(calls_of("cuFuncGetAttribute") == asked);
 }
 
-TEST_CASE("a driver that is slow to tell local memory is reported, and asked in the next session") {
+TEST_CASE("a local memory query that times out is reported, and retried in the next session") {
   const Count answers = calls_of("cuKernelGetAttribute");
   std::promise<void> go_on;
   const Profile slow = profile_of([&] {
@@ -77,21 +77,21 @@ TEST_CASE("a driver that is slow to tell local memory is reported, and asked in 
   CHECK(warnings_in(next) == "");
 }
 
-TEST_CASE("a driver that will not tell local memory is reported") {
+TEST_CASE("a local memory query that fails is reported") {
   const Failing query("cuKernelGetAttribute", 2);
   const Profile profile = profile_of([] { run_with("k", 400); });
   CHECK(!local_bytes_of(profile, "k"));
   CHECK_CONTAINS(warnings_in(profile), "cuKernelGetAttribute failed with CUDA_ERROR_OUT_OF_MEMORY");
 }
 
-TEST_CASE("more functions than can be remembered are reported") {
+TEST_CASE("exceeding the capacity for function handles is reported") {
   const Profile profile = profile_of([] {
     for (Number function = 1; function <= 8300; ++function) run_with("k", 0, function);
   });
   CHECK_CONTAINS(warnings_in(profile), "local memory is unknown: thousands of kernels");
 }
 
-TEST_CASE("a kernel that takes over the handle of one that is gone has its local memory too") {
+TEST_CASE("a kernel that reuses the handle of an unloaded one has its local memory too") {
   const Profile profile = profile_of([] {
     run_with("first", 400, 1);
     announce_resource(cupti::module_unloading, current_context());
@@ -113,15 +113,15 @@ TEST_CASE("a periodic snapshot has local memory") {
   CHECK_CONTAINS(squeezed(path), R"("local_bytes":400)");
 }
 
-TEST_CASE("a kernel's first launch does not wait for records to be folded") {
+TEST_CASE("a kernel's first launch does not wait while records are processed") {
   use_device();
   const autokernel::detail::Driver driver;
   const autokernel::detail::Observers observers;
   autokernel::detail::LocalMemory memory(driver, observers);
-  auto folding = observers.lock();
+  auto processing = observers.lock();
   const auto launcher = std::async(std::launch::async, [&, context = current_context()] {
     memory.launched(handle_of(1), "k", context);
   });
   CHECK(launcher.wait_for(std::chrono::seconds(10)) == std::future_status::ready);
-  folding.unlock();
+  processing.unlock();
 }

@@ -19,7 +19,7 @@ session_child = executable(
 # Those of these that use threads run again under ThreadSanitizer.
 in_process_tests = static_library(
   'session_cases',
-  files('snapshots_test.cpp', 'threads_test.cpp', 'unsettled_test.cpp', 'windows_test.cpp'),
+  files('boundaries_test.cpp', 'busy_gpu_test.cpp', 'snapshots_test.cpp', 'threads_test.cpp'),
   dependencies: [fake_dep.partial_dependency(compile_args: true, includes: true), test_support_dep],
   override_options: joined_options,
 )
@@ -34,7 +34,7 @@ doctest_programs += {
   ),
   'session_failures': executable(
     'session_failures_test',
-    ['failures_test.cpp', 'harm_test.cpp'],
+    ['failures_test.cpp', 'safety_test.cpp'],
     link_args: '-Wl,--wrap=dlsym',
     dependencies: [fake_dep, host_test_dep],
     override_options: test_options,

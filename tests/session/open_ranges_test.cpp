@@ -41,7 +41,7 @@ TEST_CASE("a range that another thread closes gets no later kernel") {
   CHECK(calls_in(profile) == "later[]/k 1; none 1; worker[]/k 1");
 }
 
-TEST_CASE("a range that is older than the session is said to be unknown") {
+TEST_CASE("a range that was opened before the session causes a warning") {
   {
     const OpRange range("serve");
     CHECK_CONTAINS(warnings_in(profile_of([] { run("k"); })), "opened before the session");

@@ -28,7 +28,7 @@ Rows launches_in(const Profile& profile) {
   return rows;
 }
 
-Options apart(std::size_t launches) { return with(&Options::launches_apart, launches); }
+Options per_launch(std::size_t launches) { return with(&Options::launches_apart, launches); }
 
 }  // namespace
 
@@ -38,7 +38,7 @@ TEST_CASE("launches of one key keep their own times and counts") {
     run("plain", 700);
     queue_annotated("k", 9, 3);
   };
-  const Profile profile = profile_of(work, apart(10));
+  const Profile profile = profile_of(work, per_launch(10));
   CHECK(launches_in(profile) ==
         Rows{"op[]/k 1000 ns 5/32 64 trips", "plain 700 ns", "k 1000 ns 9/32 96 trips"});
   CHECK(profile.launches[0].start_ns == 0);
@@ -51,7 +51,7 @@ TEST_CASE("launches of one key keep their own times and counts") {
 
 TEST_CASE("past max_launches nothing waits, the totals go on, and a warning says so") {
   use_device();
-  Session session(apart(2));
+  Session session(per_launch(2));
   for (const unsigned idle : {1U, 2U}) run_annotated("k", idle);
   const Count readings = calls_of("cuMemcpyDtoHAsync_v2");
   for (const unsigned idle : {4U, 8U, 16U}) run_annotated("k", idle);
@@ -63,7 +63,7 @@ TEST_CASE("past max_launches nothing waits, the totals go on, and a warning says
                  "first 2 launches are kept apart; the totals also have the other 3");
 }
 
-TEST_CASE("a graph's kernels are apart at each replay, unless they share a key") {
+TEST_CASE("a graph's kernels have separate counts at each replay, unless they share a key") {
   const auto work = [] {
     const Graph graph = instantiate(capture([] {
       Launch wide = annotated("wide", 3);
@@ -76,14 +76,14 @@ TEST_CASE("a graph's kernels are apart at each replay, unless they share a key")
   };
   const std::string wide = "wide 1000 ns 6/64 64 trips";
   const std::string twin = "twin 1000 ns ?";
-  CHECK(launches_in(profile_of(work, apart(10))) == Rows{wide, twin, twin, wide, twin, twin});
-  // The cap falls inside a replay, whose kernels are read together.
-  CHECK(launches_in(profile_of(work, apart(4))) == Rows{wide, twin, twin, "wide 1000 ns ?"});
+  CHECK(launches_in(profile_of(work, per_launch(10))) == Rows{wide, twin, twin, wide, twin, twin});
+  // The limit is reached inside a replay, whose kernels are read together.
+  CHECK(launches_in(profile_of(work, per_launch(4))) == Rows{wide, twin, twin, "wide 1000 ns ?"});
 }
 
-TEST_CASE("launches of the warm-up take none of max_launches") {
+TEST_CASE("launches of the warm-up do not count against max_launches") {
   use_device();
-  Session session(with(&Options::warmup_steps, 1, apart(1)));
+  Session session(with(&Options::warmup_steps, 1, per_launch(1)));
   run_annotated("k", 1);
   session.step();
   run_annotated("k", 2);
@@ -91,14 +91,14 @@ TEST_CASE("launches of the warm-up take none of max_launches") {
   CHECK(launches_in(session.stop()) == Rows{"k 1000 ns 2/32 32 trips"});
 }
 
-TEST_CASE("without CUPTI, per_launch says why it has nothing") {
+TEST_CASE("without CUPTI, a warning explains why per_launch has no launches") {
   const Profile profile =
-      profile_of([] { run_annotated("k", 1); }, with(&Options::cupti, false, apart(5)));
+      profile_of([] { run_annotated("k", 1); }, with(&Options::cupti, false, per_launch(5)));
   CHECK(profile.launches.empty());
   CHECK_CONTAINS(warnings_in(profile), "per_launch keeps nothing apart");
 }
 
-TEST_CASE("a kernel has its registers, beside what an SM holds") {
+TEST_CASE("a kernel's resources include its registers and the limits of an SM") {
   Launch kernel{"k", {}, {16, 8}};
   kernel.registers = 72;
   const auto resources = the_only(profile_of([&] { launch(kernel); }).kernels)

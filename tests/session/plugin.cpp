@@ -1,4 +1,4 @@
-// The other side of plugin.hpp.
+// The shared object that plugin.hpp loads.
 // lint flags: -Itests/fake/cpu
 #include "fake/session.hpp"
 #include "session/kernel.hpp"

@@ -35,7 +35,7 @@ class Plugin {
     return result;
   }
 
-  /// In a static variable of the shared object.
+  /// Opens a session in a static variable of the shared object.
   void leave_session_open(const Options& options) const {
     reinterpret_cast<void (*)(const Options*)>(dlsym(handle_, "plugin_open"))(&options);
   }

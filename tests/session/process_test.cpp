@@ -1,4 +1,4 @@
-// What needs a process of its own: missing libraries, forks, exit and AUTOKERNEL_PROFILE.
+// Cases that need their own process: missing libraries, forks, exit and AUTOKERNEL_PROFILE.
 #include "fake/views.hpp"
 #include "gpu/scratch.hpp"
 #include "session/snapshots.hpp"
@@ -54,7 +54,7 @@ class Child {
     return listed(names);
   }
 
-  /// Without its white space.
+  /// The file's text without white space.
   [[nodiscard]] std::string json(const std::string& name) const {
     return squeezed(folder_.path() / name);
   }
@@ -93,7 +93,7 @@ TEST_CASE("a session opened before the first context misses nothing") {
   CHECK(child.err.empty());
 }
 
-TEST_CASE("with no driver, ops are recorded and one message says why no more") {
+TEST_CASE("with no driver, only ops are recorded, and one message says why") {
   check_degraded(Child("twice", "AK_MISSING=libcuda"), "counters|op[] 1|||", "No NVIDIA driver");
 }
 
@@ -105,7 +105,7 @@ TEST_CASE("with no CUPTI, masks are still counted") {
   check_degraded(Child("twice", "AK_MISSING=libcupti"), "counters|op[] 1||5/32|", "was not found");
 }
 
-TEST_CASE("a CUPTI that refuses to trace is let go of") {
+TEST_CASE("if CUPTI cannot trace, the session unsubscribes from it") {
   check_degraded(Child("refused"), "counters|op[] 1||5/32|",
                  "cuptiActivityEnable failed with CUPTI_ERROR_NOT_INITIALIZED");
 }
@@ -116,7 +116,7 @@ TEST_CASE("the tool that holds CUPTI is named, and once it leaves kernels are ti
   CHECK(child.out.at(2) == whole);
 }
 
-TEST_CASE("a holder of CUPTI that gave no name is just another tool") {
+TEST_CASE("an unnamed CUPTI subscriber is reported as another tool") {
   CHECK_CONTAINS(the_only(Child("held", "AK_HOLDER='<not provided>'").err), "by another tool.");
 }
 
@@ -137,12 +137,12 @@ TEST_CASE("a session may be stopped by an exit handler") {
   CHECK(Child("exit").out == Lines{whole});
 }
 
-TEST_CASE("the recorder outlives the dlclose of the shared object that made it") {
+TEST_CASE("the recorder survives dlclose of the shared object that created it") {
   CHECK(Child("plugin_first").out == Lines{whole, whole});
 }
 
-TEST_CASE("AUTOKERNEL_PROFILE writes one file for all objects, where the program began") {
-  const Child child("wander", "AUTOKERNEL_PROFILE=run-%p.json");
+TEST_CASE("AUTOKERNEL_PROFILE writes one file for all objects, in the initial directory") {
+  const Child child("all_objects", "AUTOKERNEL_PROFILE=run-%p.json");
   const std::string name = "run-" + the_only(child.out) + ".json";
   CHECK(child.files() == name);
   CHECK_CONTAINS(child.json(name), R"("model":"session_child")");
@@ -174,11 +174,11 @@ TEST_CASE("under /dev, ranks share only a device") {
   CHECK(profile_path("/dev/shm/run.json", "9", "3") == "/dev/shm/run.rank3.json");
 }
 
-TEST_CASE("a profile that cannot be written costs one message, not the exit status") {
+TEST_CASE("a profile that cannot be written prints one message and keeps the exit status") {
   CHECK_CONTAINS(the_only(Child("work", "AUTOKERNEL_PROFILE=/dev/null/run.json").err), "run.json");
 }
 
-TEST_CASE("exit from another thread, in mid-launch, leaves a profile with a true ledger") {
+TEST_CASE("exit from another thread, during a launch, leaves a profile with a correct ledger") {
   const Child child("exit_from_thread", with_snapshots);
   const std::string json = child.json("run.json");
   CHECK(number_after(json, R"("launched":)") >= 3);
@@ -187,7 +187,7 @@ TEST_CASE("exit from another thread, in mid-launch, leaves a profile with a true
   CHECK(child.err.empty());
 }
 
-TEST_CASE("SIGKILL at any moment leaves a whole snapshot") {
+TEST_CASE("SIGKILL at any time leaves a complete snapshot") {
   std::minstd_rand dice(5);
   for (int round = 0; round < 8; ++round) {
     const std::string life = " AK_LIFE_US=" + std::to_string(dice() % 40'000);
@@ -197,7 +197,7 @@ TEST_CASE("SIGKILL at any moment leaves a whole snapshot") {
   }
 }
 
-TEST_CASE("a full disk or a size limit costs one message, and never the last snapshot") {
+TEST_CASE("a full disk or a size limit prints one message and keeps the last snapshot") {
   for (const auto& [scenario, cause] :
        {std::pair("full_disk", "No space left"), std::pair("size_limit", "File too large")}) {
     const Child child(scenario, with_snapshots);
@@ -208,7 +208,8 @@ TEST_CASE("a full disk or a size limit costs one message, and never the last sna
   }
 }
 
-TEST_CASE("a bad AUTOKERNEL_SNAPSHOT_SECONDS costs one message, and not the profile") {
+TEST_CASE(
+    "a bad AUTOKERNEL_SNAPSHOT_SECONDS prints one message, and the profile is still written") {
   for (const std::string value : {"soon", "5s", "0", "-1", "nan", "1e99"}) {
     const std::string setting = "AUTOKERNEL_SNAPSHOT_SECONDS=" + value;
     const Child child("work", "AUTOKERNEL_PROFILE=run.json " + setting);
@@ -229,6 +230,6 @@ TEST_CASE("children forked in mid-snapshot neither hang nor write") {
   CHECK_FALSE(contains(child.files(), ";"));
 }
 
-TEST_CASE("snapshots go on after dlclose of the shared object that asked for them") {
+TEST_CASE("snapshots continue after dlclose of the shared object that started them") {
   CHECK(is_whole(Child("snapshots_in_plugin").json("run.json")));
 }

@@ -11,7 +11,7 @@
 
 namespace fake {
 
-/// As often as can be.
+/// Takes snapshots as often as possible.
 inline Options snapshots_to(const std::string& path, Options options = {}) {
   options.snapshot_path = path;
   options.snapshot_seconds = 0.001;
@@ -28,7 +28,7 @@ inline std::uint64_t number_after(const std::string& json, const std::string& ke
   return std::stoull(json.substr(json.find(key)).substr(key.size()));
 }
 
-/// Until so many more have begun, in a session that times kernels.
+/// Waits until `count` more snapshots have begun. The session must time kernels.
 inline void wait_for_snapshots(std::uint64_t count) {
   const std::uint64_t goal = calls_of("cuptiActivityFlushAll") + count;
   wait_until([&] { return calls_of("cuptiActivityFlushAll") >= goal; });

@@ -1,4 +1,4 @@
-// Periodic snapshots: what they hold, and what they leave alone. process_test.cpp has the rest.
+// Tests what periodic snapshots contain, and that they disturb nothing. process_test.cpp has more.
 // lint flags: -Itests/fake/cpu
 #include "session/snapshots.hpp"
 
@@ -32,8 +32,8 @@ Count waits() {
 
 }  // namespace
 
-TEST_CASE_FIXTURE(WithFile,
-                  "a snapshot has all so far and says what it is, and stop() replaces it") {
+TEST_CASE_FIXTURE(
+    WithFile, "a snapshot has everything so far and is labelled as one, and stop() replaces it") {
   Session session(snapshots_to(path));
   in_op("op", [] { run_annotated("k", 5); });
   wait_for_snapshots(2);
@@ -54,7 +54,7 @@ TEST_CASE_FIXTURE(WithFile,
   CHECK_FALSE(std::filesystem::exists(path));
 }
 
-TEST_CASE_FIXTURE(WithFile, "a snapshot neither waits for the GPU nor forces records out") {
+TEST_CASE_FIXTURE(WithFile, "a snapshot neither waits for the GPU nor forces a flush") {
   Session session(snapshots_to(path));
   const Count waits_before = waits();
   run("running", 700, Fate::withheld);
@@ -79,7 +79,7 @@ TEST_CASE_FIXTURE(WithFile, "without CUPTI, a snapshot has the counts that the l
   CHECK(the_only(session.stop().sites).exact);
 }
 
-TEST_CASE_FIXTURE(WithFile, "a read that fails in a snapshot costs the final profile nothing") {
+TEST_CASE_FIXTURE(WithFile, "a failed read in a snapshot does not affect the final profile") {
   Session session(snapshots_to(path));
   run_annotated("k", 5);
   {
@@ -115,7 +115,7 @@ TEST_CASE_FIXTURE(WithFile, "snapshots run through the warm-up and through devic
   CHECK(warnings_in(profile) == "");
 }
 
-TEST_CASE_FIXTURE(WithFile, "the thread that writes snapshots takes no signal") {
+TEST_CASE_FIXTURE(WithFile, "the thread that writes snapshots receives no signals") {
   const Session session(snapshots_to(path));
   sigset_t user{};
   sigemptyset(&user);
@@ -128,7 +128,7 @@ TEST_CASE_FIXTURE(WithFile, "the thread that writes snapshots takes no signal") 
   pthread_sigmask(SIG_UNBLOCK, &user, nullptr);
 }
 
-TEST_CASE_FIXTURE(WithFile, "a session that is destroyed unstopped saves its final profile") {
+TEST_CASE_FIXTURE(WithFile, "a session that is destroyed without stop() saves its final profile") {
   {
     const Session session(snapshots_to(path));
     run("k");
@@ -139,7 +139,7 @@ TEST_CASE_FIXTURE(WithFile, "a session that is destroyed unstopped saves its fin
   CHECK_CONTAINS(squeezed(path), R"("partial":false)");
 }
 
-TEST_CASE_FIXTURE(WithFile, "so does one that an exception unwinds") {
+TEST_CASE_FIXTURE(WithFile, "a session that an exception destroys saves its final profile") {
   const auto fail = [this] {
     const Session session(with(&Options::snapshot_seconds, 1e6, snapshots_to(path)));
     run("k");
@@ -149,7 +149,7 @@ TEST_CASE_FIXTURE(WithFile, "so does one that an exception unwinds") {
   CHECK_CONTAINS(squeezed(path), R"("launched":1,"timed":1,)");
 }
 
-TEST_CASE_FIXTURE(WithFile, "stop() does not sit out the period") {
+TEST_CASE_FIXTURE(WithFile, "stop() does not wait for the snapshot period to end") {
   Session session(with(&Options::snapshot_seconds, 1e6, snapshots_to(path)));
   run("k");
   session.stop();

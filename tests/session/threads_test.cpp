@@ -1,4 +1,4 @@
-// Everything at once, chiefly for ThreadSanitizer.
+// Runs all operations concurrently, mainly for ThreadSanitizer.
 // lint flags: -Itests/fake/cpu
 #include "device/modes.hpp"
 #include "fake/cupti.hpp"
@@ -63,7 +63,7 @@ TEST_CASE("threads launch, capture, step, snapshot, start and stop at once, and 
   const Work sessions = [] { profile_of([] {}); };
   at_once({launcher, launcher, capturer, [&] { session.step(); }}, {snapshots, sessions, sessions});
 
-  launcher();  // in case its threads never had a turn
+  launcher();  // in case the launcher threads never ran
 
   Profile first;
   Profile second;
@@ -76,7 +76,7 @@ TEST_CASE("threads launch, capture, step, snapshot, start and stop at once, and 
   CHECK(broken_captures() == broken);
 }
 
-TEST_CASE("the recorder starts and ends under threads that launch and open ranges") {
+TEST_CASE("the recorder starts and stops while other threads launch and open ranges") {
   use_device();
   const gpu_test::Scratch folder;
   const Work launcher = [] { in_op("other", [] { run("other"); }); };

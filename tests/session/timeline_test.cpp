@@ -54,7 +54,7 @@ TEST_CASE("the timeline has each launch call inside its ranges, on their thread"
   CHECK(!profile_of(work).timeline);
 }
 
-TEST_CASE("a full timeline still closes its ranges, and says what it lacks") {
+TEST_CASE("a full timeline still closes its ranges, and warns of those it omits") {
   const auto work = [] {
     in_op("outer", [] {
       for (int i = 0; i < 3; ++i) in_op("inner", [] {});
@@ -69,7 +69,7 @@ TEST_CASE("a full timeline still closes its ranges, and says what it lacks") {
   CHECK(profile.ops.size() == 3);
 }
 
-TEST_CASE("past the first range that it has no room for, a timeline is not told of any") {
+TEST_CASE("a full timeline receives one extra range and no more") {
   using namespace autokernel::detail;
   use_device();
   const Session session;  // makes the recorder
@@ -80,9 +80,9 @@ TEST_CASE("past the first range that it has no room for, a timeline is not told 
   observer.range_edge = [](void* self, std::uint32_t, RangeId, std::uint64_t) {
     ++*static_cast<Count*>(self);
   };
-  RecordOptions record_options{};
-  record_options.timeline = 3;
-  process_state().recorder->open(&observer, &record_options);
+  RecordOptions options{};
+  options.timeline = 3;
+  process_state().recorder->open(&observer, &options);
   for (int i = 0; i < 100; ++i) in_op("op", [] {});
   process_state().recorder->close(&observer);
   CHECK(edges == 2 * (3 + 1));

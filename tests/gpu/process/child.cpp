@@ -1,4 +1,5 @@
-// gpu_child SCENARIO: what needs a process of its own. A session is saved as session.json.
+// gpu_child SCENARIO: the scenarios that need their own process. Each saves its session as
+// session.json.
 #include <autokernel/profile.hpp>
 
 #include "gpu/kernels.hpp"
@@ -93,7 +94,7 @@ bool fork_and_launch() {
   return child > 0 && waitpid(child, &status, 0) == child && status == 0;
 }
 
-/// As another tool would. CUPTI gives 39 if it has a subscriber already.
+/// Subscribes as another tool would. CUPTI returns 39 if it already has a subscriber.
 bool subscribe_to_cupti() {
   using Callback = void (*)(void*, int, unsigned, const void*);
   void* subscriber = nullptr;
@@ -113,7 +114,7 @@ bool included_only() {
   return loaded_cupti() == nullptr && subscribe_to_cupti();
 }
 
-/// Root gives up its privileges until the profile has been taken. Others have none to give up.
+/// If run as root, drops its privileges until the profile has been taken.
 bool unprivileged() {
   constexpr uid_t nobody = 65534;
   const uid_t user = geteuid();
@@ -130,14 +131,14 @@ bool fault() {
   static_cast<void>(session.snapshot());
   run_faulting();
   const bool saved = finish(session);
-  // The error is still the program's to find, and would fail the check in main().
+  // The error is still pending for the program, and would fail the check in main().
   _exit(saved && cudaDeviceSynchronize() == cudaErrorIllegalAddress ? 0 : 1);
 }
 
 enum class Launched : std::uint8_t { before_any_session, between_sessions, inside_session };
 
-/// A kernel that only a later CUDA call ends is still running after the session has stopped. Unless
-/// it comes before any session, the program has made a graph too.
+/// Runs a session while a kernel waits for a copy that comes only after the session has stopped.
+/// Unless the kernel is launched before any session, the program also creates a graph.
 bool persistent_kernel(Launched when, bool cupti) {
   bool ok = true;
   const auto call = [&](cudaError_t status) { ok &= status == cudaSuccess; };
@@ -166,13 +167,13 @@ bool persistent_kernel(Launched when, bool cupti) {
   ok &= finish(session);
 
   const int open = 1;
-  ok &= cudaStreamQuery(persistent) == cudaErrorNotReady;  // or only its clock saved us
+  ok &= cudaStreamQuery(persistent) == cudaErrorNotReady;  // otherwise the kernel timed out
   call(cudaMemcpyAsync(gate, &open, sizeof open, cudaMemcpyHostToDevice, other));
   call(cudaStreamSynchronize(persistent));
   return ok;
 }
 
-/// The library brings AUTOKERNEL_PROFILE into effect, since the variable was not set at the start.
+/// The loaded library acts on AUTOKERNEL_PROFILE, which was not set when the program started.
 bool library_with_profile(bool beside_kernel) {
   cudaStream_t streams[2] = {};
   for (auto& stream : streams) cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking);
@@ -204,8 +205,9 @@ std::atomic<bool> has_halted{false};
   for (;;) pause();
 }
 
-/// The CUDA runtime often crashes a thread that launches to the very end of another's exit, session
-/// or not. This handler is older than the context, so it runs after the GPU's last reading.
+/// Even without a session, the CUDA runtime often crashes a thread that keeps launching while
+/// another exits, so an exit handler halts it. That handler is registered before the context
+/// exists, so it runs after our last read of the GPU.
 [[noreturn]] void exit_from_thread() {
   static_cast<void>(std::atexit([] {
     must_halt = true;
@@ -228,7 +230,7 @@ bool resets_under_snapshots() {
   return true;
 }
 
-/// Exits with launches queued, and with a session open that is older than the context.
+/// Exits with launches queued, and with an open session that began before the context existed.
 [[noreturn]] void exit_in_session() {
   autokernel::SessionOptions options;
   options.snapshot_path = "session.json";

@@ -1,4 +1,5 @@
-// A process from start to exit. Each case runs a scenario of child.cpp and reads what it saved.
+// Tests whole processes. Each case runs a scenario of child.cpp and reads the profile that it
+// saved.
 #include "gpu/harness.hpp"
 #include "gpu/scratch.hpp"
 
@@ -18,7 +19,7 @@ namespace {
 
 using Json = nlohmann::json;
 
-/// Runs a scenario to its end in an empty folder, and requires this wait status of it.
+/// Runs a scenario in an empty folder, and requires the wait status `ending`.
 class Child {
  public:
   explicit Child(const char* scenario, const std::map<std::string, std::string>& variables = {},
@@ -126,33 +127,33 @@ TEST_CASE_ON_GPU("a forked child exits without hanging, and writes no profile") 
   expect_launches(child.read("run-" + child.pid() + ".json"), 3);
 }
 
-TEST_CASE_ON_GPU("a forked child's launches run, and the profile says that it lacks them") {
+TEST_CASE_ON_GPU("a forked child's launches run, and the profile warns that they are missing") {
   const Json profile =
       Child("fork-and-launch", {{"AUTOKERNEL_PROFILE", "run.json"}}).read("run.json");
   CHECK(contains(warnings_in(profile), "launches of 1 process forked"));
 }
 
-TEST_CASE_ON_GPU("a session outlives cudaDeviceReset") {
+TEST_CASE_ON_GPU("a session survives cudaDeviceReset") {
   expect_launches(Child("reset-inside").read("session.json"), 2 + 3);
 }
 
-TEST_CASE_ON_GPU("a session after cudaDeviceReset is whole") {
+TEST_CASE_ON_GPU("a session after cudaDeviceReset is complete") {
   expect_launches(Child("reset-between").read("session.json"), 3);
 }
 
-TEST_CASE_ON_GPU("including the library does not so much as load CUPTI") {
+TEST_CASE_ON_GPU("including the library does not load CUPTI") {
   CHECK(Child("included-only").file_count() == 0);
 }
 
 TEST_CASE_ON_GPU(
-    "while another tool holds CUPTI, masks are counted and the profile says why no more") {
+    "while another tool holds CUPTI, masks are counted and a warning explains the lack of times") {
   const Json profile = Child("held").read("session.json");
   expect_counted(profile, 2);
   CHECK(profile.at("kernels").empty());
   CHECK(contains(warnings_in(profile), "CUPTI is held by"));
 }
 
-TEST_CASE_ON_GPU("after stop(), another tool can have CUPTI") {
+TEST_CASE_ON_GPU("after stop(), another tool can subscribe to CUPTI") {
   expect_launches(Child("let-go").read("session.json"), 2);
 }
 
@@ -160,7 +161,8 @@ TEST_CASE_ON_GPU("a user with no privileges gets times and counts") {
   expect_launches(Child("unprivileged").read("session.json"), 2);
 }
 
-TEST_CASE_ON_GPU("a faulting kernel leaves the earlier counts, marked, and a true ledger") {
+TEST_CASE_ON_GPU(
+    "after a kernel faults, earlier counts are kept as inexact and the ledger is correct") {
   const Json profile = Child("fault").read("session.json");
   INFO(warnings_in(profile));
   CHECK(contains(warnings_in(profile), "CUDA_ERROR_ILLEGAL_ADDRESS"));
@@ -170,28 +172,30 @@ TEST_CASE_ON_GPU("a faulting kernel leaves the earlier counts, marked, and a tru
   CHECK(number(profile, "/ledger/timed") >= 2);
 }
 
-const std::map<std::string, std::string> impatient{{"AUTOKERNEL_WAIT_MS", "100"}};
+const std::map<std::string, std::string> short_timeout{{"AUTOKERNEL_WAIT_MS", "100"}};
 
-TEST_CASE_ON_GPU("a first session does not hang on a persistent kernel, and says what it lacks") {
+TEST_CASE_ON_GPU(
+    "a first session does not hang on a persistent kernel, and warns of what is missing") {
   for (const char* scenario : {"kernel-before", "kernel-before-untraced"}) {
     CAPTURE(scenario);
-    const Json profile = Child(scenario, impatient).read("session.json");
+    const Json profile = Child(scenario, short_timeout).read("session.json");
     CHECK(contains(warnings_in(profile), "still busy after 100 ms"));
     CHECK(profile.at("sites").empty());
   }
 }
 
 TEST_CASE_ON_GPU("a library that starts AUTOKERNEL_PROFILE does not hang on a persistent kernel") {
-  expect_counted(Child("library", impatient).read("run.json"), 1);
-  const Json profile = Child("library-beside-kernel", impatient).read("run.json");
+  expect_counted(Child("library", short_timeout).read("run.json"), 1);
+  const Json profile = Child("library-beside-kernel", short_timeout).read("run.json");
   CHECK(contains(warnings_in(profile), "still busy after 100 ms"));
 }
 
-TEST_CASE_ON_GPU("a later persistent kernel hangs no program with graphs, and counts are marked") {
+TEST_CASE_ON_GPU(
+    "a later persistent kernel does not hang a program with graphs, and counts are inexact") {
   for (const char* scenario :
        {"kernel-between", "kernel-between-untraced", "kernel-inside", "kernel-inside-untraced"}) {
     CAPTURE(scenario);
-    const Json profile = Child(scenario, impatient).read("session.json");
+    const Json profile = Child(scenario, short_timeout).read("session.json");
     CHECK(contains(warnings_in(profile), "still busy after 100 ms"));
     CHECK(number(profile, "/sites/0/total") == 128);
     CHECK_FALSE(profile.at("sites").at(0).at("exact").get<bool>());
@@ -201,7 +205,8 @@ TEST_CASE_ON_GPU("a later persistent kernel hangs no program with graphs, and co
 const std::map<std::string, std::string> with_snapshots{{"AUTOKERNEL_PROFILE", "run.json"},
                                                         {"AUTOKERNEL_SNAPSHOT_SECONDS", "0.002"}};
 
-TEST_CASE_ON_GPU("exit from another thread, in mid-launch, leaves a profile with a true ledger") {
+TEST_CASE_ON_GPU(
+    "exit from another thread, during a launch, leaves a profile with a correct ledger") {
   const Json profile = Child("exit-from-thread", with_snapshots).read("run.json");
   INFO(warnings_in(profile));
   CHECK(number(profile, "/ledger/timed") >= 1000);
@@ -221,7 +226,7 @@ TEST_CASE_ON_GPU("SIGKILL leaves a readable snapshot") {
   CHECK(contains(warnings_in(profile), "periodic snapshot"));
 }
 
-TEST_CASE_ON_GPU("snapshots keep out of the way of cudaDeviceReset") {
+TEST_CASE_ON_GPU("periodic snapshots do not interfere with cudaDeviceReset") {
   expect_launches(Child("resets", with_snapshots).read("run.json"), 2 * 2);
 }
 

@@ -1,4 +1,4 @@
-// Long runs: memory that does not grow, and totals that stay true.
+// Tests that long runs use constant memory and keep exact totals.
 #include <autokernel/profile.hpp>
 
 #include "gpu/graph.hpp"
@@ -21,7 +21,7 @@ using autokernel::Session;
 
 constexpr long long mebibyte = 1 << 20;
 
-TEST_CASE_ON_GPU("1,000 starts and stops each start from nothing, and leave no growth") {
+TEST_CASE_ON_GPU("1,000 sessions each start empty, and memory does not grow") {
   const auto free_bytes = [] {
     std::size_t available = 0, total = 0;
     REQUIRE_CUDA(cudaMemGetInfo(&available, &total));
@@ -41,7 +41,7 @@ TEST_CASE_ON_GPU("1,000 starts and stops each start from nothing, and leave no g
   CHECK(early_free_bytes - free_bytes() < 256 * mebibyte);  // other processes count too
 }
 
-TEST_CASE_ON_GPU("a graph built before the session is replayed in flat memory") {
+TEST_CASE_ON_GPU("replaying a graph built before the session uses constant memory") {
   const Stream stream;
   Graph graph(stream, [&] { run_alpha(stream); });
   graph.executable();
@@ -50,8 +50,8 @@ TEST_CASE_ON_GPU("a graph built before the session is replayed in flat memory") 
     graph.replay(times);
     static_cast<void>(session.snapshot());
   };
-  replay(70'000);  // more than are remembered
-  // Room for a few of CUPTI's buffers, but not for 32 bytes a replay, the least allocation.
+  replay(70'000);  // more than the tracer keeps
+  // The limit allows a few CUPTI buffers, but not one minimal 32-byte allocation per replay.
   CHECK(heap_growth([&] { replay(330'000); }) < 8 * mebibyte);
   expect_ledger(session.stop(), 400'000);
 }
@@ -102,7 +102,7 @@ TEST_CASE_ON_GPU("a million shapes stay within max_rows, and their totals exact"
   CHECK(op_of(profile, "other").calls == 1'000'000 - 20'000);
 }
 
-TEST_CASE_ON_GPU("per_launch keeps counts apart up to its cap") {
+TEST_CASE_ON_GPU("per_launch keeps separate counts for up to max_launches launches") {
   autokernel::SessionOptions options;
   options.per_launch = true;
   options.max_launches = 3;
@@ -139,7 +139,7 @@ TEST_CASE_ON_GPU("100,000 geometries leave totals exact, and the report says tha
   CHECK(contains(report_of(profile), "unlike launches were merged"));
 }
 
-TEST_CASE_ON_GPU("launches whose records are withheld are unaccounted") {
+TEST_CASE_ON_GPU("launches that get no record are unaccounted") {
   constexpr unsigned concurrent_kernels = 10;
   const Profile profile = profile_of([] {
     for (int i = 0; i < 3; ++i) run_alpha();

@@ -155,7 +155,7 @@ TEST_CASE_ON_GPU("a graph built node by node counts the kernels of its child gra
   expect_site(profile, masked_site, 20 * 128, 20 * 28);
 }
 
-TEST_CASE_ON_GPU("a node that is switched off is not unaccounted") {
+TEST_CASE_ON_GPU("a disabled node is not unaccounted") {
   const Stream stream;
   const Profile profile = profile_of([&] {
     Graph graph(stream, [&] { run_alpha(stream); });

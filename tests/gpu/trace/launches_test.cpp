@@ -21,7 +21,7 @@ CUfunction masked_function() {
   return function;
 }
 
-TEST_CASE_ON_GPU("a launch through the driver API is timed, counted and credited") {
+TEST_CASE_ON_GPU("a launch through the driver API is timed, counted and attributed to its op") {
   CUfunction function = masked_function();
   int n = 100;
   void* arguments[] = {&n};
@@ -52,7 +52,8 @@ TEST_CASE_ON_GPU("a kernel loaded from PTX in mid-session is timed") {
   CHECK(kernel_of(profile, "from_ptx").name == "from_ptx");
 }
 
-TEST_CASE_ON_GPU("extended, cooperative and per-thread-stream launches are credited") {
+TEST_CASE_ON_GPU(
+    "extended, cooperative and per-thread-stream launches are attributed to their ops") {
   CUfunction function = masked_function();
   int n = 100;
   void* arguments[] = {&n};

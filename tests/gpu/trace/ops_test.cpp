@@ -1,4 +1,4 @@
-// Which op a kernel's time and a site's counts are credited to.
+// Tests which op a kernel's time and a site's counts are attributed to.
 #include <autokernel/profile.hpp>
 
 #include "gpu/harness.hpp"
@@ -58,7 +58,7 @@ TEST_CASE_ON_GPU("a loop's counts are joined to its kernel and op") {
   CHECK(loop.splits[0].op == "looping[]");
 }
 
-TEST_CASE_ON_GPU("counts of one key under two ops name both, and are credited to neither") {
+TEST_CASE_ON_GPU("counts of one key under two ops name both, and are attributed to neither") {
   // However rarely the second op runs, and however long ago.
   const Profile profile = profile_of([] {
     for (int launch = 0; launch < 50; ++launch) {
@@ -74,7 +74,7 @@ TEST_CASE_ON_GPU("counts of one key under two ops name both, and are credited to
   CHECK(split_under(kernel_of(profile, "masked_kernel"), "rare[]").calls == 1);
 }
 
-TEST_CASE_ON_GPU("AK_KERNEL values tell apart two ops with one geometry") {
+TEST_CASE_ON_GPU("AK_KERNEL values distinguish two ops with the same geometry") {
   const Profile profile = profile_of([] {
     for (int round = 0; round < 20; ++round) {
       Scale::forward(100);
@@ -109,7 +109,7 @@ TEST_CASE_ON_GPU("a kernel belongs to the innermost range, and to those around i
         alpha.total_ns.value() + beta.total_ns.value());
 }
 
-TEST_CASE_ON_GPU("a range that an exception has left takes no more kernels") {
+TEST_CASE_ON_GPU("a range that an exception has closed gets no more kernels") {
   const Profile profile = profile_of([] {
     CHECK_THROWS(in_op("failing", [] { throw std::runtime_error("expected"); }));
     run_alpha();

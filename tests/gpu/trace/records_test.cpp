@@ -1,5 +1,5 @@
-// Wall time, and the records that need more than CUPTI's word: failed launches, copies in graphs
-// and in batches, green contexts, and another tool's tracing.
+// Tests wall time, and the cases in which CUPTI's records alone would mislead: failed launches,
+// copies in graphs and in batches, green contexts, and another tool's tracing.
 #include <autokernel/detail/base/clock.hpp>
 #include <autokernel/detail/cupti/api.hpp>
 #include <autokernel/profile.hpp>
@@ -55,16 +55,16 @@ TEST_CASE_ON_GPU("a launch that lacks registers gets one message, with a session
     run_too_wide();
     CHECK(cudaGetLastError() == cudaErrorLaunchOutOfResources);
   };
-  for (const std::string& said :
+  for (const std::string& printed :
        {sample::stderr_of([&] { profile = profile_of(launch); }), sample::stderr_of(launch)}) {
-    CHECK(contains(said, "autokernel's macros take registers"));
-    CHECK(said.find('\n') == said.size() - 1);
+    CHECK(contains(printed, "autokernel's macros take registers"));
+    CHECK(printed.find('\n') == printed.size() - 1);
   }
   CHECK(contains(warnings_of(profile), "wide_kernel(float*) failed"));
   expect_ledger(profile, 0);
 }
 
-TEST_CASE_ON_GPU("small copies between a graph's kernels are copies, whenever it was made") {
+TEST_CASE_ON_GPU("small copies between a graph's kernels count as copies, in old and new graphs") {
   const Stream stream;
   const DeviceArray<int> data(2);
   const auto work = [&] {
@@ -111,7 +111,7 @@ TEST_CASE_ON_GPU("each copy of a batch counts") {
   REQUIRE_CUDA(cudaFreeHost(source));
 }
 
-TEST_CASE_ON_GPU("kernels in a green context have its SMs") {
+TEST_CASE_ON_GPU("kernels in a green context report that context's SM count") {
   REQUIRE_CUDA(cudaFree(nullptr));
   CUdevResource whole{};
   CUdevResource part{};
@@ -142,7 +142,7 @@ TEST_CASE_ON_GPU("kernels in a green context have its SMs") {
 
 std::size_t other_tools_bytes = 0;
 
-/// As torch.profiler does: with a clock and buffers of its own, and no subscription.
+/// Traces as torch.profiler does: with its own clock and buffers, and without subscribing.
 void start_other_tool() {
   namespace cupti = autokernel::detail::cupti;
   const cupti::Api api;
@@ -161,7 +161,7 @@ void start_other_tool() {
   REQUIRE(api.enable_records(cupti::kernel_kind) == 0);
 }
 
-/// Whether it still got the record of one more kernel.
+/// Returns whether the tool still received the record of one more kernel.
 bool stop_other_tool() {
   namespace cupti = autokernel::detail::cupti;
   const cupti::Api api;

@@ -1,4 +1,4 @@
-// A session as a window: what falls inside it, and what it leaves of the program's CUDA state.
+// Tests which work a session includes, and that it leaves the program's CUDA state unchanged.
 #include <autokernel/profile.hpp>
 
 #include "gpu/graph.hpp"
@@ -79,7 +79,7 @@ TEST_CASE_ON_GPU("warm-up steps are left out of times, ops, counts and the ledge
   expect_ops(profile, 3);
 }
 
-TEST_CASE_ON_GPU("a loop's fewest and most trips forget the warm-up") {
+TEST_CASE_ON_GPU("a loop's minimum and maximum trips exclude the warm-up") {
   SessionOptions options;
   options.warmup_steps = 2;
   Session session{options};
@@ -132,7 +132,7 @@ TEST_CASE_ON_GPU("a session inside another sees its own part, and takes nothing 
   expect_ops(outer.stop(), 4);
 }
 
-TEST_CASE_ON_GPU("sessions that overlap each have their own fewest and most trips") {
+TEST_CASE_ON_GPU("overlapping sessions each have their own minimum and maximum trips") {
   Session earlier;
   run_looped(9);
   Session later;
@@ -145,7 +145,7 @@ TEST_CASE_ON_GPU("sessions that overlap each have their own fewest and most trip
   expect_loop(of_later, looped_loop, {64, 32 * 8, 3, 5});
 }
 
-TEST_CASE_ON_GPU("a session that is dropped without stop() leaves nothing to the next") {
+TEST_CASE_ON_GPU("a session that is destroyed without stop() does not affect the next") {
   {
     const Session dropped;
     run_op();

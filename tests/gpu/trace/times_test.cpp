@@ -14,7 +14,7 @@ constexpr Count millisecond_ns = 1'000'000;
 /// A kernel times itself with a coarser clock than CUPTI's.
 constexpr Count nearly(Count duration_ns) { return duration_ns - duration_ns / 20; }
 
-TEST_CASE_ON_GPU("a kernel has its calls, its total, its extremes and a histogram") {
+TEST_CASE_ON_GPU("a kernel has its calls, total, minimum, maximum and histogram") {
   const auto start = std::chrono::steady_clock::now();
   const Profile profile = profile_of([] {
     for (const Count milliseconds : {1U, 1U, 5U, 1U}) run_spin(milliseconds * millisecond_ns);

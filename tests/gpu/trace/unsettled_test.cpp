@@ -1,4 +1,4 @@
-// Sessions and snapshots while kernels run, streams are captured and contexts come and go.
+// Tests sessions and snapshots while kernels run, streams are captured and contexts are destroyed.
 #include <autokernel/profile.hpp>
 
 #include "gpu/graph.hpp"
@@ -36,13 +36,13 @@ SessionOptions with_snapshots(const Scratch& folder, SessionOptions options = {}
 }
 
 /// Calls `work` over and over on another thread, for as long as it lives.
-class Meanwhile {
+class BackgroundLoop {
  public:
-  explicit Meanwhile(const Work& work)
+  explicit BackgroundLoop(const Work& work)
       : thread_([this, work] {
           while (!stopping_) work();
         }) {}
-  ~Meanwhile() {
+  ~BackgroundLoop() {
     stopping_ = true;
     thread_.join();
   }
@@ -72,7 +72,7 @@ TEST_CASE_ON_GPU("a session may start inside a capture, and still waits for earl
   });
 }
 
-TEST_CASE_ON_GPU("a whole session may lie inside a capture that it cannot see") {
+TEST_CASE_ON_GPU("a whole session may run inside a capture that it cannot detect") {
   with_and_without_cupti([](const SessionOptions& options) {
     const Stream other;
     const Stream stream;
@@ -91,7 +91,7 @@ TEST_CASE_ON_GPU("a whole session may lie inside a capture that it cannot see") 
   });
 }
 
-TEST_CASE_ON_GPU("a capture that cannot be seen outlasts a wait for a running kernel") {
+TEST_CASE_ON_GPU("an undetected capture survives a wait for a running kernel") {
   with_and_without_cupti([](const SessionOptions& options) {
     const Stream other;
     const Stream stream;
@@ -108,11 +108,11 @@ TEST_CASE_ON_GPU("a capture that cannot be seen outlasts a wait for a running ke
   });
 }
 
-TEST_CASE_ON_GPU("snapshots hang no thread that keeps launching persistent kernels") {
+TEST_CASE_ON_GPU("snapshots do not hang a thread that keeps launching persistent kernels") {
   const Stream persistent;
   const Stream other;
   const DeviceArray<int> gate(1);
-  std::atomic<int> held_up{0};
+  std::atomic<int> stalls{0};
   const auto round = [&] {
     const auto start = std::chrono::steady_clock::now();
     cudaMemsetAsync(gate.data(), 0, sizeof(int), other);
@@ -122,18 +122,18 @@ TEST_CASE_ON_GPU("snapshots hang no thread that keeps launching persistent kerne
     const int open = 1;
     cudaMemcpyAsync(gate.data(), &open, sizeof open, cudaMemcpyHostToDevice, other);
     cudaStreamSynchronize(persistent);
-    // Only the kernel's own clock would have ended it.
-    held_up += std::chrono::steady_clock::now() - start > std::chrono::seconds(4) ? 1 : 0;
+    // A round this long means that the kernel timed out waiting for the copy.
+    stalls += std::chrono::steady_clock::now() - start > std::chrono::seconds(4) ? 1 : 0;
   };
   round();
   const Graph graph(other, [] {});
   with_and_without_cupti([&](const SessionOptions& options) {
     Session session{options};
-    const Meanwhile launcher(round);
-    for (int i = 0; i < 300 && held_up == 0; ++i) static_cast<void>(session.snapshot());
+    const BackgroundLoop launcher(round);
+    for (int i = 0; i < 300 && stalls == 0; ++i) static_cast<void>(session.snapshot());
     static_cast<void>(session.stop());
   });
-  CHECK(held_up == 0);
+  CHECK(stalls == 0);
 }
 
 TEST_CASE_ON_GPU("a session may take a snapshot and stop inside a capture") {
@@ -150,7 +150,7 @@ TEST_CASE_ON_GPU("a session may take a snapshot and stop inside a capture") {
     });
     for (const Profile& profile : profiles) {
       CHECK(site_of(profile, masked_site).total == 128);
-      // A capture that is seen is a reason not to wait at all.
+      // If the tracer detects a capture, the session does not wait for the GPU at all.
       CHECK(site_of(profile, masked_site).exact == !options.cupti);
       CHECK(contains(warnings_of(profile), "being captured") == options.cupti);
     }
@@ -164,7 +164,7 @@ TEST_CASE_ON_GPU("snapshots of both kinds break no capture, and leave the final 
     const Stream stream;
     Session session{with_snapshots(folder, options)};
     {
-      const Meanwhile snapshots([&] {
+      const BackgroundLoop snapshots([&] {
         static_cast<void>(session.snapshot());
         usleep(1000);
       });
@@ -184,7 +184,7 @@ TEST_CASE_ON_GPU("snapshots of both kinds break no capture, and leave the final 
   });
 }
 
-TEST_CASE_ON_GPU("a periodic snapshot waits for no kernel, and costs none its time") {
+TEST_CASE_ON_GPU("a periodic snapshot does not wait for kernels, or lose their times") {
   const Scratch folder;
   const Stream stream;
   const Stream other;
@@ -207,15 +207,15 @@ TEST_CASE_ON_GPU("a periodic snapshot waits for no kernel, and costs none its ti
 }
 
 TEST_CASE_ON_GPU(
-    "sessions under a thread that launches are marked, and the outer one stays exact") {
+    "sessions are inexact while another thread launches, but the outer one stays exact") {
   constexpr Count threads = 1 << 22;
   const Scratch folder;
   const Stream stream;
   std::atomic<Count> launches{0};
   Session outer{with_snapshots(folder)};
-  Count marked = 0;
+  Count inexact = 0;
   {
-    const Meanwhile launcher([&] {
+    const BackgroundLoop launcher([&] {
       run_masked(threads - 5, stream);
       if (++launches % 8 == 0) cudaStreamSynchronize(stream);
     });
@@ -227,10 +227,10 @@ TEST_CASE_ON_GPU(
       CHECK(profile.ledger->unaccounted == 0);
       const auto& site = site_of(profile, masked_site);
       if (site.exact) CHECK(site.total == profile.ledger->timed * threads);
-      marked += site.exact ? 0 : 1;
+      inexact += site.exact ? 0 : 1;
     }
   }
-  CHECK(marked != 0);
+  CHECK(inexact != 0);
   const Profile profile = outer.stop();
   expect_site(profile, masked_site, launches * threads, launches * 5);
   expect_ledger(profile, launches);
@@ -247,7 +247,7 @@ TEST_CASE_ON_GPU("two contexts on one GPU each have their own counters") {
     in_op("primary", [] { run_masked(100); });
   });
   expect_ledger(profile, 5);
-  // One geometry and one value, so only the contexts tell the ops apart.
+  // The geometry and the value are the same, so only the contexts distinguish the ops.
   const auto& site = expect_site(profile, masked_site, 5 * 128, 5 * 28);
   CHECK(split_under(site, "primary[]").total == 2 * 128);
   CHECK(split_under(site, "side[]").total == 3 * 128);

@@ -1,4 +1,4 @@
-// Compiles as it stands, and not with any one of these names defined.
+// Must compile as it is, and must not compile with any one of the macros below defined.
 #include <autokernel/ops/range.hpp>
 
 #include <utility>

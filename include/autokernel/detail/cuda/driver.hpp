@@ -1,6 +1,7 @@
-// All that we ask of the CUDA driver. Tests put a library of their own in its place.
+// The functions of the CUDA driver that we call, loaded at run time. Tests load a fake driver.
 #pragma once
 
+#include <autokernel/detail/base/fmt.hpp>
 #include <autokernel/detail/base/library.hpp>
 
 #include <cstddef>
@@ -72,11 +73,11 @@ struct Driver {
   Imported<Handle, int*> node_type{library, "cuGraphNodeGetType"};
   Imported<Handle, Handle*> child_graph{library, "cuGraphChildGraphNodeGetGraph"};
 
-  /// Such as "CUDA_ERROR_OUT_OF_MEMORY".
+  /// The name of an error, such as "CUDA_ERROR_OUT_OF_MEMORY".
   [[nodiscard]] std::string describe(int status) const {
     const char* name = nullptr;
-    if (status == missing_function) return "a driver that lacks it";
-    return error_name(status, &name) == 0 ? name : "error " + std::to_string(status);
+    if (status == missing_function) return "a driver that lacks this function";
+    return error_name(status, &name) == 0 ? name : fmt::format("error {}", status);
   }
 };
 
@@ -92,7 +93,8 @@ class DriverCalls {
   }
 
   void check(const char* call, int status) {
-    if (ok() && status != 0) failure_ = call + (" failed with " + driver_.describe(status));
+    if (ok() && status != 0)
+      failure_ = fmt::format("{} failed with {}", call, driver_.describe(status));
   }
 
   [[nodiscard]] bool ok() const { return failure_.empty(); }

@@ -1,7 +1,8 @@
-// All that we use of CUPTI, declared here so that users need none of its headers. A test checks
-// every constant and offset against them.
+// The parts of CUPTI that we use, declared here so that users need none of its headers.
+// tests/cupti/abi_test.cpp checks every constant and offset against them.
 #pragma once
 
+#include <autokernel/detail/base/fmt.hpp>
 #include <autokernel/detail/base/library.hpp>
 #include <autokernel/detail/cuda/driver.hpp>
 
@@ -17,7 +18,7 @@ constexpr int end_of_buffer = 12;
 constexpr int not_compatible = 14;
 constexpr int held_by_another = 39;
 constexpr std::uint32_t forced_flush = 1;
-/// From here on, records have `TransferRecord::copies` and `ContextRecord::sms`.
+/// From this version on, records have `TransferRecord::copies` and `ContextRecord::sms`.
 constexpr std::uint32_t version_of_cuda_12_8 = 26;
 
 enum Domain : std::uint32_t { driver_domain = 1, resource_domain = 3, state_domain = 6 };
@@ -32,9 +33,9 @@ enum ResourceEvent : std::uint32_t {
   node_cloned = 20,
 };
 
-/// What a driver function means to us.
+/// The kind of a driver function for which we get callbacks.
 enum class Call : std::uint8_t {
-  transfer,  ///< all but those of `hooks`: the copies and memsets are many, and are found by name
+  transfer,  ///< any not in `hooks`; the many copy and memset functions are found by name
   launch_kernel,
   launch_graph,
   instantiate_graph,
@@ -47,6 +48,10 @@ enum class Call : std::uint8_t {
   start_profiler,
   stop_profiler,
 };
+
+constexpr bool is_launch(Call call) {
+  return call == Call::launch_kernel || call == Call::launch_graph;
+}
 
 struct Hook {
   std::uint32_t id;
@@ -97,7 +102,7 @@ inline Call call_of(std::uint32_t id) {
 
 /// CUpti_CallbackData.
 struct CallData {
-  std::uint32_t returning;  ///< 0 on the way in
+  std::uint32_t returning;  ///< 0 on entry, 1 on exit
   const char* function;
   const void* parameters;
   const int* status;
@@ -108,13 +113,13 @@ struct CallData {
   std::uint32_t correlation;
 };
 
-/// In cuLaunchKernelEx, the function comes after the launch's configuration.
+/// The kernel of a launch call. cuLaunchKernelEx has it second, after the configuration.
 inline Handle function_of(std::uint32_t id, const CallData& call) {
   return static_cast<const Handle*>(call.parameters)[id == 652 || id == 653 ? 1 : 0];
 }
 
-/// The start of the parameters of all graph and capture calls but instantiation: a stream or an
-/// executable graph, and for an update the new graph.
+/// The first parameters of every graph and capture call except instantiation. `first` is a stream
+/// or an executable graph. For an update, `second` is the new graph.
 struct HandleParameters {
   Handle first;
   Handle second;
@@ -160,7 +165,7 @@ enum RecordKind : std::uint32_t {
 /// The start of CUpti_ActivityKernel9 and its successors.
 struct KernelRecord {
   std::uint32_t kind;
-  std::uint8_t cache_config;  ///< the low four bits are the CUfunc_cache that was asked for
+  std::uint8_t cache_config;  ///< the low four bits are the requested CUfunc_cache
   std::uint8_t unread;
   std::uint16_t registers;
   std::uint32_t unread_a[2];
@@ -185,7 +190,7 @@ struct KernelRecord {
   std::uint64_t graph_node;
 };
 
-/// The percentage of an SM's memory that a kernel wants as shared memory, or `none`.
+/// The percentage of an SM's memory that the kernel requested as shared memory, or `none`.
 inline std::uint32_t carveout_of(const KernelRecord& record, std::uint32_t none) {
   if (record.asks_for_carveout != 0 && record.carveout <= 100) return record.carveout;
   const std::uint32_t preferences[] = {none, 100, 0, 50};
@@ -198,10 +203,10 @@ struct ContextRecord {
   std::uint32_t context;
   std::uint32_t unread[3];
   std::uint8_t is_green;
-  std::uint16_t sms;  ///< only if it is green
+  std::uint16_t sms;  ///< valid only for a green context
 };
 
-/// The records of copies, peer copies and memsets, which are alike up to `stream`.
+/// The record of a copy, a peer copy or a memset. The three have the same layout up to `stream`.
 struct TransferRecord {
   std::uint32_t kind;
   std::uint8_t direction;  ///< of a copy
@@ -211,7 +216,7 @@ struct TransferRecord {
   std::uint32_t device;
   std::uint32_t context;
   std::uint32_t stream;
-  std::uint32_t correlation = 0;  ///< not of a peer copy
+  std::uint32_t correlation = 0;  ///< not valid for a peer copy
   std::uint32_t unread_a[3] = {};
   std::uint32_t peer_correlation = 0;
   std::uint64_t unread_b[3] = {};  ///< only a copy's record is sure to be this long
@@ -231,8 +236,9 @@ using BufferRequest = void (*)(std::uint8_t** buffer, std::size_t* size, std::si
 using BufferReturn = void (*)(Handle context, std::uint32_t stream, std::uint8_t* buffer,
                               std::size_t size, std::size_t used);
 
-/// A copy that is loaded already wins: two in one process would fight. Never closed, since CUPTI
-/// runs threads of its own. Call this only where the driver loads, or some versions crash.
+/// Prefers a CUPTI that is already loaded, since two in one process would conflict. It is never
+/// closed, since CUPTI runs threads of its own. Call this only if the driver can be loaded: some
+/// versions crash without it.
 inline void* open_cupti() {
   constexpr const char* names[] = {"libcupti.so.13", "libcupti.so.12", "libcupti.so"};
   for (const int flags : {RTLD_NOLOAD, 0}) {
@@ -249,17 +255,18 @@ inline void* open_cupti() {
   return nullptr;
 }
 
-/// The latest failure that nobody has been told of.
+/// The latest failure that has not been reported yet.
 struct Failure {
   std::atomic<const char*> function{nullptr};
   std::atomic<int> status{0};
 };
 
-/// A function that is called where a failure cannot be passed on, as in a callback, so it notes it.
+/// A function that saves its failure for a later report, because its caller (a callback, for
+/// example) cannot return one. The status `harmless` is not a failure.
 template <class... Parameters>
-class Watched : public Imported<Parameters...> {
+class Monitored : public Imported<Parameters...> {
  public:
-  Watched(void* library, const char* name, Failure& failure, int harmless = 0)
+  Monitored(void* library, const char* name, Failure& failure, int harmless = 0)
       : Imported<Parameters...>(library, name), failure_(failure), harmless_(harmless) {}
 
   // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method): never called through the base
@@ -296,27 +303,28 @@ struct Api {
   Imported<std::uint64_t (*)()> set_clock{library, "cuptiActivityRegisterTimestampCallback"};
   Imported<BufferRequest, BufferReturn> set_buffers{library, "cuptiActivityRegisterCallbacks"};
   Imported<std::uint32_t> enable_records{library, "cuptiActivityEnable"};
-  Watched<std::uint32_t> disable_records{library, "cuptiActivityDisable", failure};
-  Watched<std::uint32_t> flush{library, "cuptiActivityFlushAll", failure};
-  Watched<std::uint8_t*, std::size_t, void**> next_record{library, "cuptiActivityGetNextRecord",
-                                                          failure, end_of_buffer};
-  Watched<Handle, std::uint32_t, std::size_t*> dropped{library, "cuptiActivityGetNumDroppedRecords",
-                                                       failure};
-  Watched<Handle, std::uint32_t*> context_id{library, "cuptiGetContextId", failure};
-  Watched<Handle, Handle, std::uint8_t, std::uint32_t*> stream_id{library, "cuptiGetStreamIdEx",
-                                                                  failure};
-  Watched<Handle, std::uint64_t*> node_id{library, "cuptiGetGraphNodeId", failure};
+  Monitored<std::uint32_t> disable_records{library, "cuptiActivityDisable", failure};
+  Monitored<std::uint32_t> flush{library, "cuptiActivityFlushAll", failure};
+  Monitored<std::uint8_t*, std::size_t, void**> next_record{library, "cuptiActivityGetNextRecord",
+                                                            failure, end_of_buffer};
+  Monitored<Handle, std::uint32_t, std::size_t*> dropped{
+      library, "cuptiActivityGetNumDroppedRecords", failure};
+  Monitored<Handle, std::uint32_t*> context_id{library, "cuptiGetContextId", failure};
+  Monitored<Handle, Handle, std::uint8_t, std::uint32_t*> stream_id{library, "cuptiGetStreamIdEx",
+                                                                    failure};
+  Monitored<Handle, std::uint64_t*> node_id{library, "cuptiGetGraphNodeId", failure};
 
-  /// What has failed since the last call, if anything.
+  /// Describes the latest failure since the previous call. Empty if there was none.
   [[nodiscard]] std::string take_failure() const {
     const char* function = failure.function.exchange(nullptr);
-    return function != nullptr ? function + (" failed with " + describe(failure.status)) : "";
+    return function != nullptr ? failure_text(function, failure.status) : "";
   }
 
-  [[nodiscard]] std::string describe(int status) const {
-    const char* name = nullptr;
-    if (status == missing_function) return "a CUPTI that lacks it";
-    return error_name(status, &name) == 0 ? name : "error " + std::to_string(status);
+  [[nodiscard]] std::string failure_text(const char* function, int status) const {
+    const char* name = "a CUPTI that lacks this function";
+    if (status == missing_function || error_name(status, &name) == 0)
+      return fmt::format("{} failed with {}", function, name);
+    return fmt::format("{} failed with error {}", function, status);
   }
 };
 

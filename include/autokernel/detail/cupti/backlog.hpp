@@ -1,9 +1,9 @@
-// Keeps launches from running ever further ahead of CUPTI.
+// Throttles launching threads when CUPTI falls behind in delivering records.
 //
-// When several threads launch large graphs, CUPTI 13.0 can fall behind, and the further behind it
-// is, the slower it gets. Hundreds of buffers then pile up, and a flush takes many seconds. One
-// that runs beside the launches may never catch up, so the threads that fill the buffers wait for
-// it.
+// When several threads launch large graphs, CUPTI 13.0 can fall behind, and it gets slower the
+// further behind it is. Hundreds of buffers then pile up, and a flush takes many seconds. A flush
+// that runs concurrently with the launches may never catch up, so the threads that fill the buffers
+// wait for it.
 #pragma once
 
 #include <autokernel/detail/process/process_state.hpp>
@@ -15,45 +15,46 @@
 AK_DETAIL_NAMESPACE_BEGIN
 namespace detail {
 
-/// At most one. Any thread may use it.
+/// Thread-safe. Only one instance may exist.
 class AK_DETAIL_PER_OBJECT Backlog {
  public:
-  /// CUPTI asks for a buffer on the thread whose launch needs it.
-  void lent() {
+  /// CUPTI requests a buffer on the thread whose launch needs it.
+  void buffer_requested() {
     const std::uint64_t flushes = flushes_;
-    if (mine.flushes != flushes) mine = {flushes, 0, false};
-    const bool are_many = ++lent_ > stuck_ + most_lent;
-    mine.is_ahead = ++mine.taken > most_of_light_thread && are_many;
+    if (this_thread.flushes != flushes) this_thread = {flushes, 0, false};
+    const bool are_many = ++outstanding_ > unflushable_ + max_outstanding;
+    this_thread.is_ahead = ++this_thread.taken > per_thread_allowance && are_many;
   }
 
-  void returned() {
-    if (const int left = --lent_; left < stuck_) stuck_ = left;
+  void buffer_returned() {
+    if (const int left = --outstanding_; left < unflushable_) unflushable_ = left;
   }
 
-  /// Call it after each launch. `flush` returns false if it could not try.
-  void keep_up(bool (*flush)()) {
-    if (!mine.is_ahead) return;
-    mine.is_ahead = false;
+  /// Call it after each launch. If this thread is far ahead, it flushes, or waits for another
+  /// thread's flush. `flush` returns false if it was skipped.
+  void throttle(bool (*flush)()) {
+    if (!this_thread.is_ahead) return;
+    this_thread.is_ahead = false;
     const std::lock_guard<std::mutex> lock(mutex_);
-    if (mine.flushes != flushes_ || !flush()) return;
-    stuck_ = lent_.load();
+    if (this_thread.flushes != flushes_ || !flush()) return;
+    unflushable_ = outstanding_.load();
     ++flushes_;
   }
 
  private:
-  static constexpr int most_lent = 32;
-  /// Each thread holds a buffer or two, so many threads alone are no backlog.
-  static constexpr std::uint64_t most_of_light_thread = 3;
+  static constexpr int max_outstanding = 32;
+  /// Every thread holds a buffer or two, so one that took no more than this is never throttled.
+  static constexpr std::uint64_t per_thread_allowance = 3;
 
   struct Thread {
-    std::uint64_t flushes;
-    std::uint64_t taken;  ///< since the last of those
+    std::uint64_t flushes;  ///< `flushes_` when the thread last requested a buffer
+    std::uint64_t taken;    ///< buffers requested since that flush
     bool is_ahead;
   };
-  static inline thread_local Thread mine{};
+  static inline thread_local Thread this_thread{};
 
-  std::atomic<int> lent_{0};
-  std::atomic<int> stuck_{0};  ///< that the last flush left, as a running kernel can make it
+  std::atomic<int> outstanding_{0};  ///< buffers that CUPTI holds
+  std::atomic<int> unflushable_{0};  ///< left by the last flush, as when a kernel still runs
   std::atomic<std::uint64_t> flushes_{0};
   std::mutex mutex_;
 };

@@ -1,4 +1,4 @@
-// Buffers for CUPTI's records. They are reused, since a launch pays for each fresh page.
+// Buffers for CUPTI's records. They are reused, since page faults in a new one slow launches down.
 #pragma once
 
 #include <autokernel/detail/base/config.hpp>
@@ -11,14 +11,14 @@
 AK_DETAIL_NAMESPACE_BEGIN
 namespace detail {
 
-/// Any thread may use it. It has no lock, which a fork could leave held.
+/// Thread-safe without a lock, which a forked child could inherit locked.
 class BufferPool {
  public:
-  /// Older versions of CUPTI crash on a null buffer, so this shrinks before it gives none.
+  /// Older versions of CUPTI crash on a null buffer, so try smaller sizes if memory is short.
   std::uint8_t* take(std::size_t& size) {
     size = full_size;
-    for (auto& spare : spares_) {
-      if (std::uint8_t* buffer = spare.exchange(nullptr)) return buffer;
+    for (auto& slot : free_buffers_) {
+      if (std::uint8_t* buffer = slot.exchange(nullptr)) return buffer;
     }
     for (; size >= 1024; size /= 4) {
       if (void* buffer = std::malloc(size)) return static_cast<std::uint8_t*>(buffer);
@@ -27,21 +27,21 @@ class BufferPool {
   }
 
   void give_back(std::uint8_t* buffer, std::size_t size) {
-    for (auto& spare : spares_) {
+    for (auto& slot : free_buffers_) {
       std::uint8_t* none = nullptr;
-      if (size == full_size && spare.compare_exchange_strong(none, buffer)) return;
+      if (size == full_size && slot.compare_exchange_strong(none, buffer)) return;
     }
     std::free(buffer);
   }
 
   void release() {
-    for (auto& spare : spares_) std::free(spare.exchange(nullptr));
+    for (auto& slot : free_buffers_) std::free(slot.exchange(nullptr));
   }
 
  private:
   static constexpr std::size_t full_size = std::size_t{1} << 20U;
 
-  std::atomic<std::uint8_t*> spares_[16] = {};
+  std::atomic<std::uint8_t*> free_buffers_[16] = {};
 };
 
 }  // namespace detail

@@ -1,4 +1,4 @@
-// What each CUDA graph will run, and under which ranges that was captured.
+// Tracks which kernels each CUDA graph runs, and which ranges were open when each was captured.
 #pragma once
 
 #include <autokernel/detail/cuda/driver.hpp>
@@ -18,14 +18,18 @@ namespace detail {
 
 using NodeId = std::uint64_t;
 
+// The tracer uses these for all its integer keys, since each further type costs users compile time.
+using IntegerMap = std::unordered_map<std::uint64_t, std::uint64_t>;
+using IntegerPairSet = std::set<std::pair<std::uint64_t, std::uint64_t>>;
+
 /// A graph's kernel nodes, with those of its child graphs.
 struct GraphContents {
   std::vector<NodeId> kernels;
-  std::size_t own_kernels = 0;  ///< the first ones, which are in no child graph
-  bool complete = true;  ///< false if it may run others, or these more or less often than once
+  std::size_t own_kernels = 0;  ///< so many at the front are not in a child graph
+  bool complete = true;         ///< false unless a launch runs exactly these kernels, once each
 };
 
-/// Call it aside.
+/// Call it on a helper thread.
 inline GraphContents inspect_graph(const Driver& driver, const cupti::Api& cupti, Handle root) {
   GraphContents contents;
   for (std::vector<Handle> graphs{root}; !graphs.empty();) {
@@ -52,45 +56,45 @@ inline GraphContents inspect_graph(const Driver& driver, const cupti::Api& cupti
   return contents;
 }
 
-/// An executable graph at one moment. Never changed, since launches in flight still refer to it.
+/// One version of an executable graph. Immutable, since launches in flight still refer to it.
 struct GraphPlan {
-  bool counted = false;  ///< whether each launch runs exactly the kernels of `nodes`
+  bool has_exact_count = false;  ///< whether each launch runs exactly the kernels of `nodes`
   std::vector<NodeId> nodes;
-  std::unordered_map<NodeId, RangeId> innermost;
-  /// For other nodes. The driver may inline a child graph under ids that no callback announces, so
-  /// this is the innermost range around all the child graphs' kernels.
+  IntegerMap innermost;  ///< each node's innermost range at capture
+  /// The range of nodes that are not in `innermost`. The driver may inline a child graph under node
+  /// ids that no callback reports, so this is the innermost range around all child graphs' kernels.
   RangeId unlisted = no_range;
-  std::unordered_map<RangeId, std::uint64_t> openings;  ///< of the ranges around its kernels
+  IntegerMap range_calls;  ///< how often each range around its kernels was opened at capture
 };
 
-/// Not synchronised.
+/// Not thread-safe.
 class Graphs {
  public:
-  /// The copies that one instantiation made, by original.
-  using Clones = std::unordered_map<NodeId, NodeId>;
+  /// Maps each node to the copy that one instantiation made of it.
+  using Clones = IntegerMap;
 
   void node_created(NodeId node, std::vector<OpenRange> ranges) {
     if (ranges.empty()) {
-      tags_.erase(node);
+      captured_.erase(node);
     } else {
-      tags_[node] = std::make_shared<const std::vector<OpenRange>>(std::move(ranges));
+      captured_[node] = std::make_shared<const std::vector<OpenRange>>(std::move(ranges));
     }
   }
 
   void node_cloned(NodeId original, NodeId copy) {
-    if (const auto found = tags_.find(original); found != tags_.end()) {
-      const Tag tag = found->second;
-      tags_[copy] = tag;
+    if (const auto found = captured_.find(original); found != captured_.end()) {
+      const CapturedRanges ranges = found->second;
+      captured_[copy] = ranges;
     } else {
-      tags_.erase(copy);
+      captured_.erase(copy);
     }
   }
 
-  void node_destroyed(NodeId node) { tags_.erase(node); }
+  void node_destroyed(NodeId node) { captured_.erase(node); }
 
   void instantiated(Handle executable, const GraphContents& contents, const Clones& clones) {
     GraphPlan plan;
-    plan.counted = contents.complete;
+    plan.has_exact_count = contents.complete;
     for (NodeId node : contents.kernels) {
       // A child graph's nodes may be copied more than once.
       for (std::size_t hops = 0; clones.count(node) != 0 && hops < clones.size(); ++hops) {
@@ -98,36 +102,31 @@ class Graphs {
       }
       plan.nodes.push_back(node);
     }
-    for (std::size_t i = 0; i < plan.nodes.size(); ++i)
-      credit(plan, plan.nodes[i], contents.kernels[i]);
-    // Also the bodies of conditional nodes, which cannot be listed.
-    for (const auto& [original, copy] : clones) credit(plan, copy, original);
-    count_openings(plan, contents);
-    plan.unlisted = around_children(contents);
+    assign_ranges(plan, contents);
+    // This also covers the bodies of conditional nodes, which cannot be listed.
+    for (const auto& [original, copy] : clones) assign_range(plan, copy, original);
     plans_[executable] = std::make_shared<const GraphPlan>(std::move(plan));
   }
 
-  /// The executable keeps its nodes, and takes their ranges from a graph of the same shape.
+  /// The executable keeps its node ids, and takes their ranges from a graph of the same shape.
   void updated(Handle executable, const GraphContents& contents) {
     const std::shared_ptr<const GraphPlan> before = plan_of(executable);
     if (!before) return;
     GraphPlan plan;
-    plan.counted = before->counted;
+    plan.has_exact_count = before->has_exact_count;
     plan.nodes = before->nodes;
     if (contents.kernels.size() == plan.nodes.size()) {
-      for (std::size_t i = 0; i < plan.nodes.size(); ++i)
-        credit(plan, plan.nodes[i], contents.kernels[i]);
-      for (const NodeId node : contents.kernels) credit(plan, node, node);
-      count_openings(plan, contents);
-      plan.unlisted = around_children(contents);
+      assign_ranges(plan, contents);
+      for (const NodeId node : contents.kernels) assign_range(plan, node, node);
     }
     plans_[executable] = std::make_shared<const GraphPlan>(std::move(plan));
   }
 
+  /// After cuGraphNodeSetEnabled, the number of kernels in a launch is no longer known.
   void node_switched(Handle executable) {
-    if (const auto before = plan_of(executable); before && before->counted) {
+    if (const auto before = plan_of(executable); before && before->has_exact_count) {
       GraphPlan plan = *before;
-      plan.counted = false;
+      plan.has_exact_count = false;
       plans_[executable] = std::make_shared<const GraphPlan>(std::move(plan));
     }
   }
@@ -141,23 +140,24 @@ class Graphs {
   }
 
  private:
-  using Tag = std::shared_ptr<const std::vector<OpenRange>>;
+  /// The ranges that were open when a node was created, outermost first.
+  using CapturedRanges = std::shared_ptr<const std::vector<OpenRange>>;
 
-  void credit(GraphPlan& plan, NodeId runs_as, NodeId captured_as) const {
-    const auto found = tags_.find(captured_as);
-    if (found != tags_.end()) {
+  void assign_range(GraphPlan& plan, NodeId runs_as, NodeId captured_as) const {
+    const auto found = captured_.find(captured_as);
+    if (found != captured_.end()) {
       plan.innermost[runs_as] = found->second->back().id;
-    } else {
-      plan.innermost.emplace(runs_as, no_range);
+    } else if (plan.innermost.count(runs_as) == 0) {
+      plan.innermost[runs_as] = no_range;
     }
   }
 
-  [[nodiscard]] RangeId around_children(const GraphContents& contents) const {
+  [[nodiscard]] RangeId range_around_children(const GraphContents& contents) const {
     if (!contents.complete) return no_range;
     std::vector<OpenRange> common;
     for (std::size_t i = contents.own_kernels; i < contents.kernels.size(); ++i) {
-      const auto found = tags_.find(contents.kernels[i]);
-      if (found == tags_.end()) return no_range;
+      const auto found = captured_.find(contents.kernels[i]);
+      if (found == captured_.end()) return no_range;
       const std::vector<OpenRange>& ranges = *found->second;
       if (i == contents.own_kernels) common = ranges;
       while (!common.empty() &&
@@ -168,18 +168,21 @@ class Graphs {
     return common.empty() ? no_range : common.back().id;
   }
 
-  void count_openings(GraphPlan& plan, const GraphContents& contents) const {
-    std::set<std::pair<RangeId, std::uint64_t>> seen;
-    for (const NodeId node : contents.kernels) {
-      const auto found = tags_.find(node);
-      if (found == tags_.end()) continue;
+  /// `plan.nodes[i]` must be the node that runs `contents.kernels[i]`.
+  void assign_ranges(GraphPlan& plan, const GraphContents& contents) const {
+    IntegerPairSet seen;
+    for (std::size_t i = 0; i < plan.nodes.size(); ++i) {
+      assign_range(plan, plan.nodes[i], contents.kernels[i]);
+      const auto found = captured_.find(contents.kernels[i]);
+      if (found == captured_.end()) continue;
       for (const OpenRange& range : *found->second) {
-        if (seen.emplace(range.id, range.call).second) ++plan.openings[range.id];
+        if (seen.insert({range.id, range.call}).second) ++plan.range_calls[range.id];
       }
     }
+    plan.unlisted = range_around_children(contents);
   }
 
-  std::unordered_map<NodeId, Tag> tags_;
+  std::unordered_map<NodeId, CapturedRanges> captured_;
   std::unordered_map<Handle, std::shared_ptr<const GraphPlan>> plans_;
 };
 

@@ -1,9 +1,8 @@
-// Pairs each kernel record with the call that launched it, which knows the range.
+// Matches each kernel record with the call that launched it, which gives the kernel its range.
 #pragma once
 
 #include <autokernel/detail/cupti/api.hpp>
 #include <autokernel/detail/cupti/graphs.hpp>
-#include <autokernel/detail/cupti/launch_log.hpp>
 #include <autokernel/detail/process/events.hpp>
 #include <autokernel/detail/process/observers.hpp>
 #include <autokernel/detail/ranges/range_tree.hpp>
@@ -19,58 +18,82 @@
 AK_DETAIL_NAMESPACE_BEGIN
 namespace detail {
 
-/// Not synchronised. Holds a launch until its last record has come; if that is lost, for a while.
+struct Caller {
+  std::uint64_t time_ns;
+  std::uint32_t thread;
+  RangeId range;
+};
+
+/// The start or the end of a launch call, or the start of a copy or memset.
+struct LaunchLogEntry {
+  enum Stage : std::uint8_t { began, ran, captured, failed, transfer_began };
+
+  Handle context;
+  Handle graph;
+  Caller caller;
+  std::uint32_t correlation;
+  Stage stage;
+  bool is_graph;
+};
+
+/// Counts of kernels that have no record yet.
+struct PendingRecords {
+  std::uint64_t overdue = 0;    ///< their launch calls had returned by a given sequence number
+  std::uint64_t in_flight = 0;  ///< all others
+};
+
+/// Keeps each launch until its last record arrives, or until it expires. Not thread-safe.
 class LaunchTracker {
  public:
   LaunchTracker(const Observers& observers, std::shared_ptr<RangeTree> ranges)
       : observers_(observers), ranges_(std::move(ranges)) {}
 
-  /// Rises whenever a launch call begins or returns.
-  [[nodiscard]] std::uint64_t now() const { return clock_; }
+  /// The current sequence number, which is incremented whenever a launch call begins or returns.
+  [[nodiscard]] std::uint64_t current_sequence() const { return sequence_; }
 
-  // Announced on the way in, since a record may come before the call returns.
+  // Launches are added on entry to the call, since a record may arrive before the call returns.
   void launching_kernel(std::uint32_t correlation, const Caller& caller) {
-    announce(correlation, {clock_++, not_yet, 1, caller, nullptr});
+    add_launch(correlation, {sequence_++, not_yet, 1, caller, nullptr});
   }
 
   void launching_graph(std::uint32_t correlation, const Caller& caller,
                        const std::shared_ptr<const GraphPlan>& plan) {
-    const bool counted = plan && plan->counted;
-    announce(correlation, {clock_++, not_yet, counted ? plan->nodes.size() : 0, caller, plan});
+    const bool counted = plan && plan->has_exact_count;
+    add_launch(correlation, {sequence_++, not_yet, counted ? plan->nodes.size() : 0, caller, plan});
     may_miss_kernels_ |= !counted;
     if (counted && !plan->nodes.empty()) return;
-    open_ended_.push_back(correlation);
-    trim_open_ended();
+    expiring_.push_back(correlation);
+    erase_expired();
   }
 
-  /// Whether a kernel may be running though no record is awaited: one of a graph whose size is
-  /// unknown, or one whose record was forced out early.
+  /// Whether a kernel may be running although no record is pending. That can happen in a graph of
+  /// unknown size, or if a forced flush delivered a record before its kernel ended.
   [[nodiscard]] bool may_miss_kernels() const { return may_miss_kernels_; }
   void expect_early_records() { may_miss_kernels_ = true; }
 
   void returned(std::uint32_t correlation, LaunchLogEntry::Stage outcome, const GraphPlan* plan,
                 RangeId range) {
     const bool ran = outcome == LaunchLogEntry::ran;
-    ++clock_;
+    ++sequence_;
     if (ran && plan != nullptr) count_replays(*plan, range);
     const auto found = pending_.find(correlation);
     if (found == pending_.end()) return;
-    found->second.returned = clock_;
+    found->second.returned = sequence_;
     if (ran) return;
     observers_.notify(&Observer::launched, found->second.sequence,
-                      -static_cast<std::int64_t>(found->second.awaited));
+                      -static_cast<std::int64_t>(found->second.records_due));
     if (outcome != LaunchLogEntry::failed) return static_cast<void>(pending_.erase(found));
-    // CUPTI may yet give it a record, with no times.
-    found->second.awaited = 0;
+    // Keep the failed launch, since CUPTI may still deliver a record without times for it.
+    found->second.records_due = 0;
     found->second.has_failed = true;
-    open_ended_.push_back(correlation);
-    trim_open_ended();
+    expiring_.push_back(correlation);
+    erase_expired();
   }
 
   void record(const cupti::KernelRecord& record) {
     KernelEvent event{};
     event.name = record.name != nullptr ? record.name : "";
-    event.sequence = clock_;
+    event.sequence = sequence_;
     event.start_ns = record.start;
     event.end_ns = record.end;
     event.launch_id = record.grid_id;
@@ -89,68 +112,63 @@ class LaunchTracker {
       event.called_ns = launch.caller.time_ns;
       event.thread = launch.caller.thread;
       event.range = range_of(launch, record.graph_node);
-      event.announced = launch.awaited != 0;
-      if (event.announced && --launch.awaited == 0) pending_.erase(found);
+      event.announced = launch.records_due != 0;
+      if (event.announced && --launch.records_due == 0) pending_.erase(found);
     }
     observers_.notify(&Observer::kernel, &event);
   }
 
-  struct Awaited {
-    std::uint64_t overdue = 0;    ///< their calls had returned by `moment`
-    std::uint64_t in_flight = 0;  ///< the rest
-  };
-
-  /// Kernels without a record so far, from the launch numbered `first` on. With a `moment` of 0,
-  /// all are `in_flight`.
-  [[nodiscard]] Awaited awaited(std::uint64_t first, std::uint64_t stage) const {
-    Awaited awaited;
+  /// Covers the launches from sequence number `first` on. If `sequence` is 0, all are `in_flight`.
+  [[nodiscard]] PendingRecords pending_records(std::uint64_t first, std::uint64_t sequence) const {
+    PendingRecords pending;
     for (const auto& [correlation, launch] : pending_) {
-      if (launch.sequence < first || launch.is_written_off) continue;
-      (launch.returned <= stage ? awaited.overdue : awaited.in_flight) += launch.awaited;
+      if (launch.sequence < first || launch.is_lost) continue;
+      (launch.returned <= sequence ? pending.overdue : pending.in_flight) += launch.records_due;
     }
-    return awaited;
+    return pending;
   }
 
-  /// Stops awaiting the launches whose calls had returned by `moment`. Call it once they have all
-  /// finished and CUPTI has given up all that it has: their records are lost.
-  void write_off(std::uint64_t stage) {
+  /// Marks as lost the missing records of launches whose calls had returned by `sequence`. Call it
+  /// only once those kernels have finished and CUPTI has been flushed.
+  void mark_lost(std::uint64_t sequence) {
     for (auto& [correlation, launch] : pending_) {
-      if (launch.returned > stage || launch.awaited == 0 || launch.is_written_off) continue;
-      launch.is_written_off = true;
-      open_ended_.push_back(correlation);
+      if (launch.returned > sequence || launch.records_due == 0 || launch.is_lost) continue;
+      launch.is_lost = true;
+      expiring_.push_back(correlation);
     }
-    trim_open_ended();
+    erase_expired();
   }
 
  private:
   static constexpr std::uint64_t not_yet = std::numeric_limits<std::uint64_t>::max();
-  static constexpr std::size_t max_open_ended = 1U << 16U;
+  static constexpr std::size_t max_entries = 1U << 16U;
 
   struct Pending {
     std::uint64_t sequence;
-    std::uint64_t returned;
-    std::uint64_t awaited;
+    std::uint64_t returned;  ///< the sequence number when the call returned
+    std::uint64_t records_due;
     Caller caller;
     std::shared_ptr<const GraphPlan> plan;
-    bool is_written_off = false;
+    bool is_lost = false;
     bool has_failed = false;
   };
 
-  void trim_open_ended() {
-    for (; open_ended_.size() > max_open_ended; open_ended_.pop_front())
-      pending_.erase(open_ended_.front());
+  void erase_expired() {
+    for (; expiring_.size() > max_entries; expiring_.pop_front()) pending_.erase(expiring_.front());
   }
 
-  void announce(std::uint32_t correlation, Pending launch) {
+  void add_launch(std::uint32_t correlation, Pending launch) {
     observers_.notify(&Observer::launched, launch.sequence,
-                      static_cast<std::int64_t>(launch.awaited));
+                      static_cast<std::int64_t>(launch.records_due));
     pending_.insert_or_assign(correlation, std::move(launch));
   }
 
-  RangeNode* graft(RangeId replaying, RangeId captured) {
-    if (grafts_.size() > max_open_ended) grafts_.clear();
-    const auto [at, is_new] = grafts_.try_emplace(std::uint64_t{replaying} << 32U | captured);
-    if (is_new) at->second = ranges_->graft(replaying, captured);
+  /// Caches `RangeTree::replayed_range`.
+  RangeNode* replayed_range(RangeId replaying, RangeId captured) {
+    if (replayed_ranges_.size() > max_entries) replayed_ranges_.clear();
+    const auto [at, is_new] =
+        replayed_ranges_.try_emplace(std::uint64_t{replaying} << 32U | captured);
+    if (is_new) at->second = ranges_->replayed_range(replaying, captured);
     return at->second;
   }
 
@@ -158,25 +176,27 @@ class LaunchTracker {
     if (!launch.plan) return launch.caller.range;
     const auto listed = launch.plan->innermost.find(node);
     const bool is_listed = listed != launch.plan->innermost.end();
-    const RangeNode* grafted =
-        graft(launch.caller.range, is_listed ? listed->second : launch.plan->unlisted);
-    return grafted != nullptr ? grafted->id : launch.caller.range;
+    const RangeNode* range =
+        replayed_range(launch.caller.range,
+                       is_listed ? static_cast<RangeId>(listed->second) : launch.plan->unlisted);
+    return range != nullptr ? range->id : launch.caller.range;
   }
 
   void count_replays(const GraphPlan& plan, RangeId replaying) {
-    for (const auto& [captured, openings] : plan.openings) {
-      if (RangeNode* node = graft(replaying, captured)) node->replays += openings;
+    for (const auto& [captured, range_calls] : plan.range_calls) {
+      if (RangeNode* node = replayed_range(replaying, static_cast<RangeId>(captured)))
+        node->replays += range_calls;
     }
   }
 
   const Observers& observers_;
   std::shared_ptr<RangeTree> ranges_;
-  std::uint64_t clock_ = 0;
+  std::uint64_t sequence_ = 0;
   bool may_miss_kernels_ = false;
   std::unordered_map<std::uint32_t, Pending> pending_;
-  /// Launches that may or may not get another record. Each stays until many like it have followed.
-  std::deque<std::uint32_t> open_ended_;
-  std::unordered_map<std::uint64_t, RangeNode*> grafts_;
+  /// Launches that may never get another record, oldest first. Each expires when the queue is full.
+  std::deque<std::uint32_t> expiring_;
+  std::unordered_map<std::uint64_t, RangeNode*> replayed_ranges_;
 };
 
 }  // namespace detail

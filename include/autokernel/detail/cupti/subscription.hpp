@@ -1,7 +1,8 @@
-// Taking hold of CUPTI, which serves one tool at a time, and letting go of it.
+// Subscribes to CUPTI, which allows one tool at a time, and unsubscribes from it.
 #pragma once
 
 #include <autokernel/detail/base/clock.hpp>
+#include <autokernel/detail/base/fmt.hpp>
 #include <autokernel/detail/cupti/api.hpp>
 #include <autokernel/detail/process/process_state.hpp>
 
@@ -10,6 +11,7 @@
 #include <cstring>
 #include <string>
 #include <utility>
+#include <vector>
 
 AK_DETAIL_NAMESPACE_BEGIN
 namespace detail {
@@ -18,14 +20,14 @@ class AK_DETAIL_PER_OBJECT Subscription {
  public:
   [[nodiscard]] const cupti::Api& api() const { return api_; }
 
-  /// Returns the cause and the remedy if it fails; `close` then undoes what was done.
+  /// Returns an empty string, or the cause and remedy of a failure. After a failure, call `close`.
   std::string open(cupti::Callback callback, cupti::BufferRequest request,
                    cupti::BufferReturn give_back) {
     if (api_.library == nullptr) {
       return "CUPTI (libcupti.so.13 or .12) was not found. Install the CUDA Toolkit's cuda-cupti "
              "package, or add its folder to LD_LIBRARY_PATH.";
     }
-    // Still set if CUPTI would not let go last time.
+    // The handle is still set if the last unsubscribe failed.
     if (handle_ != nullptr) api_.unsubscribe(handle_);
     char holder[128] = {};
     cupti::SubscriberParameters parameters{sizeof parameters, "autokernel", holder,
@@ -34,10 +36,10 @@ class AK_DETAIL_PER_OBJECT Subscription {
     if (status == missing_function) status = api_.subscribe(&handle_, callback, nullptr);
     if (status != 0) handle_ = nullptr;
     if (status == cupti::held_by_another) {
-      // torch.profiler, which gives no name, is "CUPTI for <not provided>".
+      // A tool that gives no name, such as torch.profiler, appears as "CUPTI for <not provided>".
       const bool is_named = holder[0] != '\0' && std::strchr(holder, '<') == nullptr;
-      return std::string("CUPTI is held by ") + (is_named ? holder : "another tool") +
-             ". Run without that tool to get times.";
+      return fmt::format("CUPTI is held by {}. Run without that tool to get times.",
+                         is_named ? holder : "another tool");
     }
     if (status != 0) return failed(api_.subscribe.name(), status);
     if (another_tool_traces())
@@ -46,31 +48,33 @@ class AK_DETAIL_PER_OBJECT Subscription {
     return enable(request, give_back);
   }
 
-  /// Records are one setting for the whole process, and a tool can take them without subscribing.
-  /// torch.profiler does, and sets a clock of its own as it does so.
+  /// Whether another tool has redirected the activity records. Their callbacks are process-wide,
+  /// and a tool can replace them without subscribing. torch.profiler does so, and replaces the
+  /// timestamp callback too, which is how we notice.
   [[nodiscard]] bool has_lost_records() const { return can_check_clock_ && !has_our_clock(); }
 
-  [[nodiscard]] bool has_newer_records() const { return version_ >= cupti::version_of_cuda_12_8; }
+  [[nodiscard]] bool has_cuda_12_8_records() const {
+    return version_ >= cupti::version_of_cuda_12_8;
+  }
 
-  /// Whether the records' times are those of `steady_ns`. Any thread may ask.
+  /// Whether the records' timestamps come from `steady_ns`. Thread-safe.
   [[nodiscard]] bool shares_clock() const {
     return clock_status_.load(std::memory_order_relaxed) == 0;
   }
 
-  /// If they are not: what that costs, the cause and the remedy.
+  /// The warning for when they do not.
   [[nodiscard]] std::string clock_failure() const {
-    return "The wall time and the GPU's waits for the host are unknown, and a timeline's kernels "
-           "do "
-           "not line up with its ranges: " +
+    return "The wall time and the time that the GPU waited for the host are unknown, and a "
+           "timeline's kernels do not line up with its ranges: " +
            failed(api_.set_clock.name(), clock_status_);
   }
 
-  /// Without cuptiFinalize, which races with other threads' CUDA calls.
+  /// Does not call cuptiFinalize, which races with other threads' CUDA calls.
   void close() {
     if (handle_ == nullptr) return;
     if (std::exchange(has_records_, false) && !has_lost_records()) {
       for (const std::uint32_t kind : record_kinds) api_.disable_records(kind);
-      if (has_newer_records()) api_.disable_records(cupti::context_kind);
+      if (has_cuda_12_8_records()) api_.disable_records(cupti::context_kind);
       api_.flush(cupti::forced_flush);
     }
     can_check_clock_ = false;
@@ -78,11 +82,11 @@ class AK_DETAIL_PER_OBJECT Subscription {
   }
 
  private:
-  // With kernels alone, CUPTI silently loses records of graphs that hold copies.
+  // If only kernel records are enabled, CUPTI silently loses those of graphs that contain copies.
   static constexpr std::uint32_t record_kinds[] = {cupti::kernel_kind, cupti::copy_kind,
                                                    cupti::memset_kind, cupti::peer_copy_kind};
 
-  /// An older CUPTI may not know the later ones.
+  /// An older CUPTI may reject callback ids above this one.
   static constexpr std::uint32_t last_hook_of_cuda_12_0 = 696;
 
   static std::uint64_t clock() {
@@ -90,13 +94,14 @@ class AK_DETAIL_PER_OBJECT Subscription {
     return steady_ns();
   }
 
+  /// Reads a timestamp through CUPTI, to see whether it still calls `clock`.
   [[nodiscard]] bool has_our_clock() const {
     clock_was_read = false;
     std::uint64_t time_ns = 0;
     return api_.read_clock(&time_ns) != 0 || clock_was_read;
   }
 
-  /// CUPTI does not say what is enabled, but it refuses to trace kernels in two ways at once.
+  /// CUPTI has no query for this, but it refuses serial tracing while concurrent tracing is on.
   [[nodiscard]] bool another_tool_traces() const {
     if (has_our_clock()) return false;
     const int status = api_.enable_records(cupti::serial_kernel_kind);
@@ -104,19 +109,25 @@ class AK_DETAIL_PER_OBJECT Subscription {
     return status == cupti::not_compatible;
   }
 
-  /// Without these, a copy belongs to the step in which it runs.
-  void enable_transfer_callbacks() const {
-    constexpr std::uint32_t most_ids = 2048;
-    for (std::uint32_t id = 1; id < most_ids; ++id) {
+  /// These callbacks attribute a copy to the step that issued it, not the one in which it ran.
+  void enable_transfer_callbacks() {
+    if (transfer_ids_.empty()) find_transfer_ids();
+    for (const std::uint32_t id : transfer_ids_)
+      api_.enable_callback(1, handle_, cupti::driver_domain, id);
+  }
+
+  void find_transfer_ids() {
+    constexpr std::uint32_t max_ids = 2048;
+    for (std::uint32_t id = 1; id < max_ids; ++id) {
       const char* name = nullptr;
       if (api_.callback_name(cupti::driver_domain, id, &name) != 0 || name == nullptr) continue;
       if (std::strncmp(name, "cuMemcpy", 8) == 0 || std::strncmp(name, "cuMemset", 8) == 0)
-        api_.enable_callback(1, handle_, cupti::driver_domain, id);
+        transfer_ids_.push_back(id);
     }
   }
 
   [[nodiscard]] std::string failed(const char* call, int status) const {
-    return call + (" failed with " + api_.describe(status)) +
+    return api_.failure_text(call, status) +
            ". Check that CUPTI is no newer than the driver, and supports this GPU.";
   }
 
@@ -146,7 +157,7 @@ class AK_DETAIL_PER_OBJECT Subscription {
       const int status = api_.enable_records(kind);
       if (status != 0) return failed(api_.enable_records.name(), status);
     }
-    if (has_newer_records()) api_.enable_and_dump(cupti::context_kind);
+    if (has_cuda_12_8_records()) api_.enable_and_dump(cupti::context_kind);
     return {};
   }
 
@@ -154,6 +165,7 @@ class AK_DETAIL_PER_OBJECT Subscription {
 
   cupti::Api api_;
   Handle handle_ = nullptr;
+  std::vector<std::uint32_t> transfer_ids_;  ///< callback ids of the copy and memset functions
   std::atomic<int> clock_status_{0};
   std::atomic<std::uint32_t> version_{0};
   std::atomic<bool> can_check_clock_{false};

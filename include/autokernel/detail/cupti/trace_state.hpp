@@ -1,95 +1,105 @@
-// What the sink has learnt from CUPTI since tracing began.
+// What the tracer has learned from CUPTI since tracing began.
 #pragma once
 
+#include <autokernel/detail/base/small_set.hpp>
 #include <autokernel/detail/cuda/contexts.hpp>
 #include <autokernel/detail/cuda/driver.hpp>
 #include <autokernel/detail/cupti/api.hpp>
 #include <autokernel/detail/cupti/graphs.hpp>
-#include <autokernel/detail/cupti/launch_log.hpp>
 #include <autokernel/detail/cupti/launches.hpp>
 #include <autokernel/detail/cupti/transfers.hpp>
 #include <autokernel/detail/process/observers.hpp>
 #include <autokernel/detail/ranges/range_tree.hpp>
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
-#include <map>
 #include <memory>
-#include <set>
-#include <utility>
+#include <mutex>
+#include <optional>
 #include <vector>
 
 AK_DETAIL_NAMESPACE_BEGIN
 namespace detail {
 
-/// CUPTI's numbers of a context and of a stream in it.
-using StreamSet = std::set<std::pair<std::uint32_t, std::uint32_t>>;
+/// Pairs of CUPTI's context id and stream id.
+using StreamSet = IntegerPairSet;
 
-/// Not synchronised.
+/// Not thread-safe.
 class TraceState {
  public:
   TraceState(const Observers& observers, const std::shared_ptr<RangeTree>& ranges)
       : launches(observers, ranges), observers_(observers), transfers_(observers) {}
 
-  void add(const LaunchLogEntry& note) {
-    const auto plan = note.is_graph ? graphs.plan_of(note.graph) : nullptr;
-    if (note.stage == LaunchLogEntry::transfer_began) {
-      transfers_.called(note.correlation, note.caller.time_ns);
-    } else if (note.stage != LaunchLogEntry::began) {
-      launches.returned(note.correlation, note.stage, plan.get(), note.caller.range);
-    } else if (note.is_graph) {
-      add_context(contexts, note.context);
-      transfers_.called(note.correlation, note.caller.time_ns);
-      launches.launching_graph(note.correlation, note.caller, plan);
+  void add(const LaunchLogEntry& entry) {
+    const auto plan = entry.is_graph ? graphs.plan_of(entry.graph) : nullptr;
+    if (entry.stage == LaunchLogEntry::transfer_began) {
+      transfers_.called(entry.correlation, entry.caller.time_ns);
+    } else if (entry.stage != LaunchLogEntry::began) {
+      launches.returned(entry.correlation, entry.stage, plan.get(), entry.caller.range);
+    } else if (entry.is_graph) {
+      add_context(contexts, entry.context);
+      transfers_.called(entry.correlation, entry.caller.time_ns);
+      launches.launching_graph(entry.correlation, entry.caller, plan);
     } else {
-      add_context(contexts, note.context);
-      launches.launching_kernel(note.correlation, note.caller);
+      add_context(contexts, entry.context);
+      launches.launching_kernel(entry.correlation, entry.caller);
     }
   }
 
-  /// Copies on `own_streams` are left out. `is_newer` is `Subscription::has_newer_records`.
-  void add_record(const void* bytes, const StreamSet& own_streams, bool is_newer) {
-    const auto kind = read<std::uint32_t>(bytes);
-    if (kind == cupti::kernel_kind) {
-      const auto record = read<cupti::KernelRecord>(bytes);
-      if (!transfers_.record_if_transfer(record)) launches.record(record);
-    } else if (kind == cupti::copy_kind || kind == cupti::memset_kind ||
-               kind == cupti::peer_copy_kind) {
-      using Record = cupti::TransferRecord;
-      const bool is_whole = kind == cupti::copy_kind && is_newer;
-      const auto record =
-          read<Record>(bytes, is_whole ? sizeof(Record) : offsetof(Record, unread_b));
-      if (own_streams.count({record.context, record.stream}) == 0) transfers_.record(record);
-    } else if (kind == cupti::context_kind && is_newer) {
-      const auto record = read<cupti::ContextRecord>(bytes);
-      context_sms_[record.context] = record.is_green != 0 ? record.sms : 0;
+  /// Skips copies on `own_streams`. `is_newer` is `Subscription::has_cuda_12_8_records`.
+  void add_records(const void* const* records, std::size_t count, const StreamSet& own_streams,
+                   bool is_newer) {
+    bool has_unknown_bytes = false;
+    for (std::size_t i = 0; i < count; ++i) {
+      const auto kind = read<std::uint32_t>(records[i]);
+      if (kind == cupti::kernel_kind) {
+        const auto record = read<cupti::KernelRecord>(records[i]);
+        const bool is_transfer = transfers_.record_if_transfer(record);
+        if (!is_transfer) launches.record(record);
+        has_unknown_bytes |= is_transfer;
+      } else if (kind == cupti::copy_kind || kind == cupti::memset_kind ||
+                 kind == cupti::peer_copy_kind) {
+        using Record = cupti::TransferRecord;
+        const bool has_all_fields = kind == cupti::copy_kind && is_newer;
+        const auto record =
+            read<Record>(records[i], has_all_fields ? sizeof(Record) : offsetof(Record, unread_b));
+        if (own_streams.count({record.context, record.stream}) == 0) transfers_.record(record);
+      } else if (kind == cupti::context_kind && is_newer) {
+        const auto record = read<cupti::ContextRecord>(records[i]);
+        context_sms_[record.context] = record.is_green != 0 ? record.sms : 0;
+      }
+    }
+    if (has_unknown_bytes) {
+      observers_.report(
+          "The bytes of some copies in CUDA graphs are unknown, and not counted. Start the session "
+          "before those graphs are instantiated.");
     }
   }
 
   void context_created(Handle context) {
     add_context(contexts, context);
-    created.insert(context);
+    add_context(created, context);
   }
 
   void context_destroyed(Handle context) {
-    contexts.erase(std::remove(contexts.begin(), contexts.end(), context), contexts.end());
-    created.erase(context);
+    erase_first(contexts, context);
+    erase_first(created, context);
   }
 
-  void send_contexts() const {
+  void notify_contexts() const {
     for (const auto& [context, sms] : context_sms_)
-      observers_.notify(&Observer::context, context, sms);
+      observers_.notify(&Observer::context, static_cast<std::uint32_t>(context),
+                        static_cast<std::uint32_t>(sms));
   }
 
   LaunchTracker launches;
   Graphs graphs;
   std::vector<Handle> contexts;
-  std::set<Handle> created;  ///< those of them that are newer than the tracing
-  std::multiset<Handle> capturing;
-  bool has_older_capture = false;  ///< it began before the tracing, and a launch gave it away
-  bool had_no_graphs = false;      ///< when the tracing began, and so no capture
+  std::vector<Handle> created;     ///< the contexts that were created while tracing
+  std::vector<Handle> capturing;   ///< streams; a per-thread default stream can be here many times
+  bool has_older_capture = false;  ///< a captured launch revealed one that began before tracing
+  bool had_no_graphs = false;      ///< no graph, and so no capture, is older than tracing
 
  private:
   template <class Record>
@@ -101,7 +111,68 @@ class TraceState {
 
   const Observers& observers_;
   TransferTracker transfers_;
-  std::map<std::uint32_t, std::uint32_t> context_sms_;
+  IntegerMap context_sms_;  ///< by context id; 0 unless it is a green context
+};
+
+/// Thread-safe. The observers' lock guards the state, and is held while records are processed. So
+/// that launches need not wait for it, they append to a log, which the next `lock` processes.
+class SharedTraceState {
+ public:
+  explicit SharedTraceState(const Observers& observers) : observers_(observers) {}
+
+  void start(const std::shared_ptr<RangeTree>& ranges) {
+    const auto held = observers_.lock();
+    take_log();  // discards entries that came too late for the previous session
+    state_.emplace(observers_, ranges);
+  }
+
+  void stop() {
+    const auto held = observers_.lock();
+    state_.reset();
+  }
+
+  /// A pointer to the state that holds the lock. Null while tracing is off.
+  struct Locked {
+    explicit operator bool() const { return state != nullptr; }
+    TraceState* operator->() const { return state; }
+
+    std::unique_lock<std::recursive_mutex> held;
+    TraceState* state;
+  };
+
+  /// Processes the log first, so that each launch sees the graphs as they were when it was made.
+  Locked lock() {
+    Locked locked{observers_.lock(), state_ ? &*state_ : nullptr};
+    for (const LaunchLogEntry& entry : take_log()) {
+      if (locked) locked->add(entry);
+    }
+    return locked;
+  }
+
+  void log(const LaunchLogEntry& entry) {
+    std::unique_lock<std::mutex> appending(log_mutex_);
+    log_.push_back(entry);
+    if (log_.size() < max_log_entries) return;
+    appending.unlock();
+    lock();  // which empties the log
+  }
+
+ private:
+  /// Reached only if no records arrive, as when launches fail, or if very many threads launch.
+  static constexpr std::size_t max_log_entries = std::size_t{1} << 17U;
+
+  const std::vector<LaunchLogEntry>& take_log() {
+    taken_.clear();
+    const std::lock_guard<std::mutex> taking(log_mutex_);
+    log_.swap(taken_);
+    return taken_;
+  }
+
+  const Observers& observers_;
+  std::mutex log_mutex_;  ///< guards `log_`; the observers' lock guards the members after it
+  std::vector<LaunchLogEntry> log_;
+  std::vector<LaunchLogEntry> taken_;
+  std::optional<TraceState> state_;
 };
 
 }  // namespace detail

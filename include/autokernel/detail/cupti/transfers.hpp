@@ -1,7 +1,8 @@
-// Pairs each record of a copy or memset with the call that began it, which knows its step.
+// Matches each copy or memset record with the call that issued it, whose time gives its step.
 #pragma once
 
 #include <autokernel/detail/cupti/api.hpp>
+#include <autokernel/detail/cupti/graphs.hpp>
 #include <autokernel/detail/process/events.hpp>
 #include <autokernel/detail/process/observers.hpp>
 
@@ -10,17 +11,16 @@
 #include <cstdint>
 #include <deque>
 #include <string_view>
-#include <unordered_map>
 
 AK_DETAIL_NAMESPACE_BEGIN
 namespace detail {
 
-/// Not synchronised.
+/// Not thread-safe.
 class TransferTracker {
  public:
   explicit TransferTracker(const Observers& observers) : observers_(observers) {}
 
-  /// A copy, a memset or a graph launch. Any of them may leave any number of records.
+  /// Call it for a copy, a memset or a graph launch. Each may produce any number of records.
   void called(std::uint32_t correlation, std::uint64_t time_ns) {
     called_ns_[correlation] = time_ns;
     calls_.push_back(correlation);
@@ -36,8 +36,9 @@ class TransferTracker {
           std::max<std::uint64_t>(record.copies, 1)});
   }
 
-  /// The driver runs some small copies and memsets of a graph as kernels of its own, such as
-  /// memcpy32_post, and CUPTI may report those. False if this is not one.
+  /// The driver runs some small copies and memsets of a graph as internal kernels, such as
+  /// memcpy32_post, and CUPTI may report those. Records one as a transfer of 0 bytes. Returns false
+  /// if `record` is an ordinary kernel.
   [[nodiscard]] bool record_if_transfer(const cupti::KernelRecord& record) const {
     const std::string_view name =
         record.graph_node != 0 && record.name != nullptr ? record.name : "";
@@ -48,9 +49,7 @@ class TransferTracker {
       return false;
     send({verb == "memset" ? "memset" : "memcpy", 0, record.start, record.end, record.device,
           record.stream, called_ns(record.correlation), 1});
-    observers_.report(
-        "The bytes of some copies in CUDA graphs are unknown, and not counted. Start the session "
-        "before those graphs are instantiated.");
+
     return true;
   }
 
@@ -65,8 +64,8 @@ class TransferTracker {
   void send(const TransferEvent& event) const { observers_.notify(&Observer::transfer, &event); }
 
   const Observers& observers_;
-  std::unordered_map<std::uint32_t, std::uint64_t> called_ns_;  ///< by correlation id
-  std::deque<std::uint32_t> calls_;                             ///< oldest first
+  IntegerMap called_ns_;             ///< by correlation id
+  std::deque<std::uint32_t> calls_;  ///< oldest first
 };
 
 }  // namespace detail

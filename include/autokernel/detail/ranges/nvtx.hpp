@@ -1,7 +1,8 @@
-// Ranges in NVTX's domain "autokernel", for Nsight Systems and other tools.
+// Sends ranges to the NVTX domain "autokernel", for Nsight Systems and other tools.
 //
-// Only some of a program's translation units may have NVTX's headers on their include path. Those
-// that do define a weak table of functions; all read it, and the linker leaves it null if none did.
+// NVTX's headers may be on the include path of only some of a program's translation units. Those
+// define a weak table of functions. All units read the table, and its address is null if none
+// defined it.
 #pragma once
 
 #include <autokernel/detail/process/process_state.hpp>
@@ -17,7 +18,7 @@ struct NvtxApi {
   void (*pop)(void* domain);
 };
 
-/// Per object, as NVTX's own state is.
+/// Each shared object has its own, as it has its own NVTX state.
 AK_DETAIL_PER_OBJECT __attribute__((weak)) extern const NvtxApi nvtx_api;
 
 struct NvtxDomain {
@@ -25,12 +26,12 @@ struct NvtxDomain {
   void* handle;
 };
 
-/// Null until this object has looked for a tool and found none. Then it is the hub, so that one
-/// load tells an idle range both.
+/// Null until this object has looked for an NVTX tool and found none. From then on it points to the
+/// process state, so that a range with no sink learns both facts from one load.
 AK_DETAIL_PER_OBJECT inline const ProcessState* state_without_nvtx = nullptr;
 
 AK_DETAIL_PER_OBJECT inline NvtxDomain probe_nvtx() {
-  // Through a volatile, or a compiler that sees the definition warns that it cannot be null.
+  // Without `volatile`, a compiler that sees the definition warns that it cannot be null.
   const NvtxApi* volatile api = &nvtx_api;
   void* handle = api == nullptr ? nullptr : api->create_domain("autokernel");
   if (handle == nullptr) store_shared(state_without_nvtx, &process_state());
@@ -46,7 +47,7 @@ AK_DETAIL_PER_OBJECT inline const NvtxDomain* nvtx_domain() {
 }  // namespace detail
 AK_DETAIL_NAMESPACE_END
 
-// NVTX 3 refuses to follow NVTX 2 into a translation unit.
+// NVTX 3's header does not compile after NVTX 2's.
 #if __has_include(<nvtx3/nvToolsExt.h>) && !defined(AUTOKERNEL_DISABLE) && \
     !defined(NVTX_DISABLE) && !defined(NVTX_NO_IMPL) && (!defined(NVTX_VERSION) || NVTX_VERSION >= 3)
 #include <nvtx3/nvToolsExt.h>

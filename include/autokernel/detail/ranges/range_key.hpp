@@ -1,39 +1,40 @@
-// A range's name before it is spelt: words that are quick to write and to compare. Shared objects
-// pass these to each other, so their form is part of the hub's interface.
+// A range's name before it is formatted: 64-bit words that are quick to write and to compare.
+// Shared objects pass keys to each other, so AK_DETAIL_INTERFACE_VERSION covers their layout.
 #pragma once
 
 #include <autokernel/detail/base/config.hpp>
 
+#include <charconv>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
 #include <string_view>
 
-/// For the few functions through which a shape must pass in registers.
+/// For the few functions that must be inlined for a shape to stay in registers.
 #define AK_DETAIL_ALWAYS_INLINE __attribute__((always_inline)) inline
 
 AK_DETAIL_NAMESPACE_BEGIN
 namespace detail {
 
-/// A key is a row of tokens. Each starts with a word that has its kind in the low byte, and a
-/// number in the rest. Commas go without saying.
+/// A key is a sequence of tokens. Each starts with a word that has the token's kind in its low byte
+/// and a number in the other bytes. The commas between items are not stored.
 enum class KeyToken : std::uint8_t {
-  // Texts of that many bytes, which follow, padded with zeros to whole words.
-  title,  ///< puts all the rest in square brackets
+  // The number is the length of a text, which follows, padded with zeros to whole words.
+  title,  ///< the rest of the key is formatted in square brackets
   label,
   suffix,
   // The number is the character.
   opening,
   closing,
-  extent,  ///< the next word
-  tensor,  ///< plus its rank. The number is its packed dtype, and the extents follow
+  extent,  ///< the value is in the next word
+  tensor,  ///< the rank is added to this kind; the number is the packed dtype; extents follow
 };
 
 constexpr std::uint64_t key_token(KeyToken kind, std::uint64_t number) {
   return number << 8U | static_cast<std::uint64_t>(kind);
 }
 
-/// A name of up to seven bytes, none of them zero, as a token's number. Else 0.
+/// Packs a name of up to seven non-zero bytes into a token's number. Returns 0 for any other name.
 constexpr std::uint64_t pack_name(std::string_view name) {
   std::uint64_t packed = 0;
   for (std::size_t at = 0; at < name.size(); ++at) {
@@ -45,7 +46,7 @@ constexpr std::uint64_t pack_name(std::string_view name) {
 
 constexpr std::size_t words_for(std::size_t bytes) { return (bytes + 7) / 8; }
 
-/// Where a key is put together: on the stack, unless it has some ninety tensors.
+/// Builds a key. It allocates only if the key has more than about ninety tensors.
 class RangeKey {
  public:
   RangeKey() {}  // NOLINT(modernize-use-equals-default): `{}` would then clear all of `local_`
@@ -59,7 +60,7 @@ class RangeKey {
   [[nodiscard]] std::size_t size() const { return static_cast<std::size_t>(end_ - begin_); }
   void shrink_to(std::size_t size) { end_ = begin_ + size; }
 
-  /// Makes room for this many words, which count once `end_at` has been told.
+  /// Returns space for `words` more words. They become part of the key when `end_at` is called.
   AK_DETAIL_ALWAYS_INLINE std::uint64_t* reserve(std::size_t words) {
     if (static_cast<std::size_t>(limit_ - end_) < words) grow(words);
     return end_;
@@ -83,7 +84,7 @@ class RangeKey {
     for_each_word(text, [&](std::uint64_t next) { *word++ = next; });
   }
 
-  /// As one text, so that equal names have equal keys.
+  /// Adds the two parts as one text, so that equal names have equal keys.
   AK_DETAIL_ALWAYS_INLINE void add(KeyToken kind, std::string_view first, std::string_view second) {
     std::uint64_t* word = start_text(kind, first.size() + second.size());
     for_each_word(first, [&](std::uint64_t next) { *word++ = next; });
@@ -112,9 +113,9 @@ class RangeKey {
     return value;
   }
 
-  /// One to seven bytes, by loads that may overlap: a call to memcpy costs several times as much.
+  /// Reads one to seven bytes with overlapping loads, which is several times faster than memcpy.
   static std::uint64_t last_word(const char* bytes, std::size_t size) {
-    static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "as every host of CUDA is");
+    static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "every CUDA host is little-endian");
     if (size >= 4) {
       return read_as<std::uint32_t>(bytes) | read_as<std::uint32_t>(bytes + size - 4)
                                                  << 8 * (size - 4);
@@ -123,7 +124,7 @@ class RangeKey {
     return byte(0) | byte(size / 2) | byte(size - 1);
   }
 
-  /// Returns where its bytes go.
+  /// Adds a text token, and returns the address at which to write the text.
   std::uint64_t* start_text(KeyToken kind, std::size_t bytes) {
     std::uint64_t* token = reserve(1 + words_for(bytes));
     *token = key_token(kind, bytes);
@@ -151,18 +152,12 @@ class RangeKey {
 
 template <class Text>
 void format_extent(Text& out, std::uint64_t extent) {
-  const bool is_negative = extent >> 63U != 0;
   char digits[20];
-  char* first = digits + sizeof digits;
-  std::uint64_t rest = is_negative ? 0 - extent : extent;
-  do {
-    *--first = static_cast<char>('0' + rest % 10);
-  } while ((rest /= 10) != 0);
-  if (is_negative) out.push_back('-');
-  while (first != digits + sizeof digits) out.push_back(*first++);
+  out.append(digits,
+             std::to_chars(digits, digits + sizeof digits, static_cast<std::int64_t>(extent)).ptr);
 }
 
-/// Appends the name that a key stands for to a string or a buffer.
+/// Appends a key's name to a string or a buffer.
 template <class Text>
 void format_key(Text& out, const std::uint64_t* key, std::size_t size) {
   bool has_title = false;

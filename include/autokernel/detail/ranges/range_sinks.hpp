@@ -1,4 +1,4 @@
-// Who hears of a range: the session, an NVTX tool and the listeners.
+// Sends a range to its sinks: the recorder, an NVTX tool and the listeners.
 #pragma once
 
 #include <autokernel/detail/process/listeners.hpp>
@@ -14,11 +14,12 @@
 AK_DETAIL_NAMESPACE_BEGIN
 namespace detail {
 
-/// Those who were active as a range opened. The same ones hear it close, whatever has changed.
+/// The sinks that were active when a range opened. The same ones receive its end, even if they have
+/// become inactive since.
 class RangeSinks {
  public:
-  /// False if `gather()` would surely find nobody. These few loads are all that an idle range
-  /// costs.
+  /// False if `gather()` is certain to find no sink. These few loads are the whole cost of a range
+  /// while nothing is recording.
   AK_DETAIL_PER_OBJECT static bool possible() {
     const ProcessState* shared = load_shared(state_without_nvtx);
     return shared == nullptr ||
@@ -26,7 +27,7 @@ class RangeSinks {
             reinterpret_cast<std::uintptr_t>(load_shared(shared->listeners))) != 0;
   }
 
-  /// Sets the members, which have no initial values: call it before any function below.
+  /// Finds the active sinks. Call it first, since the members are otherwise uninitialized.
   AK_DETAIL_PER_OBJECT AK_DETAIL_ALWAYS_INLINE void gather() {
     const ProcessState& shared = process_state();
     recorder_ = load_shared(shared.recording) != 0 ? load_shared(shared.recorder) : nullptr;
@@ -41,7 +42,7 @@ class RangeSinks {
     return recorder_ == nullptr && nvtx_ == nullptr && listeners_ == 0;
   }
 
-  /// The audience is not `empty()`.
+  /// Must not be called if `empty()`.
   void push(const RangeKey& key) {
     if (nvtx_ != nullptr || listeners_ != 0) return push_with_name(key);
     token_ = recorder_->open_range(key.data(), key.size());
@@ -64,7 +65,7 @@ class RangeSinks {
     if (nvtx_ != nullptr) nvtx_->api->pop(nvtx_->handle);
   }
 
-  /// A session knows a range by its key, so only the others pay for its name.
+  /// The recorder needs only the key, so the name is formatted only for NVTX and the listeners.
   __attribute__((noinline)) void push_with_name(const RangeKey& key) {
     NameBuffer name;
     format_key(name, key.data(), key.size());

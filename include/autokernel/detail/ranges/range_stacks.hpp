@@ -1,6 +1,7 @@
 // The ranges that are open on each thread.
 #pragma once
 
+#include <autokernel/detail/base/small_set.hpp>
 #include <autokernel/detail/process/process_state.hpp>
 #include <autokernel/detail/process/recorder_api.hpp>
 #include <autokernel/detail/ranges/range_tree.hpp>
@@ -8,7 +9,6 @@
 #include <pthread.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
@@ -20,38 +20,38 @@
 AK_DETAIL_NAMESPACE_BEGIN
 namespace detail {
 
-/// One opening of a range. No other opening of it has the same `call`.
+/// One call of a range. `call` is unique among the calls of that range.
 struct OpenRange {
   RangeId id;
   std::uint64_t call;
 };
 
-/// At most one, which must outlive every thread that uses it. Each function acts on the calling
-/// thread's stack.
+/// Only one instance may exist, and it must outlive every thread that uses it. Each function acts
+/// on the calling thread's stack.
 class AK_DETAIL_PER_OBJECT RangeStacks {
  public:
-  // A key owns the stacks, since ranges in static destructors come after the main thread's
-  // thread_local objects are destroyed.
+  // A pthread key owns the stacks, since static destructors can open ranges after the main thread's
+  // thread_local objects have been destroyed.
   RangeStacks() { usable_ = pthread_key_create(&key_, end_thread) == 0; }
 
-  /// Starts on a new tree, or on none. Of the ranges that are open now, those with a token move to
-  /// the next tree, and the others are forgotten.
+  /// Switches to a new tree, or to none. Open ranges that have a token move to the next tree; the
+  /// others are dropped.
   void use(std::shared_ptr<RangeTree> tree) {
     const std::lock_guard<std::mutex> lock(mutex_);
     tree_ = std::move(tree);
     ++generation_;
-    met_unrecorded_ = false;
+    saw_unrecorded_ = false;
   }
 
   /// Returns the token for `close`, or 0 if there is nothing to close. Without `has_token`, `pop`
   /// closes the range.
   std::uint64_t push(const std::uint64_t* key, std::size_t size, bool has_token) {
     Stack* stack = own_stack;
-    if (stack == nullptr || is_stale(*stack)) stack = renew(stack);
+    if (stack == nullptr || is_stale(*stack)) stack = refresh(stack);
     if (stack == nullptr || !stack->tree) return 0;
     RangeTree& tree = *stack->tree;
     RangeNode& parent = stack->open.empty() ? tree.root() : *stack->open.back().node;
-    RangeNode*& node = stack->followers[stack->latest % follower_count];
+    RangeNode*& node = stack->predicted_next[stack->latest % prediction_slots];
     if (node == nullptr || !node->is(parent, key, size)) node = &tree.child(parent, key, size);
     stack->latest = node->id;
     const std::uint64_t token = has_token ? stack->number << 32U | ++stack->tokens : 0;
@@ -59,11 +59,11 @@ class AK_DETAIL_PER_OBJECT RangeStacks {
     return token;
   }
 
-  /// Closes the innermost range that has no token. Returns as `close` does.
+  /// Closes the innermost range that has no token. Returns the same count as `close`.
   static unsigned pop() { return own_stack != nullptr ? own_stack->remove(0) : 0; }
 
-  /// In any order, and on any thread. Returns how many marked ranges of the calling thread have
-  /// ended: one that is closed out of order takes the marks of those inside it along.
+  /// Closes a range, in any order and on any thread. Returns how many of the calling thread's
+  /// marked ranges have ended. An out-of-order close also counts, and unmarks, the inner ranges.
   unsigned close(std::uint64_t token) {
     Stack* stack = own_stack;
     if (stack != nullptr && stack->number == token >> 32U) return stack->remove(token);
@@ -71,10 +71,10 @@ class AK_DETAIL_PER_OBJECT RangeStacks {
     return 0;
   }
 
-  /// Whether `innermost` was asked inside a range that began before the recording.
-  [[nodiscard]] bool met_unrecorded_range() const { return met_unrecorded_; }
+  /// Whether `innermost` was called inside a range that opened before recording began.
+  [[nodiscard]] bool saw_unrecorded_range() const { return saw_unrecorded_; }
 
-  /// Marks the innermost range, and returns it.
+  /// Marks the innermost range as being on a timeline, and returns it.
   [[nodiscard]] RangeId mark() {
     Stack* stack = current();
     if (stack == nullptr || stack->open.empty()) return no_range;
@@ -83,7 +83,7 @@ class AK_DETAIL_PER_OBJECT RangeStacks {
   }
 
   [[nodiscard]] RangeId innermost() {
-    if (unrecorded_ranges > 0 && !met_unrecorded_) met_unrecorded_ = true;
+    if (unrecorded_ranges > 0 && !saw_unrecorded_) saw_unrecorded_ = true;
     const Stack* stack = current();
     return stack != nullptr && !stack->open.empty() ? stack->open.back().node->id : no_range;
   }
@@ -95,8 +95,8 @@ class AK_DETAIL_PER_OBJECT RangeStacks {
     if (node.id != other_range) node.declare(flops, bytes, dtype);
   }
 
-  /// The open ranges are adding to a graph.
-  void note_capture() {
+  /// Call it when a graph node is captured. Counts each open range's call as captured, once.
+  void count_capture() {
     const Stack* stack = current();
     if (stack == nullptr) return;
     for (const Entry& entry : stack->open) {
@@ -104,7 +104,7 @@ class AK_DETAIL_PER_OBJECT RangeStacks {
     }
   }
 
-  /// Outermost first.
+  /// The open ranges, outermost first.
   [[nodiscard]] std::vector<OpenRange> all() {
     std::vector<OpenRange> ranges;
     if (const Stack* stack = current()) {
@@ -114,7 +114,7 @@ class AK_DETAIL_PER_OBJECT RangeStacks {
   }
 
  private:
-  static constexpr std::size_t follower_count = 1024;
+  static constexpr std::size_t prediction_slots = 1024;
 
   struct Entry {
     RangeNode* node;
@@ -123,10 +123,10 @@ class AK_DETAIL_PER_OBJECT RangeStacks {
     bool is_marked;
   };
 
-  struct alignas(64) Stack {  // shares no cache line with what other threads read
-    void leave() {
+  struct alignas(64) Stack {  // aligned to avoid false sharing
+    void leave_tree() {
       if (tree) tree->give_back(*tally);
-      for (RangeNode*& node : followers) node = nullptr;
+      for (RangeNode*& node : predicted_next) node = nullptr;
     }
 
     unsigned remove(std::uint64_t token) {
@@ -144,12 +144,12 @@ class AK_DETAIL_PER_OBJECT RangeStacks {
       for (std::size_t i = end - 1; i < open.size(); ++i)
         marks += std::exchange(open[i].is_marked, false) ? 1U : 0U;
       open.erase(open.begin() + static_cast<std::ptrdiff_t>(end - 1));
-      // A forked child records nothing, and the tree's lock may be held there for good.
+      // A forked child records nothing, and may have inherited the tree's lock locked.
       if (load_shared(process_state().recording) != 0) relink();
       return marks;
     }
 
-    /// Gives each entry the node of `tree` that is under the entries before it.
+    /// Looks up each entry's node in `tree` again, as a child of the entry before it.
     void relink() {
       RangeNode* parent = &tree->root();
       for (Entry& entry : open)
@@ -157,30 +157,30 @@ class AK_DETAIL_PER_OBJECT RangeStacks {
     }
 
     RangeStacks* owner = nullptr;
-    std::uint64_t number = 0;  ///< from 1; the high half of its tokens
+    std::uint64_t number = 0;  ///< starts at 1; the high 32 bits of this stack's tokens
     std::uint32_t tokens = 0;
-    std::atomic<std::uint64_t> generation{0};     ///< another thread resets it, to have it renewed
+    std::atomic<std::uint64_t> generation{0};     ///< another thread zeroes it to force a `refresh`
     std::vector<std::uint64_t> closed_elsewhere;  ///< guarded by the owner's mutex
     std::shared_ptr<RangeTree> tree;
-    RangeTally* tally = nullptr;  ///< the tree's
+    RangeTally* tally = nullptr;  ///< owned by the tree
     std::uint64_t tree_generation = 0;
     std::vector<Entry> open;
     RangeId latest = no_range;
-    /// By id, the range that was opened next last time. Models repeat, so this spares the look-up.
-    RangeNode* followers[follower_count] = {};
+    /// By range id, the range that was opened after it last time. Models repeat the same sequence
+    /// of ops, so this usually saves the hash look-up.
+    RangeNode* predicted_next[prediction_slots] = {};
   };
 
-  /// In a forked child the locks may be held for good. A tree that is not recording is never asked
-  /// for a tally again.
+  /// A forked child may have inherited the locks locked, so it frees nothing. The tally is returned
+  /// only while recording, since the tree hands out no more after that.
   static void end_thread(void* own) {
     auto* stack = static_cast<Stack*>(own);
     own_stack = nullptr;
     if (getpid() != stack->owner->pid_) return;
-    if (load_shared(process_state().recording) != 0) stack->leave();
+    if (load_shared(process_state().recording) != 0) stack->leave_tree();
     {
       const std::lock_guard<std::mutex> lock(stack->owner->mutex_);
-      std::vector<Stack*>& all = stack->owner->stacks_;
-      all.erase(std::find(all.begin(), all.end(), stack));
+      erase_first(stack->owner->stacks_, stack);
     }
     delete stack;
   }
@@ -191,7 +191,7 @@ class AK_DETAIL_PER_OBJECT RangeStacks {
 
   [[nodiscard]] Stack* current() {
     Stack* stack = own_stack;
-    if (stack != nullptr && is_stale(*stack)) stack = renew(stack);
+    if (stack != nullptr && is_stale(*stack)) stack = refresh(stack);
     return stack;
   }
 
@@ -204,8 +204,8 @@ class AK_DETAIL_PER_OBJECT RangeStacks {
     }
   }
 
-  /// Makes the thread's stack, or brings it up to date with the tree and with other threads.
-  __attribute__((noinline)) Stack* renew(Stack* stack) {
+  /// Creates the thread's stack, or updates it after a change of tree or a close by another thread.
+  __attribute__((noinline)) Stack* refresh(Stack* stack) {
     if (!usable_) return nullptr;
     const std::lock_guard<std::mutex> lock(mutex_);
     if (stack == nullptr) {
@@ -215,7 +215,7 @@ class AK_DETAIL_PER_OBJECT RangeStacks {
         return nullptr;
       }
       stack->owner = this;
-      stack->number = ++stacks_made_;
+      stack->number = ++stacks_created_;
       stack->open.reserve(32);
       own_stack = stacks_.emplace_back(stack);
     }
@@ -224,8 +224,9 @@ class AK_DETAIL_PER_OBJECT RangeStacks {
     stack->generation = generation_.load();
     if (std::exchange(stack->tree_generation, generation_) == generation_) return stack;
 
-    stack->leave();
-    const std::shared_ptr<RangeTree> old_tree = std::exchange(stack->tree, tree_);  // has the keys
+    stack->leave_tree();
+    // Keep the old tree alive until `relink` has read its keys.
+    const std::shared_ptr<RangeTree> old_tree = std::exchange(stack->tree, tree_);
     std::vector<Entry> kept;
     for (const Entry& entry : stack->open) {
       if (tree_ && entry.token != 0) kept.push_back({entry.node, entry.call, entry.token, false});
@@ -242,10 +243,10 @@ class AK_DETAIL_PER_OBJECT RangeStacks {
   pthread_key_t key_{};
   bool usable_;
   pid_t pid_ = getpid();
-  std::atomic<bool> met_unrecorded_{false};
+  std::atomic<bool> saw_unrecorded_{false};
   std::mutex mutex_;
   std::vector<Stack*> stacks_;
-  std::uint64_t stacks_made_ = 0;
+  std::uint64_t stacks_created_ = 0;
   std::shared_ptr<RangeTree> tree_;
   std::atomic<std::uint64_t> generation_{1};
 };

@@ -1,4 +1,4 @@
-// Every distinct stack of ranges seen while recording, numbered, and how often each was opened.
+// Numbers every distinct stack of ranges seen while recording, and counts the calls of each.
 #pragma once
 
 #include <autokernel/detail/process/events.hpp>
@@ -25,7 +25,7 @@ struct RangeNode {
            std::memcmp(key.data(), words, size * sizeof *words) == 0;
   }
 
-  /// What is not a sensible amount counts as unknown.
+  /// Adds declared work. Ignores an amount that is not positive, is NaN or is absurdly large.
   void declare(double more_flops, double more_bytes, std::uint64_t more_dtype) {
     const auto add = [](std::atomic<double>& sum, double more) {
       if (!(more > 0 && more < 0x1p64)) return false;
@@ -46,14 +46,14 @@ struct RangeNode {
   const std::vector<std::uint64_t> key;
   std::atomic<std::uint64_t> replays{0};
   std::atomic<std::uint64_t> captures{0};
-  std::atomic<std::uint64_t> captured_call{0};  ///< the latest
+  std::atomic<std::uint64_t> captured_call{0};  ///< the last call that `captures` counted
   std::atomic<double> flops{0};
   std::atomic<double> bytes{0};
   std::atomic<std::uint64_t> dtype{0};
 };
 
-/// One thread's calls of each range, so that threads share nothing that they write. It passes to
-/// another thread when its own ends.
+/// One thread's call counts for each range, so that no two threads write the same memory. When its
+/// thread ends, another may reuse it.
 struct RangeTally {
   std::vector<std::uint64_t> calls;  ///< by id; resized under the tree's lock
   RangeTally* next;
@@ -61,8 +61,7 @@ struct RangeTally {
   bool is_taken;
 };
 
-/// Any thread may use it, and only a new range takes its lock. Nodes stay where they are for as
-/// long as the tree lives.
+/// Thread-safe. Looking up a known range takes no lock. Nodes never move while the tree lives.
 class RangeTree {
  public:
   RangeTree() {
@@ -81,27 +80,28 @@ class RangeTree {
   RangeTree(const RangeTree&) = delete;
   RangeTree& operator=(const RangeTree&) = delete;
 
-  /// Makes room for this many more: the ranges so far are not the new window's.
+  /// Allows at least this many more ranges, since a new session's limit excludes existing ones.
   void allow(std::size_t max_ranges) {
     const std::lock_guard<std::mutex> lock(mutex_);
-    store_shared(room_, std::max(room_, max_ranges));
+    store_shared(free_rows_, std::max(free_rows_, max_ranges));
   }
 
   [[nodiscard]] RangeNode& root() const { return *root_; }
 
-  /// The range with this key inside `parent`, or "other" if it is new and there is no room.
+  /// Returns the range with this key inside `parent`, or "other" if it is new and the tree is full.
   __attribute__((noinline)) RangeNode& child(RangeNode& parent, const std::uint64_t* key,
                                              std::size_t size) {
-    const bool is_full = load_shared(room_) == 0;  // read first: the last node comes before it
+    // Read before the look-up: the last node is published before the count reaches zero.
+    const bool is_full = load_shared(free_rows_) == 0;
     const std::uint64_t hash = hash_of(parent, key, size);
     if (RangeNode* known = find(parent, hash, key, size)) return *known;
     return is_full ? *other_ : add_child(parent, hash, key, size);
   }
 
-  /// Where a graph's work belongs that was captured in `captured` and is replayed in `replaying`:
-  /// the first stack under the second, less the outer ranges that both have. Null if that leaves
-  /// nothing of the first.
-  RangeNode* graft(RangeId replaying, RangeId captured) {
+  /// The range for graph work that was captured inside `captured` and is replayed inside
+  /// `replaying`. That is the captured stack nested in the replaying one, without the outer ranges
+  /// that they share. Null if they share all of the captured stack.
+  RangeNode* replayed_range(RangeId replaying, RangeId captured) {
     const std::vector<RangeNode*> outer = path_to(replaying);
     const std::vector<RangeNode*> inner = path_to(captured);
     std::size_t shared = 0;
@@ -160,7 +160,8 @@ class RangeTree {
   }
 
  private:
-  /// Open addressing, at most half full. Outgrown ones are kept, since a thread may be reading one.
+  /// A hash table with open addressing, at most half full. After it grows, the smaller table is
+  /// kept, since another thread may still be reading it.
   struct Table {
     std::vector<RangeNode*> slots;
     Table* smaller;
@@ -172,7 +173,7 @@ class RangeTree {
     }
   };
 
-  /// Two words a step, since each step waits for a multiplication.
+  /// Hashes two words per iteration, to hide the latency of the multiplication.
   static std::uint64_t hash_of(const RangeNode& parent, const std::uint64_t* key,
                                std::size_t size) {
     constexpr std::uint64_t odd = 0x9E3779B97F4A7C15;
@@ -196,7 +197,7 @@ class RangeTree {
                                                  const std::uint64_t* key, std::size_t size) {
     const std::lock_guard<std::mutex> lock(mutex_);
     if (RangeNode* known = find(parent, hash, key, size)) return *known;
-    if (room_ == 0) return *other_;
+    if (free_rows_ == 0) return *other_;
     if (2 * nodes_.size() >= table_->slots.size()) {
       auto* larger = new Table{std::vector<RangeNode*>(2 * table_->slots.size()), table_};
       for (std::size_t id = other_range + 1; id < nodes_.size(); ++id) larger->insert(nodes_[id]);
@@ -204,7 +205,7 @@ class RangeTree {
     }
     RangeNode* node = add_node(&parent, hash, key, size);
     table_->insert(node);
-    store_shared(room_, room_ - 1);
+    store_shared(free_rows_, free_rows_ - 1);
     return *node;
   }
 
@@ -220,7 +221,7 @@ class RangeTree {
     tally.calls.resize(std::size_t{id} + id / 2 + 64);
   }
 
-  /// Outermost first, without the root.
+  /// The ranges from the outermost to `id`, without the root.
   std::vector<RangeNode*> path_to(RangeId id) {
     const std::lock_guard<std::mutex> lock(mutex_);
     std::vector<RangeNode*> path;
@@ -230,13 +231,13 @@ class RangeTree {
     return path;
   }
 
-  mutable std::mutex mutex_;  ///< for all changes
+  mutable std::mutex mutex_;  ///< held for every change
   std::vector<RangeNode*> nodes_;
   RangeNode* root_;
   RangeNode* other_;
   Table* table_ = new Table{std::vector<RangeNode*>(256), nullptr};
   RangeTally* tallies_ = nullptr;
-  std::size_t room_ = 0;
+  std::size_t free_rows_ = 0;
 };
 
 }  // namespace detail

@@ -1,4 +1,4 @@
-// The shapes in a range's name: finds the tensors among its arguments, at any depth.
+// Finds the tensors among a range's arguments, at any depth, and writes their shapes to its key.
 #pragma once
 
 #include <autokernel/detail/base/config.hpp>
@@ -25,7 +25,7 @@ struct NamedArg {
 template <class Text>
 constexpr bool is_text = std::is_convertible_v<const Text&, std::string_view>;
 
-/// A null pointer is an empty text.
+/// Treats a null pointer as an empty string.
 template <class Text>
 std::string_view text_of(const Text& text) {
   if constexpr (std::is_pointer_v<Text> || std::is_null_pointer_v<Text>) {
@@ -48,7 +48,7 @@ detail::NamedArg<Name, Value> arg(Name&& name, Value&& value) {
 
 namespace detail {
 
-// These make the unqualified calls below find the standard's functions as well as a type's own.
+// These let the unqualified calls below find the standard functions as well as a type's own.
 namespace lookup {
 using std::begin;
 using std::end;
@@ -56,7 +56,7 @@ using std::get;
 
 template <class T>
 using Dereferenced = decltype(end(std::declval<const T&>()), *begin(std::declval<const T&>()));
-/// On an empty tuple `get<0>` would be an error, and not just a failed match.
+/// The size is checked because `get<0>` on an empty tuple is a hard error, not a SFINAE failure.
 template <class T>
 using TupleAccess = decltype(get<std::enable_if_t<(std::tuple_size<T>::value > 0), std::size_t>{0}>(
     std::declval<const T&>()));
@@ -86,7 +86,7 @@ using LikeReference =
 template <class T>
 using LikeVariant = decltype(std::declval<const T&>().valueless_by_exception());
 
-/// What a list holds: its `value_type` if it has one, since c10::List iterates over proxies.
+/// A list's element type. Prefers `value_type`, since c10::List iterates over proxies.
 template <class T, class = void>
 struct ElementOf {
   using Type = Bare<lookup::Dereferenced<T>>;
@@ -129,8 +129,9 @@ constexpr ArgKind kind_of() {
   }
 }
 
-/// Whether a `T` could have a tensor in it, so that a list of a million floats is never walked.
-/// `Outer` are the types around it: a path or a JSON value is a list of its own type.
+/// Whether a `T` could contain a tensor, so that a list of a million floats is never walked.
+/// `Outer` are the enclosing types. They end the recursion for a type that is a list of itself,
+/// such as a path or a JSON value.
 template <class T, class... Outer>
 constexpr bool may_hold_tensor();
 
@@ -173,7 +174,7 @@ AK_DETAIL_ALWAYS_INLINE void write_shapes(RangeKey& out, const PlainTensor& tens
   tensor.write(out);
 }
 
-/// Takes back an opening or a label if nothing comes after it.
+/// Writes an opening bracket or a label, and removes it again if nothing follows.
 class ShapeGroup {
  public:
   template <class Text>
@@ -182,7 +183,7 @@ class ShapeGroup {
     first_item_ = out.size();
   }
 
-  /// A zero byte for no closing.
+  /// Pass '\0' for no closing bracket.
   void close(char closing) {
     if (out_->size() == first_item_) {
       out_->shrink_to(begin_);

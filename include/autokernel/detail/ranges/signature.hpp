@@ -1,4 +1,4 @@
-// What comes before the shapes in an op's name: "Softmax(x, out)".
+// Builds the part of an op's name that comes before the shapes, such as "Softmax(x, out)".
 #pragma once
 
 #include <autokernel/detail/process/process_state.hpp>
@@ -43,7 +43,7 @@ AK_DETAIL_PARAMETERS_OF(const&);
 AK_DETAIL_PARAMETERS_OF(const&&);
 #undef AK_DETAIL_PARAMETERS_OF
 
-// A function that is overloaded, a template or private has no one address that we could take.
+// These do not match a function that is overloaded, a template or private.
 template <class Op>
 using ForwardParameters = decltype(parameters_of(std::declval<decltype(&Op::forward)>()));
 template <class Op>
@@ -70,9 +70,10 @@ std::string signature_of() {
   }
 }
 
-/// A class, because nvcc refuses a visibility on a function of a type with internal linkage.
+/// This is a class because nvcc rejects a visibility attribute on a function template that is
+/// instantiated with a type of internal linkage.
 struct AK_DETAIL_PER_OBJECT Titles {
-  /// Worked out at first use, and never freed, so that a static destructor may open a range.
+  /// Computed on first use and never freed, so that a static destructor may open a range.
   template <class Op>
   static std::string_view of() {
     static const std::string* const title = new std::string(type_name<Op>() + signature_of<Op>());

@@ -1,4 +1,4 @@
-// The names of types without RTTI, spelt alike by g++, clang++ and nvcc.
+// Gets type names without RTTI, in the same form under g++, clang++ and nvcc.
 #pragma once
 
 #include <autokernel/detail/base/config.hpp>
@@ -11,16 +11,16 @@
 AK_DETAIL_NAMESPACE_BEGIN
 namespace detail {
 
-/// Returns a plain pointer, because g++ would explain an alias in the return type after `T`.
+/// Returns a plain pointer, because g++ would append the definition of an aliased return type.
 template <class T>
-constexpr const char* function_naming() {
+constexpr const char* pretty_function() {
   return __PRETTY_FUNCTION__;
 }
 
 /// `T` as this compiler prints it.
 template <class T>
 constexpr std::string_view raw_type_name() {
-  const std::string_view function = function_naming<T>();  // "... [with T = int]", "... [T = int]"
+  const std::string_view function = pretty_function<T>();  // "... [with T = int]", "... [T = int]"
   const std::size_t begin = function.find("T = ") + 4;
   return function.substr(begin, function.size() - 1 - begin);
 }
@@ -34,9 +34,9 @@ constexpr bool is_name_character(char c) {
          c == '$' || static_cast<unsigned char>(c) >= 0x80;
 }
 
-/// Rewrites a printed type without its scopes, the standard library's default arguments, or any one
-/// compiler's habits: "const std::vector<at::Tensor, std::allocator<at::Tensor> > &" becomes
-/// "const vector<Tensor>&".
+/// Removes scopes, the standard library's default arguments and compiler-specific spellings from a
+/// type name. "const std::vector<at::Tensor, std::allocator<at::Tensor> > &" becomes "const
+/// vector<Tensor>&".
 class TypeNameTidier {
  public:
   static std::string tidy(std::string_view printed) {
@@ -59,7 +59,7 @@ class TypeNameTidier {
       const std::size_t quote = rest_.find('\'', begins_with(rest_, "'\\") ? 3 : 2);
       copy(quote == std::string_view::npos ? rest_.size() : quote + 1);
     } else if (c == '<' || c == '(' || c == '{' || c == '[') {
-      // A scope may hold brackets: "{anonymous}::", "Outer<int>::", "f(int)::".
+      // A scope may contain brackets: "{anonymous}::", "Outer<int>::", "f(int)::".
       outer_begins_.push_back(name_begin_);
       copy(1);
       name_begin_ = out_.size();
@@ -75,15 +75,15 @@ class TypeNameTidier {
   }
 
   void word() {
-    if (respell("long long unsigned int", "unsigned long long") ||
-        respell("long unsigned int", "unsigned long") || respell("long int", "long") ||
-        respell("short unsigned int", "unsigned short") || respell("short int", "short")) {
+    if (replace("long long unsigned int", "unsigned long long") ||
+        replace("long unsigned int", "unsigned long") || replace("long int", "long") ||
+        replace("short unsigned int", "unsigned short") || replace("short int", "short")) {
       return;
     }
     std::size_t size = 0;
     while (size < rest_.size() && is_name_character(rest_[size])) ++size;
     const std::string_view name = rest_.substr(0, size);
-    if (name == "operator") {  // the scope of a local class; its symbol is no bracket
+    if (name == "operator") {  // a local class's scope; `<` in its symbol is not a bracket
       size = rest_.find('(');
       copy(size == std::string_view::npos ? rest_.size() : size);
     } else if (name[0] >= '0' && name[0] <= '9') {
@@ -94,7 +94,7 @@ class TypeNameTidier {
     }
   }
 
-  bool respell(std::string_view from, std::string_view to) {
+  bool replace(std::string_view from, std::string_view to) {
     if (!begins_with(rest_, from)) return false;
     out_ += to;
     rest_.remove_prefix(from.size());
@@ -131,8 +131,8 @@ class TypeNameTidier {
 
   std::string_view rest_;
   std::string out_;
-  std::size_t name_begin_ = 0;             ///< in `out_`, of the name that a "::" would erase
-  std::vector<std::size_t> outer_begins_;  ///< the same outside each open bracket
+  std::size_t name_begin_ = 0;  ///< where the name that a "::" would erase begins in `out_`
+  std::vector<std::size_t> outer_begins_;  ///< `name_begin_` outside each open bracket
 };
 
 template <class T>

@@ -1,11 +1,12 @@
-// Starts the tracer, and CUDA for the counters, as far as the machine and the GPU's state allow.
+// Starts and stops the tracer, and starts CUDA for the counters, where the machine allows it.
 #pragma once
 
+#include <autokernel/detail/base/fmt.hpp>
 #include <autokernel/detail/counters/counters.hpp>
 #include <autokernel/detail/cuda/contexts.hpp>
 #include <autokernel/detail/cuda/driver.hpp>
 #include <autokernel/detail/cuda/helper_thread.hpp>
-#include <autokernel/detail/cupti/sink.hpp>
+#include <autokernel/detail/cupti/tracer.hpp>
 #include <autokernel/detail/process/observers.hpp>
 #include <autokernel/detail/process/process_state.hpp>
 #include <autokernel/detail/process/recorder_api.hpp>
@@ -22,14 +23,14 @@
 AK_DETAIL_NAMESPACE_BEGIN
 namespace detail {
 
-/// A part of the recorder, whose `control_` must be held to start, stop or ask about the counters.
+/// Hold the recorder's `control_mutex_` to start or stop anything, and to use `counters_suspended`.
 class AK_DETAIL_PER_OBJECT Backends {
  public:
   static constexpr std::chrono::seconds call_timeout{30};
 
   /// `on_start` is called whenever `start` may have started CUDA or CUPTI.
   Backends(const Driver& driver, const Observers& observers, RangeStacks& stacks,
-           Counters& counters, GpuReader& reader, const ContextHooks& hooks, void (*on_start)())
+           Counters& counters, GpuReader& reader, const RecorderHooks& hooks, void (*on_start)())
       : driver_(driver),
         observers_(observers),
         stacks_(stacks),
@@ -38,59 +39,62 @@ class AK_DETAIL_PER_OBJECT Backends {
         hooks_(hooks),
         on_start_(on_start) {}
 
-  /// Returns what is missing, with its remedy.
-  std::string start(const RecordOptions& record_options, const std::shared_ptr<RangeTree>& ranges) {
+  /// Returns an empty string, or a warning that says what cannot be recorded and the remedy.
+  std::string start(const RecordOptions& options, const std::shared_ptr<RangeTree>& ranges) {
     if (only_emulates()) return "";
-    const std::string only_ops = "only op ranges are recorded, not kernels, masks or loops. ";
     if (driver_.library == nullptr) {
-      return "No NVIDIA driver was found (libcuda.so.1), so " + only_ops +
-             "Run on a machine with an NVIDIA GPU and its driver.";
+      return only_ops("No NVIDIA driver was found (libcuda.so.1)",
+                      "Run on a machine with an NVIDIA GPU and its driver");
     }
-    if (exiting_) return "CUDA is shutting down, so " + only_ops + "Open the session before exit.";
-    if (record_options.passive ? is_too_busy_while_loading(record_options)
-                               : is_too_busy(record_options))
-      return too_busy(tracing_, holds_counters_);
-    std::string untraced;
-    if (record_options.times && !tracing_) {
-      if (!sink_) sink_ = std::make_unique<Sink>(driver_, observers_, stacks_, hooks_);
-      untraced = sink_->start(ranges);
-      tracing_ = untraced.empty();
+    if (exiting_) return only_ops("CUDA is shutting down", "Open the session before exit");
+    if (options.passive ? is_too_busy_while_loading(options) : is_too_busy(options))
+      return too_busy_warning();
+    std::string tracer_failure;
+    if (options.times && !tracing_) {
+      if (!tracer_) tracer_ = std::make_unique<Tracer>(driver_, observers_, stacks_, hooks_);
+      tracer_failure = tracer_->start(ranges);
+      tracing_ = tracer_failure.empty();
     }
-    if (record_options.times && tracing_ && sink_->has_died()) return Sink::fatal_error;
-    if (!tracing_ && !record_options.passive) {
+    if (options.times && tracing_ && tracer_->has_fatal_error()) return Tracer::fatal_error;
+    if (!tracing_ && !options.passive) {
       if (const int status = driver_.init(0); status != 0) {
-        return "No usable GPU was found (" + driver_.describe(status) + "), so " + only_ops +
-               "Check nvidia-smi and CUDA_VISIBLE_DEVICES.";
+        return only_ops(fmt::format("No usable GPU was found ({})", driver_.describe(status)),
+                        "Check nvidia-smi and CUDA_VISIBLE_DEVICES");
       }
-      if (record_options.masks || record_options.loops) start_only_device();
+      if (options.masks || options.loops) start_only_device();
     }
     on_start_();
-    return untraced.empty() ? "" : "Kernels are not timed: " + untraced;
+    return tracer_failure.empty() ? "" : "Kernels are not timed: " + tracer_failure;
   }
 
+  void notify_started() const { on_start_(); }
+
   void stop_tracer() {
-    if (tracing_ && !exiting_) sink_->stop();
+    if (tracing_ && !exiting_) tracer_->stop();
     tracing_ = false;
   }
 
   /// Null while kernels are not traced.
-  [[nodiscard]] Sink* tracer() const { return tracing_ ? sink_.get() : nullptr; }
+  [[nodiscard]] Tracer* tracer() const { return tracing_ ? tracer_.get() : nullptr; }
   [[nodiscard]] bool is_tracing() const { return tracing_; }
-  [[nodiscard]] std::uint64_t now() const { return tracing_ ? sink_->now() : 0; }
+  [[nodiscard]] std::uint64_t current_sequence() const {
+    return tracing_ ? tracer_->current_sequence() : 0;
+  }
 
-  /// Whether they are to stay off, since the GPU was too busy to start them.
-  [[nodiscard]] bool holds_counters() const { return holds_counters_; }
-  void release_counters() { holds_counters_ = false; }
+  /// Whether the counters stay off, because the GPU was too busy to start them.
+  [[nodiscard]] bool counters_suspended() const { return counters_suspended_; }
+  void resume_counters() { counters_suspended_ = false; }
 
-  /// From then on CUDA may be gone, so we call it no more.
+  /// CUDA may be shut down after this call, so we stop calling it.
   void begin_exit() { exiting_ = true; }
   [[nodiscard]] bool is_exiting() const { return exiting_; }
 
-  /// Runs `task` aside, if CUDA may be called. False if it was given up on.
-  template <class Task>
-  bool in_background(const Task& task) {
+  /// Runs `task` as `run_on_helper_thread` does, or skips it if CUDA must not be called. Returns
+  /// false, and reports it, if the task timed out.
+  template <class Task, class... Result>
+  bool call_cuda(const Task& task, Result&... result) {
     if (driver_.library == nullptr || exiting_ || only_emulates()) return true;
-    if (run_on_helper_thread(driver_, call_timeout, task)) return true;
+    if (run_on_helper_thread(driver_, call_timeout, task, result...)) return true;
     observers_.report(
         "A call into CUDA did not return in time, so data may be missing. Open and stop sessions "
         "outside static initialisers and CUDA callbacks, and while the GPU can finish its work.",
@@ -104,46 +108,60 @@ class AK_DETAIL_PER_OBJECT Backends {
   }
 
  private:
-  /// Starting CUPTI, and loading a unit for its first binding, wait for the GPU as freeing does.
-  /// So a wait that can be given up goes first.
-  bool is_too_busy(const RecordOptions& record_options) {
-    const bool starts_tracer = record_options.times && !tracing_;
-    const RecordOptions all = observers_.record_options();
-    if (!starts_tracer && (counters_.wanted() || !(all.masks || all.loops))) return false;
-    const auto is_new = std::make_shared<std::atomic<bool>>(true);
-    const auto is_busy = std::make_shared<std::atomic<bool>>(false);
-    const bool done =
-        in_background([this, is_new, is_busy, starts_tracer, own = callers_context()] {
-          *is_new = counters_.contexts().empty();
-          if (starts_tracer || *is_new) *is_busy = reader_.stays_busy(tracer(), own);
-        });
-    holds_counters_ = (!done || *is_busy) && *is_new;
-    return !done || *is_busy;
+  static std::string only_ops(const std::string& cause, const char* remedy) {
+    return fmt::format("{}, so only op ranges are recorded, not kernels, masks or loops. {}.",
+                       cause, remedy);
   }
 
-  /// The same for a library that opens a session as it is loaded, perhaps long after CUDA started.
-  /// The loader's lock may stop any other thread, so this one waits, and is then put back as it
-  /// was.
-  bool is_too_busy_while_loading(const RecordOptions& record_options) {
-    int devices = 0;
-    if (record_options.in_cuda_init || !record_options.times || tracing_ ||
-        driver_.device_count(&devices) != 0)
-      return false;
-    Handle own = callers_context();
-    int mode = cu::relaxed_capture;
-    driver_.exchange_capture_mode(&mode);
-    const bool is_busy = reader_.stays_busy(nullptr, own);
-    driver_.exchange_capture_mode(&mode);
-    driver_.set_context(own);
-    holds_counters_ = is_busy && !counters_.wanted();
+  [[nodiscard]] std::string too_busy_warning() const {
+    const char* lost = counters_suspended_
+                           ? "Kernels are not timed, and masks and loops are not counted"
+                           : "Kernels are not timed";
+    if (tracing_) lost = "Masks and loops are not counted";
+    return fmt::format(
+        "{}: when the session began, {}, or open the session before launching a persistent kernel.",
+        lost, still_busy(gpu_timeout()));
+  }
+
+  /// Starting CUPTI, and loading a unit to bind its counters, both wait for the GPU with no timeout
+  /// and block other threads. So first check, by a wait with a timeout, that the GPU goes idle.
+  bool is_too_busy(const RecordOptions& options) {
+    const bool starts_tracer = options.times && !tracing_;
+    const RecordOptions all = observers_.record_options();
+    if (!starts_tracer && (counters_.wanted() || !(all.masks || all.loops))) return false;
+    Handle callers = callers_context();
+    bool has_no_tables = true;
+    bool is_busy = !call_cuda([this] { return counters_.contexts().empty(); }, has_no_tables);
+    if (!is_busy && (starts_tracer || has_no_tables)) {
+      const auto wait = [this, callers] { return reader_.stays_busy(tracer(), callers); };
+      if (!call_cuda(wait, is_busy)) is_busy = true;
+    }
+    counters_suspended_ = is_busy && has_no_tables;
     return is_busy;
   }
 
-  /// With no tracer to announce a context, the counters need one now. Where there is a choice of
-  /// devices it is not ours to make.
+  /// The same check for a library that opens a session while it is being loaded, perhaps long after
+  /// CUDA started. A helper thread could block on the loader's lock, so the calling thread does the
+  /// waiting, and its context and capture mode are restored afterwards.
+  bool is_too_busy_while_loading(const RecordOptions& options) {
+    int devices = 0;
+    if (options.in_cuda_init || !options.times || tracing_ || driver_.device_count(&devices) != 0)
+      return false;
+    Handle callers = callers_context();
+    int mode = cu::relaxed_capture;
+    driver_.exchange_capture_mode(&mode);
+    const bool is_busy = reader_.stays_busy(nullptr, callers);
+    driver_.exchange_capture_mode(&mode);
+    driver_.set_context(callers);
+    counters_suspended_ = is_busy && !counters_.wanted();
+    return is_busy;
+  }
+
+  /// Without the tracer nothing reports a new context, so the counters need one now. Create it only
+  /// if there is a single device, since choosing among several is up to the application.
   void start_only_device() {
     if (load_shared(process_state().unit_changes) == 0) return;
-    in_background([this] {
+    call_cuda([this] {
       int devices = 0;
       Handle context = nullptr;
       if (driver_.device_count(&devices) == 0 && devices == 1 &&
@@ -158,12 +176,12 @@ class AK_DETAIL_PER_OBJECT Backends {
   RangeStacks& stacks_;
   Counters& counters_;
   GpuReader& reader_;
-  ContextHooks hooks_;
+  RecorderHooks hooks_;
   void (*on_start_)();
-  std::unique_ptr<Sink> sink_;  ///< made before `tracing_` is first set
+  std::unique_ptr<Tracer> tracer_;  ///< created before `tracing_` is first set
   std::atomic<bool> tracing_{false};
   std::atomic<bool> exiting_{false};
-  bool holds_counters_ = false;
+  bool counters_suspended_ = false;
 };
 
 }  // namespace detail

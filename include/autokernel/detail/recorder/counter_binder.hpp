@@ -1,32 +1,102 @@
-// Binds the counters in a context. The first time, that loads annotated code, which waits for every
-// kernel and holds up other threads, so it is done only while no kernel runs.
+// Keeps the counters bound in every context. The first binding loads the annotated modules, which
+// waits for all kernels and blocks other threads, so it is done only while no kernel is running.
 #pragma once
 
+#include <autokernel/detail/base/fmt.hpp>
+#include <autokernel/detail/base/small_set.hpp>
 #include <autokernel/detail/counters/counters.hpp>
 #include <autokernel/detail/cuda/driver.hpp>
-#include <autokernel/detail/cupti/sink.hpp>
 #include <autokernel/detail/process/observers.hpp>
 #include <autokernel/detail/process/process_state.hpp>
+#include <autokernel/detail/recorder/backends.hpp>
 #include <autokernel/detail/recorder/gpu_waiter.hpp>
 
 #include <algorithm>
+#include <array>
+#include <atomic>
 #include <cstdint>
+#include <cstdlib>
 #include <mutex>
 #include <string>
+#include <string_view>
 #include <unordered_map>
-#include <vector>
 
 AK_DETAIL_NAMESPACE_BEGIN
 namespace detail {
 
-/// Call it aside.
 class AK_DETAIL_PER_OBJECT CounterBinder {
  public:
-  CounterBinder(const Observers& observers, Counters& counters, GpuWaiter& waiter)
-      : observers_(observers), counters_(counters), waiter_(waiter) {}
+  CounterBinder(const Observers& observers, Counters& counters, GpuWaiter& waiter,
+                GpuReader& reader, Backends& backends)
+      : observers_(observers),
+        counters_(counters),
+        waiter_(waiter),
+        reader_(reader),
+        backends_(backends) {}
 
-  /// Returns as `Counters::bind` does.
-  bool bind(Sink* tracer, Handle context) {
+  /// Configures the counters for the open sessions: in all contexts now if `at_once`, or else in
+  /// each at its next use. Hold the recorder's `control_mutex_`.
+  void configure(bool at_once) {
+    const RecordOptions options =
+        backends_.counters_suspended() ? RecordOptions{} : observers_.record_options();
+    const char* verify = std::getenv("AUTOKERNEL_VERIFY");
+    const bool use_patterns =
+        verify == nullptr || *verify == '\0' || std::string_view(verify) == "0";
+    const u64 flags = (options.masks ? counts_masks : 0) | (options.loops ? counts_loops : 0);
+    counters_.want(flags != 0 && use_patterns ? flags | uses_patterns : flags);
+    invalidate_caches();
+    if (!at_once || load_shared(process_state().unit_changes) == 0) return;
+    backends_.call_cuda([this, callers = backends_.callers_context()] {
+      for (Handle context : reader_.contexts(backends_.tracer(), callers)) bind(context);
+    });
+  }
+
+  /// Thread-safe. Takes no lock unless the context is new, or the units or options have changed.
+  void ensure_bound(Handle context) {
+    static thread_local SeenContexts seen{};
+    const std::uint32_t unit_changes = load_shared(process_state().unit_changes);
+    if (!seen.add(context, unit_changes, epoch_) || !counters_.wanted() || unit_changes == 0)
+      return;
+    backends_.call_cuda([this, context] {
+      if (!bind(context) || backends_.is_tracing()) return;
+      backends_.notify_started();
+      observers_.report(appeared_late);
+    });
+  }
+
+  /// Makes each thread's next `ensure_bound` check its context again.
+  void invalidate_caches() { ++epoch_; }
+
+  /// Warns if the context or a unit appeared after the last binding. Call it on a helper thread.
+  void report_if_unbound(Handle context) {
+    const std::lock_guard<std::mutex> lock(mutex_);
+    if (!loaded_[context].has_failed && needs_loading(context)) observers_.report(appeared_late);
+  }
+
+ private:
+  static constexpr const char* appeared_late =
+      "A context or a shared object appeared after the session began, and without CUPTI its masks "
+      "and loops are counted only from its first op range on. Create or load it first.";
+
+  /// One thread's cache. Trivially destructible, so it stays valid in that thread's destructors.
+  struct SeenContexts {
+    /// Returns true if the context was not in the cache. A change in either number empties it.
+    bool add(Handle context, std::uint32_t units_now, std::uint64_t epoch_now) {
+      if (units_now != unit_changes || epoch_now != epoch) *this = {{}, units_now, epoch_now};
+      if (std::find(contexts.begin(), contexts.end(), context) != contexts.end()) return false;
+      std::copy_backward(contexts.begin(), contexts.end() - 1, contexts.end());
+      contexts.front() = context;
+      return true;
+    }
+
+    std::array<Handle, 16> contexts;  ///< the latest first
+    std::uint32_t unit_changes;
+    std::uint64_t epoch;
+  };
+
+  /// Runs on a helper thread. Returns what `Counters::bind` does, or false if the wait fails.
+  bool bind(Handle context) {
+    Tracer* tracer = backends_.tracer();
     const std::lock_guard<std::mutex> lock(mutex_);
     if (!counters_.wanted() || !needs_loading(context)) return counters_.bind(context);
     bool started = false;
@@ -36,32 +106,21 @@ class AK_DETAIL_PER_OBJECT CounterBinder {
       loaded_[context] = {unit_changes, has_table(context)};
     });
     if (failure.empty()) return started;
-    loaded_[context].was_refused = true;
-    observers_.report(
-        "Masks and loops are not counted in full: their code can be loaded only while no kernel "
-        "runs, and " +
-            failure + '.',
-        true);
+    loaded_[context].has_failed = true;
+    observers_.report(fmt::format("Masks and loops are not counted in full: their code can be "
+                                  "loaded only while no kernel runs, and {}.",
+                                  failure),
+                      true);
     return false;
   }
 
-  /// Whether the context, or some annotated code, is newer than the last try to `bind` there.
-  bool lacks_code(Handle context) {
-    const std::lock_guard<std::mutex> lock(mutex_);
-    return !loaded_[context].was_refused && needs_loading(context);
-  }
-
- private:
   struct Loaded {
     std::uint32_t unit_changes = 0;
-    bool had_table = false;  ///< which goes with the context, whose handle is then used again
-    bool was_refused = false;
+    bool had_table = false;   ///< if the table is gone, the handle now names a new context
+    bool has_failed = false;  ///< the last attempt to load failed, and that was reported
   };
 
-  bool has_table(Handle context) {
-    const std::vector<Handle> all = counters_.contexts();
-    return std::find(all.begin(), all.end(), context) != all.end();
-  }
+  bool has_table(Handle context) { return contains_value(counters_.contexts(), context); }
 
   bool needs_loading(Handle context) {
     const Loaded loaded = loaded_[context];
@@ -72,7 +131,10 @@ class AK_DETAIL_PER_OBJECT CounterBinder {
   const Observers& observers_;
   Counters& counters_;
   GpuWaiter& waiter_;
-  std::mutex mutex_;
+  GpuReader& reader_;
+  Backends& backends_;
+  std::atomic<std::uint64_t> epoch_{1};
+  std::mutex mutex_;  ///< guards `loaded_`, and is held while binding
   std::unordered_map<Handle, Loaded> loaded_;
 };
 

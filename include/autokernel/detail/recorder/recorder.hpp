@@ -1,12 +1,15 @@
-// The process's one recorder: it runs the tracer and the counters for as long as a window is open.
+// The process's one recorder. It runs the tracer and the counters while any session is open, and
+// sends their events to each session's observer.
 #pragma once
 
 #include <autokernel/detail/base/clock.hpp>
+#include <autokernel/detail/base/fmt.hpp>
 #include <autokernel/detail/base/message.hpp>
+#include <autokernel/detail/base/small_set.hpp>
 #include <autokernel/detail/counters/counters.hpp>
 #include <autokernel/detail/cuda/driver.hpp>
 #include <autokernel/detail/cuda/helper_thread.hpp>
-#include <autokernel/detail/cupti/sink.hpp>
+#include <autokernel/detail/cupti/tracer.hpp>
 #include <autokernel/detail/process/count_events.hpp>
 #include <autokernel/detail/process/listeners.hpp>
 #include <autokernel/detail/process/observers.hpp>
@@ -17,7 +20,6 @@
 #include <autokernel/detail/recorder/counter_binder.hpp>
 #include <autokernel/detail/recorder/gpu_reader.hpp>
 #include <autokernel/detail/recorder/gpu_waiter.hpp>
-#include <autokernel/detail/recorder/seen_contexts.hpp>
 
 #include <pthread.h>
 
@@ -28,10 +30,7 @@
 #include <cstdlib>
 #include <memory>
 #include <mutex>
-#include <set>
 #include <string>
-#include <string_view>
-#include <unordered_map>
 #include <vector>
 
 AK_DETAIL_NAMESPACE_BEGIN
@@ -40,7 +39,8 @@ namespace detail {
 /// Never destroyed, since threads, callbacks and exit handlers may reach it at any time.
 class AK_DETAIL_PER_OBJECT Recorder {
  public:
-  /// The recorder of whichever object was first to ask. That object stays loaded from then on.
+  /// Returns the recorder of the first shared object or executable that called this. That object
+  /// stays loaded from then on.
   static const RecorderApi& shared() {
     if (const RecorderApi* known = load_shared(process_state().recorder)) return *known;
     static constexpr RecorderApi mine{push,     pop,  open,    catch_up,   close,
@@ -55,7 +55,7 @@ class AK_DETAIL_PER_OBJECT Recorder {
  private:
   Recorder() {
     pthread_atfork(nullptr, nullptr, [] {
-      // Neither CUDA nor our locks survive a fork.
+      // Neither CUDA nor our locks can be used in a forked child.
       self().forked_ = true;
       store_shared(process_state().recording, 0);
     });
@@ -77,10 +77,11 @@ class AK_DETAIL_PER_OBJECT Recorder {
   static std::uint64_t begin_range(const std::uint64_t* key, std::size_t size, bool has_token) {
     Recorder& recorder = self();
     const std::uint64_t token = recorder.stacks_.push(key, size, has_token);
-    if (recorder.pending_openings_ != 0) recorder.notify_opening();
-    // With no callback before each launch, a range is the best sign that one is coming.
+    if (recorder.timeline_ranges_left_ != 0) recorder.notify_opening();
+    // Without CUPTI there is no callback before a launch, so bind the counters when a range opens.
     if (!recorder.backends_.is_tracing() && recorder.counters_.wanted()) {
-      if (Handle context = recorder.backends_.callers_context()) recorder.bind_in_time(context);
+      if (Handle context = recorder.backends_.callers_context())
+        recorder.binder_.ensure_bound(context);
       if (recorder.poll_is_due_) recorder.poll_counters();
     }
     return token;
@@ -94,48 +95,49 @@ class AK_DETAIL_PER_OBJECT Recorder {
     self().stacks_.declare(flops, bytes, dtype);
   }
 
-  /// Marks the range, so that its end is told too.
+  /// Sends a range's start to the timelines, and marks the range so that its end is sent too.
   __attribute__((noinline)) void notify_opening() {
     if (forked_) return;
     const auto held = observers_.lock();
-    const RangeId range = pending_openings_ != 0 ? stacks_.mark() : no_range;
+    const RangeId range = timeline_ranges_left_ != 0 ? stacks_.mark() : no_range;
     if (range == no_range) return;
-    --pending_openings_;
+    --timeline_ranges_left_;
     notify_edge(range);
   }
 
-  /// With one range more than it keeps, by which a timeline knows that it lacks some.
-  void make_room_for_timeline(std::size_t ranges) {
+  /// Records one extra range, to detect truncation.
+  void extend_timeline(std::size_t ranges) {
     const auto held = observers_.lock();
-    if (ranges >= pending_openings_) pending_openings_ = ranges + (ranges != SIZE_MAX ? 1 : 0);
+    if (ranges >= timeline_ranges_left_)
+      timeline_ranges_left_ = ranges + (ranges != SIZE_MAX ? 1 : 0);
   }
 
   __attribute__((noinline)) void notify_edge(RangeId range) const {
     if (!forked_) observers_.notify(&Observer::range_edge, thread_number(), range, steady_ns());
   }
 
-  static void open(const Observer* observer, const RecordOptions* record_options) {
+  static void open(const Observer* observer, const RecordOptions* options) {
     if (self().forked_) return;
-    const std::lock_guard<std::mutex> lock(self().control_);
-    self().open_window(*observer, *record_options);
+    const std::lock_guard<std::mutex> lock(self().control_mutex_);
+    self().open_session(*observer, *options);
   }
 
   static void catch_up(const Observer* observer, bool is_last) {
     if (self().forked_) return;
-    const std::lock_guard<std::mutex> lock(self().control_);
-    self().update_window(*observer, is_last ? SyncReason::result : SyncReason::snapshot);
+    const std::lock_guard<std::mutex> lock(self().control_mutex_);
+    self().update_session(*observer, is_last ? SyncReason::result : SyncReason::snapshot);
   }
 
   static void peek(const Observer* observer) {
     if (self().forked_) return;
-    const std::lock_guard<std::mutex> lock(self().control_);
-    self().peek_for(*observer);
+    const std::lock_guard<std::mutex> lock(self().control_mutex_);
+    self().poll_session(*observer);
   }
 
   static void close(const Observer* observer) {
     if (self().forked_) return;
-    const std::lock_guard<std::mutex> lock(self().control_);
-    self().close_window(*observer);
+    const std::lock_guard<std::mutex> lock(self().control_mutex_);
+    self().close_session(*observer);
   }
 
   static void emulated(EmulatedLaunch* launch) {
@@ -144,84 +146,86 @@ class AK_DETAIL_PER_OBJECT Recorder {
     self().observers_.notify(&Observer::emulated, launch);
   }
 
-  void open_window(const Observer& observer, const RecordOptions& record_options) {
+  void open_session(const Observer& observer, const RecordOptions& options) {
     const bool first = observers_.empty();
     if (first) {
       ranges_ = std::make_shared<RangeTree>();
       stacks_.use(ranges_);
       counters_.restart();
-      backends_.release_counters();
+      backends_.resume_counters();
     }
-    ranges_->allow(record_options.max_rows);
-    observers_.add(&observer, record_options);
+    ranges_->allow(options.max_rows);
+    observers_.add(&observer, options);
     store_shared(process_state().recording, 1);
 
     const bool was_tracing = backends_.is_tracing();
-    const std::string missing = backends_.start(record_options, ranges_);
+    const std::string missing = backends_.start(options, ranges_);
     if (!missing.empty()) {
-      observer.problem(observer.self, missing.c_str(), backends_.holds_counters());
-      if (load_shared(process_state().emulator) == 0 && said_.insert(missing).second) warn(missing);
+      observer.problem(observer.self, missing.c_str(), backends_.counters_suspended());
+      if (load_shared(process_state().emulator) == 0 && insert_unique(printed_warnings_, missing))
+        warn(missing);
     }
     SyncResult before;
-    const bool settles =
-        !record_options.passive && (was_tracing || record_options.masks || record_options.loops);
-    if (settles) before = synchronize(SyncReason::start);
-    // Not after a provisional reading, whose extremes the other windows will forget.
-    if (settles && !first && before.unsynchronized.empty())
-      backends_.in_background([this] { counters_.reset_extremes(); });
-    apply_record_options(!record_options.passive);
-    if (record_options.timeline != 0) make_room_for_timeline(record_options.timeline);
-    if ((record_options.masks || record_options.loops) &&
-        record_options.launches_apart > launches_apart_)
-      launches_apart_ = record_options.launches_apart;
+    const bool counts = options.masks || options.loops;
+    const bool waits = !options.passive && (was_tracing || counts);
+    if (waits) before = synchronize(SyncReason::start);
+    // Reset the minimum and maximum trip counts, unless the reading was provisional: the other
+    // sessions will discard that one, and would lose those values.
+    if (waits && !first && before.failure.empty())
+      backends_.call_cuda([this] { counters_.reset_extremes(); });
+    binder_.configure(!options.passive);
+    if (options.timeline != 0) extend_timeline(options.timeline);
+    if (counts && options.launches_apart > launches_to_read_)
+      launches_to_read_ = options.launches_apart;
 
     const auto held = observers_.lock();
-    const std::uint64_t first_launch = backends_.now();  // once: the lock does not hold up launches
-    if (settles && before.unsynchronized.empty() && first_launch != before.sequence)
-      before.unsynchronized = thread_is_launching;
+    // Read it only once, since launches go on while we hold the lock.
+    const std::uint64_t first_launch = backends_.current_sequence();
+    if (waits && before.failure.empty() && first_launch != before.sequence)
+      before.failure = thread_is_launching;
     notify_ranges(observer);
-    firsts_[&observer] = first_launch;
-    observer.begin(observer.self, first_launch, backends_.is_tracing() && record_options.times,
-                   before.reason());
+    first_sequences_[key_of(observer)] = first_launch;
+    observer.begin(observer.self, first_launch, backends_.is_tracing() && options.times,
+                   before.failure_or_null());
   }
 
-  void update_window(const Observer& observer, SyncReason sync_reason) {
-    const SyncResult sync_result = synchronize(sync_reason);
+  void update_session(const Observer& observer, SyncReason reason) {
+    const SyncResult result = synchronize(reason);
     const auto held = observers_.lock();
     notify_ranges(observer);
-    observer.caught_up(observer.self, in_flight(observer, sync_result.sequence),
-                       sync_result.reason());
+    observer.caught_up(observer.self, in_flight(observer, result.sequence),
+                       result.failure_or_null());
   }
 
-  void peek_for(const Observer& observer) {
-    // Without CUPTI nothing announces the end of a context, so only a thread of the program knows
-    // when it is safe to use one.
+  void poll_session(const Observer& observer) {
+    // Without CUPTI nothing reports the destruction of a context, so this thread cannot safely use
+    // one. The application's next range reads the counters instead.
     poll_is_due_ = !backends_.is_tracing();
-    if (Sink* tracer = backends_.tracer(); tracer != nullptr && !backends_.is_exiting())
+    if (Tracer* tracer = backends_.tracer(); tracer != nullptr && !backends_.is_exiting())
       run_on_helper_thread(driver_, Backends::call_timeout,
                            [this, tracer] { reader_.poll(*tracer); });
     const auto held = observers_.lock();
     notify_ranges(observer);
-    const std::uint64_t awaited = in_flight(observer, 0);
+    const std::uint64_t pending = in_flight(observer, 0);
     std::string reason = "the program was still running. This is a periodic snapshot";
-    if (awaited != 0)
-      reason += ", without " + std::to_string(awaited) + " launches that had no record yet";
-    observer.caught_up(observer.self, awaited, reason.c_str());
+    if (pending != 0)
+      reason += fmt::format(", without {} launches that had no record yet", pending);
+    observer.caught_up(observer.self, pending, reason.c_str());
   }
 
   void poll_counters() {
-    const std::unique_lock<std::mutex> lock(control_, std::try_to_lock);
+    const std::unique_lock<std::mutex> lock(control_mutex_, std::try_to_lock);
     if (!lock || backends_.is_exiting() || !poll_is_due_.exchange(false)) return;
     run_on_helper_thread(driver_, Backends::call_timeout, [this] { reader_.poll_counters(); });
   }
 
-  void close_window(const Observer& observer) {
+  void close_session(const Observer& observer) {
     observers_.remove(&observer);
-    firsts_.erase(&observer);
+    first_sequences_.erase(key_of(observer));
     if (const auto held = observers_.lock(); observers_.record_options().timeline == 0)
-      pending_openings_ = 0;
-    if (observers_.record_options().launches_apart == 0) launches_apart_ = 0;
-    apply_record_options(true);
+      timeline_ranges_left_ = 0;
+    if (observers_.record_options().launches_apart == 0) launches_to_read_ = 0;
+    binder_.configure(true);
     if (!observers_.record_options().times) backends_.stop_tracer();
     if (!observers_.empty()) return;
     store_shared(process_state().recording, 0);
@@ -230,32 +234,33 @@ class AK_DETAIL_PER_OBJECT Recorder {
   }
 
   static void context_created() {
-    ++self().epoch_;
-    self().drain_at_exit();
+    self().binder_.invalidate_caches();
+    self().register_exit_handler();
   }
 
-  static void before_launch(Handle context) { self().bind_in_time(context); }
+  static void on_cuda_start() { self().register_exit_handler(); }
+  static void before_launch(Handle context) { self().binder_.ensure_bound(context); }
 
-  /// For `per_launch`. A kernel that outlasts the wait may be waiting for this thread, so no later
-  /// launch is waited for.
+  /// For `per_launch`: waits for the launch and reads its counts. If the wait fails, the kernel may
+  /// be waiting for this thread, so later launches are not waited for.
   static void after_launch() {
     Recorder& recorder = self();
-    if (recorder.launches_apart_.load(std::memory_order_relaxed) == 0) return;
-    const std::lock_guard<std::mutex> lock(recorder.control_);
-    if (recorder.launches_apart_ == 0) return;
-    --recorder.launches_apart_;
+    if (recorder.launches_to_read_.load(std::memory_order_relaxed) == 0) return;
+    const std::lock_guard<std::mutex> lock(recorder.control_mutex_);
+    if (recorder.launches_to_read_ == 0) return;
+    --recorder.launches_to_read_;
     if (load_shared(process_state().unit_changes) == 0) return;
-    const std::string unsynchronized = recorder.synchronize(SyncReason::launch).unsynchronized;
-    if (!unsynchronized.empty() && unsynchronized != thread_is_launching &&
-        unsynchronized != stream_is_capturing)
-      recorder.launches_apart_ = 0;
+    const std::string failure = recorder.synchronize(SyncReason::launch).failure;
+    if (!failure.empty() && failure != thread_is_launching && failure != stream_is_capturing)
+      recorder.launches_to_read_ = 0;
   }
 
-  /// Does not wait for control, whose holder may be waiting for a kernel that needs this thread.
+  /// Only tries the lock, since its holder may be waiting for a kernel that depends on this thread.
   static bool try_to_flush() {
     Recorder& recorder = self();
-    const std::unique_lock<std::mutex> lock(recorder.control_, std::try_to_lock);
-    Sink* tracer = lock && !recorder.backends_.is_exiting() ? recorder.backends_.tracer() : nullptr;
+    const std::unique_lock<std::mutex> lock(recorder.control_mutex_, std::try_to_lock);
+    Tracer* tracer =
+        lock && !recorder.backends_.is_exiting() ? recorder.backends_.tracer() : nullptr;
     if (tracer == nullptr) return false;
     run_on_helper_thread(recorder.driver_, std::chrono::seconds(2),
                          [tracer] { tracer->api().flush(0); });
@@ -264,24 +269,27 @@ class AK_DETAIL_PER_OBJECT Recorder {
 
   static void before_capture() { self().waiter_.let_capture_begin(); }
 
+  /// Reads the counters before their memory is freed with the context.
   static void before_destruction() {
     Recorder& recorder = self();
-    const std::lock_guard<std::mutex> lock(recorder.control_);
+    const std::lock_guard<std::mutex> lock(recorder.control_mutex_);
     if (recorder.observers_.empty()) return;
     const SyncResult last = recorder.synchronize(SyncReason::destruction);
-    if (!last.unsynchronized.empty() && recorder.counters_.wanted()) {
+    if (!last.failure.empty() && recorder.counters_.wanted()) {
       recorder.observers_.report(
-          "Masks and loops may be partly counted: when a CUDA context was destroyed, " +
-              last.unsynchronized + '.',
+          fmt::format(
+              "Masks and loops may be partly counted: when a CUDA context was destroyed, {}.",
+              last.failure),
           true);
     }
-    recorder.backends_.in_background([] { self().counters_.expect_destruction(); });
-    ++recorder.epoch_;
+    recorder.backends_.call_cuda([] { self().counters_.expect_destruction(); });
+    recorder.binder_.invalidate_caches();
   }
 
-  /// Exit handlers run last to first, and CUDA adds its own as it starts. So this is repeated for
-  /// the first few contexts, and only the handler to run first does anything.
-  void drain_at_exit() {
+  /// Registers a handler that reads the GPU at exit, before CUDA shuts down. Exit handlers run in
+  /// reverse order, and CUDA registers its own as it starts. So this is repeated for the first few
+  /// contexts, and only the handler that runs first does anything.
+  void register_exit_handler() {
     if (exit_handlers_++ >= 32) {
       exit_handlers_ = 32;
       return;
@@ -289,108 +297,75 @@ class AK_DETAIL_PER_OBJECT Recorder {
     static_cast<void>(std::atexit([] {
       Recorder& recorder = self();
       if (recorder.forked_) return;
-      const std::lock_guard<std::mutex> lock(recorder.control_);
+      const std::lock_guard<std::mutex> lock(recorder.control_mutex_);
       recorder.waiter_.expect_exit();
-      if (!recorder.observers_.empty()) recorder.last_ = recorder.synchronize(SyncReason::result);
+      if (!recorder.observers_.empty())
+        recorder.sync_at_exit_ = recorder.synchronize(SyncReason::result);
       recorder.backends_.begin_exit();
     }));
   }
 
-  /// Sets the counters to what the windows want: in all contexts now, or else at their next use.
-  void apply_record_options(bool at_once) {
-    const RecordOptions record_options =
-        backends_.holds_counters() ? RecordOptions{} : observers_.record_options();
-    const char* verify = std::getenv("AUTOKERNEL_VERIFY");
-    const bool patterned = verify == nullptr || *verify == '\0' || std::string_view(verify) == "0";
-    const u64 flags =
-        (record_options.masks ? counts_masks : 0) | (record_options.loops ? counts_loops : 0);
-    counters_.want(flags != 0 && patterned ? flags | uses_patterns : flags);
-    ++epoch_;
-    if (!at_once || load_shared(process_state().unit_changes) == 0) return;
-    backends_.in_background([this, callers = backends_.callers_context()] {
-      for (Handle context : reader_.contexts(backends_.tracer(), callers))
-        binder_.bind(backends_.tracer(), context);
-    });
+  /// Waits for the GPU, and sends all new records and counts to every observer.
+  SyncResult synchronize(SyncReason reason) {
+    if (backends_.is_exiting()) return sync_at_exit_;
+    if (backends_.counters_suspended() && !backends_.is_tracing()) return {};
+    const std::uint64_t sequence = backends_.current_sequence();
+    const auto read = [this, sequence, reason, callers = backends_.callers_context()] {
+      const std::vector<Handle> contexts = reader_.contexts(backends_.tracer(), callers);
+      std::string failure = reader_.synchronize(backends_.tracer(), contexts, sequence, reason);
+      if (reason != SyncReason::start && !backends_.is_tracing() && counters_.wanted()) {
+        for (Handle context : contexts) binder_.report_if_unbound(context);
+      }
+      return failure;
+    };
+    SyncResult result{sequence, {}};
+    if (!backends_.call_cuda(read, result.failure))
+      result.failure = "a call into CUDA did not return in time";
+    return result;
   }
 
-  /// Cheap unless the context, the units or the demand have changed.
-  void bind_in_time(Handle context) {
-    static thread_local SeenContexts seen{};
-    const std::uint32_t unit_changes = load_shared(process_state().unit_changes);
-    if (!seen.add(context, unit_changes, epoch_) || !counters_.wanted() || unit_changes == 0)
-      return;
-    backends_.in_background([this, context] { bind_unannounced(context); });
-  }
-
-  /// Call it aside.
-  void bind_unannounced(Handle context) {
-    if (!binder_.bind(backends_.tracer(), context) || backends_.is_tracing()) return;
-    drain_at_exit();
-    observers_.report(appeared_late);
-  }
-
-  /// Waits for the GPU, and tells every window all that has happened.
-  SyncResult synchronize(SyncReason sync_reason) {
-    if (backends_.is_exiting()) return last_;
-    if (backends_.holds_counters() && !backends_.is_tracing()) return {};
-    const std::uint64_t sequence = backends_.now();
-    const auto result = std::make_shared<SyncResult>(SyncResult{sequence, {}});
-    const bool done =
-        backends_.in_background([this, result, sync_reason, callers = backends_.callers_context()] {
-          const std::vector<Handle> contexts = reader_.contexts(backends_.tracer(), callers);
-          result->unsynchronized =
-              reader_.synchronize(backends_.tracer(), contexts, result->sequence, sync_reason);
-          if (sync_reason == SyncReason::start || backends_.is_tracing() || !counters_.wanted())
-            return;
-          for (Handle context : contexts) {
-            if (binder_.lacks_code(context)) observers_.report(appeared_late);
-          }
-        });
-    return done ? *result : SyncResult{sequence, "CUDA did not answer"};
-  }
-
-  /// The window's kernels that have no record, and whose calls had not returned by `moment`.
+  /// Counts the session's kernels without a record whose calls had not returned by `sequence`.
   std::uint64_t in_flight(const Observer& observer, std::uint64_t sequence) {
-    const Sink* tracer = backends_.tracer();
-    return tracer != nullptr ? tracer->awaited(firsts_[&observer], sequence).in_flight : 0;
+    const Tracer* tracer = backends_.tracer();
+    if (tracer == nullptr) return 0;
+    return tracer->pending_records(first_sequences_[key_of(observer)], sequence).in_flight;
+  }
+
+  static std::uint64_t key_of(const Observer& observer) {
+    return reinterpret_cast<std::uintptr_t>(&observer);
   }
 
   void notify_ranges(const Observer& observer) const {
     ranges_->for_each([&](const RangeEvent& range) { observer.range(observer.self, &range); });
-    if (stacks_.met_unrecorded_range()) observer.problem(observer.self, range_is_unknown, false);
+    if (stacks_.saw_unrecorded_range()) observer.problem(observer.self, range_is_unknown, false);
   }
-
-  static constexpr const char* appeared_late =
-      "A context or a shared object appeared after the session began, and without CUPTI its masks "
-      "and loops count only from its first op range on. Create or load it first.";
 
   const Driver driver_{};
   Observers observers_;
   RangeStacks stacks_;
   Counters counters_{driver_, observers_, [this](Handle context, Handle stream) {
-                       Sink* tracer = backends_.tracer();
-                       return tracer != nullptr ? tracer->ignore(context, stream) : 0;
+                       Tracer* tracer = backends_.tracer();
+                       return tracer != nullptr ? tracer->ignore_stream(context, stream) : 0;
                      }};
   GpuWaiter waiter_{driver_};
   GpuReader reader_{driver_, observers_, counters_, waiter_};
-  CounterBinder binder_{observers_, counters_, waiter_};
-  static constexpr ContextHooks hooks{context_created, before_launch, before_destruction,
-                                      before_capture,  after_launch,  try_to_flush};
-  Backends backends_{
-      driver_, observers_, stacks_, counters_, reader_, hooks, [] { self().drain_at_exit(); }};
+  static constexpr RecorderHooks hooks{context_created, before_launch, before_destruction,
+                                       before_capture,  after_launch,  try_to_flush};
+  Backends backends_{driver_, observers_, stacks_, counters_, reader_, hooks, on_cuda_start};
+  CounterBinder binder_{observers_, counters_, waiter_, reader_, backends_};
   std::atomic<bool> forked_{false};
-  /// Of ranges, until every timeline is full. Changed under the observers' lock.
-  std::atomic<std::size_t> pending_openings_{0};
-  std::atomic<bool> poll_is_due_{false};        ///< at the next range
-  std::atomic<std::uint64_t> epoch_{1};         ///< rises when the contexts or the demand change
-  std::atomic<std::size_t> launches_apart_{0};  ///< still to be read; changed under `control_`
+  /// How many more ranges the timelines need. Changed under the observers' lock.
+  std::atomic<std::size_t> timeline_ranges_left_{0};
+  std::atomic<bool> poll_is_due_{false};  ///< the next range should read the counters
+  /// How many more launches `per_launch` reads one by one. Changed under `control_mutex_`.
+  std::atomic<std::size_t> launches_to_read_{0};
   std::atomic<unsigned> exit_handlers_{0};
 
-  std::mutex control_;  ///< guards the rest; taken before any other lock
+  std::mutex control_mutex_;  ///< guards the members below; taken before any other lock
   std::shared_ptr<RangeTree> ranges_;
-  std::unordered_map<const Observer*, std::uint64_t> firsts_;  ///< each window's first launch
-  std::set<std::string> said_;
-  SyncResult last_;
+  IntegerMap first_sequences_;  ///< by observer, the sequence number at which its session began
+  std::vector<std::string> printed_warnings_;
+  SyncResult sync_at_exit_;
 };
 
 }  // namespace detail

@@ -1,6 +1,7 @@
 // Objects that must save their data at exit(), which destroys nothing on the stack or the heap.
 #pragma once
 
+#include <autokernel/detail/base/small_set.hpp>
 #include <autokernel/detail/process/listeners.hpp>
 #include <autokernel/detail/process/process_state.hpp>
 
@@ -8,21 +9,22 @@
 
 #include <cstdlib>
 #include <mutex>
-#include <set>
+#include <vector>
 
 AK_DETAIL_NAMESPACE_BEGIN
 namespace detail {
 
-/// Calls `save_at_exit()` on each that is still listed. It does nothing in a forked child, which
-/// may have inherited the lock held.
+/// At exit, calls `save_at_exit()` on each object that is still listed. Does nothing in a forked
+/// child, which may have inherited the lock locked.
 template <class Saver>
 class AK_DETAIL_PER_OBJECT ExitList {
  public:
-  /// Returns the function that takes `saver` off the list, which may be another shared object's.
+  /// Returns the function that removes `saver` again. Each shared object has its own list, and
+  /// another one may destroy `saver`.
   static auto add(Saver* saver) {
     if (ExitList& list = self(); list.pid_ == getpid()) {
       const std::lock_guard<std::mutex> lock(list.mutex_);
-      list.savers_.insert(saver);
+      insert_unique<void*>(list.savers_, saver);
     }
     return &remove;
   }
@@ -41,20 +43,20 @@ class AK_DETAIL_PER_OBJECT ExitList {
   static void remove(Saver* saver) {
     if (ExitList& list = self(); list.pid_ == getpid()) {
       const std::lock_guard<std::mutex> lock(list.mutex_);
-      list.savers_.erase(saver);
+      erase_first<void*>(list.savers_, saver);
     }
   }
 
   static void save_all() {
     if (ExitList& list = self(); list.pid_ == getpid()) {
       const std::lock_guard<std::mutex> lock(list.mutex_);
-      for (Saver* saver : list.savers_) saver->save_at_exit();
+      for (void* saver : list.savers_) static_cast<Saver*>(saver)->save_at_exit();
     }
   }
 
   pid_t pid_ = getpid();
   std::mutex mutex_;
-  std::set<Saver*> savers_;
+  std::vector<void*> savers_;  ///< void*, to reuse an instantiation
 };
 
 }  // namespace detail

@@ -1,4 +1,4 @@
-// What lies at the path that a profile is about to replace, judged by its first bytes.
+// Identifies the file that a profile is about to replace, from its first bytes.
 #pragma once
 
 #include <autokernel/detail/base/config.hpp>
@@ -13,7 +13,7 @@
 AK_DETAIL_NAMESPACE_BEGIN
 namespace detail {
 
-/// At most `limit` bytes. Empty if the file cannot be read.
+/// Returns the file's first `limit` bytes, or an empty string if it cannot be read.
 inline std::string read_prefix(const std::string& path, std::size_t limit) {
   std::string bytes;
   const int file = ::open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC);
@@ -31,7 +31,7 @@ inline bool is_same_file(const struct stat& a, const struct stat& b) {
   return a.st_dev == b.st_dev && a.st_ino == b.st_ino;
 }
 
-/// Through any links. False if either is missing.
+/// Follows links. Returns false if either file is missing.
 inline bool is_same_file(const std::string& a, const std::string& b) {
   struct stat first{};
   struct stat second{};
@@ -39,7 +39,7 @@ inline bool is_same_file(const std::string& a, const std::string& b) {
          is_same_file(first, second);
 }
 
-/// All false and empty where a write can destroy nothing: no file, an empty one, or no regular one.
+/// All false and empty if a write can destroy no data: the file is missing, empty or not regular.
 struct FileHeader {
   bool is_profile = false;
   bool is_other_data = false;

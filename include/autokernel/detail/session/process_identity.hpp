@@ -1,7 +1,8 @@
-// Names for a process and for its job, by which processes that are given one path tell a file of
-// this run from an older one.
+// Ids for a process and for its job. Processes that are given the same profile path use them to
+// distinguish a file of this run from one of an older run.
 #pragma once
 
+#include <autokernel/detail/base/fmt.hpp>
 #include <autokernel/detail/counters/site_text.hpp>
 #include <autokernel/detail/session/file_header.hpp>
 
@@ -32,7 +33,7 @@ inline std::vector<std::string> split_at(const std::string& text, char separator
 }
 
 inline std::string read_proc_file(const std::string& pid, const char* name) {
-  return read_prefix("/proc/" + pid + '/' + name, std::size_t{1} << 21U);
+  return read_prefix(fmt::format("/proc/{}/{}", pid, name), std::size_t{1} << 21U);
 }
 
 struct ProcessInfo {
@@ -61,8 +62,8 @@ inline bool is_process_running(const std::string& id) {
   return !id.empty() && process_info(pid_in(id)).id == id;
 }
 
-/// A job is the command that was given `setting` ("NAME=value") in its environment, with all that
-/// it starts. Returns the id of that command's process.
+/// A job is the command that was started with `setting` ("NAME=value") in its environment, and all
+/// its descendants. Returns the id of that command's process.
 inline std::string join_job(const std::string& setting) {
   constexpr const char* variable = "AUTOKERNEL_JOB";
   const char* inherited = std::getenv(variable);
@@ -80,7 +81,7 @@ inline std::string join_job(const std::string& setting) {
     pid = ancestor.parent_pid;
   }
 #if __has_include(<sys/single_threaded.h>)
-  // For children that outlive us, and so lose their ancestors. setenv is not safe among threads.
+  // Children that outlive us cannot find their ancestors, so export it. setenv is not thread-safe.
   if (__libc_single_threaded != 0) setenv(variable, job.c_str(), 1);
 #endif
   return job;

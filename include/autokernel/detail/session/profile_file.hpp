@@ -1,6 +1,7 @@
-// The file of AUTOKERNEL_PROFILE or of snapshot_path, from the session's start to its end.
+// Manages the file of AUTOKERNEL_PROFILE or of snapshot_path, from a session's start to its end.
 #pragma once
 
+#include <autokernel/detail/base/fmt.hpp>
 #include <autokernel/detail/base/message.hpp>
 #include <autokernel/detail/base/write_file.hpp>
 #include <autokernel/detail/json/profile_writer.hpp>
@@ -32,15 +33,15 @@ inline bool has_work(const Profile& profile) {
          !profile.sites.empty() || !profile.loops.empty();
 }
 
-/// As `is_same_file`, but also for a file that does not exist yet.
+/// Like `is_same_file`, but also works for a file that does not exist yet.
 inline bool is_same_path(const std::string& a, const std::string& b) {
   const auto name_in = [](const std::string& path) { return path.substr(path.rfind('/') + 1); };
   return is_same_file(a, b) ||
          (name_in(a) == name_in(b) && is_same_file(folder_of(a), folder_of(b)));
 }
 
-/// Makes processes that start together choose their files one at a time. It goes on without the
-/// lock after 2 s, and on a file system that has none.
+/// Makes processes that start together choose their files one at a time. Continues without the lock
+/// after 2 s, or if the file system has no locks.
 class FolderLock {
  public:
   explicit FolderLock(const std::string& folder)
@@ -52,7 +53,7 @@ class FolderLock {
   }
   ~FolderLock() {
     if (descriptor_ < 0) return;
-    ::flock(descriptor_, LOCK_UN);  // a child forked meanwhile shares it
+    ::flock(descriptor_, LOCK_UN);  // closing is not enough if a child was forked meanwhile
     ::close(descriptor_);
   }
   FolderLock(const FolderLock&) = delete;
@@ -62,47 +63,47 @@ class FolderLock {
   int descriptor_;
 };
 
-/// Replaces only an older run's profile. If anything else has the path, it writes beside that,
-/// under a name with the pid. For one thread at a time.
+/// Replaces only a profile of an older run. If the path holds anything else, the profile goes to a
+/// file next to it, whose name includes the pid. Not thread-safe.
 class ProfileFile {
  public:
-  /// Writes an empty, partial profile at once. That shows other processes that the path is taken,
-  /// and is what a crash leaves. Finished profiles of the same `job` are kept, and so are `inputs`.
+  /// Writes an empty, partial profile at once, which shows other processes that the path is taken,
+  /// and remains after a crash. Never replaces `inputs`, or finished profiles of the same `job`.
   explicit ProfileFile(std::string path, std::string job = "",
                        const std::vector<std::string>& inputs = {})
-      : wanted_(std::move(path)), path_(wanted_), job_(std::move(job)) {
+      : requested_(std::move(path)), path_(requested_), job_(std::move(job)) {
     if (is_stream_) return;
     const int callers_errno = errno;
     claim(inputs);
     errno = callers_errno;
   }
 
-  [[nodiscard]] const std::string& wanted_path() const { return wanted_; }
+  [[nodiscard]] const std::string& wanted_path() const { return requested_; }
   [[nodiscard]] const std::string& path() const { return path_; }
 
   /// Returns 0 or an errno value.
   int write(const Profile& profile) {
     if (is_stream_) return write_file(path_, to_json(profile));
-    // The program itself may have written there since, or a process on another machine.
+    // The application, or a process on another machine, may have written to the path meanwhile.
     const FileHeader found = read_file_header(path_);
     if (found.is_other_data) {
-      divert("is not a profile");
+      redirect("is not a profile");
     } else if (found.is_profile && found.process.empty() && has_written_) {
-      divert("was saved by the program");
+      redirect("was saved by the program");
     } else if (!found.process.empty() && found.process != process_ && has_written_) {
-      yield_to_other_process();
+      redirect_quietly();
     }
     const int error = replace(profile);
-    if (error == 0 && has_work(profile) && std::exchange(owes_message_, false))
-      announce("belongs to another process");
+    if (error == 0 && has_work(profile) && std::exchange(warning_is_due_, false))
+      warn_of_redirect("belongs to another process");
     return error;
   }
 
-  /// Writes the final profile, or says why it cannot. A stream gets only the first.
+  /// Writes the final profile, or prints why it cannot. A pipe or a device gets only the first one.
   void finish(const Profile& profile) {
     if (std::exchange(is_finished_, true) && is_stream_) return;
-    if (owes_message_ && !has_work(profile)) {
-      ::unlink(path_.c_str());  // an idle helper process leaves nothing
+    if (warning_is_due_ && !has_work(profile)) {
+      ::unlink(path_.c_str());  // a secondary process that recorded nothing leaves no file
     } else if (const int error = write(profile); error != 0) {
       warn_of_write(path_, error, "The profile was not saved");
     }
@@ -116,43 +117,48 @@ class ProfileFile {
     const FileHeader found = read_file_header(path_);
     const auto is_target = [&](const std::string& input) { return is_same_path(input, path_); };
     if (found.is_other_data) {
-      divert("is not a profile");
+      redirect("is not a profile");
     } else if (std::any_of(inputs.begin(), inputs.end(), is_target)) {
-      divert("is an argument of the program");
+      redirect("is an argument of the program");
     } else if (is_same_file(path_, "/proc/self/fd/1") || is_same_file(path_, "/proc/self/fd/2")) {
-      divert("takes the program's output");
+      redirect("receives the program's stdout or stderr");
     } else if (found.process != process_ && is_process_running(found.process)) {
-      yield_to_other_process();
+      redirect_quietly();
     } else if (!job_.empty() && found.job == job_) {
       keep_earlier_profile(target, pid_in(found.process));
     } else if (!found.job.empty()) {
-      retire_profiles_of(found.job);
+      rename_old_profiles(found.job);
     }
 
     Profile placeholder;
     placeholder.run.model = program_invocation_short_name;
     placeholder.run.partial = true;
-    placeholder.warnings = {"Process " + pid_in(process_) +
-                            " has not saved its profile: it is still running, or it crashed, was "
-                            "killed or called _exit or exec. Let it exit, or turn on snapshots."};
+    placeholder.warnings = {
+        fmt::format("Process {} has not saved its profile: it is still running, or it crashed, was "
+                    "killed or called _exit or exec. Let it exit, or turn on snapshots.",
+                    pid_in(process_))};
     const int error = replace(placeholder);
-    if (error == 0 || path_ != wanted_ || !read_file_header(path_).is_profile) return;
-    // The disk may be full.
+    if (error == 0 || path_ != requested_ || !read_file_header(path_).is_profile) return;
+    // The disk may be full. Remove the older profile, so that it is not mistaken for this run's.
     if (::access(target.c_str(), W_OK) != 0 || ::unlink(target.c_str()) != 0)
       warn_of_write(path_, error, "It still holds an older run's profile");
   }
 
-  /// The newest keeps the plain name, as it does when the program is simply run again.
+  /// Renames an earlier process's profile. The newest process keeps the requested name, as it does
+  /// when the program is run again.
   void keep_earlier_profile(const std::string& target, const std::string& pid) {
-    const std::string kept = unused_path(wanted_, parse_decimal(pid) ? pid : "0");
-    if (std::rename(target.c_str(), kept.c_str()) != 0) return yield_to_other_process();
-    warn("The profile of process " + pid + " is now \"" + kept + "\", since process " +
-         pid_in(process_) + " writes \"" + wanted_ + "\". `autokernel merge` joins them.");
+    const std::string kept = unused_path(requested_, parse_decimal(pid) ? pid : "0");
+    if (std::rename(target.c_str(), kept.c_str()) != 0) return redirect_quietly();
+    warn(
+        fmt::format("The profile of process {} is now \"{}\", since process {} writes \"{}\". "
+                    "Combine them with `autokernel merge`.",
+                    pid, kept, pid_in(process_), requested_));
   }
 
-  /// The other processes' files of the run that this one replaces, which would be merged with ours.
-  void retire_profiles_of(const std::string& job) const {
-    const std::string marked = unused_path(wanted_, "");
+  /// Adds ".old" to the other processes' files of the run that this one replaces, so that they are
+  /// not merged with the new run's.
+  void rename_old_profiles(const std::string& job) const {
+    const std::string marked = unused_path(requested_, "");
     std::string pattern;
     for (const char letter : marked.substr(0, marked.rfind(".pid"))) {
       if (std::strchr("*?[\\", letter) != nullptr) pattern += '\\';
@@ -169,39 +175,41 @@ class ProfileFile {
     ::globfree(&found);
   }
 
-  void yield_to_other_process() {
-    path_ = unused_path(wanted_, pid_in(process_));
-    owes_message_ = true;
+  /// Like `redirect`, but delays the message until there is work to save.
+  void redirect_quietly() {
+    path_ = unused_path(requested_, pid_in(process_));
+    warning_is_due_ = true;
   }
 
-  void divert(const char* reason) {
-    path_ = unused_path(wanted_, pid_in(process_));
-    announce(reason);
+  void redirect(const char* reason) {
+    path_ = unused_path(requested_, pid_in(process_));
+    warn_of_redirect(reason);
   }
 
-  void announce(const char* reason) const {
+  void warn_of_redirect(const char* reason) const {
     const SignalShield shield;
-    warn('"' + wanted_ + "\" " + reason + ", so the profile of process " + pid_in(process_) +
-         " goes to \"" + path_ + "\".");
+    warn(fmt::format("\"{}\" {}, so the profile of process {} goes to \"{}\".", requested_, reason,
+                     pid_in(process_), path_));
   }
 
   int replace(const Profile& profile) {
     std::string json = to_json(profile);
     const std::string job = job_.empty() ? "null" : '"' + job_ + '"';
-    json.insert(json.find(R"("source")"),
-                R"("writer": {"process": ")" + process_ + R"(", "job": )" + job + "},\n  ");
+    json.insert(
+        json.find(R"("source")"),
+        fmt::format("\"writer\": {{\"process\": \"{}\", \"job\": {}}},\n  ", process_, job));
     const int error = write_file(path_, json);
     has_written_ |= error == 0;
     return error;
   }
 
-  std::string wanted_;
+  std::string requested_;
   std::string path_;
   std::string job_;
   std::string process_ = own_process_id();
-  bool is_stream_ = is_stream(wanted_);
+  bool is_stream_ = is_stream(requested_);
   bool has_written_ = false;
-  bool owes_message_ = false;  ///< another process has `wanted_`, and the user does not know yet
+  bool warning_is_due_ = false;  ///< redirected because of another process; not yet printed
   bool is_finished_ = false;
 };
 

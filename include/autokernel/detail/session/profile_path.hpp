@@ -1,6 +1,7 @@
-// From the path that the user gave to the file that this process writes.
+// Turns the path that the user gave into the name of the file that this process writes.
 #pragma once
 
+#include <autokernel/detail/base/fmt.hpp>
 #include <autokernel/detail/base/write_file.hpp>
 #include <autokernel/detail/counters/site_text.hpp>
 
@@ -16,7 +17,7 @@
 AK_DETAIL_NAMESPACE_BEGIN
 namespace detail {
 
-/// As torchrun, Open MPI, MPICH, PMIx or Slurm gives it.
+/// This process's rank, as set by torchrun, Open MPI, MPICH, PMIx or Slurm.
 inline std::optional<std::string> launcher_rank() {
   for (const char* name :
        {"RANK", "OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK", "SLURM_PROCID"}) {
@@ -26,7 +27,7 @@ inline std::optional<std::string> launcher_rank() {
   return std::nullopt;
 }
 
-/// Puts `tag` before the extension. A device keeps its name.
+/// Inserts `tag` before the extension. The path of a device is left unchanged.
 inline std::string tagged_path(std::string path, const std::string& tag) {
   if (path.rfind("/dev/", 0) == 0 && is_stream(path)) return path;
   const std::size_t name = path.rfind('/') + 1;
@@ -34,41 +35,42 @@ inline std::string tagged_path(std::string path, const std::string& tag) {
   return path.insert(dot != std::string::npos && dot > name ? dot : path.size(), tag);
 }
 
-/// Also by a link to nothing.
+/// A dangling symbolic link counts too.
 inline bool is_name_taken(const std::string& path) {
   struct stat file{};
   return ::lstat(path.c_str(), &file) == 0;
 }
 
-/// For a profile that cannot have `path`: a name beside it, such as run.pid123.json.
+/// Returns an unused name next to `path`, such as run.pid123.json.
 inline std::string unused_path(std::string path, const std::string& pid) {
   if (path.size() < 5 || path.compare(path.size() - 5, 5, ".json") != 0) path += ".json";
   std::string unused = tagged_path(path, ".pid" + pid);
   for (int number = 2; is_name_taken(unused); ++number)
-    unused = tagged_path(path, ".pid" + pid + '-' + std::to_string(number));
+    unused = tagged_path(path, fmt::format(".pid{}-{}", pid, number));
   return unused;
 }
 
-/// Fills in %p, %r and %%. Ranks never share a file: where the pattern would let them, all but
-/// rank 0 add their number before the extension.
+/// Expands %p, %r and %%. Ranks never share a file: if the pattern has neither %p nor %r, all ranks
+/// except 0 add their number before the extension.
 inline std::string profile_path(std::string_view pattern, const std::string& pid,
                                 const std::optional<std::string>& rank) {
   std::string path;
-  bool is_own = false;
+  bool is_unique = false;
   for (std::size_t i = 0; i < pattern.size(); ++i) {
     const char code = pattern[i] == '%' && i + 1 < pattern.size() ? pattern[i + 1] : '\0';
     if (code == 'p' || code == 'r') {
       path += code == 'p' ? pid : rank.value_or("0");
-      is_own = true;
+      is_unique = true;
     } else {
       path += pattern[i];
     }
     if (code == 'p' || code == 'r' || code == '%') ++i;
   }
-  return is_own || !rank || parse_decimal(*rank) == 0U ? path : tagged_path(path, ".rank" + *rank);
+  return is_unique || !rank || parse_decimal(*rank) == 0U ? path
+                                                          : tagged_path(path, ".rank" + *rank);
 }
 
-/// The same for this process, and absolute, since the program may change its directory.
+/// `profile_path` for this process. The result is absolute, since the application may call chdir.
 inline std::string own_profile_path(std::string_view pattern) {
   const std::string path = profile_path(pattern, std::to_string(getpid()), launcher_rank());
   char folder[4096];

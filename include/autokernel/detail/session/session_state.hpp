@@ -1,8 +1,10 @@
-// What stands behind a Session: its steps, and the window of the warm-up or of the rest.
+// The implementation of Session: it counts steps, and owns the collector of the warm-up and then
+// that of the measured steps.
 #pragma once
 
 #include <autokernel/detail/aggregate/collector.hpp>
 #include <autokernel/detail/aggregate/live_wall_time.hpp>
+#include <autokernel/detail/base/fmt.hpp>
 #include <autokernel/detail/process/forked_launches.hpp>
 #include <autokernel/detail/recorder/recorder.hpp>
 #include <autokernel/detail/session/exit_list.hpp>
@@ -42,7 +44,7 @@ class SessionState {
                         options.per_launch ? options.max_launches : 0,
                         options.timeline ? options.max_events : 0,
                         in_cuda_init},
-        collector_(open_window(is_warm_ ? wall_time_ : warmup_wall_time_)) {
+        collector_(open_collector(is_warm_ ? wall_time_ : warmup_wall_time_)) {
     if (options.snapshot_path.empty()) return;
     write_snapshots(file_.emplace(own_profile_path(options.snapshot_path)),
                     options.snapshot_seconds, "snapshot_seconds");
@@ -57,19 +59,19 @@ class SessionState {
   SessionState(const SessionState&) = delete;
   SessionState& operator=(const SessionState&) = delete;
 
-  /// At most once, before any other call. `setting` is what the user knows `seconds` as.
+  /// Call it at most once, before any other function. `setting` names `seconds` in messages.
   void write_snapshots(ProfileFile& file, double seconds, const std::string& setting) {
     const auto take = [](void* self) { return static_cast<SessionState*>(self)->snapshot(false); };
     writer_.start(file, seconds, setting, take, this);
   }
 
-  /// In a forked child, the writer's thread or CUPTI's may have left the locks held and the window
-  /// half changed. Then nothing may be touched, not even to destroy it.
+  /// In a forked child, the writer's thread or CUPTI's may have left locks held and the collector
+  /// half updated. The child must not touch this object, not even to destroy it.
   [[nodiscard]] bool is_forked_child() const {
-    return writer_.is_left_in_parent() || (getpid() != pid_ && collector_);
+    return writer_.is_forked_child() || (getpid() != pid_ && collector_);
   }
 
-  /// Takes `mutex_` only at the end of the warm-up, so a snapshot does not hold it up.
+  /// Takes `mutex_` only at the end of the warm-up, so that a snapshot does not block other steps.
   void step() {
     const std::uint64_t steps = ++steps_;
     if (getpid() != pid_) return;
@@ -94,7 +96,7 @@ class SessionState {
     return final_;
   }
 
-  /// Recording goes on, since a later exit handler may still launch and then stop the session.
+  /// Recording continues, since a later exit handler may still launch and then stop the session.
   void save_at_exit() {
     writer_.stop();
     const std::lock_guard<std::mutex> lock(mutex_);
@@ -102,15 +104,15 @@ class SessionState {
   }
 
  private:
-  [[nodiscard]] std::unique_ptr<Collector> open_window(LiveWallTime& wall_time) const {
+  [[nodiscard]] std::unique_ptr<Collector> open_collector(LiveWallTime& wall_time) const {
     return std::make_unique<Collector>(Recorder::shared(), record_options_, wall_time);
   }
 
   void end_warmup() {
     const std::lock_guard<std::mutex> lock(mutex_);
     if (!collector_) return;
-    // The new window opens before the old one closes, so graphs captured so far keep their ranges.
-    const std::unique_ptr<Collector> warmup = std::exchange(collector_, open_window(wall_time_));
+    // Open the new collector before closing the old one, so that captured graphs keep their ranges.
+    const std::unique_ptr<Collector> warmup = std::exchange(collector_, open_collector(wall_time_));
     collector_->take_over_from(*warmup);
     is_warm_ = true;
   }
@@ -130,16 +132,17 @@ class SessionState {
     const std::uint64_t steps = steps_;
     profile.run.iterations = std::max<std::uint64_t>(is_warm_ ? steps - warmup_steps_ : steps, 1);
     if (!is_warm_) {
-      profile.warnings.push_back("This is a profile of the warm-up: step() was called " +
-                                 std::to_string(steps) + " times, and warmup_steps is " +
-                                 std::to_string(warmup_steps_) +
-                                 ". Call step() after each iteration, and run more of them.");
+      profile.warnings.push_back(fmt::format(
+          "This is a profile of the warm-up: step() was called {} times, and warmup_steps is {}. "
+          "Call step() after each iteration, and run more iterations.",
+          steps, warmup_steps_));
     }
     if (const std::uint32_t forked = ForkedLaunches::count() - forked_before_; forked != 0) {
       profile.warnings.push_back(ForkedLaunches::warning(forked));
-      profile.run.partial |= record_options_.passive;  // a Session promises only its own process
+      profile.run.partial |= record_options_.passive;  // a Session covers only its own process
     }
-    // Not in the background: a fork at that moment would leave the child's loader locked.
+    // Periodic snapshots skip this check. It takes the loader's lock, which a child forked at that
+    // time would inherit locked.
     if (waits_for_gpu && has_other_process_state()) {
       profile.warnings.emplace_back(
           "Part of this process was built with another version of autokernel, whose ops, masks and "

@@ -1,6 +1,7 @@
-// A thread that replaces a file with the profile so far, every so many seconds.
+// A thread that periodically replaces a file with the profile so far.
 #pragma once
 
+#include <autokernel/detail/base/fmt.hpp>
 #include <autokernel/detail/base/message.hpp>
 #include <autokernel/detail/base/write_file.hpp>
 #include <autokernel/detail/cuda/helper_thread.hpp>
@@ -32,35 +33,35 @@ class SnapshotWriter {
   SnapshotWriter(const SnapshotWriter&) = delete;
   SnapshotWriter& operator=(const SnapshotWriter&) = delete;
 
-  /// Says on stderr why it cannot, if so. `setting` is what the user knows `seconds` as. Until
-  /// `stop()`, no other thread may use `file`.
+  /// Prints a warning if it cannot start. `setting` names `seconds` in messages. No other thread
+  /// may use `file` until `stop()`.
   void start(ProfileFile& file, double seconds, const std::string& setting, Take take,
              void* source) {
-    const std::string none = ", so no snapshots are written. ";
-    const bool is_sensible = seconds >= 0.001 && seconds <= 1e9;  // NaN is not
-    if (!is_sensible) {
-      return warn(setting + " is not a number of seconds from 0.001 up" + none + "Try 60.");
-    }
+    const auto refuse = [](const std::string& cause, const char* remedy) {
+      warn(fmt::format("{}, so no snapshots are written. {}.", cause, remedy));
+    };
+    const bool is_valid = seconds >= 0.001 && seconds <= 1e9;  // false for NaN
+    if (!is_valid) return refuse(setting + " is not a number of seconds from 0.001 up", "Try 60");
     if (is_stream(file.path())) {
-      return warn('"' + file.path() + "\" cannot be replaced" + none +
-                  "Give the name of a regular file.");
+      return refuse(fmt::format("\"{}\" cannot be replaced", file.path()),
+                    "Give the name of a regular file");
     }
     file_ = &file;
     period_ = std::chrono::nanoseconds(static_cast<std::int64_t>(seconds * 1e9));
     take_ = take;
     source_ = source;
-    // Else dlclose would pull the code from under the thread, or join it with the loader locked.
+    // Otherwise dlclose would unmap the thread's code, or join the thread with the loader locked.
     keep_code_loaded(run);
     keep_code_loaded(take);
     if (!start_thread(thread_, run, this)) {
-      return warn("A thread could not be started" + none + "Raise the limit (ulimit -u).");
+      return refuse("A thread could not be started", "Raise the limit (ulimit -u)");
     }
     owner_ = getpid();
   }
 
-  /// Returns once no more will be written. Any thread may call it, but no forked child.
+  /// Returns when the last write is done. Thread-safe, but must not be called in a forked child.
   void stop() {
-    const std::lock_guard<std::mutex> one_at_a_time(joining_);
+    const std::lock_guard<std::mutex> joining(join_mutex_);
     if (owner_ == 0) return;
     {
       const std::lock_guard<std::mutex> lock(mutex_);
@@ -72,7 +73,7 @@ class SnapshotWriter {
   }
 
   /// Whether this process was forked while the thread ran.
-  [[nodiscard]] bool is_left_in_parent() const {
+  [[nodiscard]] bool is_forked_child() const {
     const pid_t owner = owner_;
     return owner != 0 && owner != getpid();
   }
@@ -83,14 +84,13 @@ class SnapshotWriter {
     for (bool has_warned = false; writer.sleep();) {
       const int error = writer.file_->write(writer.take_(writer.source_));
       if (error != 0 && !std::exchange(has_warned, true)) {
-        warn_of_write(writer.file_->path(), error,
-                      "Snapshots are skipped for as long as that lasts");
+        warn_of_write(writer.file_->path(), error, "Snapshots are skipped until it can be written");
       }
     }
     return nullptr;
   }
 
-  /// A whole period, however long the last snapshot took. False if it is time to stop.
+  /// Sleeps for a whole period, however long the last snapshot took. Returns false after `stop()`.
   bool sleep() {
     std::unique_lock<std::mutex> lock(mutex_);
     return !changed_.wait_for(lock, period_, [this] { return stopping_; });
@@ -102,7 +102,7 @@ class SnapshotWriter {
   void* source_ = nullptr;
   pthread_t thread_{};
   std::atomic<pid_t> owner_{0};  ///< the process in which the thread runs, if it does
-  std::mutex joining_;
+  std::mutex join_mutex_;
   std::mutex mutex_;  ///< guards `stopping_`
   std::condition_variable changed_;
   bool stopping_ = false;

@@ -1,4 +1,4 @@
-// What falls inside a session, and what does not.
+// Tests which work a session includes and which it leaves out.
 // lint flags: -Itests/fake/cpu
 #include "device/modes.hpp"
 #include "session/kernel.hpp"
@@ -28,7 +28,7 @@ TEST_CASE("work before and after a session is left out") {
   CHECK(calls_in(session.snapshot()) == "k 1");
 }
 
-TEST_CASE("the warm-up leaves no call, count or extreme behind") {
+TEST_CASE("the warm-up is excluded from calls, counts, and minimum and maximum trips") {
   in_every_mode([] {
     Session session(with(&Options::warmup_steps, 2));
     for (const unsigned trips : {100U, 1U, 4U, 12U, 8U}) {
@@ -100,7 +100,7 @@ TEST_CASE("overlapping sessions each have what ran while they were open") {
   });
 }
 
-TEST_CASE("an inner session that wants more changes nothing for the outer one") {
+TEST_CASE("an inner session that records more changes nothing for the outer one") {
   const Options masks_only = with(&Options::cupti, false, with(&Options::loops, false));
   Profile inner;
   const auto work = [&] {
@@ -117,7 +117,7 @@ TEST_CASE("an inner session that wants more changes nothing for the outer one") 
   CHECK(ledger_in(outer) == "none");
 }
 
-TEST_CASE("a session that is dropped lets go of CUPTI") {
+TEST_CASE("a session that is destroyed unsubscribes from CUPTI") {
   {
     const Session session;
     CHECK(has_subscriber());
@@ -168,7 +168,7 @@ TEST_CASE("past max_rows, kernels merge into other too") {
   CHECK(ledger_in(profile) == "5 launched, 5 timed");
 }
 
-TEST_CASE("ops of the warm-up take up none of max_rows") {
+TEST_CASE("ops of the warm-up do not count against max_rows") {
   use_device();
   Session session(with(&Options::max_rows, 2, with(&Options::warmup_steps, 1)));
   for (const char* op : {"tune", "compile"}) in_op(op, [] { run("k"); });
@@ -241,7 +241,7 @@ TEST_CASE("after a kernel faults, the counts read before it are kept as inexact"
   CHECK_CONTAINS(warnings_in(profile), "CUDA_ERROR_ILLEGAL_ADDRESS");
 }
 
-TEST_CASE("a shared object that comes and goes within a session is recorded by it") {
+TEST_CASE("a shared object that is loaded and unloaded within a session is recorded") {
   const Profile profile = profile_of([] {
     in_op("host", [] { Plugin().work(); });
     CHECK_FALSE(Plugin::is_loaded());
@@ -288,7 +288,7 @@ TEST_CASE("a thread that alternates between devices binds each only once") {
   CHECK(share_of(the_only(profile.sites)) == "24/768");
 }
 
-TEST_CASE("a fatal error of CUPTI in the warm-up is not forgotten with it") {
+TEST_CASE("a fatal error of CUPTI during the warm-up is still reported") {
   Session session(with(&Options::warmup_steps, 1));
   announce_fatal_error();
   session.step();
@@ -304,7 +304,7 @@ TEST_CASE("a range around both the warm-up and the steps has one call") {
   CHECK(the_only(session.stop().ops).calls == 1);
 }
 
-TEST_CASE("a fault gets its own remedy, also with no counters to read") {
+TEST_CASE("a kernel fault suggests compute-sanitizer, even with no counters to read") {
   Session session(with(&Options::masks, false, with(&Options::loops, false)));
   run("k");
   const Failing release("cuMemFree_v2", 700);
@@ -314,7 +314,7 @@ TEST_CASE("a fault gets its own remedy, also with no counters to read") {
   CHECK_CONTAINS(warnings_in(session.stop()), "compute-sanitizer");
 }
 
-TEST_CASE("emulated launches have a profile of their own, and never join a GPU's") {
+TEST_CASE("emulated launches get a profile of their own, and are never mixed with GPU launches") {
   const auto emulate = [] {
     autokernel::detail::EmulatedLaunch launch{};
     launch.name = "on_cpu";

@@ -64,7 +64,7 @@ TEST_CASE("a session may start inside a capture that it never saw begin") {
   });
 }
 
-TEST_CASE("a whole session may lie inside a capture that it cannot see") {
+TEST_CASE("a whole session may run inside a capture that it cannot detect") {
   with_and_without_cupti([](const Options& options) {
     begin_stream_capture();
     const Profile profile = profile_of([] { run_annotated("k", 2); }, options);
@@ -74,7 +74,7 @@ TEST_CASE("a whole session may lie inside a capture that it cannot see") {
   });
 }
 
-TEST_CASE("a captured launch gives away a capture that began before the session") {
+TEST_CASE("a captured launch reveals a capture that began before the session") {
   use_device();
   const Count broken = broken_captures();
   capture([] {
@@ -86,7 +86,7 @@ TEST_CASE("a captured launch gives away a capture that began before the session"
   CHECK(broken_captures() == broken);
 }
 
-TEST_CASE("a launch whose record was lost does not pass for a running kernel ever after") {
+TEST_CASE("a launch whose record was lost is not taken for a running kernel for ever") {
   use_device();
   const Count broken = broken_captures();
   Session session;
@@ -102,7 +102,7 @@ TEST_CASE("a launch whose record was lost does not pass for a running kernel eve
   CHECK(warnings_in(profile) == "");
 }
 
-TEST_CASE("a record that comes after it was given up for lost still finds its launch") {
+TEST_CASE("a record that arrives after it was marked as lost is still matched to its launch") {
   use_device();
   Session session;
   cupti::KernelRecord late{};
@@ -118,25 +118,25 @@ TEST_CASE("a record that comes after it was given up for lost still finds its la
   CHECK(calls_in(profile) == "op[]/k 1");
 }
 
-TEST_CASE("snapshots in mid-kernel are marked, and leave the final counts exact") {
+TEST_CASE("snapshots during a kernel are inexact, and leave the final counts exact") {
   use_device();
   in_every_mode([] {
     for (int round = 0; round < 2; ++round) {  // which block is first differs from launch to launch
       Session session;
-      Count unmarked = 0;
+      Count exact_sites = 0;
       run_watched([&] {
         const Profile early = session.snapshot();
-        for (const auto& site : early.sites) unmarked += site.exact ? 1 : 0;
+        for (const auto& site : early.sites) exact_sites += site.exact ? 1 : 0;
       });
       const Profile profile = session.stop();
-      CHECK(unmarked == 0);
+      CHECK(exact_sites == 0);
       CHECK(splits_of(at_macro(profile.sites, "AK_MASK(threadIdx.x >= 5)")) == "watched 1x 20/128");
       CHECK(warnings_in(profile) == "");
     }
   });
 }
 
-TEST_CASE("a session that starts in mid-kernel is marked, and the one around it is not") {
+TEST_CASE("a session that starts during a kernel is inexact, and the outer one is exact") {
   use_device();
   Session outer;
   std::unique_ptr<Session> inner;

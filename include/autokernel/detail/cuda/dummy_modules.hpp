@@ -1,9 +1,10 @@
-// Empty modules, loaded while a context is idle so that unloading one can wait for it later. That
-// is the only wait that breaks no capture, holds up no other thread and can be given up.
+// Waits for a context by unloading an empty module, which was loaded earlier while it was idle.
+// cuModuleUnload returns only when the context's kernels have finished. It is the only wait that
+// invalidates no stream capture, blocks no other thread and can be abandoned.
 #pragma once
 
+#include <autokernel/detail/cuda/blockers.hpp>
 #include <autokernel/detail/cuda/driver.hpp>
-#include <autokernel/detail/cuda/gates.hpp>
 #include <autokernel/detail/cuda/helper_thread.hpp>
 #include <autokernel/detail/cuda/waits.hpp>
 
@@ -21,26 +22,27 @@
 AK_DETAIL_NAMESPACE_BEGIN
 namespace detail {
 
-/// Call these aside, with `context` current.
-class SpareModules {
+/// Call its functions on a helper thread, with `context` current.
+class DummyModules {
  public:
   static constexpr std::size_t capacity = 256;
 
-  explicit SpareModules(const Driver& driver) : driver_(driver) {}
+  explicit DummyModules(const Driver& driver) : driver_(driver) {}
 
   [[nodiscard]] std::size_t count(Handle context) {
     const std::lock_guard<std::mutex> lock(mutex_);
     return pool_of(context).modules.size();
   }
 
-  /// Returns as `wait_by_event` does, or nothing if only `reserved` modules are left.
+  /// Uses up one module. Returns an empty string on success, the cause and remedy on failure, or
+  /// nullopt without waiting if no more than `reserved` modules are left.
   std::optional<std::string> wait(Handle context, std::chrono::milliseconds timeout,
                                   std::size_t reserved) {
     const Deadline deadline = deadline_in(timeout);
     std::unique_lock<std::mutex> lock(mutex_);
-    const std::shared_ptr<const Status> earlier = pool_of(context).latest;
+    const std::shared_ptr<const Status> earlier = pool_of(context).last_unload;
     lock.unlock();
-    // So a kernel that never ends costs one module, and one thread.
+    // Wait for the previous unload, so that an endless kernel ties up only one module and thread.
     if (earlier && !poll_until(deadline, [&] { return *earlier != cu::not_ready; }))
       return still_busy(timeout);
 
@@ -50,7 +52,7 @@ class SpareModules {
     Handle module = pool.modules.back();
     pool.modules.pop_back();
     const auto status = std::make_shared<Status>(0);
-    pool.latest = status;
+    pool.last_unload = status;
     lock.unlock();
     const auto unload = [&driver = driver_, context, module, status] {
       *status = cu::not_ready;
@@ -64,23 +66,23 @@ class SpareModules {
     return wait_failure(call);
   }
 
-  /// This waits for every kernel, and holds up other threads meanwhile.
+  /// Loading waits for all kernels and blocks other threads, so call it only while the GPU is idle.
   void refill(Handle context) {
     const std::lock_guard<std::mutex> lock(mutex_);
     Pool& pool = pool_of(context);
     DriverCalls call(driver_);
-    if (pool.witness == 0) {
-      call(driver_.allocate, &pool.witness, std::size_t{1});
-      call(driver_.pointer_attribute, &pool.id, cu::buffer_id_attribute, pool.witness);
+    if (pool.sentinel == 0) {
+      call(driver_.allocate, &pool.sentinel, std::size_t{1});
+      call(driver_.pointer_attribute, &pool.sentinel_id, cu::buffer_id_attribute, pool.sentinel);
     }
-    // With a variable in it, unloading would hold up other threads as freeing does.
+    // If the module had a variable, unloading it would block other threads, as cuMemFree does.
     constexpr const char* empty = ".version 7.0\n.target sm_50\n.address_size 64\n";
-    // A load takes 20 us, but 5 ms without the driver's cache of compiled PTX.
-    constexpr std::size_t least = 8;
+    // A load takes 20 us, or 5 ms without the driver's cache of compiled PTX, so limit the time.
+    constexpr std::size_t min_loads = 8;
     Deadline deadline = Deadline::max();
     Handle module = nullptr;
     for (std::size_t loaded = 0; pool.modules.size() < capacity; ++loaded) {
-      if (loaded >= least && std::chrono::steady_clock::now() > deadline) break;
+      if (loaded >= min_loads && std::chrono::steady_clock::now() > deadline) break;
       if (!call(driver_.load_module, &module, empty)) break;
       pool.modules.push_back(module);
       if (loaded == 0) deadline = deadline_in(std::chrono::milliseconds(20));
@@ -88,21 +90,23 @@ class SpareModules {
   }
 
  private:
-  using Status = std::atomic<int>;  ///< of an unloading: `not_ready` until it has returned
+  using Status = std::atomic<int>;  ///< of an unload; `not_ready` until the call returns
 
   struct Pool {
     std::vector<Handle> modules;
-    std::shared_ptr<const Status> latest;
-    DeviceAddress witness = 0;  ///< goes with the context, whose handles are then used again
-    unsigned long long id = 0;  ///< the witness's, which is never used again
+    std::shared_ptr<const Status> last_unload;
+    // The driver reuses the handles of destroyed contexts, but never a buffer id. So a one-byte
+    // allocation, which is freed with the context, shows whether the pool is still valid.
+    DeviceAddress sentinel = 0;
+    unsigned long long sentinel_id = 0;
   };
 
   Pool& pool_of(Handle context) {
     Pool& pool = pools_[context];
     unsigned long long id = 0;
-    if (pool.witness != 0 &&
-        (driver_.pointer_attribute(&id, cu::buffer_id_attribute, pool.witness) != 0 ||
-         id != pool.id)) {
+    if (pool.sentinel != 0 &&
+        (driver_.pointer_attribute(&id, cu::buffer_id_attribute, pool.sentinel) != 0 ||
+         id != pool.sentinel_id)) {
       pool = {};
     }
     return pool;

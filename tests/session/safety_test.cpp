@@ -1,7 +1,8 @@
-// A session loses its own data rather than hang the program or end its capture. Each case runs in a
-// child process, since what a session may do depends on all that the process has done before.
+// Tests that a session loses its own data rather than hang the program or break its stream capture.
+// Each case runs in a child process, since the choice of wait depends on all that the process has
+// done before.
 // lint flags: -Itests/fake/cpu
-#include <autokernel/detail/cuda/spare_modules.hpp>
+#include <autokernel/detail/cuda/dummy_modules.hpp>
 #include <autokernel/detail/process/units.hpp>
 
 #include "device/modes.hpp"
@@ -22,23 +23,24 @@ namespace {
 
 constexpr int unknown_error = 999;
 
-/// Whether a GPU would have hung, or a capture been broken, and then what `work` returns.
-std::string harm_of(const std::function<std::string()>& work) {
+/// Returns "hung; ", "broke; " or "safe; " for what a real GPU would have done, then `work`'s
+/// result.
+std::string outcome_of(const std::function<std::string()>& work) {
   return in_child([&] {
     setenv("AUTOKERNEL_WAIT_MS", "200", 1);
     use_device();
     const std::string text = work();
-    return (hangs() != 0 ? "hung; " : broken_captures() != 0 ? "broke; " : "no harm; ") + text;
+    return (hangs() != 0 ? "hung; " : broken_captures() != 0 ? "broke; " : "safe; ") + text;
   });
 }
 
 /// Such as "2/32 exact; ", and then the warnings.
 std::string counts_of(const Profile& profile) {
   const auto& site = profile.sites.at(0);
-  return share_of(site) + (site.exact ? " exact; " : " marked; ") + warnings_in(profile);
+  return share_of(site) + (site.exact ? " exact; " : " inexact; ") + warnings_in(profile);
 }
 
-/// Of a shared object whose annotated code has yet to be loaded into the context.
+/// `Unit::locate` of a shared object whose annotated code is not yet loaded into the context.
 int locate_new_unit(void** address) {
   static const char symbol = 0;
   *address = symbol_address(&symbol);
@@ -48,9 +50,9 @@ int locate_new_unit(void** address) {
 
 }  // namespace
 
-TEST_CASE("a first session that meets a persistent kernel starts nothing that would wait for it") {
+TEST_CASE("a first session starts nothing that would wait for a running persistent kernel") {
   for (const bool cupti : {true, false}) {
-    const std::string outcome = harm_of([&] {
+    const std::string outcome = outcome_of([&] {
       const auto work = [] { in_op("op", [] { run_annotated("k", 2); }); };
       set_persistent_kernel(true);
       const Profile during = profile_of(work, with(&Options::cupti, cupti));
@@ -60,15 +62,16 @@ TEST_CASE("a first session that meets a persistent kernel starts nothing that wo
       return std::to_string(loads) + " loads; " + std::to_string(during.ops.size()) + " op; " +
              share_of(after.sites.at(0)) + warnings_in(after) + "; " + warnings_in(during);
     });
-    CHECK_CONTAINS(outcome, "no harm; 0 loads; 1 op; 2/32; ");
+    CHECK_CONTAINS(outcome, "safe; 0 loads; 1 op; 2/32; ");
     CHECK_CONTAINS(outcome, "counted: when the session began, the GPU was still busy after 200 ms");
   }
 }
 
-TEST_CASE("a persistent kernel that began after a first session hangs none, graphs or not") {
+TEST_CASE(
+    "a persistent kernel launched after the first session causes no hang, with or without graphs") {
   for (const bool cupti : {true, false}) {
     for (const bool has_graph : {true, false}) {
-      const std::string outcome = harm_of([&] {
+      const std::string outcome = outcome_of([&] {
         if (has_graph) capture([] {});
         Session first(with(&Options::cupti, false));
         set_persistent_kernel(true);
@@ -77,17 +80,17 @@ TEST_CASE("a persistent kernel that began after a first session hangs none, grap
             profile_of([] { run_annotated("k", 2); }, with(&Options::cupti, cupti));
         return counts_of(later) + warnings;
       });
-      CHECK_CONTAINS(outcome, "no harm; 2/32");
-      CHECK_CONTAINS(outcome, " marked; ");
+      CHECK_CONTAINS(outcome, "safe; 2/32");
+      CHECK_CONTAINS(outcome, " inexact; ");
       CHECK_CONTAINS(outcome, "still busy after 200 ms");
     }
   }
 }
 
-TEST_CASE("annotated code that is met while a persistent kernel runs is not loaded") {
+TEST_CASE("new annotated code is not loaded while a persistent kernel runs") {
   for (const bool cupti : {true, false}) {
     for (const bool has_graph : {true, false}) {
-      const std::string outcome = harm_of([&] {
+      const std::string outcome = outcome_of([&] {
         if (has_graph) capture([] {});
         Session session(with(&Options::cupti, cupti));
         set_persistent_kernel(true);
@@ -96,14 +99,14 @@ TEST_CASE("annotated code that is met while a persistent kernel runs is not load
         set_persistent_kernel(false);
         return counts_of(session.stop());
       });
-      CHECK_CONTAINS(outcome, "no harm; 2/32 marked; ");
+      CHECK_CONTAINS(outcome, "safe; 2/32 inexact; ");
       CHECK_CONTAINS(outcome, "can be loaded only while no kernel runs");
     }
   }
 }
 
-TEST_CASE("a persistent kernel that another thread launches meanwhile waits until code is loaded") {
-  CHECK(harm_of([] {
+TEST_CASE("another thread's launch of a persistent kernel is delayed until a load has finished") {
+  CHECK(outcome_of([] {
           Session session;
           std::atomic<bool> has_begun{false};
           std::atomic<bool> may_launch{false};
@@ -114,28 +117,28 @@ TEST_CASE("a persistent kernel that another thread launches meanwhile waits unti
             launch({"persistent", {}, {}, [] { set_persistent_kernel(true); }});
           });
           while (!has_begun) usleep(100);
-          // A new context has no spare modules, so the first wait for it loads some.
+          // A new context has no dummy modules, so the first wait for it loads some.
           const Count loads = calls_of("cuModuleLoadData");
           before_next_call("cuModuleLoadData", [&] {
             may_launch = true;
-            usleep(50'000);  // its chance to show that it is not held back
+            usleep(50'000);  // time for the launch to get through, if it were not blocked
           });
           use_device(side_context);
           session.snapshot();
           launcher.join();
           set_persistent_kernel(false);
           return std::string(calls_of("cuModuleLoadData") > loads ? "loaded" : "");
-        }) == "no harm; loaded");
+        }) == "safe; loaded");
 }
 
 TEST_CASE("without CUPTI, snapshots and stops load nothing, and the final counts stay exact") {
-  const std::string outcome = harm_of([] {
+  const std::string outcome = outcome_of([] {
     Session session(with(&Options::cupti, false));
     const Count loads = calls_of("cuModuleLoadData") + calls_of("cuMemFree_v2");
     const Count event_waits = calls_of("cuCtxRecordEvent");
     run_annotated("k", 2);
     const std::string first = counts_of(session.snapshot());
-    for (std::size_t i = 0; i < autokernel::detail::SpareModules::capacity; ++i) session.snapshot();
+    for (std::size_t i = 0; i < autokernel::detail::DummyModules::capacity; ++i) session.snapshot();
     const std::string last = counts_of(session.snapshot());
     queue_annotated("k", 2);
     const std::string final = counts_of(session.stop());
@@ -143,12 +146,12 @@ TEST_CASE("without CUPTI, snapshots and stops load nothing, and the final counts
                            calls_of("cuCtxRecordEvent") != event_waits;
     return (took_risk ? "risk; " : "") + first + final + last;
   });
-  CHECK_CONTAINS(outcome, "no harm; 2/32 exact; 4/64 exact; 2/32 marked; ");
+  CHECK_CONTAINS(outcome, "safe; 2/32 exact; 4/64 exact; 2/32 inexact; ");
   CHECK_CONTAINS(outcome, "the GPU was not waited for");
 }
 
 TEST_CASE("a capture that begins just as a wait does is not broken") {
-  CHECK(harm_of([] {
+  CHECK(outcome_of([] {
           Session session;
           queue_annotated("k", 2);
           std::atomic<bool> may_end{false};
@@ -159,28 +162,28 @@ TEST_CASE("a capture that begins just as a wait does is not broken") {
                 while (!may_end) usleep(100);
               });
             });
-            // It is held back, so this is only its chance to show that it is not.
+            // Time for the capture to begin, if it were not blocked.
             usleep(50'000);
           });
           const Profile profile = session.snapshot();
           may_end = true;
           capturer.join();
           return share_of(profile.sites.at(0));
-        }) == "no harm; 2/32");
+        }) == "safe; 2/32");
 }
 
-TEST_CASE("a capture that cannot be seen is spared while traced kernels still run") {
-  CHECK(harm_of([] {
+TEST_CASE("an undetected capture survives while traced kernels still run") {
+  CHECK(outcome_of([] {
           begin_stream_capture();
           Session session;
           queue_annotated("k", 2);
           return counts_of(session.stop());
-        }) == "no harm; 2/32 exact; ");
+        }) == "safe; 2/32 exact; ");
 }
 
-TEST_CASE("a capture that cannot be seen is spared after a wait was given up") {
+TEST_CASE("an undetected capture survives after a wait has timed out") {
   for (const bool cupti : {true, false}) {
-    CHECK(harm_of([&] {
+    CHECK(outcome_of([&] {
             begin_stream_capture();
             Session session(with(&Options::cupti, cupti));
             set_persistent_kernel(true);
@@ -189,22 +192,22 @@ TEST_CASE("a capture that cannot be seen is spared after a wait was given up") {
             set_persistent_kernel(false);
             queue_annotated("k", 2);
             return counts_of(session.stop());
-          }) == "no harm; 2/32 exact; ");
+          }) == "safe; 2/32 exact; ");
   }
 }
 
-TEST_CASE("a first session spares a capture, even if graphs' numbers cannot be had") {
+TEST_CASE("a capture survives a first session, even if graph numbers cannot be read") {
   for (const char* function : {"", "cuGraphCreate", "cuGraphDebugDotPrint"}) {
-    CHECK(harm_of([&] {
+    CHECK(outcome_of([&] {
             const Failing failing(function, unknown_error);
             begin_stream_capture();
             return counts_of(profile_of([] { run_annotated("k", 2); }));
-          }) == "no harm; 2/32 exact; ");
+          }) == "safe; 2/32 exact; ");
   }
 }
 
-TEST_CASE("with no PTX compiler, a stop neither hangs nor ends a capture, and says what it lacks") {
-  const std::string outcome = harm_of([] {
+TEST_CASE("with no PTX compiler, stop() neither hangs nor breaks a capture, and gives a warning") {
+  const std::string outcome = outcome_of([] {
     const Failing failing("cuModuleLoadData", unknown_error);
     begin_stream_capture();
     Session session;
@@ -212,14 +215,14 @@ TEST_CASE("with no PTX compiler, a stop neither hangs nor ends a capture, and sa
     set_persistent_kernel(true);
     return counts_of(session.stop());
   });
-  CHECK_CONTAINS(outcome, "no harm; 2/32 marked; ");
+  CHECK_CONTAINS(outcome, "safe; 2/32 inexact; ");
   CHECK_CONTAINS(outcome, "the GPU was not waited for");
 }
 
-TEST_CASE("a record that was forced out does not pass for the end of its kernel") {
+TEST_CASE("a record from a forced flush is not taken as proof that its kernel has ended") {
   const std::string outcome = in_child([] {
     setenv("AUTOKERNEL_WAIT_MS", "200", 1);
-    Session session;  // before the context, which so has no spare modules
+    Session session;  // before the context exists, so no dummy modules are loaded
     launch({"persistent", {}, {}, [] { set_persistent_kernel(true); }, 1000, 0, Fate::withheld});
     session.snapshot();
     const autokernel::detail::UnitRegistration unit(locate_new_unit);
@@ -229,26 +232,26 @@ TEST_CASE("a record that was forced out does not pass for the end of its kernel"
   CHECK(outcome == "0 hangs");
 }
 
-TEST_CASE("once CUPTI has died, a capture that it no longer sees is spared") {
-  CHECK_CONTAINS(harm_of([] {
+TEST_CASE("after a fatal error in CUPTI, a capture that it cannot report survives") {
+  CHECK_CONTAINS(outcome_of([] {
                    Session session;
                    run_annotated("k", 2);
                    announce_fatal_error();
                    begin_stream_capture();
                    return counts_of(session.stop());
                  }),
-                 "no harm; 2/32");
+                 "safe; 2/32");
 }
 
 TEST_CASE("a tool that traces without subscribing keeps its records, whichever comes first") {
-  const std::string before = harm_of([] {
+  const std::string before = outcome_of([] {
     trace_without_subscribing(true);
     const std::string warnings = warnings_in(profile_of([] { run("k"); }));
     return enabled_kinds() + "; " + warnings;
   });
-  CHECK_CONTAINS(before, "no harm; 10; Kernels are not timed: CUPTI is in use by another tool");
+  CHECK_CONTAINS(before, "safe; 10; Kernels are not timed: CUPTI is in use by another tool");
 
-  const std::string during = harm_of([] {
+  const std::string during = outcome_of([] {
     const std::string warnings = warnings_in(profile_of([] {
       trace_without_subscribing(true);
       run("k");
@@ -258,5 +261,5 @@ TEST_CASE("a tool that traces without subscribing keeps its records, whichever c
     return calls_in(profile_of([] { run("later"); })) + (still_traces ? "; " : "; stopped; ") +
            warnings;
   });
-  CHECK_CONTAINS(during, "no harm; later 1; Kernels and copies are missing: another tool");
+  CHECK_CONTAINS(during, "safe; later 1; Kernels and copies are missing: another tool");
 }

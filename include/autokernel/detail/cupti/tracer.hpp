@@ -1,0 +1,217 @@
+// Traces kernels and copies with CUPTI, and turns its activity records into the observers' events.
+#pragma once
+
+#include <autokernel/detail/cupti/buffer_pool.hpp>
+#include <autokernel/detail/cupti/callbacks.hpp>
+#include <autokernel/detail/process/forked_launches.hpp>
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+AK_DETAIL_NAMESPACE_BEGIN
+namespace detail {
+
+/// Only one instance may exist, and it is never destroyed, since CUPTI may call back at any time.
+/// Calls of `start`, `stop`, `flush` and `poll` must not overlap; the rest is thread-safe.
+class AK_DETAIL_PER_OBJECT Tracer {
+ public:
+  Tracer(const Driver& driver, const Observers& observers, RangeStacks& stacks,
+         const RecorderHooks& hooks)
+      : observers_(observers), handler_(driver, observers, subscription_, stacks, hooks) {
+    instance = this;
+  }
+
+  /// Returns an empty string, or the cause and remedy of a failure.
+  std::string start(const std::shared_ptr<RangeTree>& ranges) {
+    state_.start(ranges);
+    has_fatal_error_ = false;
+    handler_.launch_blocker.reset();
+    handler_.local_memory.clear();
+    std::string failure = subscription_.open(on_callback, on_buffer_request, on_buffer_return);
+    store_shared(process_state().tracing, 1);
+    if (!failure.empty()) stop();
+    return failure;
+  }
+
+  /// Unsubscribes from CUPTI, so that another tool can use it.
+  void stop() {
+    store_shared(process_state().tracing, 0);
+    subscription_.close();
+    buffers_.release();
+    state_.stop();
+  }
+
+  static constexpr const char* fatal_error =
+      "CUPTI hit a fatal error and shut itself down, so later kernels are missing. Check that "
+      "CUPTI is compatible with the driver.";
+
+  /// Whether CUPTI has shut itself down since `start`.
+  [[nodiscard]] bool has_fatal_error() const { return has_fatal_error_; }
+
+  [[nodiscard]] const cupti::Api& api() const { return subscription_.api(); }
+  [[nodiscard]] LaunchBlocker& launch_blocker() { return handler_.launch_blocker; }
+
+  /// See `LaunchTracker::current_sequence`.
+  [[nodiscard]] std::uint64_t current_sequence() const {
+    const auto trace = state_.lock();
+    return trace ? trace->launches.current_sequence() : 0;
+  }
+
+  /// See `LaunchTracker::pending_records`.
+  [[nodiscard]] PendingRecords pending_records(std::uint64_t first, std::uint64_t sequence) const {
+    const auto trace = state_.lock();
+    return trace ? trace->launches.pending_records(first, sequence) : PendingRecords{};
+  }
+
+  /// Whether the absence of pending records proves that no kernel is running.
+  [[nodiscard]] bool records_show_idle() const {
+    const auto trace = state_.lock();
+    return trace && !trace->launches.may_miss_kernels();
+  }
+
+  /// Whether a stream capture is known to be in progress.
+  [[nodiscard]] bool is_capturing() const {
+    const auto trace = state_.lock();
+    return trace && (!trace->capturing.empty() || trace->has_older_capture);
+  }
+
+  /// Whether every capture in the context began while tracing was on, so that we know of it.
+  [[nodiscard]] bool knows_all_captures(Handle context) const {
+    const auto trace = state_.lock();
+    return trace && (trace->had_no_graphs || contains_value(trace->created, context));
+  }
+
+  void rule_out_older_captures() {
+    if (const auto trace = state_.lock()) trace->had_no_graphs = true;
+  }
+
+  /// The contexts that were created or launched in while tracing, and still exist.
+  [[nodiscard]] std::vector<Handle> contexts() const {
+    const auto trace = state_.lock();
+    return trace ? trace->contexts : std::vector<Handle>{};
+  }
+
+  /// Delivers the records of all work that had been launched by `sequence` and has finished.
+  void flush(std::uint64_t sequence, bool gpu_is_idle) {
+    api().flush(0);
+    // A forced flush loses the times of kernels that are still running. So force it only if none
+    // are, or if overdue records are stuck in a buffer with theirs.
+    const PendingRecords pending = pending_records(0, sequence);
+    const bool none_running = gpu_is_idle && pending.in_flight == 0;
+    if (pending.overdue != 0 || none_running) {
+      if (const auto trace = state_.lock(); trace && !none_running)
+        trace->launches.expect_early_records();
+      const bool has_all =
+          subscription_.has_lost_records() || api().flush(cupti::forced_flush) == 0;
+      if (const auto trace = state_.lock(); trace && has_all && gpu_is_idle)
+        trace->launches.mark_lost(sequence);
+    }
+    finish_flush();
+  }
+
+  /// Delivers the records that CUPTI has ready.
+  void poll() {
+    api().flush(0);
+    finish_flush();
+  }
+
+  /// Leaves the copies on one of our own streams out of the profile. Returns CUPTI's context id.
+  std::uint32_t ignore_stream(Handle context, Handle stream) {
+    std::uint32_t context_id = 0;
+    std::uint32_t stream_id = 0;
+    api().context_id(context, &context_id);
+    if (api().stream_id(context, stream, 0, &stream_id) == 0) {
+      const auto held = observers_.lock();
+      own_streams_.insert({context_id, stream_id});
+    }
+    return context_id;
+  }
+
+ private:
+  static void on_callback(void*, std::uint32_t domain, std::uint32_t id, const void* data) {
+    if (load_shared(process_state().recording) == 0) {  // also in a forked child
+      if (domain == cupti::driver_domain && cupti::is_launch(cupti::call_of(id)))
+        ForkedLaunches::on_launch();
+    } else if (domain == cupti::driver_domain) {
+      const auto& call = *static_cast<const cupti::CallData*>(data);
+      if (call.returning == 0) {
+        instance->handler_.on_call_entry(id, call);
+      } else {
+        instance->handler_.on_call_exit(id, call);
+      }
+    } else if (domain == cupti::resource_domain) {
+      instance->handler_.on_resource(id, *static_cast<const cupti::ResourceData*>(data));
+    } else if (domain == cupti::state_domain) {
+      instance->has_fatal_error_ = true;
+      instance->observers_.report(fatal_error);
+    }
+  }
+
+  static void on_buffer_request(std::uint8_t** buffer, std::size_t* size,
+                                std::size_t* max_records) {
+    *buffer = instance->buffers_.take(*size);
+    *max_records = 0;
+    if (*buffer != nullptr) instance->handler_.backlog.buffer_requested();
+  }
+
+  static void on_buffer_return(Handle context, std::uint32_t stream, std::uint8_t* buffer,
+                               std::size_t size, std::size_t used) {
+    if (load_shared(process_state().recording) != 0) {
+      if (used != 0) instance->on_records(buffer, used);
+      instance->count_dropped(context, stream);
+    }
+    instance->buffers_.give_back(buffer, size);
+    instance->handler_.backlog.buffer_returned();
+  }
+
+  /// Works in batches, since the observers' lock must not be held during a call into CUPTI.
+  void on_records(std::uint8_t* buffer, std::size_t used) {
+    constexpr std::size_t batch_size = 512;
+    const void* batch[batch_size];
+    void* record = nullptr;
+    for (std::size_t count = batch_size; count == batch_size;) {
+      for (count = 0; count < batch_size && api().next_record(buffer, used, &record) == 0;) {
+        batch[count++] = record;
+      }
+      if (const auto trace = state_.lock())
+        trace->add_records(batch, count, own_streams_, subscription_.has_cuda_12_8_records());
+    }
+  }
+
+  /// Sends the observers what the records do not carry, and the warnings about missing data.
+  void finish_flush() {
+    count_dropped(nullptr, 0);
+    handler_.local_memory.notify_all();
+    if (const auto trace = state_.lock()) trace->notify_contexts();
+    if (subscription_.has_lost_records()) {
+      observers_.report(
+          "Kernels and copies are missing: another tool, such as torch.profiler, took CUPTI's "
+          "records during the session. Run one profiler at a time.");
+    }
+    if (!subscription_.shares_clock()) observers_.report(subscription_.clock_failure());
+  }
+
+  void count_dropped(Handle context, std::uint32_t stream) {
+    std::size_t records = 0;
+    if (api().dropped(context, stream, &records) == 0 && records != 0) {
+      observers_.notify(&Observer::dropped, std::uint64_t{records});
+    }
+  }
+
+  static inline Tracer* instance = nullptr;  // CUPTI's buffer callbacks have no user pointer
+
+  const Observers& observers_;
+  Subscription subscription_;
+  CallbackHandler handler_;
+  SharedTraceState& state_ = handler_.state;
+  std::atomic<bool> has_fatal_error_{false};
+  BufferPool buffers_;
+  StreamSet own_streams_;  ///< guarded by the observers' lock
+};
+
+}  // namespace detail
+AK_DETAIL_NAMESPACE_END
