@@ -74,7 +74,7 @@ std::FILE* output_of_child(const Work& work) {
 }
 
 /// In a process of its own, since peak memory never falls.
-Measured measure_apart(const char* title, unsigned rows, std::size_t repeats) {
+Measured measure_in_child(const char* title, unsigned rows, std::size_t repeats) {
   Measured result;
   std::FILE* pipe = output_of_child([&] {
     result = measure(rows, repeats);
@@ -107,10 +107,10 @@ double triton_seconds(const char* python) {
 }  // namespace
 
 int main(int argc, char** argv) {
-  const Measured first = measure_apart("65,536 rows", base_rows, 31);
-  const Measured large = measure_apart("655,360 rows", 10 * base_rows, 5);
+  const Measured first = measure_in_child("65,536 rows", base_rows, 31);
+  const Measured large = measure_in_child("655,360 rows", 10 * base_rows, 5);
   const double triton = argc > 1 ? triton_seconds(argv[1]) : 0;
-  const Measured last = measure_apart("65,536 rows, again", base_rows, 31);
+  const Measured last = measure_in_child("65,536 rows, again", base_rows, 31);
 
   const double seconds = (first.seconds + last.seconds) / 2;
   const bool is_steady = std::abs(first.seconds - last.seconds) <= 0.05 * seconds;

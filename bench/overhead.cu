@@ -21,7 +21,7 @@ namespace {
 
 constexpr int repeats = 41;
 
-/// The events' own microseconds must not drown a small kernel.
+/// Small kernels are timed in longer bursts, to amortise the events' own microseconds.
 int burst_of(const Workload& workload) { return workload.total < 1'000'000 ? 32 : 4; }
 
 double median_us(const Workload& workload) {
@@ -85,7 +85,7 @@ int main(int argc, char** argv) {
   }
   const std::vector<Workload> with = annotated::workloads(buffers);
   for (int i = 0; i < 100; ++i) {
-    for (const Workload& workload : without) workload.launch();  // until the clocks have settled
+    for (const Workload& workload : without) workload.launch();  // until the clocks are stable
   }
 
   fmt::print("{:<18}{:>9}{:>9}{:>11}{:>9}{:>13}{:>11}{:>10}{:>8}  Counts\n", "Kernel", "Plain us",

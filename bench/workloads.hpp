@@ -1,4 +1,4 @@
-// The benchmark's kernels as things to launch, once with the macros counting and once without.
+// The benchmark's launches, built once with the macros counting and once without.
 #pragma once
 
 #include <cstdint>
@@ -21,7 +21,7 @@ inline int sparse_row_length(int row) {
   return static_cast<int>((static_cast<unsigned>(row) * 2654435761U >> 12U) % 200);
 }
 
-/// What a kernel takes of an SM.
+/// The SM resources that a kernel uses.
 struct Resources {
   int registers;
   int local_bytes;

@@ -20,7 +20,7 @@ TARGET_SECONDS = 5
 KERNELS = 150
 LINES = 20
 CALLS = 40
-UNLIKE_RANKS = 32  # the others repeat these, so that making the files takes little time
+DISTINCT_RANKS = 32  # the others repeat these, so that making the files takes little time
 
 
 def timing(durations: list[int]) -> Json:
@@ -84,14 +84,14 @@ def totals(profile: Json) -> Counter[str]:
 def write_ranks(folder: Path, ranks: int) -> Counter[str]:
     """Returns their totals."""
     dice = random.Random(1)
-    profiles = [make_profile(dice) for _ in range(UNLIKE_RANKS)]
+    profiles = [make_profile(dice) for _ in range(DISTINCT_RANKS)]
     bodies = [json.dumps(profile) for profile in profiles]
     expected: Counter[str] = Counter()
     for rank in range(ranks):
         run = {"gpu": "NVIDIA H200", "iterations": CALLS, "ranks": [rank]}
         head = json.dumps({"format": "autokernel-profile", "version": 1, "source": "cupti", "run": run})
-        (folder / f"rank{rank}.json").write_text(f"{head[:-1]}, {bodies[rank % UNLIKE_RANKS][1:]}")
-        expected += totals(profiles[rank % UNLIKE_RANKS])
+        (folder / f"rank{rank}.json").write_text(f"{head[:-1]}, {bodies[rank % DISTINCT_RANKS][1:]}")
+        expected += totals(profiles[rank % DISTINCT_RANKS])
     return expected
 
 

@@ -1,3 +1,4 @@
+// Implements bare_cupti.hpp.
 #include "bare_cupti.hpp"
 
 #include <cupti.h>
@@ -23,7 +24,7 @@ void check(CUptiResult status) {
   std::exit(2);
 }
 
-void lend(std::uint8_t** buffer, std::size_t* size, std::size_t* max_records) {
+void request_buffer(std::uint8_t** buffer, std::size_t* size, std::size_t* max_records) {
   const std::lock_guard<std::mutex> lock(spare_mutex);
   if (spare.empty()) spare.push_back(new std::uint8_t[buffer_bytes]);
   *buffer = spare.back();
@@ -32,8 +33,8 @@ void lend(std::uint8_t** buffer, std::size_t* size, std::size_t* max_records) {
   *max_records = 0;
 }
 
-void take_back(CUcontext /*context*/, std::uint32_t /*stream*/, std::uint8_t* buffer,
-               std::size_t /*size*/, std::size_t used) {
+void complete_buffer(CUcontext /*context*/, std::uint32_t /*stream*/, std::uint8_t* buffer,
+                     std::size_t /*size*/, std::size_t used) {
   std::uint64_t found = 0;
   CUpti_Activity* record = nullptr;
   while (used != 0 && cuptiActivityGetNextRecord(buffer, used, &record) == CUPTI_SUCCESS) {
@@ -47,7 +48,7 @@ void take_back(CUcontext /*context*/, std::uint32_t /*stream*/, std::uint8_t* bu
 }  // namespace
 
 void start() {
-  check(cuptiActivityRegisterCallbacks(lend, take_back));
+  check(cuptiActivityRegisterCallbacks(request_buffer, complete_buffer));
   check(cuptiActivityEnable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL));
 }
 

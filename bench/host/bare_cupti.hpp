@@ -1,4 +1,5 @@
-// The floor for any tracer: CUPTI's kernel records, into reused buffers, counted and thrown away.
+// The least that any tracer costs: CUPTI's kernel records, in reused buffers, counted and
+// discarded.
 #pragma once
 
 #include <cstdint>

@@ -1,3 +1,4 @@
+// Implements kernels.hpp.
 #include <autokernel/device.hpp>
 
 #include "kernels.hpp"

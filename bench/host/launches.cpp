@@ -1,8 +1,8 @@
 // What a traced launch in an op range costs, beside bare CUPTI kernel records.
 // Exits with 1 if a launch is missing, or if the baseline moved by more than 5%.
 //
-// Each tracer has several processes, since they differ by a few percent. All take turns at short
-// bursts on one CPU, so that drift hits them alike.
+// Each tracer runs in several processes, since processes differ by a few percent. They take turns
+// at short bursts on one CPU, so that drift affects them equally.
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -25,7 +25,7 @@ enum Tracer : std::size_t { bare_first, none, transfers, ours, bare_last, tracer
 constexpr const char* titles[] = {"Bare CUPTI", "Untraced", "Bare, copies enabled", "autokernel",
                                   "Bare CUPTI again"};
 
-enum Order : std::size_t { eager, in_graph, quit };
+enum Command : std::size_t { eager, in_graph, quit };
 
 void serve(Tracer tracer, const Channel& parent) {
   cudaStream_t stream = new_stream();
@@ -40,15 +40,15 @@ void serve(Tracer tracer, const Channel& parent) {
   cudaGraphExec_t graph = capture(stream, [&] { launch(graph_nodes); });
   std::uint64_t launches = 0;
   const std::size_t cpu = usable_cpus().back();
-  for (Order order{}; (order = parent.get<Order>()) != quit; launches += burst) {
+  for (Command command{}; (command = parent.get<Command>()) != quit; launches += burst) {
     const double seconds = seconds_of([&] {
-      if (order == eager) launch(burst);
-      for (int i = 0; order == in_graph && i < burst; i += graph_nodes) {
+      if (command == eager) launch(burst);
+      for (int i = 0; command == in_graph && i < burst; i += graph_nodes) {
         check(cudaGraphLaunch(graph, stream));
       }
       finish(stream);
     });
-    if (launches == 0) pin_to(cpu);  // by now CUPTI's threads have started, and are left free
+    if (launches == 0) pin_to(cpu);  // CUPTI's threads have started by now, so stay unpinned
     parent.put(1e6 * seconds / burst);
   }
   parent.put(session ? has_all(session->stop(), launches)
@@ -65,12 +65,12 @@ int main() {
         start_worker([&](const Channel& parent) { serve(Tracer{i % tracer_count}, parent); }));
   }
   std::vector<double> times[quit][tracer_count];
-  for (const Order order : {eager, in_graph}) {
+  for (const Command command : {eager, in_graph}) {
     for (int round = -1; round < rounds; ++round) {  // the first warms up
       for (std::size_t i = 0; i < workers.size(); ++i) {
-        workers[i].put(order);
+        workers[i].put(command);
         const auto us = workers[i].get<double>();
-        if (round >= 0) times[order][i % tracer_count].push_back(us);
+        if (round >= 0) times[command][i % tracer_count].push_back(us);
       }
     }
   }

@@ -48,10 +48,10 @@ inline double resident_mib() {
   return pages * static_cast<double>(sysconf(_SC_PAGESIZE)) / (1 << 20);
 }
 
-/// Returns `holds`, and says so if it does not.
-inline bool expect(bool holds, const char* claim) {
-  if (!holds) fmt::print("FAILED: {}\n", claim);
-  return holds;
+/// Returns `passed`, and prints `expectation` if it is false.
+inline bool expect(bool passed, const char* expectation) {
+  if (!passed) fmt::print("FAILED: {}\n", expectation);
+  return passed;
 }
 
 inline bool is_steady(double first, double last) {

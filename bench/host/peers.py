@@ -1,7 +1,7 @@
 """peers.py BUILD: what each profiler costs a launch-bound PyTorch model, while on and after.
 
-Each has processes of its own, and all take turns at short bursts on one CPU, so that drift hits
-them alike. Exits with 1 if we miss a kernel, or if the baseline moved by more than 5%.
+Each runs in its own processes, which take turns at short bursts on one CPU, so that drift affects
+them equally. Exits with 1 if we miss a kernel, or if the baseline moved by more than 5%.
 """
 
 import ctypes
@@ -107,7 +107,7 @@ def serve(tool: str, parent: Connection) -> None:
     stop = TOOLS[tool]()
     step_seconds(x, weight)
     cpus = os.sched_getaffinity(0)
-    os.sched_setaffinity(0, {max(cpus)})  # the tool's threads have started, and are left free
+    os.sched_setaffinity(0, {max(cpus)})  # the tool's threads have started, so stay unpinned
     parent.send(None)
     while order := parent.recv():
         if order == "burst":

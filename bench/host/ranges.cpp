@@ -1,7 +1,7 @@
 // What it costs to open and close an op range with three tensors. Needs no GPU.
 // Exits with 1 if a call is not counted, or if the baseline moved by more than 5%.
 //
-// Every figure is measured in each of many short rounds, so that drift hits them alike.
+// Every figure is measured in each of many short rounds, so that drift affects them equally.
 #include <array>
 #include <atomic>
 #include <cstddef>
@@ -114,13 +114,13 @@ void measure_round(Column& column, std::size_t thread_count, std::size_t first_c
   for (std::size_t id = 0; id < thread_count; ++id) {
     threads.emplace_back([&, id] {
       pin_to(cpus[(first_cpu + id) % cpus.size()]);
-      const auto meet = [&](std::size_t times) {
+      const auto barrier = [&](std::size_t times) {
         for (++arrivals; arrivals < times * thread_count;) std::this_thread::yield();
       };
-      meet(1);
+      barrier(1);
       rows[0].measure();  // a CPU that has just woken is slower
       for (std::size_t row = 0; row < row_count; ++row) {
-        meet(row + 2);
+        barrier(row + 2);
         column[row][column[row].size() - 1 - id] = rows[row].measure();
       }
     });

@@ -1,5 +1,5 @@
-// What each way of learning that the GPU is idle does to a program that has a persistent kernel
-// running and a stream capture under way. It uses CUDA and CUPTI alone, not autokernel.
+// Tests how each CUDA call that could detect an idle GPU affects a program with a persistent kernel
+// running and a stream capture in progress. It uses only CUDA and CUPTI, not autokernel.
 #include <cuda.h>
 #include <cuda_runtime.h>
 #include <cupti.h>
@@ -30,12 +30,12 @@ __global__ void persistent(const volatile int* stop) {
 CUcontext context = nullptr;
 CUmodule loaded_while_idle = nullptr;
 
-struct Way {
+struct Candidate {
   const char* name;
   void (*call)();
 };
 
-const Way ways[] = {
+const Candidate candidates[] = {
     {"cuCtxSynchronize", [] { cuCtxSynchronize(); }},
 #if CUDA_VERSION >= 12050
     {"cuCtxRecordEvent",
@@ -80,7 +80,7 @@ const Way ways[] = {
     {"cuModuleUnload, loaded earlier", [] { cuModuleUnload(loaded_while_idle); }},
 };
 
-int try_out(const Way& way) {
+int try_out(const Candidate& candidate) {
   int* stop = nullptr;
   int* one = nullptr;
   if (cudaMalloc(&stop, sizeof *stop) != cudaSuccess) return 1;
@@ -100,7 +100,7 @@ int try_out(const Way& way) {
   std::atomic<bool> has_returned{false};
   std::thread profiler([&] {
     cuCtxSetCurrent(context);
-    way.call();
+    candidate.call();
     has_returned = true;
   });
   std::this_thread::sleep_for(std::chrono::seconds(1));
@@ -113,7 +113,7 @@ int try_out(const Way& way) {
   cudaGraph_t graph = nullptr;
   const bool breaks = cudaStreamEndCapture(capturing, &graph) != cudaSuccess;
   const auto word = [](bool yes) { return yes ? "yes" : "no"; };
-  std::printf("%-32s%-12s%-19s%s\n", way.name, word(waits), word(hangs), word(breaks));
+  std::printf("%-32s%-12s%-19s%s\n", candidate.name, word(waits), word(hangs), word(breaks));
   return std::fflush(stdout);
 }
 
@@ -122,8 +122,8 @@ int try_out(const Way& way) {
 int main() {
   std::printf("%-32s%-12s%-19s%s\n", "Call", "Waits", "Hangs the program", "Ends the capture");
   static_cast<void>(std::fflush(stdout));
-  for (const Way& way : ways) {
-    if (fork() == 0) _exit(try_out(way));
+  for (const Candidate& candidate : candidates) {
+    if (fork() == 0) _exit(try_out(candidate));
     int status = 0;
     wait(&status);
     if (status == 0) continue;

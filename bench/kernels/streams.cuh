@@ -1,4 +1,4 @@
-// Kernels that do little but move memory, so that a thread's every cycle shows.
+// Kernels that do little but move memory, so that every extra cycle in a thread is measurable.
 #pragma once
 
 #include <autokernel/device.hpp>

@@ -1,4 +1,4 @@
-// Six mistakes with their remedies, and three kernels that need none. See docs/tutorial.md.
+// Six common mistakes with their fixes, and three well-tuned kernels. See docs/tutorial.md.
 #include "loops.cuh"
 #include "softmax.cuh"
 #include "streams.cuh"

@@ -1,4 +1,4 @@
-// Four mistakes that were written after the plan's rules were fixed. See docs/advice.md.
+// Four more mistakes, written after the plan's rules were final, to test them. See docs/advice.md.
 #include <autokernel/device.hpp>
 
 #include "harness.hpp"
@@ -7,7 +7,7 @@ namespace {
 
 constexpr int many = 1 << 25;
 
-/// Particles of eight floats each, of which two are needed. Field `f` of particle `i` is at
+/// Each particle has eight floats, of which this reads two. Field `f` of particle `i` is at
 /// `i * apart + f * field_apart`.
 __global__ void move_particles(const float* all, float* out, int apart, int field_apart) {
   AK_KERNEL();

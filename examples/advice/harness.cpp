@@ -66,7 +66,7 @@ double time_ns(const std::function<void()>& work) {
   return 1e6 * times_ms[times_ms.size() / 2];
 }
 
-/// What is left unwritten is NaN.
+/// Runs `work` and returns its output, in which elements that it did not write are NaN.
 std::vector<float> output_of(const Trial& trial, const std::function<void()>& work) {
   std::vector<float> values(trial.outputs);
   check(cudaMemset(trial.output, 0xFF, values.size() * sizeof(float)));
@@ -76,7 +76,7 @@ std::vector<float> output_of(const Trial& trial, const std::function<void()>& wo
   return values;
 }
 
-/// But for the order in which sums are rounded.
+/// Allows for the rounding of sums that are added in a different order.
 bool outputs_match(const Trial& trial) {
   const std::vector<float> before = output_of(trial, trial.before);
   const std::vector<float> after = output_of(trial, trial.after ? trial.after : trial.before);
@@ -141,7 +141,7 @@ bool add(const Case& example, bool has_counters) {
 float* floats(std::size_t count) { return static_cast<float*>(allocate(count * sizeof(float))); }
 
 float* random_floats(std::size_t count) {
-  // A prime number of them, repeated, is quick to make and lines up with no row.
+  // Repeating a prime number of values is quick, and does not line up with any row length.
   std::vector<float> pattern(std::min<std::size_t>(count, 1'000'003));
   unsigned state = static_cast<unsigned>(allocations.size());
   for (float& value : pattern) {

@@ -1,7 +1,7 @@
-// What a case tells the harness. See docs/tutorial.md.
+// The interface between an example case and the harness that runs it. See docs/tutorial.md.
 //
 // A file of cases is compiled twice, with AUTOKERNEL_DEEP and with AUTOKERNEL_DISABLE, and both are
-// linked into one program. So all that it defines belongs in an unnamed namespace.
+// linked into one program. So everything that it defines must be in an unnamed namespace.
 #pragma once
 
 #include <cstddef>
@@ -10,13 +10,13 @@
 
 namespace advice {
 
-/// Launches on the default stream. `before` and `after` must fill `output` alike.
+/// `before` and `after` launch on the default stream, and must write the same `output`.
 struct Trial {
   std::function<void()> before;
   std::function<void()> after;  ///< empty for a kernel that is well tuned as it is
   float* output = nullptr;
   std::size_t outputs = 0;
-  double flops = 0;  ///< in fp32. If this or `bytes` is given, both are declared.
+  double flops = 0;  ///< in fp32. If this or `bytes` is set, both go to declare_work().
   double bytes = 0;
 };
 

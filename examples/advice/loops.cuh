@@ -1,4 +1,4 @@
-// Loops that cost more than their bodies: by a bound that is no constant, and by unequal lengths.
+// Two slow loops: one whose bound is unknown at compile time, and one whose length varies by lane.
 #pragma once
 
 #include <autokernel/device.hpp>
@@ -9,7 +9,7 @@
 
 namespace {
 
-/// The sum of each window of an image, whose rows are `pitch` apart.
+/// Sums each window of an image whose rows are `pitch` floats apart.
 __global__ void box_filter(const float* __restrict__ in, float* __restrict__ out, int pitch,
                            int window) {
   AK_KERNEL(window);
@@ -69,7 +69,7 @@ __global__ void row_sums_by_warp(const int* starts, const float* values, float* 
   if (threadIdx.x == 0) sums[row] = sum;
 }
 
-/// Rows of 16 to 47 values, among which one in 37 has 4,096.
+/// Most rows have 16 to 47 values, but one in 37 has 4,096.
 advice::Trial unbalanced_rows() {
   constexpr int rows = 262144;
   std::vector<int> offsets = {0};

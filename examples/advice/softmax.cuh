@@ -1,4 +1,4 @@
-// One softmax, whose masked lanes cost time at one width and none at another.
+// A softmax whose masked-off lanes cost time at one row width and not at another.
 #pragma once
 
 #include <autokernel/device.hpp>

@@ -1,4 +1,4 @@
-// Elementwise kernels: launched in crumbs, at the peak of memory, and at the peak of arithmetic.
+// Elementwise kernels: one launched too often, one memory-bound, and one compute-bound.
 #pragma once
 
 #include <autokernel/device.hpp>
@@ -17,7 +17,7 @@ __global__ void add_scaled(const float* x, const float* y, float rate, float* ou
       make_float4(a.x + rate * b.x, a.y + rate * b.y, a.z + rate * b.z, a.w + rate * b.w);
 }
 
-/// An optimiser's step over 500 small tensors, which lie one after another.
+/// An optimiser's step over 500 small tensors that are contiguous in memory.
 advice::Trial tiny_launches() {
   constexpr int tensors = 500, size = 8192, total = tensors * size;
   const float* weights = advice::random_floats(total);

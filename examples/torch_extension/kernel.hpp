@@ -1,3 +1,4 @@
+// Declares the kernel's launcher, for files that a host compiler builds.
 #pragma once
 
 #include <cuda_runtime_api.h>

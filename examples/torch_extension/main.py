@@ -12,7 +12,7 @@ HERE = Path(__file__).resolve().parent
 
 
 def load_extension() -> None:
-    """Fills torch.ops.example. PyTorch keeps the build, so only the first call compiles."""
+    """Registers torch.ops.example. PyTorch caches the build, so only the first call compiles."""
     cpp_extension.load(
         name="autokernel_example",
         sources=[str(HERE / name) for name in ("kernel.cu", "op.cpp", "session.cpp")],
@@ -31,7 +31,7 @@ def run_and_check(rows: int) -> None:
 
 def main() -> None:
     load_extension()
-    run_and_check(rows=8)  # nobody listens yet
+    run_and_check(rows=8)  # not recorded: no profiler is running yet
 
     # torch.profiler goes first: it gets no GPU events if a session already holds CUPTI.
     with torch.profiler.profile() as profiler:
@@ -40,7 +40,7 @@ def main() -> None:
             run_and_check(rows)
         report = torch.ops.example.stop_session("profile.json")
 
-    run_and_check(rows=16)  # nor any longer
+    run_and_check(rows=16)  # not recorded: both profilers have stopped
     profiler.export_chrome_trace("trace.json")
 
     print(report)

@@ -1,4 +1,4 @@
-// A Session for Python. profile.hpp is slow to compile, so it gets a file that seldom changes.
+// Exposes a Session to Python. It has its own file because profile.hpp is slow to compile.
 #include <autokernel/profile.hpp>
 
 #include <torch/library.h>

@@ -1,4 +1,4 @@
-// Memory, launches and GEMMs, on one stream: of a GPU under nvcc, and of the emulator otherwise.
+// Memory, launches and GEMMs on one stream. It uses a GPU under nvcc, and the emulator otherwise.
 #pragma once
 
 #include <autokernel/device.hpp>
@@ -19,7 +19,7 @@
 
 namespace transformer {
 
-/// Specialised for each other type of status.
+/// The name of a CUDA error. gpu_only.cuh specialises it for cuBLAS.
 template <class Status>
 const char* error_name(Status status) {
   return cudaGetErrorName(status);
@@ -90,7 +90,7 @@ class Backend {
 
   cudaStream_t stream() const { return stream_.get(); }
 
-  /// Has `gemm` call a library in place of our own kernel.
+  /// Makes gemm() call a library instead of our own kernel.
   void use(Gemm library) { library_gemm_ = std::move(library); }
 
  private:

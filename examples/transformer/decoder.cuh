@@ -13,7 +13,7 @@
 
 namespace transformer {
 
-/// Tells the roofline what the open range computes, and the least that it must read and write.
+/// Declares the open range's FLOPs and its minimum memory traffic, for the roofline.
 inline void declare_product(const Matrix& x, const Matrix& weight, int passes_over_output) {
   const double m = x.rows, k = x.columns, n = weight.columns;
   autokernel::declare_work(2 * m * n * k,
@@ -55,7 +55,7 @@ struct RmsNorm {
   }
 };
 
-/// What the layers share: the batch's lengths, and room for their intermediate results.
+/// The batch's lengths, and buffers for intermediate results, which all layers share.
 struct Workspace {
   Workspace(Backend& backend, const Problem& problem)
       : sizes(problem.sizes),

@@ -1,11 +1,11 @@
-// A plain tiled GEMM, which stands in for cuBLAS where there is no GPU.
+// A simple tiled GEMM, used instead of cuBLAS in the emulator and with --own-gemm.
 #pragma once
 
 #include <autokernel/device.hpp>
 
 namespace transformer {
 
-/// A block of 16 x 16 threads makes 64 x 64 outputs, taking 16 steps of k at a time.
+/// A block of 16 x 16 threads computes 64 x 64 outputs, taking 16 steps of k at a time.
 inline constexpr int gemm_threads = 16;
 inline constexpr int gemm_outputs = 4;
 inline constexpr int gemm_tile = gemm_threads * gemm_outputs;

@@ -1,4 +1,4 @@
-// What only a GPU has: cuBLAS and graphs.
+// The parts that the emulator cannot run: cuBLAS and CUDA graphs.
 #pragma once
 
 #include "backend.cuh"

@@ -1,7 +1,7 @@
-// The decoder's own kernels: written plainly, with the waste that first drafts have.
+// The decoder's own kernels. They are unoptimised on purpose, so that the report finds waste.
 //
 // Activations have a row per token, padding included. A row of `qkv` holds the token's query, key
-// and value, each a head after another. `scores` is batch x heads x max_length x max_length.
+// and value, each ordered by head. `scores` is batch x heads x max_length x max_length.
 #pragma once
 
 #include <autokernel/device.hpp>
@@ -62,7 +62,7 @@ __device__ inline void rotate_pair(float* pair, float sine, float cosine) {
   pair[1] = x * sine + y * cosine;
 }
 
-/// Turns queries and keys in place. A thread per pair of channels; the grid is tokens x chunks.
+/// Rotates queries and keys in place. A thread per pair of channels; the grid is tokens x chunks.
 static __global__ void rotary_embedding(float* qkv, int max_length, int width, int head_size) {
   AK_KERNEL(width);
   const int channel = 2 * (blockIdx.y * blockDim.x + threadIdx.x);
@@ -78,8 +78,8 @@ static __global__ void rotary_embedding(float* qkv, int max_length, int width, i
   rotate_pair(query + width, sine, cosine);
 }
 
-/// A block holds 32 keys in shared memory, one per lane, and its warps share out the queries that
-/// may see them. The grid is key tiles x heads x batch. Shared memory: 32 x (head_size + 1) floats.
+/// A block holds 32 keys in shared memory, one per lane, and its warps split the queries that use
+/// them. The grid is key tiles x heads x batch. Shared memory: 32 x (head_size + 1) floats.
 static __global__ void attention_scores(const float* qkv, const int* lengths, float* scores,
                                         int max_length, int head_size) {
   AK_KERNEL(max_length, head_size);

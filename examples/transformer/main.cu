@@ -55,7 +55,7 @@ std::vector<Output> run_decoder(const Problem& problem, const Options& options) 
 
   std::function<void()> replay;
 #ifdef __CUDACC__
-  // Captured inside the session, which then knows the ranges that each node was launched in.
+  // Capture inside the session, so that it records which ranges each graph node belongs to.
   if (options.graph)
     replay = capture(backend, [&] { decoder.forward(backend, input, graph_output); });
 #endif

@@ -1,4 +1,4 @@
-// The example's tensor type, and how autokernel learns its shape.
+// The example's tensor type, and the tensor_traits that give autokernel its shape.
 #pragma once
 
 #include <autokernel/profile.hpp>

@@ -1,4 +1,4 @@
-// The command line.
+// The example's command-line options.
 #pragma once
 
 #include <charconv>

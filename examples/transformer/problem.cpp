@@ -1,3 +1,4 @@
+// Generates the decoder's random weights and input.
 #include "problem.hpp"
 
 #include <algorithm>
@@ -36,7 +37,8 @@ Problem::Problem(const Sizes& problem_sizes) : sizes(problem_sizes) {
   prompts.resize(3);
   for (auto& prompt : prompts) prompt = uniform(sizes.max_length * width, -1.0f, 1.0f);
 
-  // The counts follow from these, so they come from no distribution, which libraries define freely.
+  // The profile's counts depend on the lengths, so avoid distributions, which vary between
+  // libraries.
   engine.seed(200);
   lengths.resize(sizes.batch);
   for (int& length : lengths) length = 1 + static_cast<int>(engine() % sizes.max_length);

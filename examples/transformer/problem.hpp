@@ -1,11 +1,11 @@
-// What the decoder computes on: its sizes, weights and input, all in host memory.
+// The decoder's sizes, weights and input, all in host memory.
 #pragma once
 
 #include <vector>
 
 namespace transformer {
 
-/// Awkward on purpose: few of them fill a power of two.
+/// Few of these are powers of two, on purpose, so that the kernels waste lanes.
 struct Sizes {
   int layers = 3;
   int batch = 96;

@@ -1,3 +1,4 @@
+// The CPU reference of the decoder.
 #include "reference.hpp"
 
 #include <algorithm>
@@ -32,7 +33,7 @@ Vector normalised(Vector x, const Vector& gain) {
   return x;
 }
 
-/// Turns the query and the key, which are the first two thirds of `qkv`.
+/// Rotates the query and the key, which are the first two thirds of `qkv`.
 void rotate(Vector& qkv, int position, const Sizes& sizes) {
   for (int i = 0; i < 2 * sizes.width(); i += 2) {
     const double depth = static_cast<double>(i % sizes.head_size) / sizes.head_size;

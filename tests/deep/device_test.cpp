@@ -1,4 +1,4 @@
-// The GPU's code for deeper counts, on the stand-in for a GPU.
+// AUTOKERNEL_DEEP's device code, run on the fake GPU.
 // lint flags: -Itests/fake/cpu -DAUTOKERNEL_DEEP
 #include "deep/random_requests.hpp"
 #include "deep/reference.hpp"
@@ -20,7 +20,7 @@ alignas(256) char shared_memory[planned_bytes];
 
 void follow(const LanePlan& plan, unsigned number) {
   AK_KERNEL(number);
-  if (!plan.is_there) return;
+  if (!plan.is_active) return;
   char* at = (plan.is_shared ? shared_memory : global_memory) + plan.offset;
   if (number % 2 == 0) {
     AK_READ(at, plan.bytes, plan.on);
@@ -38,7 +38,7 @@ void launch_strided(Count stride) {
   launch({"k", {2}, {32}, [=] { strided(stride); }});
 }
 
-/// One macro of a helper, as files with and without the switch have it.
+/// A helper's macro, as compiled with or without AUTOKERNEL_DEEP.
 void shared_helper(bool is_deep) {
   const char* text = AK_DETAIL_TEXT(0, "m", "AK_MASK(x)");
   if (is_deep) {
@@ -50,7 +50,7 @@ void shared_helper(bool is_deep) {
 
 }  // namespace
 
-TEST_CASE("the GPU's code gives random requests the cost that they have byte by byte") {
+TEST_CASE("the device code agrees with the byte-by-byte reference on random requests") {
   detail::shared_window = {shared_memory, shared_memory + planned_bytes};
   use_schedule(Schedule::together);
   check_random_requests(13, [](const std::vector<LanePlan>& plans) {
@@ -61,14 +61,14 @@ TEST_CASE("the GPU's code gives random requests the cost that they have byte by 
   });
 }
 
-TEST_CASE("lanes that never run together are requests of their own") {
+TEST_CASE("lanes that never run together make separate requests") {
   use_schedule(Schedule::apart);
   const Profile profile = profile_of([] { launch_strided(1); });
-  CHECK(spelt(the_only(profile.sites).requests) ==
+  CHECK(format_requests(the_only(profile.sites).requests) ==
         "64 on, 0 off, 0 split, 64/64 sectors, 0/0 conflicts");
 }
 
-TEST_CASE("a static loop's lanes compare their trips, in each place that a scope keeps") {
+TEST_CASE("masks and static loops are counted per warp in a scope's first and later registers") {
   use_schedule(Schedule::together);
   const auto kernel = [] {
     AK_KERNEL();
@@ -81,7 +81,9 @@ TEST_CASE("a static loop's lanes compare their trips, in each place that a scope
     AK_MASK(threadIdx.x < 40);
   };
   const Profile profile = profile_of([&] { launch({"k", {3}, {72}, kernel}); });
-  const auto at = [&](const char* macro) { return spelt(at_macro(profile.sites, macro).requests); };
+  const auto at = [&](const char* macro) {
+    return format_requests(at_macro(profile.sites, macro).requests);
+  };
   CHECK(at("AK_MASK(true") == "9 on, 0 off, 0 split, 0/0 sectors, 0/0 conflicts");
   CHECK(at("AK_MASK(false") == "0 on, 9 off, 0 split, 0/0 sectors, 0/0 conflicts");
   CHECK(at("AK_MASK(thread") == "3 on, 3 off, 3 split, 0/0 sectors, 0/0 conflicts");
@@ -97,13 +99,13 @@ TEST_CASE("warm-up and an inner session have only their own deeper counts") {
   outer.step();
   launch_strided(2);
   const Profile inner = profile_of([] { launch_strided(2), launch_strided(1); });
-  CHECK(spelt(the_only(inner.sites).requests) ==
+  CHECK(format_requests(the_only(inner.sites).requests) ==
         "4 on, 0 off, 0 split, 24/16 sectors, 0/0 conflicts");
-  CHECK(spelt(the_only(outer.stop().sites).requests) ==
+  CHECK(format_requests(the_only(outer.stop().sites).requests) ==
         "6 on, 0 off, 0 split, 40/24 sectors, 0/0 conflicts");
 }
 
-TEST_CASE("each launch that is kept apart has its own deeper counts") {
+TEST_CASE("under per_launch, each launch has its own deeper counts") {
   use_schedule(Schedule::together);
   const auto work = [] { launch_strided(2), launch_strided(4), launch_strided(2); };
   const Profile profile = profile_of(work, with(&Options::launches_apart, 3));
@@ -114,29 +116,30 @@ TEST_CASE("each launch that is kept apart has its own deeper counts") {
   CHECK(sectors == std::vector<Count>{16, 32, 16});
 }
 
-TEST_CASE("a helper that also ran without the switch has deeper counts only where they are whole") {
+TEST_CASE("a helper that also ran without the switch has deeper counts only in complete splits") {
   use_schedule(Schedule::together);
   const Profile profile = profile_of([] {
     launch({"deep", {}, {32}, [] { shared_helper(true); }});
     launch({"plain", {}, {64}, [] { shared_helper(false); }});
   });
   const auto site = the_only(profile.sites);
-  CHECK(spelt(site.requests) == "none");
+  CHECK(format_requests(site.requests) == "none");
   REQUIRE(site.splits.size() == 2);
-  CHECK(spelt(site.splits[0].requests) == "0 on, 0 off, 1 split, 0/0 sectors, 0/0 conflicts");
-  CHECK(spelt(site.splits[1].requests) == "none");
+  CHECK(format_requests(site.splits[0].requests) ==
+        "0 on, 0 off, 1 split, 0/0 sectors, 0/0 conflicts");
+  CHECK(format_requests(site.splits[1].requests) == "none");
   CHECK_CONTAINS(warnings_in(profile), "cover only some passes");
 }
 
-TEST_CASE("a full table keeps a line's deeper counts, and gives no split another's") {
-  constexpr Count keys = detail::tier_start(detail::scope_tier);
+TEST_CASE("a full table keeps a line's deeper counts, and credits none to the wrong split") {
+  constexpr Count keys = detail::level_start(detail::scope_level);
   use_schedule(Schedule::together);
   const Profile profile = profile_of([] {
     for (Count key = 0; key < keys; ++key)
       launch({"k", {}, {2}, [=] { strided(key % 2 * 8, key); }});
   });
   const auto site = the_only(profile.sites);
-  CHECK(spelt(site.requests) == spelt({{keys, 0, 0, keys / 2 * 3, keys}}));
+  CHECK(format_requests(site.requests) == format_requests({{keys, 0, 0, keys / 2 * 3, keys}}));
   const auto is_wrong = [](const auto& split) {
     return split.requests && !split.values.empty() &&
            split.requests->sectors != (split.values[0].value == 0 ? 1U : 2U);

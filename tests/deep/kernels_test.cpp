@@ -24,7 +24,7 @@ __global__ void follow_plans(const LanePlan* plans, char* global, unsigned numbe
   AK_KERNEL(number);
   __shared__ __align__(16) char shared[planned_bytes];
   const LanePlan plan = plans[number * 32 + threadIdx.x];
-  if (!plan.is_there) return;
+  if (!plan.is_active) return;
   char* at = (plan.is_shared ? shared : global) + plan.offset;
   if (number % 2 == 0) {
     AK_READ(at, plan.bytes, plan.on);
@@ -50,7 +50,7 @@ __global__ void ragged(float* x, unsigned columns) {
     if (AK_EXIT_IF(i == threadIdx.x)) break;
   }
   scoped_store(x + columns + 2 * threadIdx.x, sum);
-  // Last, since a write to the table while some lanes wait can leave the warp in pieces.
+  // This comes last, since a write to the table while some lanes wait can leave the warp diverged.
   AK_FOR_UNROLL(4, unsigned c = threadIdx.x; c < columns; c += 32) {
     sum += unscoped_load(x + c, true);
   }
@@ -114,10 +114,10 @@ struct Buffer {
 };
 
 std::string requests_at(const autokernel::Profile& profile, const char* macro) {
-  return spelt(at_macro(profile.sites, macro).requests);
+  return format_requests(at_macro(profile.sites, macro).requests);
 }
 
-autokernel::Requests plain_cost(const Shape& shape, bool is_shared, bool is_load) {
+autokernel::Requests reference_cost(const Shape& shape, bool is_shared, bool is_load) {
   std::vector<LanePlan> plans;
   for (const int element : shape.elements) {
     plans.push_back({true, element != masked_off, is_shared,
@@ -125,7 +125,8 @@ autokernel::Requests plain_cost(const Shape& shape, bool is_shared, bool is_load
                      static_cast<unsigned>(shape.bytes)});
   }
   autokernel::Requests sum;
-  for (unsigned warp = 0; warp < pattern_warps; ++warp) add_plainly(sum, plans.data(), is_load);
+  for (unsigned warp = 0; warp < pattern_warps; ++warp)
+    add_reference_request(sum, plans.data(), is_load);
   return sum;
 }
 
@@ -142,8 +143,8 @@ TEST_CASE_ANYWHERE("sectors and bank conflicts are what arithmetic says for each
     for (std::size_t i = 0; i < all.size(); ++i) {
       const Pattern& pattern = all[i];
       INFO(macro, ": ", pattern.name);
-      autokernel::Requests expected = plain_cost(pattern.shape, is_shared, is_load);
-      CHECK(spelt(counted[i]) == spelt(expected));
+      autokernel::Requests expected = reference_cost(pattern.shape, is_shared, is_load);
+      CHECK(format_requests(counted[i]) == format_requests(expected));
       if (!pattern.cost) continue;
       if (is_shared) {
         expected.bank_conflicts = pattern_warps * (is_load ? pattern.cost->load_conflicts
@@ -152,12 +153,12 @@ TEST_CASE_ANYWHERE("sectors and bank conflicts are what arithmetic says for each
         expected.sectors = pattern_warps * pattern.cost->sectors;
         expected.ideal_sectors = pattern_warps * pattern.cost->ideal_sectors;
       }
-      CHECK(spelt(counted[i]) == spelt(expected));
+      CHECK(format_requests(counted[i]) == format_requests(expected));
     }
   }
 }
 
-TEST_CASE_ANYWHERE("random requests cost what they do byte by byte") {
+TEST_CASE_ANYWHERE("random requests agree with the byte-by-byte reference") {
   const Buffer<LanePlan> on_device(std::size_t{planned_launches} * 32);
   const Buffer<char> global(planned_bytes);
   check_random_requests(11, [&](const std::vector<LanePlan>& plans) {
@@ -205,7 +206,7 @@ TEST_CASE_ANYWHERE("lanes idle only for their own warp, in nested loops and afte
   // Of each warp's 3 + 4 + 5 trips, one in each round has a quarter of the lanes, one a half and
   // one three quarters. The small warp's always fit one sector.
   REQUIRE(profile.launches.size() == 2);
-  CHECK(spelt(fake::the_only(profile.launches[1].sites).requests) ==
+  CHECK(format_requests(fake::the_only(profile.launches[1].sites).requests) ==
         "24 on, 0 off, 0 split, 60/42 sectors, 0/0 conflicts");
 }
 
@@ -215,7 +216,7 @@ TEST_CASE_ANYWHERE("a lock that lanes of one warp take in turns does not hang") 
   CHECK(fake::the_only(profile.loops).idle_trips.has_value());
 }
 
-TEST_CASE_ANYWHERE("arguments are evaluated as ever, and local memory has no sectors") {
+TEST_CASE_ANYWHERE("arguments are evaluated as in a plain build, and local memory has no sectors") {
   const Buffer<float> floats(32);
   const auto profile =
       profile_of([&] { CHECK(failed_line(evaluations, {1, 32}, floats.data) == 0); });

@@ -1,4 +1,4 @@
-// Ways for one warp to access memory, each with what it costs by arithmetic.
+// Memory access patterns of one warp, each with its sectors and conflicts worked out by arithmetic.
 #pragma once
 
 #include <cstdint>
@@ -10,7 +10,7 @@
 constexpr int masked_off = -1;
 constexpr int buffer_bytes = 1 << 15;
 
-/// What a kernel needs to know.
+/// The element size, and the element that each lane accesses.
 struct Shape {
   int bytes;
   int elements[32];  ///< by lane
@@ -102,5 +102,6 @@ inline std::vector<Pattern> patterns() {
 /// Blocks of one warp, each of which loads and stores by the pattern once in each memory.
 constexpr unsigned pattern_warps = 3;
 
-/// A launch for each, whose value of AK_KERNEL is its position. False if one failed.
+/// Launches once per pattern, with its index as AK_KERNEL's value. Returns false if a launch
+/// failed.
 bool launch_patterns(const std::vector<Pattern>& all);

@@ -1,4 +1,4 @@
-// Random requests, and the check that they cost what the reference says.
+// Generates random requests, and checks their counts against reference.hpp.
 #pragma once
 
 #include "deep/reference.hpp"
@@ -14,7 +14,8 @@
 constexpr unsigned planned_launches = 50;
 constexpr unsigned planned_bytes = 1U << 14U;
 
-/// A warp that is in order or not, with any sizes, alignment, masks, absent lanes and memories.
+/// An ordered or scattered warp, with random sizes, alignment, masks, exited lanes and memory
+/// spaces.
 inline std::vector<LanePlan> random_warp(std::mt19937& random) {
   const auto below = [&](unsigned limit) { return static_cast<unsigned>(random() % limit); };
   const auto size = [&] {
@@ -40,8 +41,8 @@ inline std::vector<LanePlan> random_warp(std::mt19937& random) {
   return plans;
 }
 
-/// `profile_of_plans(plans)` launches a warp for each 32, with its number for a value. The even
-/// ones load, and the odd ones store.
+/// `profile_of_plans(plans)` launches one warp per 32 plans, with the launch's index as AK_KERNEL's
+/// value. Even launches load, and odd ones store.
 template <class Run>
 void check_random_requests(unsigned seed, const Run& profile_of_plans) {
   std::mt19937 random(seed);
@@ -49,14 +50,14 @@ void check_random_requests(unsigned seed, const Run& profile_of_plans) {
     std::vector<LanePlan> plans;
     for (unsigned i = 0; i < planned_launches; ++i) {
       for (const LanePlan& plan : random_warp(random)) plans.push_back(plan);
-      plans.back().is_there = true;
+      plans.back().is_active = true;
     }
     const auto counted = requests_by_value(profile_of_plans(plans), planned_launches);
     for (std::size_t i = 0; i < planned_launches; ++i) {
       INFO("round ", round, ", launch ", i);
       autokernel::Requests expected;
-      add_plainly(expected, &plans[i * 32], i % 2 == 0);
-      CHECK(spelt(counted[i]) == spelt(expected));
+      add_reference_request(expected, &plans[i * 32], i % 2 == 0);
+      CHECK(format_requests(counted[i]) == format_requests(expected));
     }
   }
 }

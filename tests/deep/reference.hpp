@@ -1,4 +1,5 @@
-// What a request costs, byte by byte and with none of the library's code.
+// A reference for a request's sectors and conflicts. It works byte by byte, and shares no code with
+// the library.
 #pragma once
 
 #include <autokernel/model/profile.hpp>
@@ -13,7 +14,7 @@
 #include <vector>
 
 struct LanePlan {
-  bool is_there;  ///< else it has returned
+  bool is_active;  ///< else it has returned
   bool on;
   bool is_shared;
   unsigned offset;
@@ -22,7 +23,7 @@ struct LanePlan {
 
 using Lanes = std::map<unsigned, LanePlan>;
 
-inline std::uint64_t conflicts_plainly(const Lanes& lanes, bool is_load) {
+inline std::uint64_t reference_conflicts(const Lanes& lanes, bool is_load) {
   unsigned piece = 16;
   for (const auto& [lane, plan] : lanes) {
     while (plan.offset % piece != 0 || plan.bytes % piece != 0) piece /= 2;
@@ -55,7 +56,7 @@ inline std::uint64_t conflicts_plainly(const Lanes& lanes, bool is_load) {
 }
 
 /// Adds the request of 32 lanes.
-inline void add_plainly(autokernel::Requests& sum, const LanePlan* plans, bool is_load) {
+inline void add_reference_request(autokernel::Requests& sum, const LanePlan* plans, bool is_load) {
   std::set<bool> masks;
   std::set<unsigned> bytes;
   std::set<unsigned> sectors;
@@ -63,8 +64,8 @@ inline void add_plainly(autokernel::Requests& sum, const LanePlan* plans, bool i
   Lanes banked;
   for (unsigned lane = 0; lane < 32; ++lane) {
     const LanePlan& plan = plans[lane];
-    if (plan.is_there) masks.insert(plan.on);
-    if (!plan.is_there || !plan.on || plan.bytes == 0) continue;
+    if (plan.is_active) masks.insert(plan.on);
+    if (!plan.is_active || !plan.on || plan.bytes == 0) continue;
     is_shared |= plan.is_shared;
     if (plan.is_shared && plan.bytes <= 64) banked[lane] = plan;
     for (unsigned byte = plan.offset; !plan.is_shared && byte < plan.offset + plan.bytes; ++byte) {
@@ -77,11 +78,11 @@ inline void add_plainly(autokernel::Requests& sum, const LanePlan* plans, bool i
   sum.sectors += sectors.size();
   sum.ideal_sectors += (bytes.size() + 31) / 32;
   sum.shared_requests += is_shared ? 1 : 0;
-  sum.bank_conflicts += conflicts_plainly(banked, is_load);
+  sum.bank_conflicts += reference_conflicts(banked, is_load);
 }
 
-/// All of them, so that one comparison checks all and a failure shows all.
-inline std::string spelt(const std::optional<autokernel::Requests>& requests) {
+/// Formats every field, so that one comparison checks them all and a failure shows them all.
+inline std::string format_requests(const std::optional<autokernel::Requests>& requests) {
   if (!requests) return "none";
   using std::to_string;
   return to_string(requests->warps_on) + " on, " + to_string(requests->warps_off) + " off, " +
@@ -90,7 +91,7 @@ inline std::string spelt(const std::optional<autokernel::Requests>& requests) {
          '/' + to_string(requests->shared_requests) + " conflicts";
 }
 
-/// At the macros that begin with `start`, where each launch has its number for a value.
+/// The requests of the macros that begin with `start`, indexed by AK_KERNEL's first value.
 inline std::vector<std::optional<autokernel::Requests>> requests_by_value(
     const autokernel::Profile& profile, std::size_t launches, const char* start = "") {
   std::vector<std::optional<autokernel::Requests>> all(launches);

@@ -1,4 +1,4 @@
-// Which kernel gets the counts of a helper that several may call.
+// Which kernel is credited with the counts of a helper that several kernels may call.
 // lint flags: -Itests/fake/cpu
 #include "device/modes.hpp"
 #include "fake/macros.hpp"
@@ -29,7 +29,7 @@ void bare_loop() {
   }
 }
 
-/// While it lives, all kernels share one copy of each helper.
+/// While this exists, all kernels share one copy of each helper.
 struct NotInlined {
   NotInlined() { autokernel::detail::helpers_are_inlined = false; }
   ~NotInlined() { autokernel::detail::helpers_are_inlined = true; }
@@ -47,7 +47,7 @@ Profile after_warmup(const Work& work) {
   return session.stop();
 }
 
-/// The kernel of the profile's only split, be it a site's or a loop's.
+/// The kernel of the only split of the profile's site or loop.
 std::string only_kernel(const Profile& profile) {
   return profile.sites.empty() ? the_only(the_only(profile.loops).splits).kernel
                                : the_only(the_only(profile.sites).splits).kernel;
@@ -87,7 +87,7 @@ TEST_CASE("one copy of a helper for two kernels is credited to neither after a w
   CHECK_CONTAINS(only_kernel(profile), "::scoped()");
 }
 
-TEST_CASE("one thread of another kernel, long ago, keeps a shared helper from being credited") {
+TEST_CASE("one early call from another kernel keeps a shared helper from being credited") {
   const NotInlined shared;
   for (const Helper& helper : helpers) {
     for (const Count caller : {0U, 127U}) {
@@ -127,7 +127,7 @@ TEST_CASE("an AK_KERNEL in a function that two kernels call is credited to neith
   CHECK_CONTAINS(only_kernel(profile), "::with_kernel_macro()");
 }
 
-TEST_CASE("uneven launches keep their counts if the function is the kernel, or no other can be") {
+TEST_CASE("uneven launches are credited if the function is the kernel, or only one kernel fits") {
   const auto uneven = [](const std::string& name, unsigned other_blocks) {
     return only_kernel(profile_of([&] {
       for (const Count n : {10U, 100U}) {
@@ -142,7 +142,7 @@ TEST_CASE("uneven launches keep their counts if the function is the kernel, or n
   CHECK(uneven("caller", 3) == "caller");
 }
 
-TEST_CASE("in any order of launches, a shared helper goes to no kernel that did not make it all") {
+TEST_CASE("in any order of launches, a shared helper is credited only to a sole caller") {
   const NotInlined shared;
   std::mt19937 random(13);  // NOLINT(*-msc32-c, *-msc51-cpp, *-random-generator-seed)
   for (int round = 0; round < 12; ++round) {
@@ -150,7 +150,7 @@ TEST_CASE("in any order of launches, a shared helper goes to no kernel that did 
     const Helper& helper = helpers[round % 3];
     const bool both_call = round % 2 == 0;
     const Profile profile = profile_of([&] {
-      // Each launch passes the helper equally often, so only the launch ids tell them apart.
+      // Each launch passes the helper equally often, so only the launch ids differ.
       const auto call = [&] { launch({"a", {}, {2}, helper.call}); };
       const auto rest = [&] { launch({"b", {}, {2}, both_call ? Work(helper.call) : Work()}); };
       call();

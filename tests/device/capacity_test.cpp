@@ -1,4 +1,4 @@
-// A table that fills up forgets detail but not counts, and says so when it does lose some.
+// A table that fills up loses detail before it loses counts, and warns when it loses counts.
 // lint flags: -Itests/fake/cpu
 #include "device/modes.hpp"
 #include "fake/macros.hpp"
@@ -14,7 +14,7 @@ namespace detail = autokernel::detail;
 
 namespace {
 
-constexpr Count exact_cells = detail::tier_start(detail::values_tier);
+constexpr Count exact_cells = detail::level_start(detail::values_level);
 
 /// Every thread counts something that no other does.
 void all_different(Count salt) {
@@ -34,7 +34,8 @@ bool has_merged_splits(const autokernel::Site& site) {
                      [](const auto& split) { return split.merged; });
 }
 
-/// One unscoped mask, as if it stood in `functions` different functions. False in every other one.
+/// One unscoped mask, as if it were in `functions` different functions. It is false in every other
+/// one.
 Profile profile_of_functions(Count functions) {
   std::string names;
   for (Count i = 0; i < functions; ++i) names += {'f', '\0'};
@@ -49,7 +50,7 @@ Profile profile_of_functions(Count functions) {
 
 }  // namespace
 
-TEST_CASE("threads for whose patterns a cell has no room count beside those that have one") {
+TEST_CASE("counts are exact when only some of a cell's patterns fit in the table") {
   constexpr unsigned blocks = detail::patterns_per_cell / 64 + 8;
   constexpr Count threads = blocks * 64;
   const auto kernel = [](Count step) {
@@ -99,7 +100,7 @@ TEST_CASE("with more geometries than cells, totals stay exact and values stay ap
   for (const auto& split : site.splits) {
     if (!split.values.empty()) threads.at(static_cast<Count>(split.values[0].value)) += split.total;
   }
-  // Keys hash addresses, so in the odd run a value finds no room in its tier either.
+  // Keys hash addresses, so in some runs a value does not fit at the second level either.
   CHECK(std::count(threads.begin(), threads.end(), 729) >= values - 6);
   CHECK(*std::max_element(threads.begin(), threads.end()) == 729);
   CHECK(site.total == 729 * values);
@@ -119,7 +120,7 @@ TEST_CASE("hundreds of values in equal steps keep a split each") {
   }
 }
 
-TEST_CASE("with more values than cells, totals stay exact and no split claims another's counts") {
+TEST_CASE("with more values than cells, totals stay exact and no count goes to the wrong split") {
   constexpr Count values = exact_cells;
   const auto work = [] {
     for (Count n = 0; n < values; ++n) launch({"k", {}, {2}, [n] { keyed(n); }});
@@ -138,17 +139,17 @@ TEST_CASE("with more values than cells, totals stay exact and no split claims an
   });
 }
 
-TEST_CASE("scopes that only the reserve has room for count exactly") {
-  constexpr Count functions = 2 * detail::spread_cells;
+TEST_CASE("scopes that fit only at the reserve level count exactly") {
+  constexpr Count functions = 2 * detail::cells_with_sm_rows;
   const Profile profile = profile_of_functions(functions);
   CHECK(the_only(profile.sites).total == functions);
   CHECK(the_only(profile.sites).false_count == functions / 2);
   CHECK(warnings_in(profile) == "");
 }
 
-TEST_CASE("a table that is quite full says that it lost counts") {
+TEST_CASE("a completely full table warns that it lost counts") {
   const Profile profile = profile_of_functions(detail::cell_count);
   CHECK(the_only(profile.sites).total < detail::cell_count);
   CHECK_FALSE(the_only(profile.sites).exact);
-  CHECK_CONTAINS(warnings_in(profile), "ran out of room");
+  CHECK_CONTAINS(warnings_in(profile), "The counter table is full");
 }

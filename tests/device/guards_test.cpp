@@ -26,14 +26,15 @@ struct Live {
 
 constexpr Live whole_grid{0, 256};
 
-/// Its value need not have to do with its guard.
+/// `value` is independent of the guard.
 void guarded(Live live, Count value) {
   if (!live.has(thread_number())) return;
   AK_KERNEL(value);
   AK_MASK(thread_number() % 2 == 0);
 }
 
-/// Instantiations have their ids side by side, and the fourth mask's bit is their distance.
+/// The ids of two instantiations are adjacent addresses, whose distance equals the fourth mask's
+/// bit.
 template <int>
 void four_masks() {
   AK_KERNEL();
@@ -135,7 +136,7 @@ TEST_CASE("a graph's guard may read another bound at each replay") {
   });
 }
 
-TEST_CASE("a second session counts a guard that the first never saw turn a thread away") {
+TEST_CASE("a later session counts correctly when a guard first excludes threads") {
   in_every_mode([] {
     use_device();
     Session outer;

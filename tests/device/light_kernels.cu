@@ -1,3 +1,3 @@
-// Kernels that must not pay for being counted with occupancy.
+// Kernels that must keep their occupancy when they are counted.
 #define BENCH_VARIANT bench
 #include "../../bench/kernels/streams.cuh"

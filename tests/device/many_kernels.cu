@@ -1,4 +1,4 @@
-// Annotated kernels of many kinds. Under -DPLAIN the macros are only the code that they stand for.
+// Annotated kernels of many kinds. Under -DPLAIN the macros are replaced by equivalent plain code.
 #ifdef PLAIN
 #include "textbook.hpp"
 #endif

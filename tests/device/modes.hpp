@@ -1,4 +1,4 @@
-// The ways in which the same kernel may be run and counted, none of which may change a count.
+// Runs a test under each warp schedule and counting path, none of which may change a count.
 #pragma once
 
 #include "fake/runtime.hpp"
@@ -29,7 +29,8 @@ inline void in_every_mode(const Work& test) {
   }
 }
 
-/// In every mode, profiles `work` and has `check` look at the result, which must be exact.
+/// In every mode, profiles `work`, checks that there is no warning, and passes the profile to
+/// `check`.
 inline void check_counts(const Work& work, const std::function<void(const Profile&)>& check) {
   in_every_mode([&] {
     const Profile profile = profile_of(work);

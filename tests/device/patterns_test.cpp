@@ -40,7 +40,7 @@ TEST_CASE("values that pass a site once or often count right whichever comes fir
   }
 }
 
-TEST_CASE("a leaving and a looping thread of one launch are not taken for each other") {
+TEST_CASE("a thread that exits and one that loops have different patterns") {
   const auto kernel = [](Count idle_blocks) {
     AK_KERNEL();
     if (AK_EXIT_IF(blockIdx.x < idle_blocks)) return;
@@ -60,7 +60,7 @@ TEST_CASE("a leaving and a looping thread of one launch are not taken for each o
   }
 }
 
-TEST_CASE("only macros that no scope covers are marked as unscoped") {
+TEST_CASE("only macros outside any scope are marked as unscoped") {
   const auto helper = [] {
     AK_FOR(int i = 0; i < 2; ++i) AK_READ(&i, 100 * (i + 1), i == 1);
   };

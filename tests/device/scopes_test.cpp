@@ -11,7 +11,6 @@ using namespace fake;
 
 namespace {
 
-/// Launches 2 blocks of 64 threads.
 void bounded(Count n) {
   AK_KERNEL(n);
   AK_MASK(thread_number() < n);
@@ -174,7 +173,7 @@ TEST_CASE("lanes of one warp at different unscoped macros keep their counts apar
   });
 }
 
-TEST_CASE("a lambda counts in its kernel's scope, captured either way") {
+TEST_CASE("a lambda counts in its kernel's scope, captured by reference or by value") {
   const auto kernel = [] {
     AK_KERNEL();
     [&] { AK_MASK(thread_number() < 1); }();
@@ -188,7 +187,7 @@ TEST_CASE("a lambda counts in its kernel's scope, captured either way") {
                });
 }
 
-TEST_CASE("AK_KERNEL's values tell ops apart that share a geometry") {
+TEST_CASE("AK_KERNEL's values distinguish ops that share a geometry") {
   const auto work = [] {
     for (int i = 0; i < 10; ++i) {
       in_op("a", [] { launch_128("k", [] { bounded(100); }); });
@@ -201,7 +200,8 @@ TEST_CASE("AK_KERNEL's values tell ops apart that share a geometry") {
   });
 }
 
-TEST_CASE("without values such ops are said to share a split, even one that ran long ago") {
+TEST_CASE(
+    "without values, ops with one geometry share a split, even an op that ran only early on") {
   const auto kernel = [] { bounded_without_values(100); };
   const auto work = [&] {
     for (int i = 0; i < 20; ++i)
@@ -222,7 +222,7 @@ TEST_CASE("a graph's kernel counts at each replay, and not at capture") {
   });
 }
 
-TEST_CASE("values that differ across the grid are splits, and prove no op") {
+TEST_CASE("values that differ across the grid are splits, and are credited to no single op") {
   const auto work = [] {
     in_op("a", [] { launch_128("k", [] { bounded(10 + 90 * blockIdx.x); }); });
     in_op("b", [] { launch_128("k", [] { bounded(100); }); });

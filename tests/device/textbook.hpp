@@ -1,4 +1,4 @@
-// The macros as the code that they stand for, to be included before any of the library.
+// Defines the macros as the equivalent plain code. Include it before any of the library.
 #pragma once
 
 #define AUTOKERNEL_DISABLE

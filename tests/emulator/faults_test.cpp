@@ -1,4 +1,4 @@
-// Kernels and launches that are wrong: each gets a message, and the program goes on.
+// Faulty kernels and launches: each gets a message, and the program continues.
 // lint flags: -DAUTOKERNEL_EMULATE
 #include "emulator/harness.hpp"
 #include "support/stderr.hpp"
@@ -13,7 +13,7 @@ struct Outcome {
   cudaError_t error = cudaSuccess;
   autokernel::Profile profile;
 
-  [[nodiscard]] bool says(const std::string& text) const {
+  [[nodiscard]] bool mentions(const std::string& text) const {
     return messages.find(text) != std::string::npos;
   }
 };
@@ -39,9 +39,10 @@ __global__ void skip_barrier() {
 
 TEST_CASE("a barrier that some threads never reach is reported with its block and thread") {
   const Outcome outcome = outcome_of(skip_barrier, {dim3(3, 5), dim3(16, 4)});
-  CHECK(outcome.says("skip_barrier"));
-  CHECK(outcome.says("in block (0,2,0), thread (0,3,0) returned and never reached the barrier"));
-  CHECK(outcome.says(at_line(skipped_line)));
+  CHECK(outcome.mentions("skip_barrier"));
+  CHECK(
+      outcome.mentions("in block (0,2,0), thread (0,3,0) returned and never reached the barrier"));
+  CHECK(outcome.mentions(at_line(skipped_line)));
   CHECK("autokernel: " + outcome.profile.warnings.at(0) + '\n' == outcome.messages);
   // A GPU lets the others go on, so the counts are the same as there.
   CHECK(outcome.error == cudaSuccess);
@@ -63,9 +64,9 @@ __global__ void two_barriers() {
 
 TEST_CASE("threads at different barriers are reported") {
   const Outcome outcome = outcome_of(two_barriers, {1, 64});
-  CHECK(outcome.says("thread (40,0,0) never reached"));
-  CHECK(outcome.says(at_line(branch_line)));
-  CHECK(outcome.says(at_line(branch_line + 2)));
+  CHECK(outcome.mentions("thread (40,0,0) never reached"));
+  CHECK(outcome.mentions(at_line(branch_line)));
+  CHECK(outcome.mentions(at_line(branch_line + 2)));
 }
 
 __global__ void deadlock() {
@@ -76,17 +77,17 @@ __global__ void deadlock() {
 
 TEST_CASE("a deadlock ends the launch, and leaves its counts marked") {
   const Outcome outcome = outcome_of(deadlock, {1'000'000'000, 64});
-  CHECK(outcome.says("was stopped: in block (7,0,0), thread (37,0,0) never reached"));
-  CHECK(outcome.says("where thread (32,0,0) waits"));
+  CHECK(outcome.mentions("was stopped: in block (7,0,0), thread (37,0,0) never reached"));
+  CHECK(outcome.mentions("where thread (32,0,0) waits"));
   CHECK(outcome.error == cudaErrorLaunchFailure);
   CHECK_FALSE(outcome.profile.sites.at(0).exact);
   CHECK(outcome_of(deadlock, {7, 64}).error == cudaSuccess);
 }
 
-__global__ void unlike_masks() { __shfl_sync(threadIdx.x == 0 ? 0x3 : all_lanes, 1, 0); }
+__global__ void differing_masks() { __shfl_sync(threadIdx.x == 0 ? 0x3 : all_lanes, 1, 0); }
 
 TEST_CASE("lanes that disagree on a mask are reported") {
-  CHECK(outcome_of(unlike_masks, {1, 32}).says("same mask"));
+  CHECK(outcome_of(differing_masks, {1, 32}).mentions("same mask"));
 }
 
 __global__ void grid_barrier(unsigned* arrived) {
@@ -95,10 +96,10 @@ __global__ void grid_barrier(unsigned* arrived) {
   }
 }
 
-TEST_CASE("a hand-made grid-wide sync is named, not waited for") {
+TEST_CASE("a hand-made grid-wide sync is reported instead of hanging") {
   unsigned arrived = 0;
   const Outcome outcome = outcome_of(grid_barrier, {100'000, 2}, &arrived);
-  CHECK(outcome.says("no grid-wide sync"));
+  CHECK(outcome.mentions("no grid-wide sync"));
   CHECK(outcome.error == cudaErrorLaunchFailure);
 }
 
@@ -124,18 +125,18 @@ __global__ void trap() {
 __global__ void launch_another() { autokernel::launch(trap, {1, 1}); }
 
 TEST_CASE("a trap, or a launch from a kernel, ends the launch and not the program") {
-  CHECK(outcome_of(trap, {1, 4}).says("thread (2,0,0) called __trap()"));
-  CHECK(outcome_of(launch_another, {1, 1}).says("no dynamic parallelism"));
+  CHECK(outcome_of(trap, {1, 4}).mentions("thread (2,0,0) called __trap()"));
+  CHECK(outcome_of(launch_another, {1, 1}).mentions("no dynamic parallelism"));
 }
 
-TEST_CASE("a launch that no GPU would take is refused") {
+TEST_CASE("a launch that every GPU would reject is rejected") {
   using Config = autokernel::LaunchConfig;
   for (const Config& config :
        {Config{0, 1}, Config{1, 0}, Config{1, 1025}, Config{1, dim3(1, 1, 65)},
         Config{1, dim3(65536, 65536)}, Config{dim3(1, 65536), 1}, Config{1U << 31U, 1},
         Config{1, 1, 1 << 20}}) {
     const Outcome outcome = outcome_of(trap, config);
-    CHECK(outcome.says("was not launched"));
+    CHECK(outcome.mentions("was not launched"));
     CHECK(outcome.error == cudaErrorInvalidConfiguration);
     CHECK(outcome.profile.kernels.empty());
   }
@@ -148,7 +149,7 @@ __global__ void split_by_block() {
 
 TEST_CASE("values of AK_KERNEL that differ across the grid get a warning") {
   const Outcome outcome = outcome_of(split_by_block, {8, 1});
-  CHECK(outcome.says("differ across the grid"));
+  CHECK(outcome.mentions("differ across the grid"));
   CHECK(outcome.profile.sites.at(0).splits.at(0).values.empty());
 }
 

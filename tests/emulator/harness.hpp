@@ -1,5 +1,5 @@
-// What the emulator's tests share. Those that use TEST_CASE_ANYWHERE are also built by nvcc, so
-// that a GPU holds their expectations to account.
+// Helpers for the emulator's tests. Cases that use TEST_CASE_ANYWHERE are also built by nvcc, so
+// that a real GPU checks their expected values.
 #pragma once
 
 #include <autokernel/device.hpp>
@@ -38,8 +38,8 @@ std::vector<T> output_of(void (*kernel)(T*, Parameters...), const autokernel::La
   return values;
 }
 
-/// In a kernel whose first parameter is `unsigned* failed`: leaves there the last line that was
-/// false.
+/// For a kernel whose first parameter is `unsigned* failed`: stores there the last line that
+/// failed.
 #define EXPECT(...) \
   if (!(__VA_ARGS__)) atomicMax(failed, __LINE__)
 

@@ -1,4 +1,4 @@
-// The cases that hold anywhere, on a GPU.
+// Builds the TEST_CASE_ANYWHERE cases for a GPU.
 // NOLINTBEGIN(bugprone-suspicious-include)
 #include "counts_test.cpp"
 #include "numbers_test.cpp"

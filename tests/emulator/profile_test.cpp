@@ -1,4 +1,4 @@
-// What a session makes of emulated launches.
+// The profile and the report of emulated launches.
 // lint flags: -DAUTOKERNEL_EMULATE
 #include "emulator/harness.hpp"
 #include "support/stderr.hpp"
@@ -31,7 +31,7 @@ autokernel::Profile three_kernels() {
   });
 }
 
-TEST_CASE("the profile says emulator, and carries no times") {
+TEST_CASE("the profile's source is the emulator, and it has no times") {
   autokernel::Profile profile;
   CHECK(sample::stderr_of([&] { profile = three_kernels(); }) == "");
   CHECK(profile.source == "emulator");
@@ -71,7 +71,7 @@ TEST_CASE("wasted finds a line by its text or its place, and gives the worst of 
   CHECK(wasted_in(profile, "c < 48") == 1 - 48.0 / 64);
 }
 
-TEST_CASE("wasted passes no limit where it has no answer") {
+TEST_CASE("wasted gives NaN, which fails any limit, where it has no answer") {
   autokernel::Profile profile = three_kernels();
   const auto refusal = [&](const std::string& where) {
     return sample::stderr_of([&] { CHECK(std::isnan(wasted_in(profile, where))); });
@@ -89,7 +89,7 @@ TEST_CASE("emulate.hpp may follow profile.hpp") {
   CHECK(profile.sites[0].splits.at(0).values.at(0).value == 100);
 }
 
-TEST_CASE("past max_rows, values merge and totals hold") {
+TEST_CASE("past max_rows, values merge and totals stay exact") {
   const auto launch_ten = [] {
     for (unsigned cols = 0; cols < 10; ++cols) autokernel::launch(softmax_rows, {1, 32}, cols);
   };
@@ -116,7 +116,7 @@ TEST_CASE("host threads may launch at once, each in its own op") {
   }
 }
 
-TEST_CASE("a range that is older than the session is said to be unknown") {
+TEST_CASE("a range that is older than the session gets a warning") {
   in_op("serve", [] {
     const auto profile = profile_of(launch_after_profile_hpp);
     REQUIRE(profile.warnings.size() == 1);
@@ -125,7 +125,7 @@ TEST_CASE("a range that is older than the session is said to be unknown") {
 }
 
 /// Ends only if all its blocks run at once.
-__global__ void meet_all_blocks(unsigned* arrived) {
+__global__ void wait_for_all_blocks(unsigned* arrived) {
   atomicAdd(arrived, 1);
   while (atomicAdd(arrived, 0) < gridDim.x) sched_yield();
 }
@@ -134,7 +134,7 @@ TEST_CASE("blocks run on all cores") {
   cpu_set_t cores;
   REQUIRE(sched_getaffinity(0, sizeof cores, &cores) == 0);
   const auto count = static_cast<unsigned>(CPU_COUNT(&cores));
-  CHECK(output_of(meet_all_blocks, {count, 1}, 1)[0] == count);
+  CHECK(output_of(wait_for_all_blocks, {count, 1}, 1)[0] == count);
 }
 
 __host__ __device__ bool is_small(int n) { return AK_MASK(n < 3); }

@@ -1,3 +1,4 @@
+// Implements session.hpp.
 #include "emulator/session.hpp"
 
 #include <autokernel/profile.hpp>

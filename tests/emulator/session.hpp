@@ -1,4 +1,4 @@
-// The host API behind functions, so that only one source file pays to compile it.
+// Wraps the host API in functions, so that only one source file has to compile it.
 #pragma once
 
 #include <autokernel/model/profile.hpp>

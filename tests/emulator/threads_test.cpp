@@ -16,7 +16,7 @@ TEST_CASE_ANYWHERE("each thread of a 3-D grid of 3-D blocks runs once") {
   CHECK(output_of(write_own_number, {dim3(2, 3, 4), dim3(5, 3, 7)}, expected.size()) == expected);
 }
 
-/// Restricted, which must not let a compiler keep `sums[t]` in a register across the barrier.
+/// `__restrict__` must not let a compiler keep `sums[t]` in a register across the barrier.
 __device__ unsigned block_sum(unsigned* __restrict__ sums, unsigned value) {
   const unsigned t = threadIdx.x;
   sums[t] = value;

@@ -78,7 +78,7 @@ __global__ void split_warp(unsigned* failed) {
   EXPECT(__shfl_xor_sync(0xffU << lane / 8 * 8, lane, 7) == (lane ^ 7));
 }
 
-TEST_CASE_ANYWHERE("parts of a warp make calls of their own") {
+TEST_CASE_ANYWHERE("subsets of a warp can make separate warp calls") {
   CHECK(failed_line(split_warp, {1, 32}) == 0);
 }
 
@@ -111,7 +111,7 @@ __global__ void short_warps(unsigned* failed) {
   EXPECT(numbers[threadIdx.x ^ 3] == (threadIdx.x ^ 3));
 }
 
-TEST_CASE_ANYWHERE("lanes that have ended, or never were, are not waited for") {
+TEST_CASE_ANYWHERE("lanes that have exited, or lie beyond the block, are not waited for") {
   CHECK(failed_line(short_warps, {2, 40}) == 0);
 }
 

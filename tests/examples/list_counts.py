@@ -1,7 +1,7 @@
 """Prints a profile's counts: a row for each macro and kernel.
 
 Line numbers are left out, so that an edit elsewhere in a file changes no row. So are ops and
-AK_KERNEL's values, which only the emulator can tell apart in helpers.
+AK_KERNEL's values, which only the emulator can distinguish in helpers.
 """
 
 import collections

@@ -1,4 +1,4 @@
-// Kernels of a library that knows nothing of the profiler.
+// Profiles cuBLAS, whose kernels have no macros.
 #include "gpu/graph.hpp"
 #include "gpu/harness.hpp"
 #include "gpu/resources.hpp"

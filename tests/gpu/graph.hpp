@@ -10,7 +10,8 @@ namespace gpu_test {
 
 class Graph {
  public:
-  /// Captures what `work` queues on `stream`, in the mode that any careless CUDA call would spoil.
+  /// Captures what `work` queues on `stream`, in global mode, where any unsafe CUDA call
+  /// invalidates the capture.
   Graph(cudaStream_t stream, const Work& work) : stream_(stream) {
     REQUIRE_CUDA(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
     work();

@@ -1,3 +1,4 @@
+// Implements harness.hpp.
 #include "gpu/harness.hpp"
 
 #include <autokernel/profile.hpp>

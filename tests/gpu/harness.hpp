@@ -1,5 +1,5 @@
-// What the GPU tests share: sessions for sources that include only device.hpp, and look-ups in a
-// Profile that fail the case with a list of what was there instead.
+// Helpers for the GPU tests: sessions for sources that include only device.hpp, and lookups in a
+// Profile that, on failure, list the rows that are there.
 #pragma once
 
 #include <autokernel/model/profile.hpp>
@@ -36,8 +36,8 @@ inline bool contains(std::string_view text, std::string_view part) {
   return text.find(part) != std::string_view::npos;
 }
 
-// Each of these requires exactly one match. Sites and loops go by their macro's text. Names
-// are views, since g++ 13 suspects any reference that is returned from a call with a temporary.
+// Each of these requires exactly one match. Sites and loops are found by their macro's text. Names
+// are views, since g++ 13 warns of any reference that is returned from a call with a temporary.
 
 const autokernel::Site& site_of(const Profile& profile, std::string_view macro,
                                 unsigned ordinal = 0);

@@ -37,7 +37,7 @@ inline constexpr auto shaped_loop = "AK_FOR(int trip = 0; trip < 2; ++trip)";
 /// `gated_kernel` runs until `*gate` is set, in pinned or device memory, or for five seconds.
 void run_gated(const volatile int* gate, cudaStream_t stream);
 
-/// `faulting_kernel` writes through a null pointer, which is the end of its context.
+/// `faulting_kernel` writes through a null pointer, which leaves its context unusable.
 void run_faulting();
 
 /// A launch of `wide_kernel` that CUDA refuses, for lack of registers.

@@ -1,3 +1,4 @@
+// The op types of kernel names.
 #include <autokernel/names/shortener.hpp>
 
 #include <doctest/doctest.h>
@@ -78,13 +79,13 @@ TEST_CASE("a launcher has the type of what it runs") {
   check_all("reduce", {"void multi_tensor_apply_kernel<TensorListMetadata<1>, L2NormFunctor>(T)"});
 }
 
-TEST_CASE("a launcher cut short, or a bland function, falls back on what is left") {
+TEST_CASE("a truncated launcher or a generic function is typed by the rest of its name") {
   check_all("reduce", {"void at::native::reduce_kernel<512, 1, at::nat..."});
   check_all("matmul", {"_ZN7cutlass13device_kernelINS_4gemm6kernel13GemmUniversalIN4cute5tupl..."});
   check_all("flash_attention", {"void my::attention::forward<64>(Params)"});
 }
 
-TEST_CASE("a compiler's fusion has the type that its parts spell out") {
+TEST_CASE("a compiler's fusion is typed by the ops in its name") {
   check_all("rmsnorm", {"triton_red_fused_add_mean_mul_pow_rsqrt_90"});
   check_all("layernorm", {"triton_per_fused_add_native_layer_norm_90"});
   check_all("softmax", {"triton_per_fused_amax_div_exp_sub_sum_90"});
@@ -120,7 +121,7 @@ TEST_CASE("95% of real names are typed right" * doctest::skip(!has_samples())) {
   CHECK(right * 100 >= samples.size() * 95);
 }
 
-TEST_CASE("real names read the same mangled as demangled" * doctest::skip(!has_samples())) {
+TEST_CASE("real names give the same results mangled as demangled" * doctest::skip(!has_samples())) {
   const autokernel::KernelNameShortener shorten;
   for (const Sample& sample : read_samples()) {
     if (sample.mangled == "-") continue;
@@ -131,7 +132,7 @@ TEST_CASE("real names read the same mangled as demangled" * doctest::skip(!has_s
   }
 }
 
-TEST_CASE("90% of real names have a detailed label to themselves" * doctest::skip(!has_samples())) {
+TEST_CASE("90% of real names have a unique detailed label" * doctest::skip(!has_samples())) {
   const std::vector<Sample> samples = read_samples();
   std::map<std::string, int> uses;
   for (const Sample& sample : samples) {

@@ -1,3 +1,4 @@
+// The legend labels and detailed labels of kernel names.
 #include <autokernel/names/shortener.hpp>
 
 #include <doctest/doctest.h>
@@ -62,7 +63,7 @@ TEST_CASE("convolutions and a user's own GEMM are not called cuBLAS") {
   CHECK(legend("hopper_gemm_128x128(half*, half*)") == "hopper_gemm_128x128");
 }
 
-TEST_CASE("FlashInfer's kernels go by FI and their name") {
+TEST_CASE("FlashInfer's kernels are labelled with FI and their name") {
   const std::string prefix = "void flashinfer::sampling::";
   CHECK(legend(prefix + "SamplingFromLogitsKernel<1024u>(float*)") == "FI SamplingFromLogits");
   CHECK(legend(prefix + "TopPSamplingFromProbKernel<1024u>(float*)") == "FI TopPSamplingFromProb");
@@ -70,7 +71,7 @@ TEST_CASE("FlashInfer's kernels go by FI and their name") {
   CHECK(legend("void flashinfer::MergeStateKernel<8u, half>(half*)") == "FI MergeStateKernel");
 }
 
-TEST_CASE("ATen's kernels go by their family") {
+TEST_CASE("ATen's kernels are labelled by family") {
   CHECK(legend("void at::native::cunn_SoftMaxForward<4, float>(float*)") == "softmax");
   CHECK(legend("void at::native::distribution_elementwise_grid_stride_kernel<float, 4>(int)") ==
         "rand / multinomial");
@@ -95,7 +96,7 @@ TEST_CASE("the other libraries have legend labels too") {
   CHECK(legend("void mul_mat_vec_q<(ggml_type)12, 1>(void const*)") == "ggml matmul");
 }
 
-TEST_CASE("an unknown kernel goes by its function's own name, cut to 40 characters") {
+TEST_CASE("an unknown kernel is labelled with its function's name, cut to 40 characters") {
   CHECK(legend("void a::(anonymous namespace)::step<b::Cell<3> >(b::Cell<3>*, int)") == "step");
   CHECK(legend("_ZN2my4stepEPfi") == "step");
   CHECK(legend("void my::kernel<my::Advect>(my::Advect)") == "kernel");
@@ -103,7 +104,7 @@ TEST_CASE("an unknown kernel goes by its function's own name, cut to 40 characte
   CHECK(legend("void " + std::string(60, 'x') + "(int)") == std::string(40, 'x'));
 }
 
-TEST_CASE("the sampling preset goes before the defaults, in its own order") {
+TEST_CASE("the sampling preset is tried before the defaults, in its own order") {
   const KernelNameShortener shorten{autokernel::sampling_rules()};
   CHECK(shorten("fused_mm_sample_triton_kernel") == "fmms_kernel");
   CHECK(shorten("triton_red_fused_add_gather_max_0") == "reduction");
@@ -156,7 +157,7 @@ TEST_CASE("a detailed label is what a person would call the kernel") {
   CHECK(detailed("void mul_mat_q<(ggml_type)12, (int)64>(char*)") == "mul_mat_q<q4_K, 64>");
 }
 
-TEST_CASE("a long fusion keeps its serial number and its telling ops") {
+TEST_CASE("a long fusion keeps its serial number and its most distinctive ops") {
   CHECK(detailed("triton_red_fused__to_copy_clone_expand_permute_softmax_unsqueeze_view_tanh_41") ==
         "fused to_copy+clone+softmax+tanh+.. 41");
 }

@@ -1,3 +1,4 @@
+// Huge and malformed kernel names: shortening them takes bounded time and stack.
 #include <autokernel/names/shortener.hpp>
 
 #include "support/seeded.hpp"
@@ -90,7 +91,7 @@ TEST_CASE("a mangled name of any depth is shortened quickly, on a small stack") 
   }
 }
 
-TEST_CASE("a short mangled name that stands for a vast one is not expanded") {
+TEST_CASE("a short mangled name that would demangle to a huge one is not expanded") {
   // Each Pair holds the one before it twice, so the last has 2^34 leaves.
   std::string name = "_Z4step4PairIiiE";
   for (const char index : std::string("0123456789ABCDEFGHIJKLMNOPQRSTUVWX")) {

@@ -1,3 +1,4 @@
+// Demangling and parsing kernel names, and the syntax of patterns.
 #include <autokernel/names/shortener.hpp>
 
 #include "support/seeded.hpp"
@@ -76,7 +77,7 @@ TEST_CASE("a name splits into namespaces, function, arguments and parameters") {
   CHECK(parts("Memcpy HtoD (Pageable -> Device)") == "|Memcpy HtoD (Pageable -> Device)||");
 }
 
-TEST_CASE("GCC, Nsight and nvprof spell one kernel differently, and it reads the same") {
+TEST_CASE("the names that GCC, Nsight and nvprof give one kernel parse the same") {
   const std::string expected = "a|f|4, true, g()::{lambda(int)#2}|float*";
   CHECK(parts("void a::(anonymous namespace)::f<4ul, true, g()::{lambda(int)#2}>(float*)") ==
         expected);
@@ -130,7 +131,7 @@ TEST_CASE("a phrase is found whatever the case and the separators") {
   CHECK(finds("my::step", "_ZN2my4stepEv"));
 }
 
-TEST_CASE("a pattern can ask for word edges, ends, numbers, alternatives and absence") {
+TEST_CASE("a pattern can match word edges, ends, numbers, alternatives and absence") {
   CHECK(finds("rope", "europe"));
   CHECK_FALSE(finds("_rope_", "europe"));
   CHECK(finds("_rope_", "applyRope2d"));
@@ -143,7 +144,7 @@ TEST_CASE("a pattern can ask for word edges, ends, numbers, alternatives and abs
   CHECK_FALSE(finds("", "step"));
 }
 
-TEST_CASE("a term can ask about one part of the name") {
+TEST_CASE("a term can select one part of the name") {
   const std::string name = "void lib::device_kernel<Advect<float> >(Grid)";
   CHECK(finds("ns=^lib$ fn=^device_kernel$ args=float params=grid op=^advect$", name));
   for (const char* pattern : {"ns=advect", "fn=lib", "args=grid", "params=float", "op=kernel"}) {

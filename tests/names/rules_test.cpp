@@ -28,7 +28,7 @@ struct Term {
   Strings phrases;
 };
 
-/// The terms that ask for something to be present.
+/// The terms that require something to be present.
 std::vector<Term> wanted_terms(const std::string& pattern) {
   std::vector<Term> terms;
   for (const std::string& term : split(pattern, ' ')) {
@@ -40,7 +40,7 @@ std::vector<Term> wanted_terms(const std::string& pattern) {
 }
 
 /// A name that holds each term's first phrase. Terms that may be anywhere go in `free_part`.
-std::string name_holding(const std::vector<Term>& terms, const std::string& free_part) {
+std::string name_containing(const std::vector<Term>& terms, const std::string& free_part) {
   std::map<std::string, std::string> parts;
   for (const Term& term : terms) {
     const std::string& phrase = term.phrases[0];
@@ -65,16 +65,16 @@ std::string name_holding(const std::vector<Term>& terms, const std::string& free
 
 struct Table {
   Strings patterns;
-  bool (*serves)(const names::NameWords&) = [](const names::NameWords&) { return true; };
-  /// What may be put in front: nothing, a word that no rule knows, or such an argument.
+  bool (*applies_to)(const names::NameWords&) = [](const names::NameWords&) { return true; };
+  /// What may be put in front: nothing, a word that no rule matches, or such an argument.
   std::vector<Term> prefixes = {{"fn=", {""}}, {"fn=", {"^q"}}, {"args=", {"^q,"}}};
-  bool users_own = false;
+  bool is_user_table = false;
 
   [[nodiscard]] bool reaches(std::size_t rule, const std::string& name) const {
     const names::NameWords words = names::read_name(name).words;
-    const names::Words& fallback = users_own ? words.whole : words.operation;
+    const names::Words& fallback = is_user_table ? words.whole : words.operation;
     for (std::size_t i = 0; i <= rule; ++i) {
-      if (names::matches(patterns[i], words, fallback)) return i == rule && serves(words);
+      if (names::matches(patterns[i], words, fallback)) return i == rule && applies_to(words);
     }
     return false;
   }
@@ -92,7 +92,7 @@ struct Table {
     for (const Term& prefix : prefixes) {
       terms.back() = prefix;
       for (const char* free_part : {"fn=", "args=", "ns="}) {
-        if (reaches(rule, name_holding(terms, free_part))) return true;
+        if (reaches(rule, name_containing(terms, free_part))) return true;
       }
     }
     return false;
@@ -134,20 +134,20 @@ TEST_CASE("no detailed rule is hidden by an earlier one") {
 
 TEST_CASE("no type rule is hidden by an earlier one, or by the rules for fusions") {
   Table table = table_of(names::type_rules);
-  table.serves = [](const names::NameWords& words) { return !names::is_fusion(words); };
+  table.applies_to = [](const names::NameWords& words) { return !names::is_fusion(words); };
   CHECK(table.hidden_phrases() == "");
 }
 
 TEST_CASE("no rule for fusions is hidden by an earlier one") {
   Table table = table_of(names::fusion_rules);
-  table.serves = names::is_fusion;
+  table.applies_to = names::is_fusion;
   table.prefixes = {{"fn=", {""}}, {"fn=", {"^triton_poi"}}, {"fn=", {"^wrapped"}}};
   CHECK(table.hidden_phrases() == "");
 }
 
 TEST_CASE("no sampling rule is hidden by an earlier one") {
   Table table = table_of(autokernel::sampling_rules());
-  table.users_own = true;
+  table.is_user_table = true;
   CHECK(table.hidden_phrases() == "");
 }
 

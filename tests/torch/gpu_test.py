@@ -1,7 +1,7 @@
 """examples/torch_extension on a GPU, and the other orders of the two profilers.
 
-Who holds CUPTI is settled for good within a process, so each case starts one. With arguments, this
-file is that process, and they are its steps.
+Which profiler owns CUPTI can depend on all that a process did before, so each case starts a new one.
+With arguments, this file is that process, and they are its steps.
 """
 
 import importlib.util
@@ -18,7 +18,7 @@ EXAMPLE = Path(__file__).resolve().parents[2] / "examples/torch_extension"
 LANES = {576: 1024, 200: 512}  # by a part's columns: whole blocks of 512
 
 
-def play(steps):
+def run_steps(steps):
     sys.path.insert(0, str(EXAMPLE))
     import main as example
     import torch
@@ -85,7 +85,7 @@ class Case(unittest.TestCase):
         self.assertEqual(result.returncode, 0, result.stdout + result.stderr)
         return result
 
-    def play(self, steps, **environment):
+    def run_steps(self, steps, **environment):
         self.python(Path(__file__).resolve(), *steps.split(), **environment)
 
     def read(self, name):
@@ -150,38 +150,38 @@ class Case(unittest.TestCase):
         self.assertIn(range_name(1024), seen)
 
     def test_a_range_on_autograds_thread_appears(self):
-        self.play("torch 32 backward /torch")
+        self.run_steps("torch 32 backward /torch")
         forward, backward = self.check_trace([32, 24], has_gpu=True)
         self.assertNotEqual(forward["tid"], backward["tid"])
 
     def test_a_session_that_comes_first_keeps_cupti(self):
-        self.play("ours 32 torch 64 /torch 96 /ours torch 128 /torch:2")
+        self.run_steps("ours 32 torch 64 /torch 96 /ours torch 128 /torch:2")
         self.check_profile([32, 64, 96], has_times=True)
         self.check_trace([64], has_gpu=False)
         self.check_trace([128], has_gpu=False, name="trace2.json")
 
     def test_torch_keeps_cupti_after_it_has_finished(self):
-        self.play("torch 32 /torch ours 64 torch 96 /torch:2 /ours")
+        self.run_steps("torch 32 /torch ours 64 torch 96 /torch:2 /ours")
         self.check_trace([32], has_gpu=True)
         self.check_profile([64, 96], has_times=False)
         self.check_trace([96], has_gpu=True, name="trace2.json")
 
     def test_a_stopped_session_leaves_cupti_to_torch(self):
-        self.play("ours 32 /ours torch 64 /torch")
+        self.run_steps("ours 32 /ours torch 64 /torch")
         self.check_profile([32], has_times=True)
         self.check_trace([64], has_gpu=True)
 
     def test_a_whole_process_profile_comes_first(self):
-        self.play("32 torch 64 /torch 96", AUTOKERNEL_PROFILE="profile.json")
+        self.run_steps("32 torch 64 /torch 96", AUTOKERNEL_PROFILE="profile.json")
         self.check_profile([32, 64, 96], has_times=True)
         self.check_trace([64], has_gpu=False)
 
     def test_the_process_may_end_with_the_session_open(self):
-        self.play("32 torch ours 64 /torch")
+        self.run_steps("32 torch ours 64 /torch")
         self.check_trace([64], has_gpu=True)
 
     def test_a_whole_process_profile_can_leave_cupti_to_torch(self):
-        self.play("torch load 32 /torch 64", AUTOKERNEL_PROFILE="profile.json")
+        self.run_steps("torch load 32 /torch 64", AUTOKERNEL_PROFILE="profile.json")
         self.check_profile([32, 64], has_times=False)
         self.check_trace([32], has_gpu=True)
 
@@ -206,4 +206,4 @@ def main():
 
 
 if __name__ == "__main__":
-    sys.exit(play(sys.argv[1:]) if sys.argv[1:] else main())
+    sys.exit(run_steps(sys.argv[1:]) if sys.argv[1:] else main())

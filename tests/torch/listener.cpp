@@ -1,2 +1,2 @@
-// All that it takes. The tests load several copies of this.
+// An extension only has to include this header. The tests load several copies of this file.
 #include <autokernel/torch.hpp>

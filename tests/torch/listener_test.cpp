@@ -71,7 +71,7 @@ struct Concat {
 };
 
 struct Watched {
-  mutable int looks = 0;
+  mutable int reads = 0;
 };
 
 /// Opens a range as it is destroyed, which is after PyTorch's thread-local state.
@@ -84,7 +84,7 @@ struct Late {
 template <>
 struct autokernel::tensor_traits<Watched> {
   static TensorMeta meta(const Watched& watched) {
-    ++watched.looks;
+    ++watched.reads;
     return {};
   }
 };
@@ -92,7 +92,7 @@ struct autokernel::tensor_traits<Watched> {
 Late::~Late() {
   const Watched watched;
   const OpRange range("late", watched);
-  if (watched.looks != 0) std::abort();
+  if (watched.reads != 0) std::abort();
 }
 
 void* operator new(std::size_t size) {
@@ -126,12 +126,12 @@ TEST_CASE("before and after the profiler a range formats and allocates nothing")
     return allocations - before;
   };
   CHECK(allocations_of_range() == 0);
-  CHECK(watched.looks == 0);
+  CHECK(watched.reads == 0);
   start_profiler();
   CHECK(allocations_of_range() > 0);
   CHECK(ranges_in(stop_profiler()).size() == 1);
   CHECK(allocations_of_range() == 0);
-  CHECK(watched.looks == 1);
+  CHECK(watched.reads == 1);
 }
 
 TEST_CASE("ranges nest, and an exception closes them") {
@@ -170,7 +170,7 @@ TEST_CASE("a range may outlive the profiler") {
   CHECK(ranges_in(trace) == Names{"open[]"});
 }
 
-TEST_CASE("a range that outlives one profiler ends out of sight of the next") {
+TEST_CASE("a range that outlives one profiler does not appear in the next") {
   static std::vector<bool> saw_profiler;
   const auto observer = at::addThreadLocalCallback(
       at::RecordFunctionCallback(nullptr, [](const at::RecordFunction&, at::ObserverContext*) {
@@ -189,24 +189,25 @@ TEST_CASE("a range that outlives one profiler ends out of sight of the next") {
   at::removeCallback(observer);
 }
 
-TEST_CASE("a thread is heard if it has the profiler's state, as autograd's have") {
+TEST_CASE(
+    "a thread's ranges are recorded if it has the profiler's state, as autograd's threads do") {
   start_profiler();
   const at::ThreadLocalState state;
   std::thread([&] {
-    run("stranger");
+    run("plain thread");
     const at::ThreadLocalStateGuard guard(state);
     run("helper");
   }).join();
   CHECK(ranges_in(stop_profiler()) == Names{"helper[]"});
 }
 
-TEST_CASE("every thread is heard under profile_all_threads") {
+TEST_CASE("every thread's ranges are recorded under profile_all_threads") {
   start_profiler(/*all_threads=*/true);
-  std::thread(run, "stranger").join();
-  CHECK(ranges_in(stop_profiler()) == Names{"stranger[]"});
+  std::thread(run, "plain thread").join();
+  CHECK(ranges_in(stop_profiler()) == Names{"plain thread[]"});
 }
 
-TEST_CASE("a thread that is ending calls PyTorch no more") {
+TEST_CASE("a thread that is exiting no longer calls PyTorch") {
   start_profiler(/*all_threads=*/true);
   std::thread([] {
     [[maybe_unused]] static thread_local const Late late;
@@ -215,7 +216,7 @@ TEST_CASE("a thread that is ending calls PyTorch no more") {
   CHECK(ranges_in(stop_profiler()) == Names{"in time[]"});
 }
 
-TEST_CASE("a range with no memory is left out, and the one around it stays open") {
+TEST_CASE("a range whose allocation fails is left out, and the one around it stays open") {
   start_profiler();
   {
     const OpRange outer("outer");
@@ -241,7 +242,7 @@ int main(int argc, char** argv) {
   for (const char* path : {"./first.so", "./second.so"}) {
     void* extension = dlopen(path, RTLD_NOW | RTLD_LOCAL);
     if (extension == nullptr) throw std::runtime_error(dlerror());
-    dlclose(extension);  // the one that listens has to stay
+    dlclose(extension);  // the copy that registered the listener must stay loaded
   }
   const int status = doctest::Context(argc, argv).run();
 

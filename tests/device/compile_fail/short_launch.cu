@@ -1,3 +1,4 @@
+// A launch with too few arguments, which must not compile.
 #include <autokernel/device.hpp>
 
 __global__ void kernel(float*, int) {}

@@ -1,4 +1,4 @@
-// What the emulator lacks, one thing for each macro.
+// Each switch uses one feature that the emulator lacks.
 #include <cuda_fp16.h>
 #include <cuda_runtime.h>
 

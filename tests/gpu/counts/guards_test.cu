@@ -75,8 +75,8 @@ __global__ void guarded(const Live* live) {
   static_cast<void>(AK_MASK(i >= 0));
 }
 
-/// The whole block meets again after the scope has ended.
-__global__ void under_if(const Live* live, int* torn) {
+/// The whole block synchronizes after the scope has ended.
+__global__ void under_if(const Live* live, int* broken) {
   const int i = thread_index();
   if (i >= live->first && i < live->end) {
     AK_KERNEL();
@@ -84,19 +84,19 @@ __global__ void under_if(const Live* live, int* torn) {
       static_cast<void>(AK_MASK(k != 0));
     }
   }
-  if (__syncthreads_count(1) != block_size) atomicAdd(torn, 1);
+  if (__syncthreads_count(1) != block_size) atomicAdd(broken, 1);
 }
 
 constexpr auto guarded_site = "AK_MASK(i >= 0)";
 
 TEST_CASE_ON_GPU("any threads may be missing from a launch that comes after full ones") {
   const DeviceArray<Live> live(1);
-  const DeviceArray<int> torn(1);
+  const DeviceArray<int> broken(1);
   const auto work = [&] {
     for (const Live& each : lives) {
       set_live<<<1, 1>>>(live.data(), each);
       guarded<<<blocks, block_size>>>(live.data());
-      under_if<<<blocks, block_size>>>(live.data(), torn.data());
+      under_if<<<blocks, block_size>>>(live.data(), broken.data());
     }
   };
   for (const Without without : {Without::nothing, Without::cupti, Without::nothing}) {
@@ -106,7 +106,7 @@ TEST_CASE_ON_GPU("any threads may be missing from a launch that comes after full
     expect_site(profile, "AK_MASK(k != 0)", 3 * all_live(), all_live());
     expect_loop(profile, "AK_FOR(int k = 0; k < 3; ++k)", {all_live(), 3 * all_live(), 3, 3});
   }
-  CHECK(torn.read()[0] == 0);
+  CHECK(broken.read()[0] == 0);
 }
 
 TEST_CASE_ON_GPU("a kernel whose first block never passes AK_KERNEL keeps its values and op") {

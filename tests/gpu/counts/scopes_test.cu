@@ -1,4 +1,4 @@
-// Where a macro may stand: helpers, templates, lambdas, and kernels with no AK_KERNEL.
+// Macros in helpers, templates, lambdas, and kernels with no AK_KERNEL.
 #include <autokernel/device.hpp>
 
 #include "gpu/counts/thread_index.cuh"

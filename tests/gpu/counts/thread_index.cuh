@@ -1,3 +1,4 @@
+// A thread's index in a one-dimensional grid.
 #pragma once
 
 namespace gpu_test {

@@ -46,7 +46,7 @@ __global__ void three_values(int small, long long large, bool flag) {
   static_cast<void>(AK_MASK(flag));
 }
 
-TEST_CASE_ON_GPU("AK_KERNEL keeps three values whole, under their names") {
+TEST_CASE_ON_GPU("AK_KERNEL keeps three values exactly, under their names") {
   const Profile profile = profile_of([] { three_values<<<1, 32>>>(-5, 1LL << 40, true); });
 
   const auto& values = split_with(expect_site(profile, "AK_MASK(flag)", 32, 0), -5).values;

@@ -1,4 +1,4 @@
-// Warps that are not whole: early returns, odd blocks, divergence and 3-D grids.
+// Partial warps: early returns, odd block sizes, divergence and 3-D grids.
 #include <autokernel/device.hpp>
 
 #include "gpu/harness.hpp"

@@ -1,3 +1,4 @@
+// One of the two translation units of units_test.cpp.
 #include "gpu/linking/shared_helper.cuh"
 #include "gpu/linking/units.hpp"
 

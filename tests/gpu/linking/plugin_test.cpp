@@ -107,7 +107,7 @@ TEST_CASE_ON_GPU("a shared object that is loaded while a persistent kernel runs 
     run_gated(gate.data(), persistent);
     const Plugin plugin;
     run_masked(100, other);
-    CHECK(cudaStreamQuery(persistent) == cudaErrorNotReady);  // or only its clock saved us
+    CHECK(cudaStreamQuery(persistent) == cudaErrorNotReady);  // else we hung until its timeout
     const int open = 1;
     REQUIRE_CUDA(cudaMemcpyAsync(gate.data(), &open, sizeof open, cudaMemcpyHostToDevice, other));
     REQUIRE_CUDA(cudaStreamSynchronize(persistent));

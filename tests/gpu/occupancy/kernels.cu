@@ -1,5 +1,4 @@
-// Launches kernels that each resource limits in turn, and saves their profile if it is given a
-// path.
+// Launches a kernel for each resource that can limit occupancy. Saves the profile if given a path.
 #include <autokernel/profile.hpp>
 
 #include <optional>
@@ -56,7 +55,7 @@ int main(int argc, char** argv) {
   shared_static<<<blocks, 128>>>(data);
   cudaFuncSetAttribute(shared_dynamic, cudaFuncAttributeMaxDynamicSharedMemorySize, 60'000);
   shared_dynamic<<<blocks, 256, 60'000>>>(data);
-  // What the driver adds to each block tips this one over.
+  // The shared memory that the driver reserves per block lowers this one's occupancy.
   shared_reserved<<<blocks, 64, 19'400>>>(data);
   cudaFuncSetAttribute(shared_carveout, cudaFuncAttributePreferredSharedMemoryCarveout, 25);
   shared_carveout<<<blocks, 128, 16'000>>>(data);

@@ -1,6 +1,7 @@
-// The host's side of the counters: a table in each context, and each unit's binding to it.
+// Allocates a counter table in each CUDA context, binds the translation units to it, and reads it.
 #pragma once
 
+#include <autokernel/detail/base/fmt.hpp>
 #include <autokernel/detail/counters/decode.hpp>
 #include <autokernel/detail/cuda/contexts.hpp>
 #include <autokernel/detail/cuda/driver.hpp>
@@ -14,8 +15,6 @@
 #include <cstdint>
 #include <functional>
 #include <mutex>
-#include <optional>
-#include <string>
 #include <unordered_map>
 #include <utility>
 #include <vector>
@@ -23,138 +22,145 @@
 AK_DETAIL_NAMESPACE_BEGIN
 namespace detail {
 
-/// Any thread may call these. Call all but `want`, `wanted` and `restart` aside: they use CUDA, or
-/// wait for one that does.
+/// Thread-safe. Except for `want`, `wanted` and `restart`, call the functions on the helper thread:
+/// they call CUDA, or wait for another function that does.
 class Counters {
  public:
-  /// Tells the tracer that a stream is ours, and returns its number for the context.
-  using Introduce = std::function<std::uint32_t(Handle context, Handle stream)>;
+  /// Registers one of our streams with the tracer, which then ignores its work. Returns the
+  /// tracer's number for the context.
+  using RegisterStream = std::function<std::uint32_t(Handle context, Handle stream)>;
 
-  Counters(const Driver& driver, const Observers& observers, Introduce introduce)
-      : driver_(driver), observers_(observers), introduce_(std::move(introduce)) {}
+  Counters(const Driver& driver, const Observers& observers, RegisterStream register_stream)
+      : driver_(driver), observers_(observers), register_stream_(std::move(register_stream)) {}
 
   /// Sets the flags of `Binding::mode` for later calls of `bind`; 0 to stop counting.
   void want(u64 flags) { flags_ = flags; }
   [[nodiscard]] bool wanted() const { return flags_ != 0; }
 
-  /// Has each table emptied before its next use.
+  /// Marks each table to be zeroed before its next use.
   void restart() { ++generation_; }
 
-  /// The contexts that have a table, and so still exist.
+  /// The contexts that have a table and still exist.
   std::vector<Handle> contexts() {
     const std::lock_guard<std::mutex> lock(mutex_);
-    forget_destroyed();
+    drop_destroyed();
     std::vector<Handle> all;
     all.reserve(tables_.size());
     for (const ContextTable& table : tables_) all.push_back(table.context);
     return all;
   }
 
-  /// Makes every unit count in `context` as wanted. True if one was not counting there before.
+  /// Writes the wanted mode to every unit in `context`. Returns true if a unit started counting.
   bool bind(Handle context) {
     const std::lock_guard<std::mutex> lock(mutex_);
-    forget_destroyed();
+    drop_destroyed();
     DriverCalls call(driver_);
     const u64 flags = flags_;
     ContextTable* table = find(context);
     if (table == nullptr && flags == 0) return false;
-    if (table != nullptr) table->may_go = false;
+    if (table != nullptr) table->may_be_destroyed = false;
     call(driver_.set_context, context);
-    // A unit that could not be switched off is still on, but its table has yet to be emptied.
+    // Rebind even a unit that could not be switched off, since its table has yet to be zeroed.
     if (table != nullptr && flags != 0 && table->generation != generation_) table->modes.clear();
     const std::vector<Target> targets = find_targets(call, table, flags);
     if (!targets.empty() && table == nullptr) table = create(call, context);
     bool started = false;
     if (!targets.empty() && table != nullptr) started = write_bindings(call, *table, targets);
     if (!call.ok() && flags != 0) {
-      observers_.report("Masks and loops are not counted in full: " + call.failure() +
-                            ". The counters need " + std::to_string(sizeof(CounterTable) >> 20U) +
-                            " MiB of GPU memory and a working context.",
+      observers_.report(fmt::format("Masks and loops are not counted in full: {}. The counters "
+                                    "need {} MiB of GPU memory and a working context.",
+                                    call.failure(), sizeof(CounterTable) >> 20U),
                         true);
     }
     return started;
   }
 
-  /// Copies all counts, for `tell`. False if kernels were adding to them meanwhile.
+  /// Copies all tables, for notify(). It reads each twice, and returns false if the copies differ
+  /// because kernels are still running.
   bool fetch() {
     const std::lock_guard<std::mutex> lock(mutex_);
-    forget_destroyed();
+    drop_destroyed();
     bool steady = true;
     for (ContextTable& table : tables_) {
       if (table.generation != generation_) continue;
       DriverCalls call(driver_);
       fetch(call, table);
-      const std::optional<TableCopy> first = std::move(table.copy);
+      const TableCopy first = std::move(table.copy);
       fetch(call, table);
       if (call.ok()) {
-        steady &= table.copy->agrees_with(*first);
+        steady &= table.copy.agrees_with(first);
       } else {
-        observers_.report("Masks and loops could not be read: " + call.failure() +
-                              ". If a kernel faulted, find it with compute-sanitizer.",
+        observers_.report(fmt::format("Masks and loops could not be read: {}. If a kernel faulted, "
+                                      "find it with compute-sanitizer.",
+                                      call.failure()),
                           true);
       }
     }
     return steady;
   }
 
-  /// The same at half the cost, for a provisional reading, whose failure loses nothing. It keeps
-  /// away from contexts that may be in the middle of their destruction.
+  /// Copies each table once, for a provisional reading, and reports no failure. It skips contexts
+  /// that may be in the middle of their destruction.
   void poll() {
     const std::lock_guard<std::mutex> lock(mutex_);
     for (ContextTable& table : tables_) {
       DriverCalls call(driver_);
-      if (table.generation == generation_ && !table.may_go && exists(table)) fetch(call, table);
+      if (table.generation == generation_ && !table.may_be_destroyed && exists(table))
+        fetch(call, table);
     }
   }
 
-  /// Tells the observers what has been copied.
+  /// Sends the copied counts to the observers.
   void notify(Reading reading) {
     const std::lock_guard<std::mutex> lock(mutex_);
     const auto held = observers_.lock();
     bool has_begun = false;
     for (ContextTable& table : tables_) {
-      if (!table.copy) continue;
+      if (!std::exchange(table.has_copy, false)) continue;
       if (!std::exchange(has_begun, true)) observers_.notify(&Observer::reading, reading);
-      table.copy->notify(observers_, table.id, table.context_number);
-      table.copy.reset();
+      std::exchange(table.copy, {}).notify(observers_, table.id, table.context_number);
     }
     if (has_begun) observers_.notify(&Observer::reading, Reading::over);
   }
 
-  /// Forgets the fewest and most trips, which unlike sums cannot be subtracted later.
+  /// Zeroes the loops' minimum and maximum trips, which unlike sums cannot be subtracted later.
   void reset_extremes() {
     const std::lock_guard<std::mutex> lock(mutex_);
-    forget_destroyed();
+    drop_destroyed();
     for (const ContextTable& table : tables_) {
       DriverCalls call(driver_);
       call(driver_.set_context, table.context);
       zero(call, table, offsetof(CounterTable, extremes), sizeof(CounterTable::extremes));
       if (!call.ok()) {
         observers_.report(
-            "Loops' fewest and most trips may be from before the session: " + call.failure() + '.',
+            fmt::format(
+                "The minimum and maximum trips of loops may be from before the session: {}.",
+                call.failure()),
             true);
       }
     }
   }
 
-  /// Says that until its next `bind`, a context's end loses nothing that has not been read.
+  /// Suppresses the warning about a destroyed context until its next bind(). Call it once all
+  /// counts have been read.
   void expect_destruction() {
     const std::lock_guard<std::mutex> lock(mutex_);
-    for (ContextTable& table : tables_) table.may_go = true;
+    for (ContextTable& table : tables_) table.may_be_destroyed = true;
   }
 
  private:
   struct ContextTable {
     Handle context = nullptr;
-    Handle stream = nullptr;  ///< non-blocking, so that it never joins the application's work
+    Handle stream = nullptr;  ///< non-blocking, so it never waits for the application's work
     DeviceAddress address = 0;
     unsigned long long buffer_id = 0;  ///< never reused, unlike the address
     std::uint64_t id = 0;
     std::uint64_t generation = 0;
-    bool may_go = false;
-    std::unordered_map<std::uint32_t, u64> modes;  ///< as last written, by unit
-    std::optional<TableCopy> copy;                 ///< fetched, and not yet told
-    std::uint32_t context_number = 0;              ///< the tracer's
+    bool may_be_destroyed = false;
+    std::unordered_map<std::uint64_t, std::uint64_t> modes;  ///< as last written, by unit
+    TableCopy copy;
+    bool has_copy = false;             ///< whether `copy` is complete and has yet to be sent
+    std::uint32_t context_number = 0;  ///< the tracer's
   };
 
   struct Target {
@@ -186,13 +192,13 @@ class Counters {
            id == table.buffer_id;
   }
 
-  void forget_destroyed() {
+  void drop_destroyed() {
     const auto destroyed = [&](const ContextTable& table) {
       if (exists(table)) return false;
-      if (table.generation == generation_ && !table.may_go) {
+      if (table.generation == generation_ && !table.may_be_destroyed) {
         observers_.report(
-            "A CUDA context was destroyed or failed, and took its masks and loops with it. Take a "
-            "snapshot or stop the session before that.",
+            "A CUDA context was destroyed or failed, so its mask and loop counts are lost. Take a "
+            "snapshot or stop the session before the context is destroyed.",
             true);
       }
       return true;
@@ -229,20 +235,20 @@ class Counters {
   }
 
   void zero(DriverCalls& call, const ContextTable& table, std::size_t offset, std::size_t bytes) {
-    introduce_(table.context, table.stream);
+    register_stream_(table.context, table.stream);
     call(driver_.fill, table.address + offset, static_cast<unsigned char>(0), bytes, table.stream);
     call(driver_.synchronize_stream, table.stream);
   }
 
   bool write_bindings(DriverCalls& call, ContextTable& table, const std::vector<Target>& targets) {
-    introduce_(table.context, table.stream);
+    register_stream_(table.context, table.stream);
     if (table.generation != generation_ && targets.front().mode != 0) {
       zero(call, table, 0, offsetof(CounterTable, text));
       if (!call.ok()) return false;
       table.generation = generation_;
-      table.id = ++tables_made_;
+      table.id = ++last_table_id;
     }
-    // Every pointer before any mode: under -rdc one unit's kernels may run another's functions.
+    // Write all pointers first: under -rdc, one unit's kernels may call another's functions.
     for (const Target& target : targets) {
       call(driver_.write, target.binding + offsetof(Binding, table), &table.address,
            sizeof table.address, table.stream);
@@ -261,23 +267,19 @@ class Counters {
   /// Leaves no copy if a call fails.
   void fetch(DriverCalls& call, ContextTable& table) {
     call(driver_.set_context, table.context);
-    table.context_number = introduce_(table.context, table.stream);
-    const TableReader reader = [&](void* to, std::size_t offset, std::size_t bytes) {
-      call(driver_.read, to, table.address + offset, bytes, table.stream);
-      return call(driver_.synchronize_stream, table.stream);
-    };
-    table.copy = TableCopy{};
-    if (!table.copy->fetch(reader)) table.copy.reset();
+    table.context_number = register_stream_(table.context, table.stream);
+    table.copy = TableCopy({driver_, call, table.address, table.stream});
+    table.has_copy = call.ok();
   }
 
   const Driver& driver_;
   const Observers& observers_;
-  Introduce introduce_;
+  RegisterStream register_stream_;
   std::atomic<u64> flags_{0};
   std::atomic<std::uint64_t> generation_{1};
   std::mutex mutex_;
   std::vector<ContextTable> tables_;
-  std::uint64_t tables_made_ = 0;
+  std::uint64_t last_table_id = 0;
 };
 
 }  // namespace detail

@@ -1,7 +1,8 @@
-// Turns a counter table into events. It sees the table only through a function that copies from it.
+// Copies a counter table from the GPU and turns it into events. device/table.hpp defines the terms.
 #pragma once
 
 #include <autokernel/detail/counters/site_text.hpp>
+#include <autokernel/detail/cuda/driver.hpp>
 #include <autokernel/detail/device/request_row.hpp>
 #include <autokernel/detail/device/table.hpp>
 #include <autokernel/detail/process/count_events.hpp>
@@ -12,7 +13,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
-#include <functional>
+#include <cstring>
 #include <numeric>
 #include <string>
 #include <unordered_map>
@@ -21,22 +22,75 @@
 AK_DETAIL_NAMESPACE_BEGIN
 namespace detail {
 
-/// Copies `bytes` from `offset` in a CounterTable. False if it cannot.
-using TableReader = std::function<bool(void* to, std::size_t offset, std::size_t bytes)>;
+/// Reads from a CounterTable in the current context. After a call fails, reads return zeros.
+struct DeviceTableReader {
+  using Row = std::array<u64, row_words>;
 
-/// The claimed part of a table, with each cell's rows added up.
+  /// Holds raw bytes, which saves users the compile time of a std::vector for each type.
+  template <class T>
+  struct Array {
+    std::string bytes;
+
+    T operator[](std::size_t index) const {
+      T item{};
+      std::memcpy(&item, &bytes[index * sizeof(T)], sizeof(T));
+      return item;
+    }
+  };
+
+  const Driver& driver;
+  DriverCalls& call;
+  DeviceAddress table;
+  Handle stream;
+
+  [[nodiscard]] std::string bytes(std::size_t offset, std::size_t size) const {
+    std::string copy(size, '\0');
+    if (size == 0) return copy;
+    call(driver.read, static_cast<void*>(copy.data()), table + offset, size, stream);
+    call(driver.synchronize_stream, stream);
+    return copy;
+  }
+
+  /// Reads `count` items from index `first` of the array at `offset`.
+  template <class T>
+  [[nodiscard]] Array<T> array(std::size_t offset, std::size_t count, std::size_t first = 0) const {
+    return {bytes(offset + first * sizeof(T), count * sizeof(T))};
+  }
+
+  /// Adds up consecutive rows, word by word.
+  [[nodiscard]] Row sum_rows(std::size_t offset, std::size_t first_word, std::size_t rows) const {
+    const auto copies = array<Row>(offset + first_word * sizeof(u64), rows);
+    Row sums{};
+    for (std::size_t index = 0; index < rows; ++index) {
+      const Row row = copies[index];
+      for (unsigned word = 0; word < row_words; ++word) sums[word] += row[word];
+    }
+    return sums;
+  }
+
+  /// For an array indexed by per_sm_index(): the sums over all SMs of 16 entries from `first`.
+  [[nodiscard]] Row sum_over_sms(std::size_t offset, unsigned first) const {
+    return sum_rows(offset, per_sm_index(first, 0), rows_per_cell);
+  }
+};
+
+/// The used cells of a table, with each cell's rows added up.
 class TableCopy {
  public:
-  /// False if a read failed.
-  bool fetch(const TableReader& read) {
-    std::vector<Head> heads;
-    if (!fetch_array(read, heads, offsetof(CounterTable, heads), 0, cell_count)) return false;
+  TableCopy() = default;
+
+  /// The copy is valid only if `read.call` has not failed afterwards.
+  explicit TableCopy(const DeviceTableReader& read) {
+    const auto headers = read.array<CellHeader>(offsetof(CounterTable, headers), cell_count);
     for (unsigned index = 0; index < cell_count; ++index) {
-      if (heads[index].described != 0 || heads[index].key != 0) cells_.push_back({index});
+      const CellHeader header = headers[index];
+      if (header.text_bits != 0 || header.key != 0) cells_.push_back({index});
     }
-    if (cells_.empty()) return true;
-    return fetch_labels(read) && fetch_rows(read) && fetch_patterns(read) && fetch_texts(read) &&
-           fetch_pass_checksums(read);
+    if (cells_.empty()) return;
+    read_cells(read);
+    read_patterns(read);
+    read_texts(read);
+    read_pass_checksums(read);
   }
 
   /// Whether no kernel counted anything between the making of two copies.
@@ -48,19 +102,19 @@ class TableCopy {
                       });
   }
 
-  /// Tells every key and count. `table_id` keeps this table's keys apart from any other's.
+  /// Sends an event for every key and count. `table_id` makes the key ids unique across tables.
   void notify(const Observers& observers, std::uint64_t table_id, std::uint32_t context) const {
-    const Families families = find_families();
+    const FirstParts first_parts = find_first_parts();
     bool lost = false;
     for (const Cell& cell : cells_) {
       if (cell.index == overflow_cell) {
         lost = true;
-      } else if (cell.owner.scope != 0) {  // else a running kernel is just signing it
-        KeyEvent key = key_of(cell, families);
+      } else if (cell.info.scope != 0) {  // else a running kernel has yet to write its CellInfo
+        KeyEvent key = key_of(cell, first_parts);
         key.id += table_id * cell_count;
         key.context = context;
         observers.notify(&Observer::key, &key);
-        if (cell.owner.part >= first_request_part) {
+        if (cell.info.part >= first_request_part) {
           notify_requests(observers, cell);
         } else {
           lost |= !notify_counts(observers, cell);
@@ -69,14 +123,18 @@ class TableCopy {
     }
     if (lost) {
       observers.report(
-          "The counter table ran out of room, so some masks and loops are missing or too low. "
+          "The counter table is full, so some masks and loops are missing or too low. "
           "Profile fewer annotated kernels in one session.",
           true);
     }
   }
 
  private:
-  struct Tally {
+  using Row = DeviceTableReader::Row;
+  /// One type for all maps here, to save compile time.
+  using IndexMap = std::unordered_map<std::uint64_t, std::uint64_t>;
+
+  struct UsedPattern {
     unsigned index;
     u64 threads;
     Pattern pattern;
@@ -84,124 +142,83 @@ class TableCopy {
 
   struct Cell {
     unsigned index;
-    Owner owner{};
-    Launches launches{};
+    CellInfo info{};
+    CellLaunches launches{};
     Extremes extremes{};
-    std::array<u64, row_words> sums{};
-    std::vector<Tally> tallies{};
+    Row sums{};
+    std::vector<UsedPattern> patterns{};
     u64 pass_checksum = 0;
 
-    /// As in KeyEvent. Of a scope's cells, only part 0 has them.
+    /// See KeyEvent::passes. In a scope, only the cell of part 0 counts them.
     [[nodiscard]] u64 passes() const {
       if (is_unscoped_site(*this)) return unscoped_counts(*this).words[0];
-      if (owner.part == unscoped_loop_part)
+      if (info.part == unscoped_loop_part)
         return std::accumulate(sums.begin() + 1, sums.end(), u64{0});
-      u64 threads = owner.part == 0 ? sums[recorded_word] : 0;
-      for (const Tally& tally : tallies) threads += tally.threads;
+      u64 threads = info.part == 0 ? sums[threads_word] : 0;
+      for (const UsedPattern& used : patterns) threads += used.threads;
       return threads;
     }
   };
 
-  /// How the cells of scopes hang together: only part 0 knows the launches, passes and values.
-  struct Families {
-    std::unordered_map<u64, const Cell*> by_launch;
-    std::unordered_map<u64, const Cell*> by_values;
+  /// The positions in `cells_` of each scope's part 0, which has its launches, passes and values.
+  struct FirstParts {
+    IndexMap by_launch;
+    IndexMap by_values;
   };
 
   static bool is_unscoped_site(const Cell& cell) {
-    return cell.owner.part >= unscoped_part && cell.owner.part < first_request_part;
+    return cell.info.part >= unscoped_part && cell.info.part < first_request_part;
   }
-  static bool knows_geometry(const Cell& cell) { return cell.index < tier_start(values_tier); }
-  static bool knows_values(const Cell& cell) { return cell.index < tier_start(scope_tier); }
-  static u64 values_id(const Owner& owner) { return scramble(owner.scope) + owner.variant; }
+  static bool knows_geometry(const Cell& cell) { return cell.index < level_start(values_level); }
+  static bool knows_values(const Cell& cell) { return cell.index < level_start(scope_level); }
+  static u64 values_id(const CellInfo& info) { return scramble(info.scope) + info.variant; }
 
-  static u64 launch_kind_id(const Owner& owner) {
-    u64 id = values_id(owner);
+  static u64 launch_kind_id(const CellInfo& info) {
+    u64 id = values_id(info);
     for (int axis = 0; axis < 3; ++axis)
-      id = scramble(scramble(id + owner.grid[axis]) + owner.block[axis]);
+      id = scramble(scramble(id + info.grid[axis]) + info.block[axis]);
     return id;
   }
 
-  template <class T>
-  static bool fetch_array(const TableReader& read, std::vector<T>& to, std::size_t array_offset,
-                          std::size_t first, std::size_t count) {
-    to.resize(count);
-    return count == 0 || read(to.data(), array_offset + first * sizeof(T), count * sizeof(T));
-  }
-
-  bool fetch_labels(const TableReader& read) {
+  void read_cells(const DeviceTableReader& read) {
     const std::size_t count = cells_.back().index + 1;
-    std::vector<Owner> owners;
-    std::vector<Launches> launches;
-    std::vector<Extremes> extremes;
-    if (!fetch_array(read, owners, offsetof(CounterTable, owners), 0, count) ||
-        !fetch_array(read, launches, offsetof(CounterTable, launches), 0, count) ||
-        !fetch_array(read, extremes, offsetof(CounterTable, extremes), 0, count)) {
-      return false;
-    }
+    const auto infos = read.array<CellInfo>(offsetof(CounterTable, infos), count);
+    const auto launches = read.array<CellLaunches>(offsetof(CounterTable, launches), count);
+    const auto extremes = read.array<Extremes>(offsetof(CounterTable, extremes), count);
     for (Cell& cell : cells_) {
-      cell.owner = owners[cell.index];
+      cell.info = infos[cell.index];
       cell.launches = launches[cell.index];
       cell.extremes = extremes[cell.index];
+      cell.sums = read.sum_rows(offsetof(CounterTable, words), first_row(cell.index) * row_words,
+                                row_count(cell.index));
     }
-    return true;
   }
 
-  /// Adds up `rows` rows, word by word.
-  static bool fetch_sums(const TableReader& read, std::array<u64, row_words>& sums,
-                         std::size_t array_offset, std::size_t first_word, std::size_t rows) {
-    std::vector<u64> words;
-    if (!fetch_array(read, words, array_offset, first_word, rows * row_words)) return false;
-    sums = {};
-    for (std::size_t i = 0; i < words.size(); ++i) sums[i % row_words] += words[i];
-    return true;
-  }
-
-  bool fetch_rows(const TableReader& read) {
-    return std::all_of(cells_.begin(), cells_.end(), [&](Cell& cell) {
-      return fetch_sums(read, cell.sums, offsetof(CounterTable, words),
-                        first_row(cell.index) * row_words, row_count(cell.index));
-    });
-  }
-
-  /// Adds up the SMs' words for the `row_words` places from `first`, in an array like `tallies`.
-  static bool fetch_group(const TableReader& read, std::array<u64, row_words>& sums,
-                          std::size_t array_offset, unsigned first) {
-    return fetch_sums(read, sums, array_offset, tally_index(first, 0), rows_per_cell);
-  }
-
-  bool fetch_patterns(const TableReader& read) {
-    std::vector<u64> ids;
-    if (!fetch_array(read, ids, offsetof(CounterTable, pattern_ids), 0, pattern_count))
-      return false;
-    std::array<u64, row_words> threads{};
-    std::vector<Pattern> patterns;
+  void read_patterns(const DeviceTableReader& read) {
+    const auto all_ids =
+        read.array<Row>(offsetof(CounterTable, pattern_ids), pattern_count / row_words);
     for (unsigned first = 0; first < pattern_count; first += row_words) {
-      const u64* group = ids.data() + first;
-      if (std::all_of(group, group + row_words, [](u64 id) { return id == 0; })) continue;
-      if (!fetch_array(read, patterns, offsetof(CounterTable, patterns), first, row_words) ||
-          !fetch_group(read, threads, offsetof(CounterTable, tallies), first)) {
-        return false;
-      }
+      const Row ids = all_ids[first / row_words];
+      if (ids == Row{}) continue;
+      const auto patterns = read.array<Pattern>(offsetof(CounterTable, patterns), row_words, first);
+      const Row threads = read.sum_over_sms(offsetof(CounterTable, pattern_threads), first);
       for (unsigned i = 0; i < row_words; ++i) {
-        if (Cell* cell = group[i] != 0 ? patterned_cell(patterns[i].cell - 1) : nullptr)
-          cell->tallies.push_back({first + i, threads[i], patterns[i]});
+        if (Cell* cell = ids[i] != 0 ? find_pattern_cell(patterns[i].cell - 1) : nullptr)
+          cell->patterns.push_back({first + i, threads[i], patterns[i]});
       }
     }
-    return true;
   }
 
-  /// After the rows, patterns and texts.
-  bool fetch_pass_checksums(const TableReader& read) {
-    std::unordered_map<unsigned, std::array<u64, row_words>> groups;
-    const auto add = [&](Cell& cell, unsigned place) {
-      const auto [group, is_new] = groups.try_emplace(place / row_words);
-      if (is_new && !fetch_group(read, group->second, offsetof(CounterTable, pass_checksums),
-                                 place / row_words * row_words)) {
-        return false;
+  /// Needs the cells, patterns and texts.
+  void read_pass_checksums(const DeviceTableReader& read) {
+    IndexMap checksums;  // read a row at a time, when first needed
+    const auto checksum_at = [&](unsigned index) {
+      if (checksums.count(index) == 0) {
+        const unsigned first = index / row_words * row_words;
+        const Row sums = read.sum_over_sms(offsetof(CounterTable, pass_checksums), first);
+        for (unsigned i = 0; i < row_words; ++i) checksums[first + i] = sums[i];
       }
-      cell.pass_checksum += group->second[place % row_words];
-      return true;
+      return checksums[index];
     };
     for (Cell& cell : cells_) {
       if (!knows_geometry(cell) || cell.passes() == 0) continue;
@@ -209,106 +226,112 @@ class TableCopy {
         for (unsigned word = 0; word < row_words; word += unscoped_words_each)
           cell.pass_checksum += cell.sums[word + 3];
       } else if (text_of(cell, value_names_slot) == nullptr) {
-        if (!add(cell, pattern_count + cell.index)) return false;
-        for (const Tally& tally : cell.tallies) {
-          if (!add(cell, tally.index)) return false;
-        }
+        cell.pass_checksum = checksum_at(pattern_count + cell.index);
+        for (const UsedPattern& used : cell.patterns) cell.pass_checksum += checksum_at(used.index);
       }
     }
-    return true;
   }
 
-  /// Null while a running kernel is still claiming it.
-  Cell* patterned_cell(u64 index) {
+  /// Returns null if a running kernel is still inserting the cell.
+  Cell* find_pattern_cell(u64 index) {
     const auto at =
         std::lower_bound(cells_.begin(), cells_.end(), index,
                          [](const Cell& cell, u64 wanted) { return cell.index < wanted; });
-    return index < patterned_cells && at != cells_.end() && at->index == index ? &*at : nullptr;
+    return index < cells_with_patterns && at != cells_.end() && at->index == index ? &*at : nullptr;
   }
 
-  bool fetch_texts(const TableReader& read) {
-    std::vector<TextEntry> entries;
-    std::vector<char> text;
-    unsigned used = 0;
-    if (!fetch_array(read, entries, offsetof(CounterTable, text_entries), 0,
-                     1U << text_entry_bits) ||
-        !read(&used, offsetof(CounterTable, text_bytes), sizeof used) ||
-        !fetch_array(read, text, offsetof(CounterTable, text), 0,
-                     std::min(used, text_capacity_bytes))) {
-      return false;
+  void read_texts(const DeviceTableReader& read) {
+    const auto entries =
+        read.array<TextEntry>(offsetof(CounterTable, text_entries), text_entry_count);
+    const unsigned used = read.array<unsigned>(offsetof(CounterTable, text_bytes), 1)[0];
+    const std::string text =
+        read.bytes(offsetof(CounterTable, text), std::min(used, text_capacity_bytes));
+    for (unsigned index = 0; index < text_entry_count; ++index) {
+      const TextEntry entry = entries[index];
+      if (entry.size == 0 || std::size_t{entry.offset} + entry.size > text.size()) continue;
+      text_offsets_[entry.key] = texts_.size();
+      texts_.append(text, entry.offset, entry.size).push_back('\0');
     }
-    for (const TextEntry& entry : entries) {
-      if (entry.size != 0 && std::size_t{entry.offset} + entry.size <= text.size()) {
-        texts_[entry.key].assign(text.data() + entry.offset, entry.size);
-      }
-    }
-    return true;
   }
 
   [[nodiscard]] const char* text_of(const Cell& cell, unsigned slot) const {
-    const auto found = texts_.find(text_key(cell.owner.scope, slot));
-    return found != texts_.end() ? found->second.c_str() : nullptr;
+    const auto found = text_offsets_.find(text_key(cell.info.scope, slot));
+    return found != text_offsets_.end() ? &texts_[found->second] : nullptr;
   }
 
-  [[nodiscard]] Families find_families() const {
-    Families families;
-    for (const Cell& cell : cells_) {
-      if (cell.owner.part != 0) continue;
-      if (knows_geometry(cell)) families.by_launch[launch_kind_id(cell.owner)] = &cell;
-      if (knows_values(cell)) families.by_values[values_id(cell.owner)] = &cell;
+  [[nodiscard]] FirstParts find_first_parts() const {
+    FirstParts first_parts;
+    for (std::size_t position = 0; position < cells_.size(); ++position) {
+      const Cell& cell = cells_[position];
+      if (cell.info.part != 0) continue;
+      if (knows_geometry(cell)) first_parts.by_launch[launch_kind_id(cell.info)] = position;
+      if (knows_values(cell)) first_parts.by_values[values_id(cell.info)] = position;
     }
-    return families;
+    return first_parts;
   }
 
-  [[nodiscard]] KeyEvent key_of(const Cell& part, const Families& families) const {
-    const auto whole = families.by_launch.find(launch_kind_id(part.owner));
-    const bool joins = knows_geometry(part) && whole != families.by_launch.end();
-    const Cell& cell = joins ? *whole->second : part;
+  [[nodiscard]] KeyEvent key_of(const Cell& part, const FirstParts& first_parts) const {
+    const auto first = first_parts.by_launch.find(launch_kind_id(part.info));
+    const bool has_first = knows_geometry(part) && first != first_parts.by_launch.end();
+    const Cell& cell = has_first ? cells_[first->second] : part;
     const char* function = text_of(cell, function_slot);
 
     KeyEvent key{};
     key.id = cell.index;
-    key.scope = cell.owner.scope;
+    key.scope = cell.info.scope;
     key.function = function != nullptr ? function : "";
     key.launches = cell.launches.count;
     key.checksum = cell.launches.checksum;
     key.grid_threads = cell.launches.threads;
     key.passes = cell.passes();
     key.pass_checksum = cell.pass_checksum;
-    key.unit = cell.owner.mode >> unit_shift;
+    key.unit = cell.info.mode >> unit_shift;
     key.knows_geometry = knows_geometry(cell);
     key.knows_values = knows_values(cell);
-    key.scoped = cell.owner.part < unscoped_loop_part;
-    std::copy_n(cell.owner.launch_ids, 8, key.launch_ids);
-    std::copy_n(cell.owner.grid, 3, key.geometry.grid);
-    std::copy_n(cell.owner.block, 3, key.geometry.block);
+    key.scoped = cell.info.part < unscoped_loop_part;
+    std::copy_n(cell.info.launch_ids, 8, key.launch_ids);
+    std::copy_n(cell.info.grid, 3, key.geometry.grid);
+    std::copy_n(cell.info.block, 3, key.geometry.block);
     key.value_names = text_of(cell, value_names_slot);
-    const auto valued = families.by_values.find(values_id(cell.owner));
-    if (key.knows_values && valued != families.by_values.end()) {
-      key.value_count = valued->second->launches.value_count;
-      std::copy_n(valued->second->launches.values, 3, key.values);
+    const auto with_values = first_parts.by_values.find(values_id(cell.info));
+    if (key.knows_values && with_values != first_parts.by_values.end()) {
+      key.value_count = cells_[with_values->second].launches.value_count;
+      std::copy_n(cells_[with_values->second].launches.values, 3, key.values);
     }
     return key;
   }
 
-  /// False if a count has no text to say whose it is.
+  /// Returns false if a count was dropped because its macro's text is missing.
   [[nodiscard]] bool notify_counts(const Observers& observers, const Cell& cell) const {
     bool all_named = true;
-    const auto notify_one = [&](CountEvent& event) {
-      event.text = text_of(cell, event.slot);
+    const auto send = [&](unsigned slot, CountEvent event) {
+      event.slot = slot;
+      event.text = text_of(cell, slot);
       all_named &= event.text != nullptr;
       if (event.text != nullptr) observers.notify(&Observer::count, &event);
     };
-    for (CountEvent& event : written_counts(cell)) notify_one(event);
-    for (const Tally& tally : cell.tallies) {
-      for (CountEvent& event : tallied_counts(cell, tally)) notify_one(event);
+    if (cell.info.part >= unscoped_part) {
+      send(0, unscoped_counts(cell));
+    } else if (cell.info.part >= site_parts) {
+      send(slot_of_loop(cell.info.part), loop_counts(cell));
+    } else {
+      for (unsigned site = 0; site < sites_per_cell; ++site) {
+        CountEvent event{};
+        std::copy_n(cell.sums.data() + site * words_per_site, words_per_site, event.words);
+        if (event.words[0] != 0) send(cell.info.part * sites_per_cell + site, event);
+      }
+    }
+    for (const UsedPattern& used : cell.patterns) {
+      for (unsigned slot = 0; slot < slots_per_scope; ++slot) {
+        if (used.pattern.slots[slot].total != 0) send(slot, pattern_counts(cell, used, slot));
+      }
     }
     return all_named;
   }
 
-  /// A text comes with the plain counts, at the end of the scope. Without it the words must wait.
+  /// Skips a macro whose text is not there yet: the plain counts store it at the end of the scope.
   void notify_requests(const Observers& observers, const Cell& cell) const {
-    const unsigned first = (cell.owner.part - first_request_part) * requests_per_cell;
+    const unsigned first = (cell.info.part - first_request_part) * requests_per_cell;
     for (std::size_t i = 0; i < requests_per_cell; ++i) {
       CountEvent event{};
       event.slot = (first + static_cast<unsigned>(i)) % slots_per_scope;
@@ -326,62 +349,42 @@ class TableCopy {
       const u64 live = cell.sums[word];
       site.words[0] += live + cell.sums[word + 1];
       site.words[1] += cell.sums[word + 1];
-      site.words[2] += cell.sums[word + 2] + live * (cell.owner.part - unscoped_part);
+      site.words[2] += cell.sums[word + 2] + live * (cell.info.part - unscoped_part);
     }
     return site;
   }
 
-  static std::vector<CountEvent> written_counts(const Cell& cell) {
-    std::vector<CountEvent> events;
-    if (cell.owner.part >= unscoped_part) {
-      events.push_back(unscoped_counts(cell));
-      return events;
-    }
-    if (cell.owner.part >= site_parts) {
-      CountEvent& loop = events.emplace_back();
-      loop.slot = slot_of_loop(cell.owner.part);
-      std::copy(cell.sums.begin(), cell.sums.end(), loop.words);
-      loop.min_trips = ~cell.extremes.inverted_min;
-      loop.max_trips = cell.extremes.max;
-      loop.trip_bits = cell.extremes.bits;
-      return events;
-    }
-    for (unsigned site = 0; site < sites_per_cell; ++site) {
-      const u64* words = cell.sums.data() + site * words_per_site;
-      if (words[0] == 0) continue;
-      CountEvent& event = events.emplace_back();
-      event.slot = cell.owner.part * sites_per_cell + site;
-      std::copy_n(words, words_per_site, event.words);
-    }
-    return events;
+  static CountEvent loop_counts(const Cell& cell) {
+    CountEvent loop{};
+    std::copy_n(cell.sums.data(), row_words, loop.words);
+    loop.min_trips = ~cell.extremes.inverted_min;
+    loop.max_trips = cell.extremes.max;
+    loop.trip_bits = cell.extremes.bits;
+    return loop;
   }
 
-  /// A pattern times its threads.
-  [[nodiscard]] std::vector<CountEvent> tallied_counts(const Cell& cell, const Tally& tally) const {
-    const u64 threads = tally.threads;
-    std::vector<CountEvent> events;
-    for (unsigned slot = 0; slot < slots_per_scope; ++slot) {
-      const Counts& each = tally.pattern.slots[slot];
-      if (each.total == 0) continue;
-      const char* text = text_of(cell, slot);
-      CountEvent& event = events.emplace_back();
-      event.slot = slot;
-      event.share = tally.index + 1;
-      if (text != nullptr && is_loop_text(text)) {
-        event.words[0] = threads * each.total * each.off;
-        event.words[1 + trip_bucket_index(each.off)] = threads * each.total;
-        event.min_trips = event.max_trips = event.trip_bits = each.off;
-      } else {
-        event.words[0] = threads * each.total;
-        event.words[1] = threads * each.off;
-        event.words[2] = threads * each.bytes;
-      }
+  /// One slot of a pattern, multiplied by the pattern's number of threads.
+  [[nodiscard]] CountEvent pattern_counts(const Cell& cell, const UsedPattern& used,
+                                          unsigned slot) const {
+    const SlotCounts& each = used.pattern.slots[slot];
+    const char* text = text_of(cell, slot);
+    CountEvent event{};
+    event.share = used.index + 1;
+    if (text != nullptr && is_loop_text(text)) {
+      event.words[0] = used.threads * each.total * each.off;
+      event.words[1 + trip_bucket_index(each.off)] = used.threads * each.total;
+      event.min_trips = event.max_trips = event.trip_bits = each.off;
+    } else {
+      event.words[0] = used.threads * each.total;
+      event.words[1] = used.threads * each.off;
+      event.words[2] = used.threads * each.bytes;
     }
-    return events;
+    return event;
   }
 
   std::vector<Cell> cells_;
-  std::unordered_map<u64, std::string> texts_;
+  std::string texts_;      ///< each followed by a zero byte
+  IndexMap text_offsets_;  ///< by text_key()
 };
 
 }  // namespace detail

@@ -1,8 +1,10 @@
-// Reads the texts that the macros leave in the counter table.
+// Parses the texts that the macros store in the counter table.
 #pragma once
 
+#include <autokernel/detail/base/fmt.hpp>
 #include <autokernel/model/profile.hpp>
 
+#include <charconv>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -16,7 +18,7 @@ namespace detail {
 /// One macro, as AK_DETAIL_TEXT describes it.
 struct SiteText {
   Place place;                ///< without `ordinal` and `code`
-  std::uint32_t counter = 0;  ///< rises along a translation unit
+  std::uint32_t counter = 0;  ///< increases through a translation unit
   std::optional<SiteKind> site_kind;
   std::optional<LoopKind> loop_kind;
   std::optional<std::uint32_t> unroll;
@@ -24,17 +26,16 @@ struct SiteText {
 
 inline bool is_loop_text(const char* text) { return *text == 'd' || *text == 'u' || *text == 'h'; }
 
+/// Empty unless `digits` is one to nine decimal digits.
 inline std::optional<std::uint32_t> parse_decimal(std::string_view digits) {
-  if (digits.empty() || digits.size() > 9) return std::nullopt;
   std::uint32_t number = 0;
-  for (const char digit : digits) {
-    if (digit < '0' || digit > '9') return std::nullopt;
-    number = number * 10 + static_cast<std::uint32_t>(digit - '0');
-  }
-  return number;
+  const char* end = digits.data() + digits.size();
+  const bool is_valid = !digits.empty() && digits.size() <= 9 &&
+                        std::from_chars(digits.data(), end, number).ptr == end;
+  return is_valid ? std::optional(number) : std::nullopt;
 }
 
-/// Empty unless `text` is a site's or a loop's.
+/// Empty unless `text` describes a site or a loop.
 inline std::optional<SiteText> parse_site_text(std::string_view text) {
   std::string_view fields[4];  // kind, line, counter, file
   for (std::string_view& field : fields) {
@@ -52,30 +53,15 @@ inline std::optional<SiteText> parse_site_text(std::string_view text) {
   site.place.line = *line;
   site.place.macro = text;
   site.counter = *counter;
-  switch (fields[0][0]) {
-    case 'm':
-    case 'x':  // AK_EXIT_IF
-      site.site_kind = SiteKind::mask;
-      break;
-    case 'l':
-      site.site_kind = SiteKind::load;
-      break;
-    case 's':
-      site.site_kind = SiteKind::store;
-      break;
-    case 'd':
-      site.loop_kind = LoopKind::dynamic;
-      break;
-    case 'u':
-      site.loop_kind = LoopKind::static_;
-      break;
-    case 'h':
-      site.loop_kind = LoopKind::hinted;
-      site.unroll = parse_decimal(fields[0].substr(1));
-      break;
-    default:
-      return std::nullopt;
-  }
+  const char kind = fields[0][0];
+  if (kind == 'm' || kind == 'x') site.site_kind = SiteKind::mask;  // 'x' is AK_EXIT_IF
+  if (kind == 'l') site.site_kind = SiteKind::load;
+  if (kind == 's') site.site_kind = SiteKind::store;
+  if (kind == 'd') site.loop_kind = LoopKind::dynamic;
+  if (kind == 'u') site.loop_kind = LoopKind::static_;
+  if (kind == 'h') site.loop_kind = LoopKind::hinted;
+  if (kind == 'h') site.unroll = parse_decimal(fields[0].substr(1));
+  if (!site.site_kind && !site.loop_kind) return std::nullopt;
   return site;
 }
 
@@ -98,7 +84,7 @@ inline std::vector<std::string> split_arguments(std::string_view list, bool angl
   return parts;
 }
 
-/// AK_KERNEL's arguments, from "(a, b)". Their `count` tells whether a `<` opens a bracket.
+/// AK_KERNEL's arguments, from "(a, b)". Their `count` decides whether a `<` opens a bracket.
 inline std::vector<std::string> parse_value_names(std::string_view text, std::size_t count) {
   if (count == 0 || text.size() < 2) return {};
   const std::string_view list = text.substr(1, text.size() - 2);
@@ -106,7 +92,7 @@ inline std::vector<std::string> parse_value_names(std::string_view text, std::si
   if (names.size() != count) names = split_arguments(list, true);
   if (names.size() != count) {
     names.clear();
-    for (std::size_t i = 1; i <= count; ++i) names.push_back("value " + std::to_string(i));
+    for (std::size_t i = 1; i <= count; ++i) names.push_back(fmt::format("value {}", i));
   }
   return names;
 }

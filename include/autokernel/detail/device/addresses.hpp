@@ -1,4 +1,5 @@
-// Makes loads and stores tell their addresses, for a back end's `probe.request(access, size)`.
+// Redefines the load and store macros for AUTOKERNEL_DEEP, so that they pass their addresses to the
+// GPU's or the emulator's `probe.request(access, size)`.
 #pragma once
 
 #include <autokernel/detail/device/expressions.hpp>
@@ -18,11 +19,11 @@ namespace detail {
 /// One lane's part in a load or a store.
 struct Access {
   const void* address = nullptr;  ///< null if there is none, as for a proxy
-  unsigned on = 0;                ///< no bool, which nvcc would pack into a byte and out again
-  Space space = Space::global;    ///< asked where the compiler still knows the answer
+  unsigned on = 0;                ///< not a bool, which nvcc would pack into a byte and unpack
+  Space space = Space::global;    ///< determined early, while it is a compile-time constant
 };
 
-AK_DETAIL_ANYWHERE Access access_of(const void* address, bool on) {
+AK_DETAIL_HOST_DEVICE Access access_of(const void* address, bool on) {
 #ifdef __CUDA_ARCH__
   return {address, on ? 1U : 0U, space_of(address)};
 #else
@@ -31,7 +32,7 @@ AK_DETAIL_ANYWHERE Access access_of(const void* address, bool on) {
 }
 
 template <class Pointer>
-AK_DETAIL_ANYWHERE const void* address_in([[maybe_unused]] const Pointer& pointer) {
+AK_DETAIL_HOST_DEVICE const void* address_in([[maybe_unused]] const Pointer& pointer) {
   if constexpr (std::is_convertible_v<const Pointer&, const volatile void*>) {
     return const_cast<const void*>(static_cast<const volatile void*>(pointer));
   } else {
@@ -40,7 +41,8 @@ AK_DETAIL_ANYWHERE const void* address_in([[maybe_unused]] const Pointer& pointe
 }
 
 template <class Reference>
-AK_DETAIL_ANYWHERE Access access_to([[maybe_unused]] std::remove_reference_t<Reference>& element) {
+AK_DETAIL_HOST_DEVICE Access
+access_to([[maybe_unused]] std::remove_reference_t<Reference>& element) {
   if constexpr (std::is_lvalue_reference_v<Reference>) {
     return access_of(address_in(&reinterpret_cast<const volatile char&>(element)), true);
   } else {
@@ -48,8 +50,8 @@ AK_DETAIL_ANYWHERE Access access_to([[maybe_unused]] std::remove_reference_t<Ref
   }
 }
 
-// An expression cannot name a temporary. So each arm of AK_LOAD's and AK_STORE's conditional yields
-// its Access, which is counted where the arms have met again.
+// An expression cannot declare a variable. So each arm of the conditional in AK_LOAD and AK_STORE
+// returns its Access, which is counted after the arms have reconverged.
 
 template <class T>
 struct Fetched {
@@ -58,13 +60,13 @@ struct Fetched {
 };
 
 template <class Reference>
-AK_DETAIL_ANYWHERE Fetched<Loaded<Reference>> fetch(Reference&& element) {
+AK_DETAIL_HOST_DEVICE Fetched<Loaded<Reference>> fetch(Reference&& element) {
   return {static_cast<Loaded<Reference>>(static_cast<Reference&&>(element)),
           access_to<Reference>(element)};
 }
 
 template <class AnyProbe, class T>
-AK_DETAIL_ANYWHERE T count_load(const AnyProbe& probe, Fetched<T>&& fetched) {
+AK_DETAIL_HOST_DEVICE T count_load(const AnyProbe& probe, Fetched<T>&& fetched) {
   probe.request(fetched.access, {sizeof(T), 0});
   return static_cast<T&&>(fetched.value);
 }
@@ -77,59 +79,59 @@ struct Target {
   Reference&& element;
 
   // NOLINTBEGIN(*-unconventional-assign-operator, *-c-copy-assignment-signature)
-  /// No template, so that a literal converts as it would in the plain code.
-  AK_DETAIL_ANYWHERE Access operator=(std::conditional_t<std::is_scalar_v<T>, T, Unused> value) {
+  /// Not a template, so that a literal converts as it would in the plain code.
+  AK_DETAIL_HOST_DEVICE Access operator=(std::conditional_t<std::is_scalar_v<T>, T, Unused> value) {
     return assign(value);
   }
 
   template <class From, std::enable_if_t<!std::is_scalar_v<T> && is_plain_number<From>, int> = 0>
-  AK_DETAIL_ANYWHERE Access operator=(From value) {
+  AK_DETAIL_HOST_DEVICE Access operator=(From value) {
     return assign(value);
   }
 
   template <class From,
             std::enable_if_t<!std::is_scalar_v<T> && !is_plain_number<Loaded<From>>, int> = 0>
-  AK_DETAIL_ANYWHERE Access operator=(From&& value) {
+  AK_DETAIL_HOST_DEVICE Access operator=(From&& value) {
     return assign(static_cast<From&&>(value));
   }
   // NOLINTEND(*-unconventional-assign-operator, *-c-copy-assignment-signature)
 
   template <class From>
-  AK_DETAIL_ANYWHERE Access assign(From&& value) {
+  AK_DETAIL_HOST_DEVICE Access assign(From&& value) {
     static_cast<Reference&&>(element) = static_cast<From&&>(value);
     return access_to<Reference>(element);
   }
 };
 
 template <class Reference>
-AK_DETAIL_ANYWHERE Target<Reference> target(Reference&& element) {
+AK_DETAIL_HOST_DEVICE Target<Reference> target(Reference&& element) {
   return {static_cast<Reference&&>(element)};
 }
 
-/// The probe of an AK_READ or an AK_WRITE, once it knows the address.
+/// The probe of an AK_READ or an AK_WRITE, bound to its address.
 template <class AnyProbe>
 struct ProbeAt {
   const AnyProbe& probe;
   const void* address;
 
-  AK_DETAIL_ANYWHERE void element(bool on, ElementSize size) const {
+  AK_DETAIL_HOST_DEVICE void element(bool on, ElementSize size) const {
     probe.request(access_of(address, on), size);
   }
 };
 
-/// These two are as `access`.
+/// These two overloads correspond to those of access() in expressions.hpp.
 template <class AnyProbe, class Pointer, class Bytes = WholePointee,
           std::enable_if_t<!std::is_const_v<std::remove_reference_t<Pointer>>, int> = 0>
-AK_DETAIL_ANYWHERE std::decay_t<Pointer> access_at(AnyProbe&& probe, Pointer&& pointer,
-                                                   Bytes bytes = {}, Truth mask = true) {
+AK_DETAIL_HOST_DEVICE std::decay_t<Pointer> access_at(AnyProbe&& probe, Pointer&& pointer,
+                                                      Bytes bytes = {}, MaskArgument mask = true) {
   count_access<std::decay_t<Pointer>>(ProbeAt<Loaded<AnyProbe>>{probe, address_in(pointer)}, bytes,
                                       mask.value);
   return static_cast<Pointer&&>(pointer);
 }
 
 template <class AnyProbe, class Pointer, class Bytes = WholePointee>
-AK_DETAIL_ANYWHERE Pointer access_at(const AnyProbe& probe, Pointer pointer, Bytes bytes = {},
-                                     Truth mask = true) {
+AK_DETAIL_HOST_DEVICE Pointer access_at(const AnyProbe& probe, Pointer pointer, Bytes bytes = {},
+                                        MaskArgument mask = true) {
   count_access<Pointer>(ProbeAt<AnyProbe>{probe, address_in(pointer)}, bytes, mask.value);
   return pointer;
 }

@@ -1,4 +1,4 @@
-// How device code finds, claims and labels its cells. No warp ever waits for another.
+// Finds and inserts the table's cells and texts from device code. No warp ever waits for another.
 #pragma once
 
 #include <autokernel/detail/device/gpu.hpp>
@@ -10,9 +10,9 @@ namespace detail {
 
 AK_DETAIL_DEVICE CounterTable& table() { return *load_table(); }
 
-/// The lanes that construct this together also leave its block together. Put one around whatever
-/// a single lane does with an atomic that returns. Else the GPU lets the others run on, and the
-/// kernel continues with its warp in pieces.
+/// Reconverges, at the end of its block, the lanes that were active at its construction. Put one
+/// around any code in which a single lane uses the result of an atomic. Otherwise the other lanes
+/// run ahead, and the user's kernel continues with a diverged warp.
 class ReconvergeGuard {
  public:
   AK_DETAIL_DEVICE ReconvergeGuard() : lanes_(active_lanes()) {}
@@ -40,17 +40,17 @@ AK_DETAIL_DEVICE u64 geometry_hash() {
          (blockDim.x + ((blockDim.y + (blockDim.z << 11U)) << 11U)) * scramble(4);
 }
 
-/// `scope` is unique to the scope, the unit and its mode.
+/// A key without the geometry and the values. `scope` is unique to the scope, unit and mode.
 AK_DETAIL_DEVICE u64 scope_key(u64 scope, unsigned part) { return scope + part * scramble(1); }
 
-/// The key in the exact tier. It is linear, because that is cheap; two given keys still agree only
-/// once in about 2^64.
+/// The key at the first level. The hash is linear because that is cheap; two given keys still
+/// collide only about once in 2^64.
 AK_DETAIL_DEVICE u64 cell_key(u64 scope, u64 variant, unsigned part) {
   return scope_key(scope, part) + variant + geometry_hash();
 }
 
-/// An even index within a tier of 2^bits cells: a key is most likely there or in the next cell.
-AK_DETAIL_DEVICE unsigned home_of(u64 key, unsigned bits = tier_bits(exact_tier)) {
+/// Where probing starts among 2^bits entries: an even index. Most keys are there or in the next.
+AK_DETAIL_DEVICE unsigned home_index(u64 key, unsigned bits = level_bits(exact_level)) {
   return (static_cast<unsigned>(key) * 0x9E3779B1U >> (33 - bits)) * 2;
 }
 
@@ -59,95 +59,96 @@ AK_DETAIL_DEVICE unsigned row_of(unsigned cell) {
   return (first_row(cell) + (sm_id() & (row_count(cell) - 1))) * row_words;
 }
 
-/// Leaves a trace of this launch, by which the host finds the cell's kernel and op.
-AK_DETAIL_DEVICE void note_launch(unsigned cell) {
+/// Stores this launch's id in the cell, so that the host can find the cell's kernel and op.
+AK_DETAIL_DEVICE void store_launch_id(unsigned cell) {
   const u64 id = launch_id();
-  table().owners[cell].launch_ids[1 + static_cast<unsigned>(id) % 7] = id + 1;
+  table().infos[cell].launch_ids[1 + static_cast<unsigned>(id) % 7] = id + 1;
 }
 
 constexpr unsigned no_cell = ~0U;
 
-/// Whether a `Head` is the key's, and has the slot's text.
-AK_DETAIL_DEVICE bool is_labelled(const U64Pair& head, u64 key, unsigned slot) {
-  return head.first == key && (static_cast<unsigned>(head.second) >> slot & 1U) != 0;
+/// Whether `header`, a loaded CellHeader, has this key and the slot's text is stored.
+AK_DETAIL_DEVICE bool has_key_and_text(const U64Pair& header, u64 key, unsigned slot) {
+  return header.first == key && (static_cast<unsigned>(header.second) >> slot & 1U) != 0;
 }
 
-/// The cell, if it is where it most likely is and has the slot's text.
-AK_DETAIL_DEVICE unsigned known_cell(u64 key, unsigned slot) {
-  const unsigned home = home_of(key);
-  const U64Pair head = load_cached(table().heads + home);
-  const U64Pair next = load_cached(table().heads + home + 1);
-  if (is_labelled(head, key, slot)) return home;
-  return is_labelled(next, key, slot) ? home + 1 : no_cell;
+/// Checks the two likeliest cells for the key and the slot's text. Returns `no_cell` on a miss.
+AK_DETAIL_DEVICE unsigned find_cell_fast(u64 key, unsigned slot) {
+  const unsigned home = home_index(key);
+  const U64Pair header = load_cached(table().headers + home);
+  const U64Pair next = load_cached(table().headers + home + 1);
+  if (has_key_and_text(header, key, slot)) return home;
+  return has_key_and_text(next, key, slot) ? home + 1 : no_cell;
 }
 
-/// Added to the index of a cell in the one thread that must sign it.
+/// Added to a cell's index in the thread that inserted the key, which must write its CellInfo.
 constexpr unsigned new_cell = 1U << 31U;
 
-/// The first cell near the key's home in a tier that has the key or is free to take it. Cells are
-/// never given back, so every thread with the same key settles on the same one.
-AK_DETAIL_OUT_OF_LINE unsigned claim_cell(SlowPathArgs& slow_args, unsigned tier) {
-  u64 key = scope_key(slow_args.scope, slow_args.part);
-  if (tier == values_tier) key ^= slow_args.variant;
-  if (tier == exact_tier) key += slow_args.variant + geometry_hash();
-  unsigned cell = tier_start(tier) + home_of(key, tier_bits(tier));
+/// Finds or inserts the key at one level, by linear probing. Returns `overflow_cell` if it does not
+/// fit. Cells are never freed, so all threads with the same key get the same cell.
+AK_DETAIL_OUT_OF_LINE unsigned alloc_cell(volatile SlowPathArgs& args, unsigned level) {
+  u64 key = scope_key(args.scope, args.part);
+  if (level == values_level) key ^= args.variant;
+  if (level == exact_level) key += args.variant + geometry_hash();
+  unsigned cell = level_start(level) + home_index(key, level_bits(level));
   unsigned end = cell + reserve_tries;
-  if (tier != reserve_tier) end = cell + 8 < tier_start(tier + 1) ? cell + 8 : tier_start(tier + 1);
+  if (level != reserve_level)
+    end = cell + 8 < level_start(level + 1) ? cell + 8 : level_start(level + 1);
 #pragma unroll 1
   for (; cell < end; ++cell) {
-    u64 holder = load_cached_word(&table().heads[cell].key);
-    if (holder == 0) holder = atomicCAS(&table().heads[cell].key, u64{0}, key);
-    if (holder == 0) return cell + new_cell;
-    if (holder == key) return cell;
+    u64 stored = load_cached_word(&table().headers[cell].key);
+    if (stored == 0) stored = atomicCAS(&table().headers[cell].key, u64{0}, key);
+    if (stored == 0) return cell + new_cell;
+    if (stored == key) return cell;
   }
   return overflow_cell;
 }
 
-AK_DETAIL_OUT_OF_LINE void sign(SlowPathArgs& slow_args, unsigned cell) {
-  volatile Owner& owner = table().owners[cell];
-  owner.variant = slow_args.variant;
-  owner.part = slow_args.part;
-  owner.grid[0] = gridDim.x;
-  owner.grid[1] = gridDim.y;
-  owner.grid[2] = gridDim.z;
-  owner.block[0] = blockDim.x;
-  owner.block[1] = blockDim.y;
-  owner.block[2] = blockDim.z;
-  owner.mode = static_cast<unsigned>(binding().mode);
-  owner.launch_ids[0] = launch_id() + 1;
-  owner.scope = slow_args.scope;
+AK_DETAIL_OUT_OF_LINE void initialize_cell_info(volatile SlowPathArgs& args, unsigned cell) {
+  volatile CellInfo& info = table().infos[cell];
+  info.variant = args.variant;
+  info.part = args.part;
+  info.grid[0] = gridDim.x;
+  info.grid[1] = gridDim.y;
+  info.grid[2] = gridDim.z;
+  info.block[0] = blockDim.x;
+  info.block[1] = blockDim.y;
+  info.block[2] = blockDim.z;
+  info.mode = static_cast<unsigned>(binding().mode);
+  info.launch_ids[0] = launch_id() + 1;
+  info.scope = args.scope;
 }
 
-/// Sets `errand.cell`. One lane tries tier after tier, for all that have its key.
-AK_DETAIL_DEVICE void find_cell(SlowPathArgs& slow_args) {
+/// Sets `args.cell`. Of the lanes that share a key, one tries each level in turn.
+AK_DETAIL_DEVICE void find_cell(volatile SlowPathArgs& args) {
   const ReconvergeGuard reconverge;
-  const unsigned lanes =
-      lanes_sharing(active_lanes(), scope_key(slow_args.scope, slow_args.part) + slow_args.variant);
+  const unsigned lanes = match_any(active_lanes(), scope_key(args.scope, args.part) + args.variant);
   unsigned cell = overflow_cell;
-  if (leads(lanes)) {
+  if (is_leader(lanes)) {
 #pragma unroll 1
-    for (unsigned tier = exact_tier; tier <= reserve_tier && cell == overflow_cell; ++tier)
-      cell = claim_cell(slow_args, tier);
-    if (cell >= overflow_cell) sign(slow_args, cell % new_cell);
+    for (unsigned level = exact_level; level <= reserve_level && cell == overflow_cell; ++level)
+      cell = alloc_cell(args, level);
+    if (cell >= overflow_cell) initialize_cell_info(args, cell % new_cell);
   }
-  slow_args.cell = from_leader(lanes, cell % new_cell);
+  args.cell = shuffle_from_leader(lanes, cell % new_cell);
 }
 
-constexpr unsigned no_entry = 1U << text_entry_bits;
+constexpr unsigned no_entry = text_entry_count;
 
-/// An entry for a text, unless it has one: all the cells of a scope share their texts.
-AK_DETAIL_OUT_OF_LINE unsigned claim_text(u64 key) {
+/// Inserts an entry for a text. Returns `no_entry` if there is no space, or if it has one already:
+/// all the cells of a scope share their texts.
+AK_DETAIL_OUT_OF_LINE unsigned alloc_text(u64 key) {
 #pragma unroll 1
   for (unsigned attempt = 0; attempt < 512; ++attempt) {
-    const unsigned entry = (home_of(key, text_entry_bits) + attempt) % no_entry;
-    const u64 holder = atomicCAS(&table().text_entries[entry].key, u64{0}, key);
-    if (holder == 0) return entry;
-    if (holder == key) break;
+    const unsigned entry = (home_index(key, text_entry_bits) + attempt) % no_entry;
+    const u64 stored = atomicCAS(&table().text_entries[entry].key, u64{0}, key);
+    if (stored == 0) return entry;
+    if (stored == key) break;
   }
   return no_entry;
 }
 
-/// As far as there is room. The host sees that a text which passes the capacity is not whole.
+/// Copies as much as fits. The host ignores a text that extends past the capacity.
 AK_DETAIL_OUT_OF_LINE void copy_text(unsigned entry, const char* text) {
   unsigned size = 0;
 #pragma unroll 1
@@ -160,50 +161,52 @@ AK_DETAIL_OUT_OF_LINE void copy_text(unsigned entry, const char* text) {
     table().text[offset] = *text;
 }
 
-/// Sets the slot's bit of `Head::described`. True in the one thread that did so first.
-AK_DETAIL_OUT_OF_LINE bool claims_slot(unsigned cell, unsigned slot) {
-  const auto lacks = [&](u64 bits) { return (static_cast<unsigned>(bits) >> slot & 1U) == 0; };
-  return lacks(load_cached_word(&table().heads[cell].described)) &&
-         leads(lanes_sharing(active_lanes(), cell * 32 + slot)) &&
-         lacks(atomicOr(&table().heads[cell].described, u64{1U << slot}));
+/// Sets the slot's bit in `CellHeader::text_bits`. Returns true only in the thread that set it.
+AK_DETAIL_OUT_OF_LINE bool set_text_bit(unsigned cell, unsigned slot) {
+  const auto is_clear = [&](u64 bits) { return (static_cast<unsigned>(bits) >> slot & 1U) == 0; };
+  return is_clear(load_cached_word(&table().headers[cell].text_bits)) &&
+         is_leader(match_any(active_lanes(), cell * 32 + slot)) &&
+         is_clear(atomicOr(&table().headers[cell].text_bits, u64{1U << slot}));
 }
 
-AK_DETAIL_OUT_OF_LINE void copy_values(SlowPathArgs& slow_args) {
-  volatile Launches& launches = table().launches[slow_args.cell];
-  launches.values[0] = static_cast<long long>(slow_args.note->total);
-  launches.values[1] = static_cast<long long>(slow_args.note->off);
-  launches.values[2] = static_cast<long long>(slow_args.note->bytes);
-  launches.value_count = slow_args.note->part;
+AK_DETAIL_OUT_OF_LINE void store_values(volatile SlowPathArgs& args) {
+  volatile CellLaunches& launches = table().launches[args.cell];
+  launches.values[0] = static_cast<long long>(args.record->total);
+  launches.values[1] = static_cast<long long>(args.record->off);
+  launches.values[2] = static_cast<long long>(args.record->bytes);
+  launches.value_count = args.record->part;
 }
 
-/// Makes sure that the host will find a text: the function's, or else the first note's.
-AK_DETAIL_DEVICE void label(SlowPathArgs& slow_args, bool is_function) {
+/// Stores a text for the host, once: the function's name, or else the text of `args.record`.
+AK_DETAIL_DEVICE void store_text(volatile SlowPathArgs& args, bool is_function) {
   const ReconvergeGuard reconverge;
-  const auto slot = [&] { return is_function ? function_slot : slow_args.note->slot; };
-  if (!claims_slot(slow_args.cell, slot())) return;
-  if (slot() == value_names_slot) copy_values(slow_args);
-  const unsigned entry = claim_text(text_key(slow_args.scope, slot()));
-  if (entry != no_entry) copy_text(entry, is_function ? slow_args.function : slow_args.note->text);
+  const auto slot = [&] { return is_function ? function_slot : args.record->slot; };
+  if (!set_text_bit(args.cell, slot())) return;
+  if (slot() == value_names_slot) store_values(args);
+  const unsigned entry = alloc_text(text_key(args.scope, slot()));
+  if (entry != no_entry) copy_text(entry, is_function ? args.function : args.record->text);
 }
 
-/// Finds the cell of a macro that has one to itself: a loop, or a site outside any scope.
-AK_DETAIL_OUT_OF_LINE void open_own_cell(SlowPathArgs& slow_args) {
-  find_cell(slow_args);
-  label(slow_args, true);
-  label(slow_args, false);
-  if (in_first_block()) note_launch(slow_args.cell);
+/// The slow path of cell_of_macro().
+AK_DETAIL_OUT_OF_LINE void find_own_cell(volatile SlowPathArgs& args) {
+  find_cell(args);
+  store_text(args, true);
+  store_text(args, false);
+  if (in_first_block()) store_launch_id(args.cell);
 }
 
-AK_DETAIL_DEVICE unsigned own_cell(u64 scope, u64 variant, unsigned part, unsigned slot,
-                                   const char* function, const char* text) {
-  const unsigned known = known_cell(cell_key(scope, variant, part), slot);
+/// The cell of a macro that does not share one: a loop, or a site outside any scope. The first
+/// block always takes the slow path, to store the launch id.
+AK_DETAIL_DEVICE unsigned cell_of_macro(u64 scope, u64 variant, unsigned part, unsigned slot,
+                                        const char* function, const char* text) {
+  const unsigned known = find_cell_fast(cell_key(scope, variant, part), slot);
   if (__builtin_expect(known != no_cell && !in_first_block(), 1)) return known;
-  SlotRecord note;
-  note.text = text;
-  note.slot = slot;
-  SlowPathArgs slow_args{scope, variant, function, &note, part, 0};
-  open_own_cell(slow_args);
-  return slow_args.cell;
+  SlotRecord record;
+  record.text = text;
+  record.slot = slot;
+  volatile SlowPathArgs args{scope, variant, function, &record, part, 0};
+  find_own_cell(args);
+  return args.cell;
 }
 
 }  // namespace detail

@@ -1,4 +1,4 @@
-// Leads each macro to the scope around it, or straight to the table if there is none.
+// Routes each macro's counts to the enclosing scope, or directly to the table if there is none.
 #pragma once
 
 #include <autokernel/detail/device/probes.hpp>
@@ -7,20 +7,20 @@
 #include <autokernel/detail/device/table.hpp>
 #include <autokernel/detail/device/unscoped.hpp>
 
-/// What the macros find outside any scope. AK_KERNEL and AK_SCOPE hide it behind a ScopeHandle.
+/// The macros' default scope, which AK_KERNEL and AK_SCOPE shadow with a local ScopeHandle.
 enum AkDetailNoScope : unsigned char { ak_detail_scope };
 
 AK_DETAIL_NAMESPACE_BEGIN
 namespace detail {
 
-/// Copyable, unlike the scope, so that lambdas may capture it either way. `Base` is `__COUNTER__`
-/// where the scope begins; a macro's own `Counter` then gives its slot.
+/// Copyable, unlike the scope, so that lambdas may capture it by value or by reference. `Base` is
+/// `__COUNTER__` at the start of the scope; a macro's slot follows from its own `__COUNTER__`.
 template <int Base, class AnyScope>
 struct ScopeHandle {
   AnyScope* scope;
 };
 
-/// Whether a macro has a slot, and which.
+/// A macro's slot. An index of `slots_per_scope` or more means that it has none.
 template <int Counter, class Handle>
 struct SlotOf {
   static constexpr unsigned index = slots_per_scope;
@@ -31,7 +31,7 @@ struct SlotOf<Counter, ScopeHandle<Base, AnyScope>> {
   static constexpr unsigned index = static_cast<unsigned>(Counter - Base - 1);
 };
 
-/// One macro in the source, about to be passed by one thread.
+/// The temporary through which one thread counts one execution of a macro.
 template <int Counter, class Handle>
 struct Probe {
   Handle handle;
@@ -39,7 +39,7 @@ struct Probe {
   const char* function;
 
   /// Counts one element, and returns `on`.
-  AK_DETAIL_ANYWHERE bool element(bool on, [[maybe_unused]] ElementSize size) const {
+  AK_DETAIL_HOST_DEVICE bool element(bool on, [[maybe_unused]] ElementSize size) const {
 #ifdef __CUDA_ARCH__
     if constexpr (slot < slots_per_scope) {
       handle.scope->template count_element<slot>(text, on, size);
@@ -51,7 +51,7 @@ struct Probe {
   }
 
   /// Counts one entry of a loop.
-  AK_DETAIL_ANYWHERE void loop([[maybe_unused]] u64 trips) const {
+  AK_DETAIL_HOST_DEVICE void loop([[maybe_unused]] u64 trips) const {
 #ifdef __CUDA_ARCH__
     if constexpr (slot < slots_per_scope) {
       handle.scope->template count_loop<slot>(text, trips);
@@ -65,8 +65,8 @@ struct Probe {
 };
 
 template <int Counter, class Handle>
-AK_DETAIL_ANYWHERE Probe<Counter, Handle> probe_at(Handle handle, const char* text,
-                                                   const char* function) {
+AK_DETAIL_HOST_DEVICE Probe<Counter, Handle> probe_at(Handle handle, const char* text,
+                                                      const char* function) {
   return {handle, text, function};
 }
 
@@ -87,7 +87,7 @@ AK_DETAIL_NAMESPACE_END
   _Pragma("GCC diagnostic pop") static_cast<void>(0)
 
 #undef AK_DETAIL_KERNEL
-// The static variable's address tells instantiations apart, which their names do not for lambdas.
+// The static variable's address identifies the instantiation. Names are ambiguous for lambdas.
 #define AK_DETAIL_KERNEL(names, ...)                                                     \
   static double ak_detail_kernel;                                                        \
   AK_DETAIL_OPEN_SCOPE(                                                                  \
@@ -96,7 +96,7 @@ AK_DETAIL_NAMESPACE_END
 
 #undef AK_DETAIL_SCOPE
 #define AK_DETAIL_SCOPE() AK_DETAIL_SCOPE_AT(AK_DETAIL_TEXT(__COUNTER__, "", ""))
-#define AK_DETAIL_SCOPE_AT(text)                                                  \
-  AK_DETAIL_OPEN_SCOPE(__COUNTER__, false,                                        \
-                       ::autokernel::detail::place_id(text, __PRETTY_FUNCTION__), \
+#define AK_DETAIL_SCOPE_AT(text)                                                     \
+  AK_DETAIL_OPEN_SCOPE(__COUNTER__, false,                                           \
+                       ::autokernel::detail::location_id(text, __PRETTY_FUNCTION__), \
                        __PRETTY_FUNCTION__)

@@ -1,4 +1,4 @@
-// The parts of the macros that mean the same whether or not anything is counted.
+// The helpers that the macros expand to whether or not counting is enabled.
 #pragma once
 
 #include <autokernel/detail/base/config.hpp>
@@ -20,7 +20,7 @@ using Loaded = std::remove_cv_t<std::remove_reference_t<Reference>>;
 template <class T>
 constexpr bool is_plain_number = std::is_arithmetic_v<T> || std::is_enum_v<T>;
 
-/// `bool`, once it is known that AK_LOAD or AK_STORE has a mask. `TextSize` is that of its text.
+/// `Type` is `bool`. Checks that AK_LOAD or AK_STORE was given a mask, by the size of its text.
 template <unsigned long long TextSize>
 struct GivenMask {
   static_assert(TextSize > 1,
@@ -33,7 +33,7 @@ struct GivenMask {
 template <class T>
 struct FloatFor {
   float value;
-  AK_DETAIL_ANYWHERE operator float() const { return value; }
+  AK_DETAIL_HOST_DEVICE operator float() const { return value; }
 };
 
 /// AK_LOAD's `other` as a `T`: zero if left out. Numbers become half and bfloat16 even where those
@@ -42,19 +42,19 @@ template <class T>
 struct Other {
   T value;
 
-  AK_DETAIL_ANYWHERE Other() : value() {}
-  AK_DETAIL_ANYWHERE Other(std::conditional_t<std::is_scalar_v<T>, T, const T&> other)
+  AK_DETAIL_HOST_DEVICE Other() : value() {}
+  AK_DETAIL_HOST_DEVICE Other(std::conditional_t<std::is_scalar_v<T>, T, const T&> other)
       : value(other) {}
 
   template <class From, std::enable_if_t<!std::is_pointer_v<T> && is_plain_number<From>, int> = 0>
-  AK_DETAIL_ANYWHERE Other(From other) : value(convert(other)) {}
+  AK_DETAIL_HOST_DEVICE Other(From other) : value(convert(other)) {}
 
   template <class From, std::enable_if_t<!std::is_pointer_v<T> && !is_plain_number<From>, int> = 0>
-  AK_DETAIL_ANYWHERE Other(const From& other) : value(convert(other)) {}
+  AK_DETAIL_HOST_DEVICE Other(const From& other) : value(convert(other)) {}
 
  private:
   template <class From>
-  AK_DETAIL_ANYWHERE static T convert(const From& other) {
+  AK_DETAIL_HOST_DEVICE static T convert(const From& other) {
     if constexpr (std::is_same_v<T, ::__half> && std::is_arithmetic_v<From>) {
       return __float2half(FloatFor<T>{static_cast<float>(other)});
     } else if constexpr (std::is_same_v<T, ::__nv_bfloat16> && std::is_arithmetic_v<From>) {
@@ -71,18 +71,17 @@ struct Other {
 struct ElementSize {
   unsigned long long fixed;
   unsigned long long given;
-  bool is_given = false;  ///< and so may differ between lanes
+  bool is_given = false;  ///< if so, it may differ between lanes
 };
 
-/// Stands in for a Probe where nothing is counted.
+/// Replaces a Probe where nothing is counted.
 struct NoProbe {
-  AK_DETAIL_ANYWHERE static bool element(bool on, ElementSize /*size*/) { return on; }
+  AK_DETAIL_HOST_DEVICE static bool element(bool on, ElementSize /*size*/) { return on; }
 };
 
-/// Counts an AK_READ or an AK_WRITE, whose optional arguments C++ can sort out better than the
-/// preprocessor.
+/// Counts an AK_READ or an AK_WRITE. Overloading handles their optional arguments.
 template <class Pointer, class AnyProbe, class Bytes>
-AK_DETAIL_ANYWHERE void count_access(const AnyProbe& probe, Bytes bytes, bool mask) {
+AK_DETAIL_HOST_DEVICE void count_access(const AnyProbe& probe, Bytes bytes, bool mask) {
   static_assert(std::is_integral_v<Bytes> && !std::is_same_v<Bytes, bool>,
                 "AK_READ and AK_WRITE take (pointer, bytes, mask): put the size before the mask");
   probe.element(mask, {0, static_cast<unsigned long long>(bytes), true});
@@ -92,35 +91,36 @@ AK_DETAIL_ANYWHERE void count_access(const AnyProbe& probe, Bytes bytes, bool ma
 struct WholePointee {};
 
 template <class Pointer, class AnyProbe>
-AK_DETAIL_ANYWHERE void count_access(const AnyProbe& probe, WholePointee /*bytes*/, bool mask) {
-  static_assert(std::is_pointer_v<Pointer> && !std::is_void_v<std::remove_pointer_t<Pointer>>,
-                "AK_READ and AK_WRITE need a size for a void pointer, or for what is no pointer");
+AK_DETAIL_HOST_DEVICE void count_access(const AnyProbe& probe, WholePointee /*bytes*/, bool mask) {
+  static_assert(
+      std::is_pointer_v<Pointer> && !std::is_void_v<std::remove_pointer_t<Pointer>>,
+      "AK_READ and AK_WRITE need a size for a void pointer, or for a value that is not a pointer");
   probe.element(mask, {sizeof(std::remove_pointer_t<Pointer>), 0});
 }
 
-/// Whatever `if` takes.
-struct Truth {
+/// Accepts any type that an `if` condition accepts.
+struct MaskArgument {
   bool value;
 
   template <class T, std::enable_if_t<is_plain_number<T>, int> = 0>
-  AK_DETAIL_ANYWHERE Truth(T mask) : value(static_cast<bool>(mask)) {}
+  AK_DETAIL_HOST_DEVICE MaskArgument(T mask) : value(static_cast<bool>(mask)) {}
   template <class T, std::enable_if_t<!is_plain_number<T>, int> = 0>
-  AK_DETAIL_ANYWHERE Truth(const T& mask) : value(static_cast<bool>(mask)) {}
+  AK_DETAIL_HOST_DEVICE MaskArgument(const T& mask) : value(static_cast<bool>(mask)) {}
 };
 
-/// By reference, or nvcc can lose track of what the pointer may alias, and emit other loads.
+/// Takes a reference, or else nvcc can lose the pointer's alias information and emit other loads.
 template <class AnyProbe, class Pointer, class Bytes = WholePointee,
           std::enable_if_t<!std::is_const_v<std::remove_reference_t<Pointer>>, int> = 0>
-AK_DETAIL_ANYWHERE std::decay_t<Pointer> access(AnyProbe&& probe, Pointer&& pointer,
-                                                Bytes bytes = {}, Truth mask = true) {
+AK_DETAIL_HOST_DEVICE std::decay_t<Pointer> access(AnyProbe&& probe, Pointer&& pointer,
+                                                   Bytes bytes = {}, MaskArgument mask = true) {
   count_access<std::decay_t<Pointer>>(probe, bytes, mask.value);
   return static_cast<Pointer&&>(pointer);
 }
 
-/// Chosen only for a constant, which may be one that device code cannot refer to.
+/// Chosen only for a constant pointer, to which device code may be unable to bind a reference.
 template <class AnyProbe, class Pointer, class Bytes = WholePointee>
-AK_DETAIL_ANYWHERE Pointer access(const AnyProbe& probe, Pointer pointer, Bytes bytes = {},
-                                  Truth mask = true) {
+AK_DETAIL_HOST_DEVICE Pointer access(const AnyProbe& probe, Pointer pointer, Bytes bytes = {},
+                                     MaskArgument mask = true) {
   count_access<Pointer>(probe, bytes, mask.value);
   return pointer;
 }
@@ -129,12 +129,12 @@ AK_DETAIL_ANYWHERE Pointer access(const AnyProbe& probe, Pointer pointer, Bytes 
 template <class AnyProbe>
 class LoopGuard {
  public:
-  AK_DETAIL_ANYWHERE explicit LoopGuard(const AnyProbe& probe) : probe_(probe) {}
-  AK_DETAIL_ANYWHERE ~LoopGuard() { probe_.loop(trips_); }
+  AK_DETAIL_HOST_DEVICE explicit LoopGuard(const AnyProbe& probe) : probe_(probe) {}
+  AK_DETAIL_HOST_DEVICE ~LoopGuard() { probe_.loop(trips_); }
   LoopGuard(const LoopGuard&) = delete;
   LoopGuard& operator=(const LoopGuard&) = delete;
 
-  AK_DETAIL_ANYWHERE void trip() { ++trips_; }
+  AK_DETAIL_HOST_DEVICE void trip() { ++trips_; }
 
  private:
   AnyProbe probe_;
@@ -142,13 +142,13 @@ class LoopGuard {
 };
 
 template <class AnyProbe>
-AK_DETAIL_ANYWHERE LoopGuard<AnyProbe> guard_loop(const AnyProbe& probe) {
+AK_DETAIL_HOST_DEVICE LoopGuard<AnyProbe> guard_loop(const AnyProbe& probe) {
   return LoopGuard<AnyProbe>(probe);
 }
 
 /// Only named inside `sizeof`, to use AK_KERNEL's values without evaluating them.
 template <class... Values>
-AK_DETAIL_ANYWHERE char mention(Values... /*values*/) {
+AK_DETAIL_HOST_DEVICE char use_unevaluated(Values... /*values*/) {
   return 0;
 }
 

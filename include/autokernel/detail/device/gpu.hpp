@@ -1,4 +1,4 @@
-// All that the counters ask of the GPU beyond CUDA's atomics. Tests put a CPU version in its place.
+// The GPU intrinsics that the counters use, except for atomics. Tests substitute a CPU version.
 #pragma once
 
 #include <autokernel/detail/device/request_row.hpp>
@@ -8,8 +8,8 @@
 #include <cuda_runtime.h>
 
 #define AK_DETAIL_DEVICE __device__ __forceinline__
-/// For rare or long paths: inlined, they would multiply a small kernel's code and registers.
-/// Static, since under -rdc the linker would keep one copy, which sees only its own unit's binding.
+/// For slow paths, which would multiply a small kernel's code and registers if inlined. Static,
+/// since under -rdc the linker would keep one copy, which sees only its own unit's binding.
 #define AK_DETAIL_OUT_OF_LINE static __device__ __attribute__((noinline, unused)) inline
 
 AK_DETAIL_NAMESPACE_BEGIN
@@ -24,7 +24,7 @@ static const UnitRegistration unit_registration{[](void** device_address) {
 
 AK_DETAIL_DEVICE Binding binding() { return unit_binding; }
 
-/// `binding().table`, read anew, so that no address derived from it is kept in registers.
+/// Reloads `binding().table`, so that no address derived from it stays in registers.
 AK_DETAIL_DEVICE CounterTable* load_table() {
   CounterTable* table = nullptr;
   asm volatile("ld.const.u64 %0, [%1];"
@@ -47,14 +47,14 @@ AK_DETAIL_DEVICE u64 launch_id() {
   return id;
 }
 
-/// Differs between the inlined copies of a call, which tells apart the kernels that share a helper.
-AK_DETAIL_DEVICE u64 copy_id() {
+/// Differs between the inlined copies of a call, and so between the kernels that share a helper.
+AK_DETAIL_DEVICE u64 inlined_copy_id() {
   u64 id = 0;
   asm("{ .global .b8 ak_copy; mov.u64 %0, ak_copy; }" : "=l"(id));
   return id;
 }
 
-/// An atomic add that nothing waits for.
+/// An atomic add that returns nothing, so the thread does not wait for it.
 AK_DETAIL_DEVICE void add_to(u64* word, u64 amount) {
   asm volatile("red.global.add.u64 [%0], %1;" ::"l"(word), "l"(amount));
 }
@@ -64,7 +64,7 @@ struct U64Pair {
   u64 second;
 };
 
-/// Reads 16 aligned bytes through L1, so perhaps as they were earlier in this launch.
+/// Reads 16 aligned bytes through L1, so they may be stale by up to the length of this launch.
 AK_DETAIL_DEVICE U64Pair load_cached(const void* address) {
   const ulonglong2 words = __ldca(static_cast<const ulonglong2*>(address));
   return {words.x, words.y};
@@ -79,7 +79,7 @@ AK_DETAIL_DEVICE unsigned active_lanes() { return __activemask(); }
 
 /// Those of `lanes` that pass the same value.
 template <class Integer>
-AK_DETAIL_DEVICE unsigned lanes_sharing(unsigned lanes, Integer value) {
+AK_DETAIL_DEVICE unsigned match_any(unsigned lanes, Integer value) {
 #if !defined(__CUDA_ARCH__) || __CUDA_ARCH__ >= 700
   return __match_any_sync(lanes, value);
 #else  // CUDA 12's default target is sm_52
@@ -94,10 +94,11 @@ AK_DETAIL_DEVICE unsigned lanes_sharing(unsigned lanes, Integer value) {
 #endif
 }
 
-/// The only call here that may get what active_lanes() gave before a look into the table. There two
-/// pieces of a warp can mingle, but ptxas takes such a mask to be the same in all lanes that run
-/// together. Some then skip the wait, and the rest hang, or pair off with a later call. Adding the
-/// lane's own bit changes no mask, and makes ptxas check.
+/// __syncwarp. It is the only function here that may be given a mask that active_lanes() returned
+/// before a table lookup. During a lookup, two diverged groups of a warp can merge, but ptxas
+/// assumes that such a mask is the same in all lanes that run together. Some lanes then skip the
+/// wait, and the rest hang or synchronize with a later call. Adding the lane's own bit changes no
+/// mask, but forces ptxas to compare the masks.
 AK_DETAIL_DEVICE void wait_for_lanes(unsigned lanes) {
   unsigned own = 0;
   asm volatile("mov.u32 %0, %%lanemask_eq;" : "=r"(own));
@@ -110,18 +111,18 @@ AK_DETAIL_DEVICE unsigned lane_count(unsigned lanes) {
 
 AK_DETAIL_DEVICE int leader_of(unsigned lanes) { return __ffs(static_cast<int>(lanes)) - 1; }
 
-/// `lanes` must hold the calling one.
-AK_DETAIL_DEVICE bool leads(unsigned lanes) {
+/// Whether the calling lane is the lowest of `lanes`, which must include it.
+AK_DETAIL_DEVICE bool is_leader(unsigned lanes) {
   unsigned lower = 0;
   asm("mov.u32 %0, %%lanemask_lt;" : "=r"(lower));
   return (lanes & lower) == 0;
 }
 
-AK_DETAIL_DEVICE unsigned from_leader(unsigned lanes, unsigned value) {
+AK_DETAIL_DEVICE unsigned shuffle_from_leader(unsigned lanes, unsigned value) {
   return __shfl_sync(lanes, value, leader_of(lanes));
 }
 
-AK_DETAIL_DEVICE unsigned sum_over(unsigned lanes, unsigned value) {
+AK_DETAIL_DEVICE unsigned reduce_add(unsigned lanes, unsigned value) {
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
   return __reduce_add_sync(lanes, value);
 #else
@@ -141,9 +142,9 @@ AK_DETAIL_DEVICE unsigned sum_over(unsigned lanes, unsigned value) {
 
 // The rest is for AUTOKERNEL_DEEP.
 
-/// active_lanes(), in a form that the compiler cannot merge with that of another `Place`.
+/// active_lanes(), in a form that the compiler cannot merge with a call that has another `Place`.
 template <int Place>
-AK_DETAIL_DEVICE unsigned lanes_at() {
+AK_DETAIL_DEVICE unsigned active_lanes_at() {
   unsigned lanes = 0;
   asm volatile("activemask.b32 %0; // %1" : "=r"(lanes) : "n"(Place));
   return lanes;
@@ -162,37 +163,37 @@ AK_DETAIL_DEVICE unsigned lower_lanes() {
   return lower;
 }
 
-AK_DETAIL_DEVICE unsigned last_of(unsigned lanes) {
+AK_DETAIL_DEVICE unsigned last_lane(unsigned lanes) {
   return static_cast<unsigned>(31 - __clz(static_cast<int>(lanes)));
 }
 
-AK_DETAIL_DEVICE unsigned lanes_where(unsigned lanes, bool holds) {
-  return __ballot_sync(lanes, holds ? 1 : 0);
+AK_DETAIL_DEVICE unsigned ballot(unsigned lanes, bool predicate) {
+  return __ballot_sync(lanes, predicate ? 1 : 0);
 }
 
 template <class Integer>
-AK_DETAIL_DEVICE Integer from_lane(unsigned lanes, Integer value, unsigned lane) {
+AK_DETAIL_DEVICE Integer shuffle_from(unsigned lanes, Integer value, unsigned lane) {
   return __shfl_sync(lanes, value, static_cast<int>(lane));
 }
 
 /// Whether `lanes` are a whole warp, and pass the same value.
 template <class Integer>
-AK_DETAIL_DEVICE bool warp_agrees(unsigned lanes, Integer value) {
+AK_DETAIL_DEVICE bool whole_warp_matches(unsigned lanes, Integer value) {
 #if !defined(__CUDA_ARCH__) || __CUDA_ARCH__ >= 700
   int agrees = 0;
   return __match_all_sync(lanes, value, &agrees) == whole_warp;
 #else
-  return lanes_where(lanes, value == __shfl_sync(lanes, value, leader_of(lanes))) == whole_warp;
+  return ballot(lanes, value == __shfl_sync(lanes, value, leader_of(lanes))) == whole_warp;
 #endif
 }
 
-AK_DETAIL_DEVICE unsigned or_over(unsigned lanes, unsigned value) {
+AK_DETAIL_DEVICE unsigned reduce_or(unsigned lanes, unsigned value) {
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
   return __reduce_or_sync(lanes, value);
 #else
   unsigned bits = 0;
-  for (unsigned rest = lanes_where(lanes, value != 0); rest != 0;
-       rest = lanes_where(lanes, (value & ~bits) != 0)) {
+  for (unsigned rest = ballot(lanes, value != 0); rest != 0;
+       rest = ballot(lanes, (value & ~bits) != 0)) {
     bits |= __shfl_sync(lanes, value, leader_of(rest));
   }
   return bits;
@@ -209,9 +210,10 @@ AK_DETAIL_DEVICE unsigned byte_of(u64 bytes, unsigned index, unsigned index_of_z
   return byte;
 }
 
-/// Does nothing, since `lanes` hold the calling one. But nvcc sees another way out of the loop
-/// around it, and so gives that no remainder loop, in which lanes would make a trip apart.
-AK_DETAIL_DEVICE void keep_in_step(unsigned lanes) {
+/// Does nothing at run time, since `lanes` includes the calling lane. But it gives the enclosing
+/// loop a second exit, so nvcc emits no remainder loop, in which lanes would run the same trip at
+/// different times.
+AK_DETAIL_DEVICE void prevent_remainder_loop(unsigned lanes) {
   if (lanes != 0) return;
   asm volatile("trap;");
   __builtin_unreachable();

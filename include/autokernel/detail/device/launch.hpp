@@ -1,4 +1,4 @@
-// A kernel launch spelt as a function call.
+// autokernel::launch under nvcc: a kernel launch written as a function call.
 #pragma once
 
 #include <autokernel/detail/base/config.hpp>
@@ -22,7 +22,7 @@ struct LaunchConfig {
 namespace detail {
 inline namespace AK_DETAIL_MODE {
 
-/// Once, and only if no session will say the same.
+/// Explains a launch that failed for lack of registers, once, unless a session will report it.
 template <class Kernel>
 void explain_lack_of_registers([[maybe_unused]] Kernel* kernel, [[maybe_unused]] dim3 block) {
 #if !defined(AUTOKERNEL_DISABLE)
@@ -49,8 +49,8 @@ void explain_lack_of_registers([[maybe_unused]] Kernel* kernel, [[maybe_unused]]
 
 inline namespace AK_DETAIL_MODE {
 
-/// `kernel<<<grid, block, shared_bytes, stream>>>(args...)`. As there, cudaGetLastError() tells
-/// whether it failed.
+/// `kernel<<<grid, block, shared_bytes, stream>>>(args...)`. Check for failure with
+/// cudaGetLastError(), as usual.
 template <class... Parameters, class... Args>
 void launch(void (*kernel)(Parameters...), const LaunchConfig& config, Args&&... args) {
   static_assert(sizeof...(Parameters) == sizeof...(Args),

@@ -1,5 +1,5 @@
-// The device macros, as plain code until device/probes.hpp makes them count. docs/macros.md is
-// their manual.
+// The device macros, which docs/macros.md describes. They expand to plain code here, and
+// device/probes.hpp redefines their internals to count.
 #pragma once
 
 #include <autokernel/detail/base/config.hpp>
@@ -47,8 +47,8 @@
 /// `extern __shared__ T name[]`.
 #define AK_DYNAMIC_SHARED(T, name) extern __shared__ T name[]
 
-/// Goes above a kernel's other macros. Keeps their counts in registers, and splits them by up to
-/// three integers that are the same across the grid.
+/// Put this before a kernel's other macros. It keeps their counts in registers, and splits the
+/// counts by up to three integers that are the same across the grid.
 #define AK_KERNEL(...) AK_DETAIL_KERNEL("(" #__VA_ARGS__ ")", __VA_ARGS__)
 
 /// The same for a device function or a lambda.
@@ -84,11 +84,11 @@
 #endif
 
 #define AK_DETAIL_KERNEL(names, ...) \
-  static_cast<void>(sizeof(::autokernel::detail::mention(__VA_ARGS__)))
+  static_cast<void>(sizeof(::autokernel::detail::use_unevaluated(__VA_ARGS__)))
 #define AK_DETAIL_SCOPE() static_cast<void>(0)
 #define AK_DETAIL_SITE(kind, macro) (::autokernel::detail::NoProbe{})
 #define AK_DETAIL_TEST(probe, on, bytes) (on)
-// With no comma it is the pointer as written: even a call that does nothing can reorder code.
+// With one argument this is the pointer as written: even an empty function call can reorder code.
 #define AK_DETAIL_ACCESS(probe, ...) \
   AK_DETAIL_IF_COMMAS(AK_DETAIL_CALL_ACCESS, AK_DETAIL_SECOND, __VA_ARGS__)(probe, __VA_ARGS__)
 #define AK_DETAIL_LOOP(kind, macro, ...) __VA_ARGS__

@@ -1,5 +1,6 @@
-// Makes the macros count, through a back end's AK_DETAIL_PROBE(counter, text): the GPU's or the
-// emulator's. It may follow device.hpp, so that the order of a user's includes does not matter.
+// Redefines the macros' internals to count, through the GPU's or the emulator's
+// AK_DETAIL_PROBE(counter, text). It may be included after device.hpp, so the order of a user's
+// includes does not matter.
 #pragma once
 
 #include <autokernel/detail/base/config.hpp>
@@ -12,7 +13,7 @@
 AK_DETAIL_NAMESPACE_BEGIN
 namespace detail {
 
-/// What AK_KERNEL knows of its launch.
+/// AK_KERNEL's arguments.
 struct KernelValues {
   const char* names;
   unsigned count;
@@ -20,19 +21,19 @@ struct KernelValues {
   u64 hash;
 };
 
-/// A call with the names bound already, since C++17 cannot drop the comma before no values.
+/// Takes the values in a separate call, since C++17 cannot drop the comma before empty __VA_ARGS__.
 struct KernelValuesOf {
   const char* names;
 
   template <class... Values>
-  AK_DETAIL_ANYWHERE KernelValues operator()(Values... values) const {
+  AK_DETAIL_HOST_DEVICE KernelValues operator()(Values... values) const {
     static_assert(sizeof...(Values) <= 3, "AK_KERNEL takes at most three values: combine some");
     static_assert((... && (std::is_integral_v<Values> || std::is_enum_v<Values>)),
                   "AK_KERNEL takes integers that are the same across the grid, such as sizes");
     // Narrow values are not sign-extended, which would cost every thread a few instructions.
     const u64 bits[3] = {
         static_cast<std::conditional_t<sizeof(Values) <= 4, unsigned, u64>>(values)...};
-    // With these factors, home_of() spreads values that go in steps of any power of two.
+    // With these factors, home_index() spreads values that go in steps of any power of two.
     const u64 hash = bits[0] * scramble(513) + bits[1] * scramble(8) + bits[2] * scramble(9);
     return {names, sizeof...(Values), {static_cast<long long>(values)...}, hash};
   }
@@ -41,8 +42,8 @@ struct KernelValuesOf {
 }  // namespace detail
 AK_DETAIL_NAMESPACE_END
 
-/// What the host learns of a macro; counters/site_text.hpp reads it. The counter is only data here,
-/// to order macros on one line, so units that give it different values still agree on the code.
+/// Describes a macro to the host; counters/site_text.hpp parses it. The counter only orders the
+/// macros of one line, so units in which it has different values still generate the same code.
 #define AK_DETAIL_TEXT(counter, kind, macro) \
   kind "\n" AK_DETAIL_QUOTE(__LINE__) "\n" AK_DETAIL_QUOTE(counter) "\n" __FILE__ "\n" macro
 

@@ -1,9 +1,9 @@
-// How device code counts what a warp did at a macro, where that is not the simple case.
+// The general path of AUTOKERNEL_DEEP: counts the requests that are not simple (see deep.hpp).
 //
-// It goes to the stack first, and to the table when the scope ends. Code that looks into the table
-// yields, and then lanes that wait for it at the end of a branch or loop go on alone: so the later
-// requests would be those of a broken warp. `lanes` have always met by themselves, so waiting for
-// them cannot hang.
+// Counts accumulate on the leader lane's stack, and are written to the table when the scope ends. A
+// table lookup makes a lane yield, and then the lanes that wait for it at the end of a branch or
+// loop continue without it, so later requests would be measured on a diverged warp. `lanes` have
+// always converged by themselves, so synchronizing them cannot hang.
 #pragma once
 
 #include <autokernel/detail/device/cells.hpp>
@@ -15,24 +15,25 @@
 AK_DETAIL_NAMESPACE_BEGIN
 namespace detail {
 
-/// One macro's words, for the requests that this thread has led.
-struct alignas(16) LedWords {
+/// One macro's counts for the requests in which this thread was the leader lane.
+struct alignas(16) RequestRow {
   u64 words[request_words];
 };
 
-/// Each row is undefined until its first request.
+/// Each row is uninitialised until its first request.
 template <unsigned Rows>
-struct LedRows {
-  AK_DETAIL_ANYWHERE LedRows() {}  // NOLINT(*-member-init, *-use-equals-default): as for Note
+struct StackRows {
+  AK_DETAIL_HOST_DEVICE StackRows() {
+  }  // NOLINT(*-member-init, *-use-equals-default): see SlotRecord
 
-  LedWords rows[Rows];
+  RequestRow rows[Rows];
 };
 
-/// `used` has a bit for each row that is defined. Adds to row `index` in the first of `lanes`, and
-/// returns `used` anew.
-AK_DETAIL_DEVICE unsigned add_led(LedWords* rows, unsigned used, unsigned index, unsigned lanes,
-                                  const LedWords& more) {
-  if (leads(lanes)) {
+/// Adds `more` to row `index` in the leader of `lanes`. `used` has a bit for each initialised row.
+/// Returns the updated `used`.
+AK_DETAIL_DEVICE unsigned add_to_stack_row(RequestRow* rows, unsigned used, unsigned index,
+                                           unsigned lanes, const RequestRow& more) {
+  if (is_leader(lanes)) {
     const bool is_new = (used >> index & 1U) == 0;
 #pragma unroll
     for (unsigned word = 0; word < request_words; ++word)
@@ -52,81 +53,83 @@ struct LaneRequest {
   bool is_load;
 };
 
-AK_DETAIL_OUT_OF_LINE unsigned add_request(LedWords* rows, unsigned used, unsigned index,
+AK_DETAIL_OUT_OF_LINE unsigned add_request(RequestRow* rows, unsigned used, unsigned index,
                                            unsigned lanes, LaneRequest mine) {
   const auto bytes_in = [&](Space space) {
     return mine.on && mine.space == space ? mine.bytes : 0;
   };
   Footprint footprint;
-  if (const unsigned global = lanes_where(lanes, bytes_in(Space::global) != 0); global != 0)
+  if (const unsigned global = ballot(lanes, bytes_in(Space::global) != 0); global != 0)
     footprint = footprint_of(lanes, global, mine.address, bytes_in(Space::global));
-  const bool is_shared = !all_of(lanes, bytes_in(Space::shared) == 0);
+  const bool is_shared = !vote_all(lanes, bytes_in(Space::shared) == 0);
   const unsigned conflicts = is_shared ? conflicts_of(lanes, static_cast<unsigned>(mine.address),
                                                       bytes_in(Space::shared), mine.is_load)
                                        : 0;
-  const RequestWord kind = mask_word(lanes, lanes_where(lanes, mine.on));
-  const auto one_if = [](bool holds) { return holds ? 1U : 0U; };
-  return add_led(
+  const RequestWord kind = mask_word(lanes, ballot(lanes, mine.on));
+  const auto one_if = [](bool predicate) { return predicate ? 1U : 0U; };
+  return add_to_stack_row(
       rows, used, index, lanes,
       {{lane_count(lanes), one_if(kind == warps_on_word), one_if(kind == warps_off_word),
         one_if(kind == warps_split_word), footprint.sectors,
         (footprint.bytes + sector_bytes - 1) / sector_bytes, one_if(is_shared), conflicts}});
 }
 
-/// For lanes that leave a loop together. `count` is each one's idle trips, or if `is_trips` the
-/// trips that it made.
-AK_DETAIL_OUT_OF_LINE unsigned add_exit(LedWords* rows, unsigned used, unsigned index,
+/// Counts the lanes that leave a loop together. `count` is each lane's idle trips, or, if
+/// `is_trips`, the trips that it made.
+AK_DETAIL_OUT_OF_LINE unsigned add_exit(RequestRow* rows, unsigned used, unsigned index,
                                         unsigned lanes, u64 count, bool is_trips) {
   u64 sum = 0;
   u64 most = 0;
 #pragma unroll 1
   for (unsigned rest = lanes; rest != 0;) {
-    const u64 theirs = from_lane(lanes, count, static_cast<unsigned>(leader_of(rest)));
-    const unsigned alike = lanes_where(lanes, count == theirs);
+    const u64 theirs = shuffle_from(lanes, count, static_cast<unsigned>(leader_of(rest)));
+    const unsigned alike = ballot(lanes, count == theirs);
     sum += theirs * lane_count(alike);
     most = theirs > most ? theirs : most;
     rest &= ~alike;
   }
-  return add_led(rows, used, index, lanes,
-                 {{lane_count(lanes), is_trips ? most * lane_count(lanes) - sum : sum}});
+  return add_to_stack_row(rows, used, index, lanes,
+                          {{lane_count(lanes), is_trips ? most * lane_count(lanes) - sum : sum}});
 }
 
-/// Whose request words they are.
+/// Identifies the scope that request counts belong to.
 struct RequestOwner {
   u64 scope;
   u64 variant;
   const char* function;
 };
 
-/// The macros' own texts reach the table with their plain counts.
-AK_DETAIL_OUT_OF_LINE void open_request_cell(SlowPathArgs& slow_args) {
-  find_cell(slow_args);
-  label(slow_args, true);
-  if (in_first_block()) note_launch(slow_args.cell);
+/// The slow path of word_of(). It stores no macro texts, since the plain counts do that.
+AK_DETAIL_OUT_OF_LINE void request_cell_slow(volatile SlowPathArgs& args) {
+  find_cell(args);
+  store_text(args, true);
+  if (in_first_block()) store_launch_id(args.cell);
 }
 
-/// This SM's copy of a word, which is counted from the first of `first_request_part`.
+/// The address of this SM's copy of a request word. `word` counts from the start of the row of
+/// `first_request_part`.
 AK_DETAIL_DEVICE u64* word_of(const RequestOwner& owner, unsigned word) {
   const ReconvergeGuard reconverge;
   const u64 scope = owner.scope + binding().mode;
   const unsigned part = first_request_part + word / row_words;
-  unsigned cell = known_cell(cell_key(scope, owner.variant, part), function_slot);
+  unsigned cell = find_cell_fast(cell_key(scope, owner.variant, part), function_slot);
   if (__builtin_expect(cell == no_cell || in_first_block(), 0)) {
-    SlowPathArgs slow_args{scope, owner.variant, owner.function, nullptr, part, 0};
-    open_request_cell(slow_args);
-    cell = slow_args.cell;
+    volatile SlowPathArgs args{scope, owner.variant, owner.function, nullptr, part, 0};
+    request_cell_slow(args);
+    cell = args.cell;
   }
   return table().words + row_of(cell) + word % row_words;
 }
 
-AK_DETAIL_OUT_OF_LINE void write_row(u64* words, const LedWords& row) {
+AK_DETAIL_OUT_OF_LINE void write_row(u64* words, const RequestRow& row) {
 #pragma unroll
   for (unsigned word = 0; word < request_words; ++word) {
     if (row.words[word] != 0) add_to(words + word, row.words[word]);
   }
 }
 
-AK_DETAIL_DEVICE void write_led(const RequestOwner& owner, const LedWords* rows, unsigned used) {
+AK_DETAIL_DEVICE void write_stack_rows(const RequestOwner& owner, const RequestRow* rows,
+                                       unsigned used) {
 #pragma unroll 1
   for (; used != 0; used &= used - 1) {
     const auto index = static_cast<unsigned>(leader_of(used));

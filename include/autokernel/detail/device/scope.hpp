@@ -1,12 +1,13 @@
-// A thread's counts, kept in registers from AK_KERNEL or AK_SCOPE to the end of the block.
+// The object behind AK_KERNEL and AK_SCOPE. It keeps a thread's counts in registers, and its
+// destructor writes them to the table.
 #pragma once
 
 #include <autokernel/detail/device/cells.hpp>
-#include <autokernel/detail/device/first_write.hpp>
 #include <autokernel/detail/device/gpu.hpp>
 #include <autokernel/detail/device/patterns.hpp>
 #include <autokernel/detail/device/probes.hpp>
 #include <autokernel/detail/device/record.hpp>
+#include <autokernel/detail/device/scope_slow_path.hpp>
 #include <autokernel/detail/device/table.hpp>
 
 #include <utility>
@@ -26,9 +27,9 @@ struct Slot {     // NOLINT(cppcoreguidelines-pro-type-member-init)
   bool is_loop;
 };
 
-/// What decides how a thread's counts are written.
+/// Identifies a thread's pattern.
 struct Summary {
-  u64 fingerprint = 0;  ///< a hash of them all
+  u64 fingerprint = 0;  ///< a hash of all the slots
   bool counted = false;
 };
 
@@ -39,7 +40,7 @@ AK_DETAIL_DEVICE void summarise(const Slot& slot, Summary& summary) {
   constexpr u64 b = scramble(200 + Index) | 1U;
   constexpr u64 c = scramble(300 + Index) | 1U;
   constexpr u64 d = scramble(400 + Index) | 1U;
-  // Masks that are passed once come to one bit each, and the other terms to a constant.
+  // For masks that run once, this folds to one bit each and the other terms to a constant.
   const u64 off = ((slot.off & 1U) << Index) + (slot.off >> 1U) * b;
   summary.fingerprint +=
       slot.total * a +
@@ -47,39 +48,39 @@ AK_DETAIL_DEVICE void summarise(const Slot& slot, Summary& summary) {
   summary.counted = true;
 }
 
-/// Puts a used slot in front of a list, in `note`.
+/// If the slot is used, copies it to `record` and pushes that on `list`.
 template <unsigned Index>
 AK_DETAIL_DEVICE void add_slot_record(const Slot& slot, const volatile SlotRecord*& list,
-                                      SlotRecord&& note) {
+                                      SlotRecord&& record) {
   if (slot.total == 0) return;
-  note.next = list;
-  note.text = slot.text;
-  note.total = slot.total;
-  note.off = slot.is_loop ? slot.trips : slot.off;
-  note.bytes = slot.is_loop ? 0 : (slot.total - slot.off) * slot.width + slot.extra_bytes;
-  note.slot = Index;
-  note.part = slot.is_loop ? site_parts + Index : Index / sites_per_cell;
-  list = &note;
+  record.next = list;
+  record.text = slot.text;
+  record.total = slot.total;
+  record.off = slot.is_loop ? slot.trips : slot.off;
+  record.bytes = slot.is_loop ? 0 : (slot.total - slot.off) * slot.width + slot.extra_bytes;
+  record.slot = Index;
+  record.part = slot.is_loop ? site_parts + Index : Index / sites_per_cell;
+  list = &record;
 }
 
-/// Every thread that passes is counted, and nothing is inferred from the grid: a guard above
-/// AK_KERNEL can turn away any threads in any launch, and from sm_100 blocks can be cancelled.
+/// Every thread that enters the scope is counted, and nothing is inferred from the grid: a guard
+/// above AK_KERNEL can exclude any threads in any launch, and from sm_100 blocks can be cancelled.
 template <bool IsKernel>
 class Scope {
  public:
-  /// A kernel's `id` is an address. Those lie close together, and a mask's bit is added to them, so
-  /// they are spread out first.
-  AK_DETAIL_ANYWHERE Scope(u64 id, const char* function, const KernelValues& kernel = {})
+  /// A kernel's `id` is an address. Addresses lie close together and a mask's bit is added to them,
+  /// so they are spread out first to avoid collisions.
+  AK_DETAIL_HOST_DEVICE Scope(u64 id, const char* function, const KernelValues& kernel = {})
       : id_(IsKernel ? id * (scramble(21) | 1U) : id), function_(function), kernel_(kernel) {
 #ifdef __CUDA_ARCH__
-    variant_ = IsKernel ? kernel.hash : copy_id() * scramble(7);
+    variant_ = IsKernel ? kernel.hash : inlined_copy_id() * scramble(7);
 #endif
   }
 
   Scope(const Scope&) = delete;
   Scope& operator=(const Scope&) = delete;
 
-  AK_DETAIL_ANYWHERE ~Scope() {
+  AK_DETAIL_HOST_DEVICE ~Scope() {
 #ifdef __CUDA_ARCH__
     const Binding bound = binding();
     const Summary summary = summarise_all(AllSlots{});
@@ -105,7 +106,7 @@ class Scope {
     slot.is_loop = false;
   }
 
-  /// Keeps only the latest run of equal trip counts, and writes the one before when it ends.
+  /// A slot holds the latest run of equal trip counts. A different count flushes it to the table.
   template <unsigned Index>
   AK_DETAIL_DEVICE void count_loop(const char* text, u64 trips) {
     Slot& slot = slots_[Index];
@@ -122,8 +123,8 @@ class Scope {
   }
 
  private:
-  // With constant indices the slots dissolve into registers, and the unused ones into nothing. But
-  // the compiler works through all thirty first, so there are only two such passes, both small.
+  // With constant indices, used slots become registers and unused ones are eliminated. But the
+  // compiler first processes all thirty, so there are only two loops over the slots, both small.
   using AllSlots = std::make_integer_sequence<unsigned, slots_per_scope>;
 
   template <unsigned... Index>
@@ -137,53 +138,56 @@ class Scope {
     return cell_key(id_ + bound.mode, variant_, 0);
   }
 
-  /// A short kernel pays for every instruction, so most threads leave after one load and one test.
+  /// Every instruction slows a short kernel, so the fast path is one load and one test before the
+  /// atomic. The grid's first thread also counts the launch, for which it needs the cell.
   AK_DETAIL_DEVICE void finish_kernel(const Binding& bound, const Summary& summary) const {
     const u64 id = key(bound) + summary.fingerprint;
-    const unsigned home = home_of(id, pattern_bits);
+    const unsigned home = home_index(id, pattern_bits);
     const bool is_first = is_first_thread();
     const bool is_at_home = load_cached_word(bound.table->pattern_ids + home) == id;
-    if (__builtin_expect(!either(!is_at_home, is_first), 1)) return tally(*bound.table, home, true);
+    if (__builtin_expect(!either(!is_at_home, is_first), 1))
+      return count_pattern(*bound.table, home, true);
 
     const unsigned pattern = is_at_home ? home : search_pattern(id);
     unsigned cell = pattern == no_pattern ? no_cell : 0;
     if (is_first && cell == 0) cell = cell_of_pattern(pattern);
     if (__builtin_expect(cell == no_cell, 0)) {
-      cell = write_anew(bound, id, AllSlots{});
+      cell = write_slow(bound, id, AllSlots{});
     } else {
-      tally(table(), pattern, true);
+      count_pattern(table(), pattern, true);
     }
     if (is_first) count_launch(cell);
   }
 
-  /// The first block must also note the launch.
+  /// The first block always takes the slow path, to store the launch id.
   AK_DETAIL_DEVICE void finish_helper(const Binding& bound, const Summary& summary) const {
     const ReconvergeGuard reconverge;
     const u64 id = key(bound) + summary.fingerprint;
-    const unsigned pattern = known_pattern(id);
+    const unsigned pattern = find_pattern_fast(id);
     if (__builtin_expect(pattern == no_pattern || in_first_block(), 0)) {
-      write_anew(bound, id, AllSlots{});
+      write_slow(bound, id, AllSlots{});
     } else {
-      tally(table(), pattern, false);
+      count_pattern(table(), pattern, false);
     }
   }
 
   static AK_DETAIL_DEVICE void count_launch(unsigned cell) {
     record_launch(cell);
     record_launch_id(cell);
-    note_launch(cell);
+    store_launch_id(cell);
   }
 
   template <unsigned... Index>
-  AK_DETAIL_DEVICE unsigned write_anew(const Binding& bound, u64 id,
+  AK_DETAIL_DEVICE unsigned write_slow(const Binding& bound, u64 id,
                                        std::integer_sequence<unsigned, Index...>) const {
-    // Each note is a temporary of its own, so that unused slots take no room on the stack.
+    // Each record is a separate temporary, so that unused slots take no stack space.
     const volatile SlotRecord* list = nullptr;
-    return (add_slot_record<Index>(slots_[Index], list, SlotRecord()), ..., send(bound, id, list));
+    return (add_slot_record<Index>(slots_[Index], list, SlotRecord()), ...,
+            call_slow_path(bound, id, list));
   }
 
-  AK_DETAIL_DEVICE unsigned send(const Binding& bound, u64 id,
-                                 const volatile SlotRecord* list) const {
+  AK_DETAIL_DEVICE unsigned call_slow_path(const Binding& bound, u64 id,
+                                           const volatile SlotRecord* list) const {
     SlotRecord names;
     names.next = list;
     names.text = kernel_.names;
@@ -192,13 +196,13 @@ class Scope {
     names.off = static_cast<u64>(kernel_.values[1]);
     names.bytes = static_cast<u64>(kernel_.values[2]);
     names.part = kernel_.count;
-    ScopeSlowPathArgs slow_args{
+    volatile ScopeSlowPathArgs args{
         {id_ + bound.mode, variant_, function_, IsKernel ? &names : list, 0, 0},
         id,
         IsKernel,
         0,
         0};
-    return write_in_full(slow_args);
+    return slow_epilogue(args);
   }
 
   template <bool>

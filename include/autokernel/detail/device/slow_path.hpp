@@ -1,8 +1,9 @@
-// What a thread leaves on its stack for the rare paths, which are out of line.
+// The arguments of the out-of-line slow paths, which are passed on the stack.
 //
-// A kernel needs the registers that it holds across a call, plus all of the callee's, and every few
-// more cost it occupancy. So those paths take one pointer, go in small steps, and keep what they
-// know here. Nothing is written to it on the common paths.
+// A kernel needs the registers that are live across a call plus all of the callee's, and extra
+// registers cost occupancy. So the slow paths take one pointer, are split into small functions, and
+// keep their state in these structures, which are volatile so that they stay out of registers. The
+// fast paths never write to them.
 #pragma once
 
 #include <autokernel/detail/device/table.hpp>
@@ -10,30 +11,29 @@
 AK_DETAIL_NAMESPACE_BEGIN
 namespace detail {
 
-/// One slot. For `value_names_slot`, the three counts are AK_KERNEL's values, and `part` is how
-/// many it has.
+/// A copy of one slot, in a linked list. For `value_names_slot`, the three counts are AK_KERNEL's
+/// values, and `part` is their number.
 struct SlotRecord {
-  AK_DETAIL_ANYWHERE SlotRecord() {
-  }  // NOLINT(*-member-init, *-use-equals-default): zeroing costs stores
+  // NOLINTNEXTLINE(*-member-init, *-use-equals-default): zeroing would cost stores
+  AK_DETAIL_HOST_DEVICE SlotRecord() {}
 
   const volatile SlotRecord* next;
   const char* text;
-  u64 total;  ///< these three as in Counts
+  u64 total;  ///< these three as in SlotCounts
   u64 off;
   u64 bytes;
   unsigned slot;
-  unsigned part;  ///< whose cell has the slot's row
+  unsigned part;  ///< the part that the slot belongs to
 };
 
-struct SlowPathFields {
+struct SlowPathArgs {
   u64 scope;    ///< unique to the scope, the unit and its mode
-  u64 variant;  ///< see Owner
+  u64 variant;  ///< see CellInfo
   const char* function;
-  const volatile SlotRecord* note;  ///< the first that is yet to be dealt with
+  const volatile SlotRecord* record;  ///< the next one to process
   unsigned part;
   unsigned cell;  ///< of `part`, once it is found
 };
-using SlowPathArgs = volatile SlowPathFields;
 
 }  // namespace detail
 AK_DETAIL_NAMESPACE_END

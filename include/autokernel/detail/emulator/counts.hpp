@@ -1,4 +1,4 @@
-// Where the macros count when emulated: each worker has its own counts, so it needs no atomics.
+// The emulator's probes. Each worker thread has its own counts, so it needs no atomics.
 #pragma once
 
 #include <autokernel/detail/device/macros.hpp>
@@ -20,10 +20,10 @@ AK_DETAIL_NAMESPACE_BEGIN
 namespace detail::emulator {
 
 /// What one worker has counted in one launch.
-struct Tally {
+struct WorkerCounts {
   std::map<const char*, CountEvent> macros;    ///< by text
   std::map<const char*, CountEvent> requests;  ///< the same, under AUTOKERNEL_DEEP
-  /// Of the first thread to pass AK_KERNEL; the rest is null and zero if none has.
+  /// These come from the first thread to reach AK_KERNEL. They are null or zero if none has.
   const char* function = nullptr;
   const char* value_names = nullptr;
   unsigned value_count = 0;
@@ -32,23 +32,25 @@ struct Tally {
 };
 
 /// Null outside a kernel, where the macros are plain code.
-AK_DETAIL_PER_WORKER Tally* running_tally = nullptr;
-/// Entries of its `macros`, by `__COUNTER__`.
-AK_DETAIL_PER_WORKER CountEvent* recent_macros[256] = {};
+AK_DETAIL_PER_WORKER WorkerCounts* running_counts = nullptr;
+/// A lookup cache for `running_counts->macros`, indexed by `__COUNTER__`.
+AK_DETAIL_PER_WORKER CountEvent* macro_cache[256] = {};
 
 __attribute__((noinline)) inline CountEvent* look_up(const char* text) {
-  if (running_tally == nullptr) return nullptr;
-  const CountEvent fresh{0, 0, text, {}, UINT64_MAX, 0, 0};
-  return &running_tally->macros.try_emplace(text, fresh).first->second;
+  if (running_counts == nullptr) return nullptr;
+  CountEvent fresh{};
+  fresh.text = text;
+  fresh.min_trips = UINT64_MAX;
+  return &running_counts->macros.try_emplace(text, fresh).first->second;
 }
 
-/// AK_EXIT_IF's other job: its threads may skip later barriers.
-inline bool leaves(bool leaving) {
-  if (running_block != nullptr) running_block->mean_to_leave(leaving);
-  return leaving;
+/// Records that a thread that returns through AK_EXIT_IF may skip later barriers.
+inline bool mark_exit(bool exits) {
+  if (running_block != nullptr) running_block->set_exit_intended(exits);
+  return exits;
 }
 
-/// One macro in the source, about to be passed by one thread.
+/// The temporary through which one thread counts one execution of a macro.
 struct Probe {
   unsigned counter;
   const char* text;
@@ -61,7 +63,7 @@ struct Probe {
       } else {
         ++count->words[1];
       }
-      if (text[0] == 'x') leaves(!on);
+      if (text[0] == 'x') mark_exit(!on);
     }
     return on;
   }
@@ -77,24 +79,24 @@ struct Probe {
   }
 
   [[nodiscard]] __attribute__((always_inline)) CountEvent* counts() const {
-    CountEvent*& recent = recent_macros[counter % 256];
-    if (__builtin_expect(recent == nullptr || recent->text != text, 0)) recent = look_up(text);
-    return recent;
+    CountEvent*& cached = macro_cache[counter % 256];
+    if (__builtin_expect(cached == nullptr || cached->text != text, 0)) cached = look_up(text);
+    return cached;
   }
 };
 
 template <class Values>
 void pass_kernel_macro(const char* function, const Values& given) {
-  Tally* tally = running_tally;
-  if (tally == nullptr) return;
-  if (tally->function == nullptr) {
-    tally->function = function;
-    tally->value_names = given.names;
-    tally->value_count = given.count;
-    std::copy_n(given.values, 3, tally->values);
+  WorkerCounts* counted = running_counts;
+  if (counted == nullptr) return;
+  if (counted->function == nullptr) {
+    counted->function = function;
+    counted->value_names = given.names;
+    counted->value_count = given.count;
+    std::copy_n(given.values, 3, counted->values);
   }
   for (unsigned i = 0; i < given.count; ++i)
-    tally->values_differ |= given.values[i] != tally->values[i];
+    counted->values_differ |= given.values[i] != counted->values[i];
 }
 
 }  // namespace detail::emulator
@@ -110,5 +112,5 @@ AK_DETAIL_NAMESPACE_END
       __PRETTY_FUNCTION__, ::autokernel::detail::KernelValuesOf{names}(__VA_ARGS__))
 #else
 #undef AK_EXIT_IF
-#define AK_EXIT_IF(...) ::autokernel::detail::emulator::leaves(static_cast<bool>(__VA_ARGS__))
+#define AK_EXIT_IF(...) ::autokernel::detail::emulator::mark_exit(static_cast<bool>(__VA_ARGS__))
 #endif

@@ -1,6 +1,6 @@
-// The emulator's macros under AUTOKERNEL_DEEP. They change no thread's turn.
+// The emulator's probes under AUTOKERNEL_DEEP. They do not change the order in which threads run.
 //
-// No name here has another meaning without the switch, so such files link with any others.
+// No name here is defined differently without the switch, so such files link with any others.
 #pragma once
 
 #include <autokernel/detail/device/addresses.hpp>
@@ -18,7 +18,7 @@
 AK_DETAIL_NAMESPACE_BEGIN
 namespace detail::emulator {
 
-/// Lives as long as its worker, and so for one launch.
+/// A worker thread's state for AUTOKERNEL_DEEP. Like the worker, it lives for one launch.
 class DeepWorker {
  public:
   DeepWorker() = default;
@@ -26,24 +26,26 @@ class DeepWorker {
   DeepWorker& operator=(const DeepWorker&) = delete;
 
   ~DeepWorker() {
-    for (WarpLog& log : logs_) log.synchronize();
+    for (WarpLog& log : logs_) log.flush();
   }
 
   CountEvent& counts_of(unsigned counter, const char* text) {
-    CountEvent*& recent = recent_[counter % 256];
-    if (recent != nullptr && recent->text == text) return *recent;
-    const CountEvent fresh{0, request_share, text, {}, 0, 0, 0};
-    const auto [at, is_new] = running_tally->requests.try_emplace(text, fresh);
-    if (is_new) spaces_.look_around();
-    return *(recent = &at->second);
+    CountEvent*& cached = cache_[counter % 256];
+    if (cached != nullptr && cached->text == text) return *cached;
+    CountEvent fresh{};
+    fresh.share = request_share;
+    fresh.text = text;
+    const auto [at, is_new] = running_counts->requests.try_emplace(text, fresh);
+    if (is_new) spaces_.find_shared_memory();
+    return *(cached = &at->second);
   }
 
-  /// The running thread's. That of the warp before is let go of if that has ended.
+  /// The running warp's log. Also flushes the previous warp's log if that warp has exited.
   WarpLog& log() {
     const unsigned warp = running_block->warp_number();
-    if (warp != latest_) logs_[latest_].catch_up(running_block->meetings_of(latest_));
+    if (warp != latest_) logs_[latest_].flush_if_synced(running_block->sync_count_of(latest_));
     latest_ = warp;
-    logs_[warp].catch_up(running_block->meetings_of(warp));
+    logs_[warp].flush_if_synced(running_block->sync_count_of(warp));
     return logs_[warp];
   }
 
@@ -52,12 +54,12 @@ class DeepWorker {
  private:
   WarpLog logs_[32];
   unsigned latest_ = 0;
-  CountEvent* recent_[256] = {};
+  CountEvent* cache_[256] = {};
   Spaces spaces_;
 };
 
-/// Only in a kernel. Each shared object has its own: using it makes the loader hand out the
-/// object's `__shared__` variables too.
+/// Call this only in a kernel. Each shared object has its own copy, because using it makes the
+/// loader allocate the object's other thread-locals too, which include its `__shared__` variables.
 AK_DETAIL_PER_OBJECT inline DeepWorker& deep_worker() {
   static thread_local const auto worker = std::make_unique<DeepWorker>();
   return *worker;
@@ -74,7 +76,7 @@ struct DeepProbe {
   AK_DETAIL_PER_OBJECT __attribute__((noinline)) void request(Access access,
                                                               ElementSize size) const {
     plain.element(access.on != 0, size);
-    if (running_tally == nullptr) return;
+    if (running_counts == nullptr) return;
     DeepWorker& worker = deep_worker();
     CountEvent& counts = worker.counts_of(plain.counter, plain.text);
     worker.log().pass(
@@ -91,17 +93,17 @@ template <>
 class LoopGuard<emulator::DeepProbe> {
  public:
   explicit LoopGuard(const emulator::DeepProbe& probe) : probe_(probe.plain) {
-    if (emulator::running_tally == nullptr) return;
+    if (emulator::running_counts == nullptr) return;
     emulator::DeepWorker& worker = emulator::deep_worker();
     counts_ = &worker.counts_of(probe_.counter, probe_.text);
     log_ = &worker.log();
     lane_ = emulator::running_block->lane();
-    ticket_ = log_->enter(*counts_, lane_);
+    lane_entry_ = log_->enter(*counts_, lane_);
   }
 
   ~LoopGuard() {
     probe_.loop(trips_);
-    if (log_ != nullptr) log_->leave(*counts_, ticket_, lane_, trips_);
+    if (log_ != nullptr) log_->leave(*counts_, lane_entry_, lane_, trips_);
   }
 
   LoopGuard(const LoopGuard&) = delete;
@@ -109,7 +111,7 @@ class LoopGuard<emulator::DeepProbe> {
 
   void trip() {
     ++trips_;
-    if (log_ != nullptr) log_->begin_trip(ticket_, lane_, trips_);
+    if (log_ != nullptr) log_->begin_trip(lane_entry_, lane_, trips_);
   }
 
  private:
@@ -117,7 +119,7 @@ class LoopGuard<emulator::DeepProbe> {
   u64 trips_ = 0;
   CountEvent* counts_ = nullptr;
   emulator::WarpLog* log_ = nullptr;
-  emulator::WarpLog::Ticket ticket_{};
+  emulator::WarpLog::LaneEntry lane_entry_{};
   unsigned lane_ = 0;
 };
 

@@ -1,5 +1,5 @@
-// A stack of its own for a GPU thread that has to wait. A switch takes a few nanoseconds, where
-// swapcontext makes a system call.
+// Fibers: a separate stack for each GPU thread that has to wait. A switch takes a few nanoseconds,
+// whereas swapcontext makes a system call.
 #pragma once
 
 #include <autokernel/detail/base/config.hpp>
@@ -24,7 +24,7 @@
 #include <sanitizer/asan_interface.h>
 #endif
 
-// Else g++ may notice which registers a function leaves alone, and keep values in them.
+// Without noipa, g++ may see which registers a function does not touch, and keep values in them.
 #ifdef __clang__
 #define AK_DETAIL_OPAQUE __attribute__((noinline))
 #else
@@ -76,7 +76,7 @@ class Stacks {
   static constexpr std::size_t bytes = std::size_t{768} << 10U;
 
   /// Null if there is no memory.
-  static void* take() {
+  static void* acquire() {
     Stacks& all = shared();
     const std::lock_guard<std::mutex> lock(all.mutex_);
     if (!all.free_.empty()) {
@@ -87,12 +87,12 @@ class Stacks {
     void* stack = mmap(nullptr, bytes, PROT_READ | PROT_WRITE,
                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
     if (stack == MAP_FAILED) return nullptr;
-    // Each guard is a mapping of its own, and Linux allows a process 65,530.
-    if (++all.made_ <= 16'384) mprotect(stack, std::size_t{64} << 10U, PROT_NONE);
+    // Each guard region is a separate mapping, and Linux allows a process 65,530.
+    if (++all.created_ <= 16'384) mprotect(stack, std::size_t{64} << 10U, PROT_NONE);
     return stack;
   }
 
-  static void give_back(void* stack) {
+  static void release(void* stack) {
     const std::lock_guard<std::mutex> lock(shared().mutex_);
     shared().free_.push_back(stack);
   }
@@ -105,13 +105,13 @@ class Stacks {
 
   std::mutex mutex_;
   std::vector<void*> free_;
-  std::size_t made_ = 0;
+  std::size_t created_ = 0;
 };
 
-/// Stays on the thread that made it. Whatever is on its stack at its end is dropped, not unwound.
+/// Must stay on the thread that created it. Its stack is discarded without unwinding.
 class Fiber {
  public:
-  /// Stands for the calling thread's own stack.
+  /// Represents the calling thread's own stack.
   Fiber() {
 #ifdef AK_DETAIL_ASAN
     pthread_attr_t attributes;
@@ -121,14 +121,14 @@ class Fiber {
 #endif
   }
 
-  /// `entry` must call `arrive()` first, and never return. `number` staggers the stacks, whose tops
-  /// would otherwise share a few cache sets.
+  /// `entry` must call finish_switch() first, and never return. `number` staggers the stacks, whose
+  /// tops would otherwise share a few cache sets.
   Fiber(void (*entry)(), std::size_t number)
-      : bottom_(Stacks::take()), size_(Stacks::bytes), owns_stack_(bottom_ != nullptr) {
+      : bottom_(Stacks::acquire()), size_(Stacks::bytes), owns_stack_(bottom_ != nullptr) {
     if (!owns_stack_) return;
     char* top = static_cast<char*>(bottom_) + size_ - 64 - number % 16 * 192;
 #ifdef __x86_64__
-    top -= sizeof(void*);  // a return address, and a null one, where a backtrace ends
+    top -= sizeof(void*);  // a null return address, where a backtrace ends
     __builtin_memset(top, 0, sizeof(void*));
 #endif
     registers_ = {top, reinterpret_cast<void*>(entry), nullptr};
@@ -137,7 +137,7 @@ class Fiber {
   ~Fiber() {
     if (!owns_stack_) return;
 #ifdef AK_DETAIL_ASAN
-    // ASan frees a fiber's records only as it is left for good, so this pretends to visit it.
+    // ASan frees a fiber's records only at its final switch, so simulate a switch there and back.
     void* ours = nullptr;
     const void* our_bottom = nullptr;
     std::size_t our_size = 0;
@@ -149,7 +149,7 @@ class Fiber {
     __asan_unpoison_memory_region(
         used, static_cast<std::size_t>(static_cast<char*>(bottom_) + size_ - used));
 #endif
-    Stacks::give_back(bottom_);
+    Stacks::release(bottom_);
   }
 
   Fiber(const Fiber&) = delete;
@@ -157,8 +157,8 @@ class Fiber {
 
   [[nodiscard]] bool has_stack() const { return owns_stack_; }
 
-  /// For the running fiber: whether it is one of its variables.
-  [[nodiscard]] bool holds(const void* address) const {
+  /// Whether `address` is a local variable of this fiber, which must be running.
+  [[nodiscard]] bool contains(const void* address) const {
 #ifdef AK_DETAIL_ASAN
     if (__asan_addr_is_in_fake_stack(__asan_get_current_fake_stack(), const_cast<void*>(address),
                                      nullptr, nullptr) != nullptr)
@@ -174,10 +174,10 @@ class Fiber {
     __sanitizer_start_switch_fiber(&asan_frames_, next.bottom_, next.size_);
 #endif
     swap_registers(&registers_, &next.registers_);
-    arrive();
+    finish_switch();
   }
 
-  void arrive() const {
+  void finish_switch() const {
 #ifdef AK_DETAIL_ASAN
     __sanitizer_finish_switch_fiber(asan_frames_, nullptr, nullptr);
 #endif

@@ -1,4 +1,5 @@
-// What one request touches, as device/footprint.hpp works it out on a GPU.
+// Computes a request's global memory sectors and shared memory bank conflicts serially.
+// device/footprint.hpp computes the same with warp collectives.
 #pragma once
 
 #include <autokernel/detail/device/request_row.hpp>
@@ -14,7 +15,7 @@ namespace detail::emulator {
 
 /// One warp at one macro.
 struct Request {
-  // Sets of lanes, each within the one before; but no lane is in both of the last two.
+  // Lane masks. `live` is a subset of `lanes`; `global` and `shared` are disjoint parts of `live`.
   unsigned lanes = 0;
   unsigned live = 0;
   unsigned global = 0;
@@ -26,23 +27,20 @@ struct Request {
 inline bool has_lane(unsigned lanes, unsigned lane) { return (lanes >> lane & 1U) != 0; }
 
 inline void add_sectors(const Request& request, std::uint64_t* words) {
-  std::pair<u64, u64> spans[32];
-  std::pair<u64, u64>* end = spans;
-  for_each_lane(request.global, [&](unsigned lane) {
-    *end++ = {request.addresses[lane], request.addresses[lane] + request.bytes[lane]};
-  });
+  std::pair<u64, unsigned> spans[32];  // address and size
+  auto* end = spans;
+  for_each_lane(request.global,
+                [&](unsigned lane) { *end++ = {request.addresses[lane], request.bytes[lane]}; });
   if (!std::is_sorted(spans, end)) std::sort(spans, end);
-  const auto sectors_in = [](u64 bytes) { return (bytes + sector_bytes - 1) / sector_bytes; };
   u64 reached = 0;
   u64 bytes = 0;
   for (const auto* span = spans; span != end; ++span) {
-    if (span->second <= reached) continue;
-    words[sectors_word] +=
-        sectors_in(span->second) - std::max(span->first / sector_bytes, sectors_in(reached));
-    bytes += span->second - std::max(span->first, reached);
-    reached = span->second;
+    const Footprint added = footprint_beyond(reached, span->first, span->second);
+    words[sectors_word] += added.sectors;
+    bytes += added.bytes;
+    reached = std::max(reached, span->first + span->second);
   }
-  words[ideal_sectors_word] += sectors_in(bytes);
+  words[ideal_sectors_word] += (bytes + sector_bytes - 1) / sector_bytes;
 }
 
 inline bool lanes_pair_up(const Request& request, unsigned live, unsigned distance) {
@@ -54,14 +52,14 @@ inline bool lanes_pair_up(const Request& request, unsigned live, unsigned distan
   return all;
 }
 
-/// The passes beyond the first that `lanes` need together, at `offset` into their elements.
+/// The extra passes that the banks need to serve `lanes`, at `offset` into their elements.
 inline unsigned extra_passes(const Request& request, unsigned lanes, unsigned offset) {
-  u64 asked[bank_count][32];
+  u64 distinct_words[bank_count][32];
   unsigned counts[bank_count] = {};
   unsigned passes = 1;
   for_each_lane(lanes, [&](unsigned lane) {
     const u64 word = (request.addresses[lane] + offset) / bank_bytes;
-    u64* words = asked[word % bank_count];
+    u64* words = distinct_words[word % bank_count];
     unsigned& count = counts[word % bank_count];
     if (std::find(words, words + count, word) == words + count) words[count++] = word;
     passes = std::max(passes, count);

@@ -1,4 +1,4 @@
-// Shares out a grid's blocks among the cores, and waits for them.
+// Distributes a grid's blocks over the CPU cores, and waits for them.
 #pragma once
 
 #include <autokernel/detail/emulator/block.hpp>
@@ -27,14 +27,14 @@ namespace detail::emulator {
 AK_DETAIL_PER_WORKER void* dynamic_shared = nullptr;
 AK_DETAIL_PER_WORKER std::size_t dynamic_shared_bytes = 0;
 
-/// Each launch has new threads for workers, and so new `__shared__` variables.
+/// Each launch starts new worker threads, and so has new `__shared__` variables.
 class Grid {
  public:
   struct Worker {
-    Pulse pulse;
+    Progress progress;
     Grid* grid = nullptr;
     pthread_t thread{};
-    Tally tally;
+    WorkerCounts counted;
     Problem problem;  ///< its first, unless a later one is fatal
     std::uint64_t problem_block = 0;
   };
@@ -48,20 +48,20 @@ class Grid {
         context_(context),
         blocks_(std::uint64_t{grid.x} * grid.y * grid.z) {}
 
-  /// Calls `on_stall(text)`, once, if no thread gets anywhere for a long time.
+  /// Calls `on_stall(text)`, once, if no thread makes progress for longer than the timeout.
   template <class OnStall>
   Problem run(const OnStall& on_stall) {
     std::unique_lock<std::mutex> lock(mutex_);
     start_workers();
     if (working_ == 0) return {"the emulator could not start a thread. Raise `ulimit -u`", true};
-    std::uint64_t beats = 0;
-    for (unsigned quiet_seconds = 0, told = 0;
+    std::uint64_t events = 0;
+    for (unsigned quiet_seconds = 0, warnings = 0;
          !ended_.wait_for(lock, std::chrono::seconds(1), [&] { return working_ == 0; });) {
-      const std::uint64_t before = std::exchange(beats, 0);
-      for (const Worker& worker : workers_) beats += worker.pulse.beats;
-      quiet_seconds = beats == before ? quiet_seconds + 1 : 0;
-      for (Worker& worker : workers_) worker.pulse.stalled = quiet_seconds >= timeout_seconds;
-      if (quiet_seconds == timeout_seconds + 1 && told++ == 0) on_stall(stall_text());
+      const std::uint64_t before = std::exchange(events, 0);
+      for (const Worker& worker : workers_) events += worker.progress.events;
+      quiet_seconds = events == before ? quiet_seconds + 1 : 0;
+      for (Worker& worker : workers_) worker.progress.stalled = quiet_seconds >= timeout_seconds;
+      if (quiet_seconds == timeout_seconds + 1 && warnings++ == 0) on_stall(stall_text());
     }
     lock.unlock();
     for (const Worker& worker : workers_) pthread_join(worker.thread, nullptr);
@@ -85,7 +85,7 @@ class Grid {
     while (working_ < wanted) {
       Worker& worker = workers_.emplace_back();
       worker.grid = this;
-      worker.pulse.block = no_block;
+      worker.progress.block = no_block;
       const auto entry = [](void* self) -> void* {
         static_cast<Worker*>(self)->grid->work(*static_cast<Worker*>(self));
         return nullptr;
@@ -100,27 +100,27 @@ class Grid {
     blockDim = block_;
     dynamic_shared_bytes = shared_bytes_;
     if (posix_memalign(&dynamic_shared, 1024, shared_bytes_) == 0) {
-      Block block(body_, context_, worker.pulse);
+      Block block(body_, context_, worker.progress);
       running_block = &block;
-      running_tally = &worker.tally;
+      running_counts = &worker.counted;
       run_blocks(worker, block);
-      running_tally = nullptr;
+      running_counts = nullptr;
       running_block = nullptr;
       std::free(dynamic_shared);
     } else {
-      worker.problem = {"the emulator got no memory for dynamic shared memory", true};
+      worker.problem = {"the emulator could not allocate its dynamic shared memory", true};
     }
-    worker.pulse.block = no_block;
+    worker.progress.block = no_block;
     const std::lock_guard<std::mutex> lock(mutex_);
     if (--working_ == 0) ended_.notify_one();
   }
 
-  /// In order, as a GPU does: a block may wait for an earlier one.
+  /// Starts blocks in order, as a GPU does: a block may wait for an earlier one.
   void run_blocks(Worker& worker, Block& block) {
     for (std::uint64_t number = 0; !failed_ && (number = next_block_++) < blocks_;) {
       blockIdx = index_in(grid_, number);
-      worker.pulse.block.store(number, std::memory_order_relaxed);
-      // NaNs, so that a read before any write shows, and does not depend on the block before.
+      worker.progress.block.store(number, std::memory_order_relaxed);
+      // Fill with NaNs, so that uninitialised reads show and do not depend on the previous block.
       if (shared_bytes_ != 0) std::memset(dynamic_shared, 0xff, shared_bytes_);
       const Problem problem = block.run();
       if (problem.is_fatal) failed_ = true;
@@ -131,7 +131,7 @@ class Grid {
     }
   }
 
-  /// The same whichever worker had which block.
+  /// The result does not depend on which worker ran which block.
   [[nodiscard]] Problem first_problem() const {
     const auto rank = [](const Worker& worker) {
       return std::pair(worker.problem.is_fatal ? 0 : 1,
@@ -142,12 +142,12 @@ class Grid {
   }
 
   [[nodiscard]] std::string stall_text() const {
-    const Pulse& pulse =
+    const Progress& progress =
         std::min_element(workers_.begin(), workers_.end(), [](const Worker& a, const Worker& b) {
-          return a.pulse.block < b.pulse.block;
-        })->pulse;
-    return "in block " + text_of(index_in(grid_, pulse.block)) + ", thread " +
-           text_of(index_in(block_, pulse.thread)) + " has run for over " +
+          return a.progress.block < b.progress.block;
+        })->progress;
+    return "in block " + text_of(index_in(grid_, progress.block)) + ", thread " +
+           text_of(index_in(block_, progress.thread)) + " has run for over " +
            std::to_string(timeout_seconds) +
            " s. If it spins until another thread writes, call __nanosleep in that loop, or no "
            "other thread of its block can run. There is no grid-wide sync";

@@ -75,7 +75,7 @@ AK_DETAIL_NAMESPACE_END
 #define AK_DETAIL_HALF_BINARY(T2, one, two) \
   inline T2 two(T2 a, T2 b) { return {one(a.x, b.x), one(a.y, b.y)}; }
 
-/// `name` is as in `__float2half`.
+/// `name` is the type's name in conversion functions, such as the `half` in `__float2half`.
 #define AK_DETAIL_HALF(T, T2, name, fraction)                                                     \
   struct __attribute__((may_alias)) T {                                                           \
     T() = default;                                                                                \

@@ -1,4 +1,4 @@
-// CUDA C++ for a host compiler: its keywords, and with them all the rest of the emulator.
+// Defines CUDA C++'s keywords for a host compiler, and includes the rest of the emulator.
 #pragma once
 
 // First, so that its message comes before the errors that it explains.
@@ -18,7 +18,7 @@
 #include <autokernel/detail/emulator/deep.hpp>
 #endif
 
-// What nvcc gives every source.
+// nvcc includes these implicitly.
 #include <assert.h>
 #include <limits.h>
 #include <stdio.h>
@@ -39,7 +39,7 @@
 #define __align__(bytes) __attribute__((aligned(bytes)))
 /// A worker runs one block at a time.
 #define __shared__ thread_local
-/// Else clang takes it that no other thread writes through such a pointer during a barrier.
+/// Otherwise clang assumes that no other thread writes through such a pointer during a barrier.
 #define __restrict__
 #define __restrict
 
@@ -48,4 +48,4 @@
   [[maybe_unused]] static thread_local T* const name = \
       static_cast<T*>(::autokernel::detail::emulator::dynamic_shared)
 
-#pragma GCC diagnostic ignored "-Wunknown-pragmas"  // `unroll`; g++ heeds this from version 13
+#pragma GCC diagnostic ignored "-Wunknown-pragmas"  // `unroll`; g++ honours this from version 13

@@ -1,4 +1,4 @@
-// autokernel::launch under a host compiler: runs the kernel, and tells the open sessions.
+// autokernel::launch under a host compiler: runs the kernel, and sends its counts to open sessions.
 #pragma once
 
 #include <autokernel/detail/base/library.hpp>
@@ -41,8 +41,8 @@ struct LaunchConfig {
 
 namespace detail::emulator {
 
-/// Under `autokernel run`, starts its library as CUDA would, once in each process. In a forked
-/// child, the library reports that it cannot record. False outside `autokernel run`.
+/// Under `autokernel run`, initialises the injected library as CUDA would, once per process. In a
+/// forked child, the library reports that it cannot record. Returns false outside `autokernel run`.
 AK_DETAIL_PER_OBJECT inline bool start_injection() {
   static const auto initialize = [] {
     const char* library = secure_getenv("AUTOKERNEL_LIBRARY");
@@ -56,15 +56,15 @@ AK_DETAIL_PER_OBJECT inline bool start_injection() {
   return true;
 }
 
-/// Before any static initialiser, such as the one for AUTOKERNEL_PROFILE, can open a session.
-__attribute__((constructor(101))) static void announce_emulator() {
+/// Runs before any static initialiser, such as AUTOKERNEL_PROFILE's, can open a session.
+__attribute__((constructor(101))) static void register_emulator() {
   store_shared(process_state().emulator, 1);
   ForkedLaunches::watch();
   start_injection();
 }
 
-/// Why no GPU would take the launch; empty if one would.
-inline std::string refusal_of(const LaunchConfig& config) {
+/// Why every GPU would reject the launch; empty if it is valid.
+inline std::string config_error(const LaunchConfig& config) {
   const dim3 grid = config.grid;
   const dim3 block = config.block;
   if (std::min({block.x, block.y, block.z}) == 0 || std::max(block.x, block.y) > 1024 ||
@@ -77,18 +77,18 @@ inline std::string refusal_of(const LaunchConfig& config) {
            ", and must be from (1,1,1) to (2147483647,65535,65535)";
   }
   if (config.shared_bytes > std::size_t{227} * 1024) {
-    return "it asks for " + std::to_string(config.shared_bytes) +
+    return "it requests " + std::to_string(config.shared_bytes) +
            " bytes of shared memory, and a block has at most 227 KiB";
   }
   return "";
 }
 
-/// For what does not stop a kernel, which may be launched thousands of times.
+/// For non-fatal problems, since the kernel may be launched thousands of times.
 inline void warn_once(const std::string& message) {
   static std::mutex mutex;
-  static auto& said = *new std::set<std::string>;  // launches may follow exit()
+  static auto& printed = *new std::set<std::string>;  // launches may follow exit()
   const std::lock_guard<std::mutex> lock(mutex);
-  if (said.size() < 100 && said.insert(message).second) warn(message);
+  if (printed.size() < 100 && printed.insert(message).second) warn(message);
 }
 
 class Launch {
@@ -98,24 +98,24 @@ class Launch {
   void run(const LaunchConfig& config, void (*body)(const void*), const void* context) {
     if (running_block != nullptr)
       return running_block->fail("launched a kernel. The emulator has no dynamic parallelism");
-    if (const std::string refusal = refusal_of(config); !refusal.empty()) {
+    if (const std::string error = config_error(config); !error.empty()) {
       last_error = cudaErrorInvalidConfiguration;
-      return warn(sentence("was not launched: " + refusal));
+      return warn(sentence("was not launched: " + error));
     }
     Grid grid(config.grid, config.block, config.shared_bytes, body, context);
     Problem problem =
         grid.run([&](const std::string& text) { warn(sentence("may be stuck: " + text)); });
-    for (const Grid::Worker& worker : grid.workers()) gather(worker.tally);
+    for (const Grid::Worker& worker : grid.workers()) merge(worker.counted);
 
     if (problem.is_fatal) {
       last_error = cudaErrorLaunchFailure;
       warn(problem.text = sentence("was stopped: " + problem.text));
     } else if (!problem.text.empty()) {
       warn_once(problem.text = sentence("ran, but " + problem.text));
-    } else if (tally_.values_differ) {
+    } else if (merged_.values_differ) {
       warn_once(problem.text =
                     sentence("gives AK_KERNEL values that differ across the grid, so they cannot "
-                             "tell its launches apart. Give it only values such as sizes"));
+                             "identify its launches. Give it only values such as sizes"));
     }
     notify_sessions(config, problem);
   }
@@ -124,20 +124,20 @@ class Launch {
   [[nodiscard]] std::string name() const {
     std::string symbol = symbol_at(kernel_);
     if (!symbol.empty()) return symbol;
-    return tally_.function != nullptr ? tally_.function : "unnamed_kernel";
+    return merged_.function != nullptr ? merged_.function : "unnamed_kernel";
   }
 
   [[nodiscard]] std::string sentence(const std::string& predicate) const {
     return "The emulated kernel " + demangle(name()) + ' ' + predicate + '.';
   }
 
-  void gather(const Tally& more) {
+  void merge(const WorkerCounts& more) {
     for (const auto& entry : more.macros) counts_.push_back(entry.second);
     for (const auto& entry : more.requests) counts_.push_back(entry.second);
     if (more.function == nullptr) return;
-    if (tally_.function == nullptr) tally_ = more;
-    tally_.values_differ |=
-        more.values_differ || !std::equal(more.values, more.values + 3, tally_.values);
+    if (merged_.function == nullptr) merged_ = more;
+    merged_.values_differ |=
+        more.values_differ || !std::equal(more.values, more.values + 3, merged_.values);
   }
 
   void notify_sessions(const LaunchConfig& config, const Problem& problem) const {
@@ -148,9 +148,9 @@ class Launch {
     const std::string kernel = name();
     EmulatedLaunch launch{};
     launch.name = kernel.c_str();
-    launch.value_names = tally_.value_names;
-    launch.value_count = tally_.values_differ ? 0 : tally_.value_count;
-    std::copy_n(tally_.values, 3, launch.values);
+    launch.value_names = merged_.value_names;
+    launch.value_count = merged_.values_differ ? 0 : merged_.value_count;
+    std::copy_n(merged_.values, 3, launch.values);
     launch.counts = counts_.data();
     launch.count_size = counts_.size();
     launch.problem = problem.text.empty() ? nullptr : problem.text.c_str();
@@ -161,7 +161,7 @@ class Launch {
   }
 
   const void* kernel_;
-  Tally tally_;  ///< for what AK_KERNEL said
+  WorkerCounts merged_;  ///< only AK_KERNEL's fields are used
   std::vector<CountEvent> counts_;
 };
 
@@ -169,8 +169,8 @@ class Launch {
 
 inline namespace emulated {
 
-/// Runs the kernel on all cores, and returns when it has ended. If it cannot, one message says why,
-/// and cudaGetLastError() tells.
+/// Runs the kernel on all cores, and returns when it has finished. On failure it prints one
+/// message, and cudaGetLastError() returns the error.
 template <class... Parameters, class... Args>
 void launch(void (*kernel)(Parameters...), const LaunchConfig& config, Args&&... args) {
   static_assert(sizeof...(Parameters) == sizeof...(Args),

@@ -22,7 +22,7 @@
 #define __sincosf sincosf
 #define __powf powf
 
-/// A template, and so second to a function of that name in a newer libm or in the user's code.
+/// Defines a template, so that a function of the same name in a newer libm or in user code wins.
 #define AK_DETAIL_MATH(Result, name, parameters, ...) \
   template <class = void>                             \
   Result name parameters {                            \
@@ -32,7 +32,7 @@
 AK_DETAIL_NAMESPACE_BEGIN
 namespace detail::emulator {
 
-/// As a GPU converts: out of range goes to the nearest end, and NaN to zero.
+/// Converts as a GPU does: out-of-range values saturate, and NaN becomes zero.
 template <class Integer>
 Integer saturated(double whole) {
   using Limits = std::numeric_limits<Integer>;
@@ -99,7 +99,7 @@ T max(A a, B b) {
     return static_cast<T>(b) > static_cast<T>(a) ? static_cast<T>(b) : static_cast<T>(a);
 }
 
-// No templates, so that these beat std::min and std::max, which differ on NaN.
+// Not templates, so that these are preferred to std::min and std::max, which differ on NaN.
 inline float min(float a, float b) { return fminf(a, b); }
 inline float max(float a, float b) { return fmaxf(a, b); }
 inline double min(double a, double b) { return fmin(a, b); }

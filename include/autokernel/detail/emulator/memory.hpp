@@ -1,4 +1,4 @@
-// Atomics, and the loads and stores with a cache hint.
+// The emulator's atomics, and its loads and stores with cache hints.
 #pragma once
 
 #include <autokernel/detail/emulator/block.hpp>
@@ -9,12 +9,12 @@
 AK_DETAIL_NAMESPACE_BEGIN
 namespace detail::emulator {
 
-/// `T`, where an argument must convert to it and not deduce it.
+/// `T` in a non-deduced context, so that the argument converts to it.
 template <class T>
-using Same = std::enable_if_t<true, T>;
+using NonDeduced = std::enable_if_t<true, T>;
 
-/// Replaces `*address` with `change(*address)` in one step, and returns what it held.
-/// `may_wait` if spin loops are written with this call.
+/// Atomically replaces `*address` with `change(*address)`, and returns the old value. `may_wait`
+/// means that this operation is commonly used in spin loops.
 template <class T, class Change>
 T update(T* address, bool may_wait, const Change& change) {
   T before;
@@ -29,7 +29,7 @@ T update(T* address, bool may_wait, const Change& change) {
                                   __ATOMIC_SEQ_CST))
       break;
   }
-  if (running_block != nullptr) running_block->beat();
+  if (running_block != nullptr) running_block->report_progress();
   return before;
 }
 
@@ -57,7 +57,7 @@ AK_DETAIL_NAMESPACE_END
   AK_DETAIL_ATOMIC_AS(name##_block, __VA_ARGS__) \
   AK_DETAIL_ATOMIC_AS(name##_system, __VA_ARGS__)
 #define AK_DETAIL_ATOMIC(name, ...) \
-  AK_DETAIL_ATOMIC_SCOPES(name, (T * address, AK_DETAIL_EMULATOR::Same<T> value), __VA_ARGS__)
+  AK_DETAIL_ATOMIC_SCOPES(name, (T * address, AK_DETAIL_EMULATOR::NonDeduced<T> value), __VA_ARGS__)
 
 AK_DETAIL_ATOMIC(atomicAdd, AK_DETAIL_EMULATOR::to_word(value) == 0,
                  AK_DETAIL_EMULATOR::wrapping_sum(old, value))
@@ -73,8 +73,8 @@ AK_DETAIL_ATOMIC(atomicAnd, false, old& value)
 AK_DETAIL_ATOMIC(atomicOr, value == 0, old | value)
 AK_DETAIL_ATOMIC(atomicXor, false, old ^ value)
 AK_DETAIL_ATOMIC_SCOPES(atomicCAS,
-                        (T * address, AK_DETAIL_EMULATOR::Same<T> expected,
-                         AK_DETAIL_EMULATOR::Same<T> value),
+                        (T * address, AK_DETAIL_EMULATOR::NonDeduced<T> expected,
+                         AK_DETAIL_EMULATOR::NonDeduced<T> value),
                         true, old == expected ? value : old)
 
 inline float2 atomicAdd(float2* address, float2 value) {
@@ -98,10 +98,10 @@ T __ldcv(const T* address) {
   return *address;
 }
 
-#define AK_DETAIL_HINTED_STORE(name)                         \
-  template <class T>                                         \
-  void name(T* address, AK_DETAIL_EMULATOR::Same<T> value) { \
-    *address = value;                                        \
+#define AK_DETAIL_HINTED_STORE(name)                               \
+  template <class T>                                               \
+  void name(T* address, AK_DETAIL_EMULATOR::NonDeduced<T> value) { \
+    *address = value;                                              \
   }
 AK_DETAIL_HINTED_STORE(__stwb)
 AK_DETAIL_HINTED_STORE(__stcg)

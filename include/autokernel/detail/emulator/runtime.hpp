@@ -1,5 +1,5 @@
-// The CUDA runtime calls that stand around a launch. All memory is the host's, and all work is done
-// by the time a call returns. There are no events, which would pass off CPU time as GPU time.
+// The CUDA runtime calls that commonly surround a launch. All memory is host memory, and every call
+// is synchronous. There are no events, since they would report CPU time as GPU time.
 #pragma once
 
 #include <autokernel/detail/base/config.hpp>
@@ -11,7 +11,7 @@
 #include <utility>
 
 AK_DETAIL_NAMESPACE_BEGIN
-/// A namespace, so that these link beside the real runtime's.
+/// These are in a namespace so that they can be linked together with the real runtime.
 namespace detail::emulator::runtime {
 
 enum cudaError_t {
@@ -78,7 +78,7 @@ inline cudaError_t cudaStreamCreate(cudaStream_t* stream) {
 }
 inline cudaError_t cudaStreamDestroy(cudaStream_t /*stream*/) { return cudaSuccess; }
 
-/// Aligned as on a GPU, and not a byte longer, so that ASan sees an overrun.
+/// Aligned as on a GPU, with no padding, so that ASan detects an overrun.
 template <class T>
 cudaError_t cudaMalloc(T** pointer, std::size_t bytes) {
   void* memory = nullptr;
@@ -152,7 +152,7 @@ inline cudaError_t cudaMemsetAsync(void* to, int byte, std::size_t bytes,
   return cudaMemset(to, byte, bytes);
 }
 
-/// Any kernel may have all the shared memory there is.
+/// Does nothing: every kernel may use the maximum shared memory.
 template <class Kernel>
 cudaError_t cudaFuncSetAttribute(Kernel* /*kernel*/, cudaFuncAttribute /*attribute*/,
                                  int /*value*/) {

@@ -1,4 +1,4 @@
-// Which of a GPU's memories an address of the emulator stands for.
+// Classifies an emulated kernel's address as global, shared or other memory.
 #pragma once
 
 #include <autokernel/detail/base/elf.hpp>
@@ -16,9 +16,9 @@ namespace detail::emulator {
 /// For one worker.
 class Spaces {
  public:
-  /// Finds the `__shared__` variables, which are thread-local. The loader gives a thread those of a
-  /// shared object only once it has used one.
-  void look_around() {
+  /// Finds the `__shared__` variables, which are thread-local. The loader allocates a shared
+  /// object's thread-locals only when the thread first uses one.
+  void find_shared_memory() {
     shared_ = {{reinterpret_cast<std::uintptr_t>(dynamic_shared), dynamic_shared_bytes}};
     elf::find_object([&](const elf::LoadedObject& object) {
       for (int i = 0; i < object.segment_count; ++i) {

@@ -1,5 +1,5 @@
-// A kernel's mangled name, as a GPU would report it. dladdr knows only exported functions, so this
-// reads the symbol table of the file that the kernel was loaded from.
+// Finds a kernel's mangled name, as a GPU would report it. dladdr finds only exported functions, so
+// this reads the symbol table of the file that the kernel was loaded from.
 #pragma once
 
 #include <autokernel/detail/base/config.hpp>
@@ -19,7 +19,7 @@
 AK_DETAIL_NAMESPACE_BEGIN
 namespace detail::emulator {
 
-/// Empty unless the file has all of them.
+/// Returns nothing unless all `count` items can be read.
 template <class T>
 std::vector<T> read_items(std::FILE* file, std::uint64_t offset, std::uint64_t count) {
   if (std::fseek(file, 0, SEEK_END) != 0) return {};

@@ -13,8 +13,8 @@
 AK_DETAIL_NAMESPACE_BEGIN
 namespace detail::emulator {
 
-/// Outside a kernel, here and below, the caller is a block of one thread.
-inline std::pair<unsigned, unsigned> barrier(bool vote, const Where& where) {
+/// Outside a kernel, this and the functions below treat the caller as a block of one thread.
+inline std::pair<unsigned, unsigned> barrier(bool vote, const CallSite& where) {
   if (running_block != nullptr) return running_block->barrier(vote, where);
   return {vote ? 1 : 0, vote ? 0 : 1};
 }
@@ -37,15 +37,15 @@ T from_word(u64 word) {
   return value;
 }
 
-inline u64 meet(void (*combine)(LaneCall*, unsigned), unsigned mask, u64 value, const Where& where,
-                unsigned source = 0) {
+inline u64 warp_call(void (*combine)(LaneCall*, unsigned), unsigned mask, u64 value,
+                     const CallSite& where, unsigned source = 0) {
   LaneCall call{combine, mask | 1U << own_lane(), source, value, 1};
-  if (running_block != nullptr) return running_block->meet(call, where);
+  if (running_block != nullptr) return running_block->warp_call(call, where);
   if (combine != nullptr) combine(&call, 1);
   return call.result;
 }
 
-/// A lane whose source takes no part keeps its own value; a GPU gives it any.
+/// A lane whose source is inactive keeps its own value. On a GPU the result is undefined.
 inline void combine_shuffle(LaneCall* calls, unsigned lanes) {
   for_each_lane(lanes, [&](unsigned lane) {
     const unsigned source = calls[lane].source;
@@ -55,15 +55,15 @@ inline void combine_shuffle(LaneCall* calls, unsigned lanes) {
 
 /// `pick(lane, first, last)` is the source for a lane in that segment of the warp.
 template <class T, class Pick>
-auto shuffle(unsigned mask, T value, int width, const Where& where, const Pick& pick) {
+auto shuffle(unsigned mask, T value, int width, const CallSite& where, const Pick& pick) {
   using Passed =
       std::conditional_t<std::is_integral_v<T>,
                          std::common_type_t<T, std::conditional_t<std::is_integral_v<T>, int, T>>,
                          T>;
   const unsigned inner = static_cast<unsigned>(width - 1) % 32;
   const unsigned lane = own_lane();
-  return from_word<Passed>(meet(combine_shuffle, mask, to_word<Passed>(value), where,
-                                pick(lane, lane & ~inner, lane | inner)));
+  return from_word<Passed>(warp_call(combine_shuffle, mask, to_word<Passed>(value), where,
+                                     pick(lane, lane & ~inner, lane | inner)));
 }
 
 inline void combine_matches(LaneCall* calls, unsigned lanes) {
@@ -93,15 +93,15 @@ void combine_fold(LaneCall* calls, unsigned lanes) {
 }
 
 template <Fold How, class T>
-T fold(unsigned mask, T value, const Where& where) {
-  return from_word<T>(meet(combine_fold<How, T>, mask, to_word(value), where));
+T fold(unsigned mask, T value, const CallSite& where) {
+  return from_word<T>(warp_call(combine_fold<How, T>, mask, to_word(value), where));
 }
 
 inline void poll(bool only_waits) {
   if (running_block != nullptr) running_block->poll(only_waits);
 }
 
-/// A hash of the return addresses on the stack, which tells apart the callers of a helper.
+/// A hash of the return addresses on the stack, which distinguishes the callers of a helper.
 __attribute__((noinline)) inline u64 call_path() {
   u64 path = 0;
   _Unwind_Backtrace(
@@ -117,7 +117,8 @@ __attribute__((noinline)) inline u64 call_path() {
 AK_DETAIL_NAMESPACE_END
 
 #define AK_DETAIL_EMULATOR ::autokernel::detail::emulator
-#define AK_DETAIL_WHERE const AK_DETAIL_EMULATOR::Where& where = AK_DETAIL_EMULATOR::Where::caller()
+#define AK_DETAIL_WHERE \
+  const AK_DETAIL_EMULATOR::CallSite& where = AK_DETAIL_EMULATOR::CallSite::caller()
 
 inline void __syncthreads(AK_DETAIL_WHERE) { AK_DETAIL_EMULATOR::barrier(true, where); }
 
@@ -133,14 +134,14 @@ inline int __syncthreads_or(int vote, AK_DETAIL_WHERE) {
 }
 
 inline void __syncwarp(unsigned mask = ~0U, AK_DETAIL_WHERE) {
-  AK_DETAIL_EMULATOR::meet([](AK_DETAIL_EMULATOR::LaneCall*, unsigned) {}, mask, 0, where);
+  AK_DETAIL_EMULATOR::warp_call([](AK_DETAIL_EMULATOR::LaneCall*, unsigned) {}, mask, 0, where);
 }
 
-/// The lanes that come here by the same calls before any has to wait: as if warps always
+/// The lanes that arrive here by the same call path without waiting first, as if warps always
 /// reconverged.
 inline unsigned __activemask(AK_DETAIL_WHERE) {
   return static_cast<unsigned>(
-      AK_DETAIL_EMULATOR::meet(nullptr, 0, AK_DETAIL_EMULATOR::call_path(), where));
+      AK_DETAIL_EMULATOR::warp_call(nullptr, 0, AK_DETAIL_EMULATOR::call_path(), where));
 }
 
 #define AK_DETAIL_SHUFFLE(name, Argument, ...)                                            \
@@ -189,7 +190,7 @@ inline int __uni_sync(unsigned mask, int vote, AK_DETAIL_WHERE) {
 template <class T>
 unsigned __match_any_sync(unsigned mask, T value, AK_DETAIL_WHERE) {
   using namespace AK_DETAIL_EMULATOR;
-  return static_cast<unsigned>(meet(combine_matches, mask, to_word(value), where));
+  return static_cast<unsigned>(warp_call(combine_matches, mask, to_word(value), where));
 }
 
 template <class T>
@@ -199,7 +200,7 @@ unsigned __match_all_sync(unsigned mask, T value, int* all_match, AK_DETAIL_WHER
   return *all_match != 0 ? alike : 0;
 }
 
-// Spin loops have one of these in them, or an atomic.
+// A spin loop contains one of these or an atomic, so these let other threads run.
 inline void __threadfence_block() { AK_DETAIL_EMULATOR::poll(false); }
 
 inline void __threadfence() {

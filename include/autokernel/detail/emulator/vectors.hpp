@@ -38,7 +38,7 @@ struct dim3 {
   constexpr operator uint3() const { return {x, y, z}; }
 };
 
-/// One copy to all the objects that are linked together, so that one may launch another's kernels.
+/// Shared by all the objects that are linked together, so that one may launch another's kernels.
 #define AK_DETAIL_PER_WORKER __attribute__((visibility("default"))) inline thread_local
 
 AK_DETAIL_NAMESPACE_BEGIN

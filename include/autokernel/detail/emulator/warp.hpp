@@ -1,4 +1,4 @@
-// The state of one warp's lanes, and when a call that they make together is complete.
+// The scheduling state of one emulated warp, and the completion of its warp-level calls.
 #pragma once
 
 #include <autokernel/detail/device/table.hpp>
@@ -10,15 +10,15 @@
 AK_DETAIL_NAMESPACE_BEGIN
 namespace detail::emulator {
 
-inline constexpr unsigned nobody = ~0U;
+inline constexpr unsigned no_thread = ~0U;
 
-struct Where {
-  /// As a default argument, the place of the call.
-  static Where caller(const char* file = __builtin_FILE(), unsigned line = __builtin_LINE()) {
+struct CallSite {
+  /// As a default argument, this gives the location of the call.
+  static CallSite caller(const char* file = __builtin_FILE(), unsigned line = __builtin_LINE()) {
     return {file, line};
   }
 
-  bool operator==(const Where& other) const {
+  bool operator==(const CallSite& other) const {
     return line == other.line && (file == other.file || std::strcmp(file, other.file) == 0);
   }
   [[nodiscard]] std::string text() const { return file + (':' + std::to_string(line)); }
@@ -36,8 +36,8 @@ void for_each_lane(unsigned lanes, const Visit& visit) {
 
 /// One lane's part in a call that lanes make together.
 struct LaneCall {
-  /// Sets the `result` of each of `lanes`. Null for __activemask, which names no lanes, and whose
-  /// `value` is its call path.
+  /// Sets the `result` of each of `lanes`. Null for __activemask, which takes no mask; its `value`
+  /// is then its call path.
   void (*combine)(LaneCall* calls, unsigned lanes);
   unsigned mask;
   unsigned source;
@@ -46,21 +46,21 @@ struct LaneCall {
 };
 
 struct Warp {
-  // Sets of lanes. One that is alive and not running is in exactly one of the others.
+  // Lane masks. A lane that is alive and not running is in exactly one of the other masks.
   unsigned alive = 0;
   unsigned ready = 0;
   unsigned polling = 0;
-  unsigned calling = 0;
-  unsigned asking = 0;  ///< in __activemask
+  unsigned in_call = 0;
+  unsigned in_activemask = 0;
   unsigned at_barrier = 0;
-  std::uint64_t meetings = 0;  ///< times that all its lanes have met, or ended
+  std::uint64_t sync_count = 0;  ///< how often all its lanes have synchronized or exited
   LaneCall calls[32]{};
-  Where places[32]{};  ///< of the calls in which they wait
+  CallSite call_sites[32]{};  ///< of the calls in which they wait
 
-  /// The first of the lanes that `lane` needs and that is not in the same call; else `nobody`.
-  [[nodiscard]] unsigned absentee(unsigned lane) const {
+  /// The first lane in the mask of `lane`'s call that is not in the same call, or else `no_thread`.
+  [[nodiscard]] unsigned missing_lane(unsigned lane) const {
     const LaneCall& call = calls[lane];
-    unsigned absent = call.mask & alive & ~calling;
+    unsigned absent = call.mask & alive & ~in_call;
     if (absent != 0) return first_lane(absent);
     for_each_lane(call.mask & alive, [&](unsigned other) {
       const LaneCall& theirs = calls[other];
@@ -68,30 +68,30 @@ struct Warp {
         absent |= 1U << other;
       }
     });
-    return absent != 0 ? first_lane(absent) : nobody;
+    return absent != 0 ? first_lane(absent) : no_thread;
   }
 
   void try_to_combine(unsigned lane) {
-    if (((calling >> lane) & 1U) == 0 || absentee(lane) != nobody) return;
+    if (((in_call >> lane) & 1U) == 0 || missing_lane(lane) != no_thread) return;
     const unsigned lanes = calls[lane].mask & alive;
     calls[lane].combine(calls, lanes);
-    if (lanes == alive) ++meetings;
-    calling &= ~lanes;
+    if (lanes == alive) ++sync_count;
+    in_call &= ~lanes;
     ready |= lanes;
   }
 
-  /// Once no lane can run, those at the earliest __activemask are all that will get there.
-  void answer_active_lanes() {
-    unsigned earliest = first_lane(asking);
-    for_each_lane(asking, [&](unsigned lane) {
-      if (places[lane].line < places[earliest].line) earliest = lane;
+  /// Completes the earliest __activemask. Call this once no lane can run, so no more can arrive.
+  void complete_activemask() {
+    unsigned earliest = first_lane(in_activemask);
+    for_each_lane(in_activemask, [&](unsigned lane) {
+      if (call_sites[lane].line < call_sites[earliest].line) earliest = lane;
     });
-    for_each_lane(asking, [&](unsigned lane) {
-      if (places[lane] == places[earliest] && calls[lane].value == calls[earliest].value)
+    for_each_lane(in_activemask, [&](unsigned lane) {
+      if (call_sites[lane] == call_sites[earliest] && calls[lane].value == calls[earliest].value)
         ready |= 1U << lane;
     });
     for_each_lane(ready, [&](unsigned lane) { calls[lane].result = ready; });
-    asking &= ~ready;
+    in_activemask &= ~ready;
   }
 };
 

@@ -1,7 +1,9 @@
-// Finds which passes of a warp's lanes a GPU would make together, although here they take turns.
+// Groups the macro executions of a warp's lanes, which the emulator runs one after another, into
+// the requests that a GPU would make.
 //
-// Two lanes' passes of a macro go together if they are in the same trip of the same entry of a
-// counted loop, and each has passed it equally often in that trip since the whole warp last met.
+// Two lanes' executions of a macro form one request if they are in the same trip of the same entry
+// of a counted loop, and each lane has executed the macro equally often in that trip since the
+// whole warp last synchronized.
 #pragma once
 
 #include <autokernel/detail/device/request_row.hpp>
@@ -18,28 +20,28 @@
 AK_DETAIL_NAMESPACE_BEGIN
 namespace detail::emulator {
 
-/// Each `counts` is a macro's event for request words, and outlives this.
+/// Each `counts` argument is the event for a macro's request words, and must outlive the log.
 class WarpLog {
  public:
   /// One lane's entry of a loop. It owns nothing, since a stopped launch unwinds no stack.
-  struct Ticket {
+  struct LaneEntry {
     u64 entry;
     u64 outer_trip;
   };
 
-  /// `meetings` rises whenever all lanes of the warp meet or have ended.
-  void catch_up(std::uint64_t meetings) {
-    if (meetings != meetings_) synchronize();
-    meetings_ = meetings;
+  /// `sync_count` is that of the Warp.
+  void flush_if_synced(std::uint64_t sync_count) {
+    if (sync_count != sync_count_) flush();
+    sync_count_ = sync_count;
   }
 
   /// Counts all requests so far.
-  void synchronize() {
+  void flush() {
     for (const auto& [key, site] : sites_) {
       for (const Request& request : site.passes)
         add_request(request, site.counts->text[0] == 'l', site.counts->words);
     }
-    // Anew, since `clear` takes as long as the table has ever been.
+    // Assign a new map, since `clear` takes time in proportion to the map's peak size.
     if (!sites_.empty()) sites_ = Passes<Request>();
     if (loops_.empty()) return;
     loops_ = Passes<Arrival>();
@@ -48,7 +50,7 @@ class WarpLog {
   }
 
   void pass(CountEvent& counts, unsigned lane, bool on, Space space, u64 address, unsigned bytes) {
-    Request& request = join(sites_, counts, lane);
+    Request& request = add_lane(sites_, counts, lane);
     if (!on) return;
     request.live |= 1U << lane;
     if (bytes == 0 || space == Space::other) return;
@@ -57,24 +59,24 @@ class WarpLog {
     request.bytes[lane] = bytes;
   }
 
-  Ticket enter(CountEvent& counts, unsigned lane) {
-    Arrival& arrival = join(loops_, counts, lane);
-    if (arrival.entry == 0) arrival.entry = scramble(++entries_made_);
+  LaneEntry enter(CountEvent& counts, unsigned lane) {
+    Arrival& arrival = add_lane(loops_, counts, lane);
+    if (arrival.entry == 0) arrival.entry = scramble(++entry_count_);
     ++entries_[arrival.entry].inside;
-    return {arrival.entry, trips_[lane]};
+    return {arrival.entry, trip_ids_[lane]};
   }
 
-  void begin_trip(const Ticket& ticket, unsigned lane, u64 trip) {
-    trips_[lane] = ticket.entry + trip;
+  void begin_trip(const LaneEntry& lane_entry, unsigned lane, u64 trip) {
+    trip_ids_[lane] = lane_entry.entry + trip;
   }
 
-  void leave(CountEvent& counts, const Ticket& ticket, unsigned lane, u64 trips) {
-    Entry& entry = entries_[ticket.entry];
+  void leave(CountEvent& counts, const LaneEntry& lane_entry, unsigned lane, u64 trips) {
+    Entry& entry = entries_[lane_entry.entry];
     ++counts.words[covered_word];
     counts.words[idle_trips_word] +=
         trips > entry.most ? (trips - entry.most) * entry.left : entry.most - trips;
     entry = {std::max(entry.most, trips), entry.inside - 1, entry.left + 1};
-    trips_[lane] = ticket.outer_trip;
+    trip_ids_[lane] = lane_entry.outer_trip;
   }
 
  private:
@@ -83,7 +85,7 @@ class WarpLog {
     u64 entry = 0;
   };
 
-  /// Of the whole warp. Its lanes may meet at barriers before they have all left.
+  /// The whole warp's entry of a loop. It survives a flush, since a loop may contain barriers.
   struct Entry {
     u64 most = 0;  ///< trips, of the lanes that have left
     unsigned inside = 0;
@@ -101,8 +103,8 @@ class WarpLog {
   using Passes = std::unordered_map<u64, Macro<Pass>>;
 
   template <class Pass>
-  Pass& join(Passes<Pass>& all, CountEvent& counts, unsigned lane) {
-    Macro<Pass>& macro = all[scramble(trips_[lane]) + reinterpret_cast<std::uintptr_t>(&counts)];
+  Pass& add_lane(Passes<Pass>& all, CountEvent& counts, unsigned lane) {
+    Macro<Pass>& macro = all[scramble(trip_ids_[lane]) + reinterpret_cast<std::uintptr_t>(&counts)];
     macro.counts = &counts;
     const auto next =
         std::partition_point(macro.passes.begin(), macro.passes.end(),
@@ -115,9 +117,9 @@ class WarpLog {
   Passes<Request> sites_;
   Passes<Arrival> loops_;
   std::unordered_map<u64, Entry> entries_;
-  u64 entries_made_ = 0;
-  u64 trips_[32] = {};  ///< by lane: which trip of which entry it is in; 0 outside any
-  std::uint64_t meetings_ = 0;
+  u64 entry_count_ = 0;
+  u64 trip_ids_[32] = {};  ///< by lane: which trip of which entry it is in; 0 outside any
+  std::uint64_t sync_count_ = 0;
 };
 
 }  // namespace detail::emulator

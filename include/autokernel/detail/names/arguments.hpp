@@ -1,4 +1,4 @@
-// Flattens template arguments into what tells instantiations apart: types, sizes, flags and names.
+// Flattens template arguments into their leaves: types, sizes, flags and names.
 #pragma once
 
 #include <autokernel/detail/names/parse.hpp>
@@ -37,7 +37,7 @@ struct Leaf {
 };
 
 /// Reads the type that starts with `word`: `unsigned long long`, `complex<float>`, or ATen's
-/// `OpaqueType<4>`, which is only a size. Empty if it is no element type.
+/// `OpaqueType<4>`, which is only a size. Empty if it is not an element type.
 inline std::string take_element_type(std::string_view word, std::string_view& rest) {
   if (word == "complex" && peek(rest, 0) == '<')
     return take_group(rest) == "double" ? "c128" : "c64";
@@ -52,8 +52,8 @@ inline std::string take_element_type(std::string_view word, std::string_view& re
   return type;
 }
 
-/// The first leaves of `arguments`, in order. Namespaces are left out, and so are the parameters of
-/// the functions that lambdas were written in; a lambda's own give its element type.
+/// The leaves of `arguments`, in order, up to a length limit. Namespaces and the parameters of a
+/// lambda's enclosing function are left out. A lambda's own parameters give its element type.
 inline std::vector<Leaf> leaves_of(std::string_view arguments) {
   constexpr std::size_t length_limit = 4096;
   std::string_view rest = arguments.substr(0, length_limit);

@@ -1,5 +1,5 @@
-// Reads the names that spell out a configuration: those of cuBLAS, cuDNN, CUTLASS and NCCL, such as
-// `cutlass_80_tensorop_bf16_s16816gemm_bf16_256x128_64x3_tn_align2`.
+// Parses the kernel names that encode a configuration: those of cuBLAS, cuDNN, CUTLASS and NCCL,
+// such as `cutlass_80_tensorop_bf16_s16816gemm_bf16_256x128_64x3_tn_align2`.
 #pragma once
 
 #include <autokernel/detail/names/pattern.hpp>
@@ -11,12 +11,12 @@
 AK_DETAIL_NAMESPACE_BEGIN
 namespace detail::names {
 
-/// `list` is `meaning=phrases` entries. Gives the meaning of the first whose phrases occur.
+/// `list` has `meaning=phrases` entries. Returns the meaning of the first with a phrase in `words`.
 inline std::string_view first_meaning(std::string_view list, const Words& words) {
   while (!list.empty()) {
     std::string_view entry = take_until(list, ' ');
     const std::string_view meaning = take_until(entry, '=');
-    if (words.holds_any(entry)) return meaning;
+    if (words.contains_any(entry)) return meaning;
   }
   return {};
 }
@@ -71,7 +71,7 @@ inline bool is_boilerplate(std::string_view token) {
                 "generated fort native sdpa flash Cijk UserArgs maxwell pascal volta turing ampere "
                 "hopper blackwell infer train knob tst hsh sss") ||
          is_number(token) ||
-         Words(token).holds_any(
+         Words(token).contains_any(
              "gemm|fprop|dgrad|wgrad|bprop|cudnn|^sm#$|^f#|^bf#|^tf#|^fp#|^e#m#|^warpsize|"
              "^warpgroupsize1x1x1|^tensor#|^1x1x1$");
 }
@@ -82,13 +82,14 @@ inline Configuration configuration_of(std::string_view name) {
   for (name = name.substr(0, 512); !name.empty();) {
     std::string_view token = take_until(name, '_');
     const Words words(token);
-    if (result.tile.empty() && words.holds_any("^#x#$|^#x#x#$|^tilesize#|^tile#x#|^mt#x#")) {
+    if (result.tile.empty() && words.contains_any("^#x#$|^#x#x#$|^tilesize#|^tile#x#|^mt#x#")) {
       result.tile = token.substr(token.find_first_of("0123456789"));
     } else if (listed(token, "nn nt tn tt nnn ntn tnn ttn tnt NNT NTT TNT TTT NNN NTN TNN TTN")) {
       for (const char c : token) result.layout += to_lower(c);
     } else if (starts_with(token, "align")) {
       join(alignment, " ", token);
-    } else if (!is_boilerplate(token) && !words.holds_any("^#x3$|^stage3$")) {  // 3 is the default
+    } else if (!is_boilerplate(token) &&
+               !words.contains_any("^#x3$|^stage3$")) {  // 3 is the default
       join(result.options, " ", token);
     }
   }

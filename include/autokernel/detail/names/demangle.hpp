@@ -1,4 +1,4 @@
-// Turns a mangled symbol into the name a person would write.
+// Demangles C++ symbols, with limits that make it safe for any input.
 #pragma once
 
 #include <autokernel/detail/names/mangled.hpp>

@@ -11,7 +11,7 @@
 AK_DETAIL_NAMESPACE_BEGIN
 namespace detail::names {
 
-/// The ops in a list joined by `_`, which also joins the words of one op.
+/// Splits a list of ops at `_`, and rejoins the words of a multi-word op.
 inline std::vector<std::string> fused_parts(std::string_view list) {
   std::vector<std::string> parts;
   std::string_view previous;
@@ -37,7 +37,7 @@ inline std::vector<std::string> fused_parts(std::string_view list) {
   return parts;
 }
 
-/// Which parts a label gives up first: views, then arithmetic, then the rest.
+/// The lowest weight is dropped from a label first: views, then arithmetic, then the rest.
 inline int part_weight(std::string_view part) {
   if (listed(part,
              "view t to_copy clone expand unsqueeze squeeze slice slice_bwd transpose permute")) {
@@ -47,7 +47,7 @@ inline int part_weight(std::string_view part) {
 }
 
 inline std::string fusion_label(std::string_view function) {
-  // The compiler's serial number tells apart fusions of the same ops, so it always stays.
+  // The compiler's serial number distinguishes fusions of the same ops, so it is always kept.
   std::string serial;
   const std::string_view last = function.substr(function.rfind('_') + 1);
   if (is_number(last) && last.size() < 12) {
@@ -73,9 +73,9 @@ inline std::string fusion_label(std::string_view function) {
     }
     list += more;
     const std::size_t used = label.size() + 1 + serial.size();
-    const std::size_t room = used < label_limit ? label_limit - used : 0;
-    if (list.size() <= room || parts.size() <= 1) {
-      join(label, " ", std::string_view(list).substr(0, room));
+    const std::size_t max_bytes = used < label_limit ? label_limit - used : 0;
+    if (list.size() <= max_bytes || parts.size() <= 1) {
+      join(label, " ", std::string_view(list).substr(0, max_bytes));
       return label + serial;
     }
     parts.erase(parts.begin() + static_cast<std::ptrdiff_t>(lightest));

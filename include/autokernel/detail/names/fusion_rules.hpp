@@ -11,10 +11,10 @@ namespace detail::names {
 /// Inductor, XLA, TVM, nvFuser and TensorRT's Myelin.
 inline bool is_fusion(const NameWords& name) {
   const Words& function = name.function;
-  return function.holds_any(
+  return function.contains_any(
              "^triton_poi_|^triton_red_|^triton_per_|^triton_tem_|^triton_for_|^triton_spl_|"
              "^triton_mix_|^wrapped_|^fusion_|^tvmgen_|^nvfuser_|^myl_") ||
-         (function.holds_any("^loop_|^input_") && function.holds_any("_fusion_"));
+         (function.contains_any("^loop_|^input_") && function.contains_any("_fusion_"));
 }
 
 /// Inductor also lists neighbouring ops that run elsewhere: a pointwise kernel with `bmm` or

@@ -1,4 +1,4 @@
-// A kernel's name, read once into everything that the rules ask about.
+// Parses a kernel's name once into all the parts that rules match against.
 #pragma once
 
 #include <autokernel/detail/names/arguments.hpp>
@@ -22,8 +22,8 @@ inline constexpr const char* launchers =
     "^elementwise_broadcast_kernel|^cuda_parallel_launch|^launch_global$|^k_bin_bcast|"
     "^unary_op_kernel|^transform_kernel$|^for_each_kernel$|^mxnet_generic_kernel";
 
-/// Template arguments that wrap or accompany the operation, but are not it.
-inline constexpr const char* plumbing =
+/// Template arguments that wrap or accompany the operation, and do not name it.
+inline constexpr const char* wrapper_arguments =
     "^gpu_kernel|^gpu_index_kernel|unary_functor$|^binary_functor$|^reduce_op$|^func_wrapper|"
     "tensor_list|^enable_|^array$|^tuple$|offset_calculator|^load_with|^store_with|^policy|"
     "^tensor$|^tensor_evaluator|^tensor_assign_op|^tensor_map$|^tensor_cwise|^make_pointer|"
@@ -39,7 +39,7 @@ struct KernelName {
 };
 
 inline bool is_operation(const Leaf& leaf) {
-  return leaf.kind == Leaf::Kind::name && !Words(leaf.text).holds_any(plumbing);
+  return leaf.kind == Leaf::Kind::name && !Words(leaf.text).contains_any(wrapper_arguments);
 }
 
 inline KernelName read_name(std::string_view text) {
@@ -54,7 +54,7 @@ inline KernelName read_name(std::string_view text) {
   name.words.arguments = Words(parsed.arguments);
   name.words.parameters = Words(parsed.parameters);
   name.operation = parsed.function;
-  if (name.words.function.holds_any(launchers)) {
+  if (name.words.function.contains_any(launchers)) {
     for (const Leaf& leaf : name.leaves) {
       if (!is_operation(leaf)) continue;
       name.operation = leaf.text;

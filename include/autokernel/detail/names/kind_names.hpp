@@ -1,4 +1,4 @@
-// How the report and the file spell the kinds of sites and loops.
+// The names of site kinds and loop kinds in the report and the profile file.
 #pragma once
 
 #include <autokernel/model/profile.hpp>

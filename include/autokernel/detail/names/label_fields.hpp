@@ -16,8 +16,8 @@
 AK_DETAIL_NAMESPACE_BEGIN
 namespace detail::names {
 
-/// An identifier as a person would say it: `GeluBackwardCUDAKernelImpl` is `gelu bwd`.
-inline std::string spoken(std::string_view identifier) {
+/// An identifier as lower-case words without filler: `GeluBackwardCUDAKernelImpl` is `gelu bwd`.
+inline std::string readable_words(std::string_view identifier) {
   identifier = identifier.substr(0, 256);
   std::string spaced;
   for (std::size_t i = 0; i < identifier.size(); ++i) {
@@ -38,11 +38,11 @@ inline std::string spoken(std::string_view identifier) {
   return text.empty() ? std::string(identifier) : text;
 }
 
-/// The first floating type, else the first type of any kind. A functor's own type is not passed
-/// over, unless it is a mask's `bool`: what follows it belongs to the launcher.
+/// The first floating type, or else the first type of any kind. For a functor the search stops at
+/// its first type, unless that is a mask's `bool`, since later types belong to the launcher.
 inline std::string main_type(const KernelName& name) {
-  const bool has_functor =
-      name.words.function.holds_any("elementwise|^reduce_kernel$|^multi_tensor_apply|^eigen_meta");
+  const bool has_functor = name.words.function.contains_any(
+      "elementwise|^reduce_kernel$|^multi_tensor_apply|^eigen_meta");
   std::string_view first;
   for (const Leaf& leaf : name.leaves) {
     const bool is_type = leaf.kind == Leaf::Kind::type;
@@ -76,26 +76,26 @@ inline std::string tile_shape(const KernelName& name) {
 inline std::string functor(const KernelName& name) {
   for (const Leaf& leaf : name.leaves) {
     if (leaf.text == name.operation || !is_operation(leaf)) continue;
-    if (!Words(leaf.text).holds_any("^distribution_|_and_transform|generator")) {
-      return spoken(leaf.text);
+    if (!Words(leaf.text).contains_any("^distribution_|_and_transform|generator")) {
+      return readable_words(leaf.text);
     }
   }
   return {};
 }
 
-/// How ATen ran an elementwise op, where it was not on contiguous tensors, four elements at a time.
+/// How ATen ran an elementwise op. Empty for the usual case: contiguous, four elements at a time.
 inline std::string variant(const KernelName& name) {
   const NameWords& words = name.words;
   std::string text;
-  if (!words.operation.holds_any("scalar")) {
+  if (!words.operation.contains_any("scalar")) {
     text = first_meaning("scalar=_aunary|_bunary|_on_self rscalar=_on_other", words.arguments);
   }
   join(text, " ", first_meaning("strided=^elementwise_kernel$ unrolled=^unrolled", words.function));
   // Only newer versions of ATen reserve `gpu_kernel_impl` for operands that need a cast.
-  if (!words.arguments.holds_any("impl_nocast")) {
+  if (!words.arguments.contains_any("impl_nocast")) {
     join(text, " ", first_meaning("cast=_with_cast generic=gpu_kernel_impl", words.arguments));
   }
-  if (words.function.holds_any("^vectorized")) {
+  if (words.function.contains_any("^vectorized")) {
     join(text, " ", first_meaning("vec2=^2_ vec8=^8_ vec16=^16_", words.arguments));
   }
   return text;
@@ -112,7 +112,7 @@ inline std::string field(std::string_view key, const KernelName& name) {
   if (key == "operation") return name.operation;
   if (key == "signature") return signature_label(name);
   if (key == "fusion") return fusion_label(name.operation);
-  if (key == "words") return spoken(name.operation);
+  if (key == "words") return readable_words(name.operation);
   if (key == "functor") return functor(name);
   if (key == "variant") return variant(name);
   if (key == "reduce_shape") return std::string(reduce_shape(name));
@@ -141,7 +141,7 @@ inline std::string fill(std::string_view format, const KernelName& name) {
   return label;
 }
 
-/// The whole words of `text` that fit a label, unless that would leave less than half of one.
+/// Cuts `text` to a label's length, at a word boundary unless that leaves less than half a label.
 inline std::string fit_words(std::string_view text) {
   const std::size_t gap = text.size() > label_limit ? text.rfind(' ', label_limit) : npos;
   return cut_label(gap >= label_limit / 2 ? text.substr(0, gap) : text);

@@ -11,7 +11,7 @@ struct LabelRow {
   const char* pattern;
 };
 
-/// One label for a whole family.
+/// Legend labels: one for a whole family of kernels.
 inline constexpr LabelRow legend_rules[] = {
     {"torch.compile fused",
      "^triton_poi_fused|^triton_red_fused|^triton_per_fused|^triton_for_fused|^triton_spl_fused"},
@@ -87,14 +87,14 @@ inline constexpr LabelRow legend_rules[] = {
     {"CK {operation}", "ns=^ck_tile"},
 };
 
-/// One label for each member. Words that do not fit are dropped from the end.
+/// Detailed labels: one for each kernel. Words that do not fit are dropped from the end.
 inline constexpr LabelRow detailed_rules[] = {
     {"{fusion}", "^triton_ _fused_"},
     {"{fusion}", "^loop_|^input_ _fusion_"},
     {"{fusion}", "^wrapped_ args=^$ params=^$"},
     {"nccl {collective} {coded_type} {algorithm}", "^nccl"},
 
-    // Names that spell out a configuration.
+    // Names that encode a configuration.
     {"sdpa {direction} {coded_type} {tile} {options}", "^cudnn_generated sdpa"},
     {"conv {direction} {coded_type} {tile} {options}",
      "fprop|dgrad|wgrad|cudnn_ _#x#|tilesize|_tile#x# !_xmma_gemm "

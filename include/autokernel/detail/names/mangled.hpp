@@ -1,6 +1,6 @@
-// Reads a mangled name in one pass, without recursion. The C++ runtime refuses names that are long,
-// cut short or newer than itself, and a short name can keep it busy for hours; this reader serves
-// the first kind and spots the second.
+// Reads a mangled name in one pass, without recursion. __cxa_demangle rejects names that are long,
+// truncated or newer than it is, and some short names take it hours. This reader gives an outline
+// of the former and detects the latter.
 #pragma once
 
 #include <autokernel/detail/names/text.hpp>
@@ -41,7 +41,7 @@ class MangledReader {
   /// `scope::function<arguments>`, with no parameters, and `_` for each back-reference.
   [[nodiscard]] const std::string& outline() const { return outline_; }
 
-  /// A generous estimate of the demangled length. Back-references can make it exponential.
+  /// An overestimate of the demangled length. Back-references can make it exponential.
   [[nodiscard]] double demangled_size() const { return size_ * pack_factor_; }
 
   /// How deeply names and types nest.
@@ -70,7 +70,7 @@ class MangledReader {
     rest_.remove_prefix(1);
     size_ += 8;
     if (code == 'P' || code == 'K' || code == 'R' || code == 'O' || code == 'V') {
-      reach(++qualifiers_);
+      update_depth(++qualifiers_);
     } else if (code == 'E') {
       close();
     } else if (code == 'S' || code == 'T') {
@@ -163,7 +163,7 @@ class MangledReader {
       open('U');
     } else if (code == 'A' || (code == 'U' && consume(rest_, "t"))) {
       skip_number();
-      if (code == 'A') reach(++qualifiers_);
+      if (code == 'A') update_depth(++qualifiers_);
     } else if (code == '_') {  // a discriminator: `_7` or `__12_`
       if (consume(rest_, "_")) {
         skip_number();
@@ -190,7 +190,7 @@ class MangledReader {
     if (is_hidden(kind)) ++hidden_;
     if (kind == 'X') ++expressions_;
     groups_.push_back({kind, start, true});
-    reach(qualifiers_);
+    update_depth(qualifiers_);
   }
 
   void close() {
@@ -209,15 +209,15 @@ class MangledReader {
     if (groups_.size() == 1 && group.kind != 'Z') finished_ = true;
   }
 
-  /// Notes a component that back-references can name. Some go unnoted, so an index may lead to a
-  /// later component than it means; keeping the largest so far makes that an overestimate.
+  /// Records a component that back-references can name. Some are missed, so an index may refer to a
+  /// later component than intended; storing the largest size so far makes that an overestimate.
   void completed(double start) {
     if (size_ - start > largest_so_far_) largest_so_far_ = size_ - start;
     if (expressions_ == 0) largest_.push_back(largest_so_far_);
     skip_enumerator();
   }
 
-  void reach(std::size_t qualifiers) {
+  void update_depth(std::size_t qualifiers) {
     if (groups_.size() + qualifiers > depth_) depth_ = groups_.size() + qualifiers;
   }
 

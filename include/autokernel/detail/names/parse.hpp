@@ -3,7 +3,7 @@
 
 #include <autokernel/detail/names/demangle.hpp>
 #include <autokernel/detail/names/mangled.hpp>
-#include <autokernel/detail/names/spelling.hpp>
+#include <autokernel/detail/names/normalize.hpp>
 #include <autokernel/detail/names/text.hpp>
 
 #include <cstddef>
@@ -13,7 +13,7 @@
 AK_DETAIL_NAMESPACE_BEGIN
 namespace detail::names {
 
-/// `return_type scope::function<arguments>(parameters)`, as `respell` writes them.
+/// `return_type scope::function<arguments>(parameters)`, in normalized form.
 struct ParsedName {
   std::string return_type;
   std::string scope;
@@ -41,7 +41,7 @@ inline std::string_view take_group(std::string_view& text) {
   return inside;
 }
 
-/// Removes the return type. Names from Triton, XLA and the like have none, and may hold spaces.
+/// Removes the return type. Names from Triton, XLA and the like have none, and may contain spaces.
 inline std::string_view take_return_type(std::string_view& text) {
   const std::string_view whole = text;
   if (consume(text, "void ")) return "void";

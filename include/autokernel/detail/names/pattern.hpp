@@ -1,4 +1,4 @@
-// The patterns that rules are written in; docs/names.md describes them.
+// Matches the patterns that label and type rules are written in. docs/names.md has the syntax.
 #pragma once
 
 #include <autokernel/detail/names/text.hpp>
@@ -16,7 +16,7 @@ inline bool starts_camel_word(std::string_view text, std::size_t position) {
   return is_upper(text[position]) && (!is_upper(before) || is_lower(peek(text, position + 1)));
 }
 
-/// Text as patterns see it: `RMSNorm2d` is `_rms_norm_2_d_`.
+/// Text folded for matching: `RMSNorm2d` becomes `_rms_norm_2_d_`.
 class Words {
  public:
   Words() = default;
@@ -33,9 +33,9 @@ class Words {
   }
 
   /// Whether one of the `|`-separated phrases occurs.
-  [[nodiscard]] bool holds_any(std::string_view phrases) const {
+  [[nodiscard]] bool contains_any(std::string_view phrases) const {
     while (!phrases.empty()) {
-      if (holds(take_until(phrases, '|'))) return true;
+      if (contains(take_until(phrases, '|'))) return true;
     }
     return false;
   }
@@ -43,15 +43,15 @@ class Words {
  private:
   static constexpr std::size_t length_limit = 8192;
 
-  [[nodiscard]] bool holds(std::string_view phrase) const {
+  [[nodiscard]] bool contains(std::string_view phrase) const {
     if (phrase.empty()) return false;
-    if (consume(phrase, "^")) return holds_at(phrase, 1);
+    if (consume(phrase, "^")) return matches_at(phrase, 1);
     std::size_t lead = 0;
     while (lead < phrase.size() && !is_alnum(phrase[lead]) && phrase[lead] != '#') ++lead;
     const char first = to_lower(peek(phrase, lead));
     const std::string_view candidates = first == '#' ? "0123456789" : std::string_view(&first, 1);
     for (std::size_t at = next(candidates, 0); at != npos; at = next(candidates, at + 1)) {
-      if (holds_at(phrase, at)) return true;
+      if (matches_at(phrase, at)) return true;
     }
     return false;
   }
@@ -61,7 +61,7 @@ class Words {
                                   : folded_.find_first_of(characters, from);
   }
 
-  [[nodiscard]] bool holds_at(std::string_view phrase, std::size_t at) const {
+  [[nodiscard]] bool matches_at(std::string_view phrase, std::size_t at) const {
     const std::string_view text = folded_;
     // `rmsnorm` finds `rms_norm`, but `sort` must not find `tensor_t`.
     const bool from_word_start = text[at - 1] == '_';
@@ -86,7 +86,7 @@ class Words {
   std::string folded_ = "_";
 };
 
-/// The parts of a name that a pattern can ask about.
+/// The parts of a name that a pattern's terms can select, with the prefix for each.
 struct NameWords {
   Words whole;       // name=
   Words scope;       // ns=
@@ -96,7 +96,7 @@ struct NameWords {
   Words operation;   // op=
 };
 
-/// Whether all the terms of `pattern` hold. Those that name no part are tried on `fallback`.
+/// Whether all the terms of `pattern` match. A term with no prefix is matched against `fallback`.
 inline bool matches(std::string_view pattern, const NameWords& name, const Words& fallback) {
   pattern = trim(pattern);
   if (pattern.empty()) return false;
@@ -111,12 +111,12 @@ inline bool matches(std::string_view pattern, const NameWords& name, const Words
     if (consume(term, "params=")) part = &name.parameters;
     if (consume(term, "op=")) part = &name.operation;
     if (consume(term, "name=")) part = &name.whole;
-    if (part->holds_any(term) == negated) return false;
+    if (part->contains_any(term) == negated) return false;
   }
   return true;
 }
 
-/// The first of our own rules that matches, or null. Their terms default to the operation.
+/// The first built-in rule that matches, or null. Terms with no prefix match the operation.
 template <class Row, std::size_t Count>
 const Row* first_match(const Row (&table)[Count], const NameWords& name) {
   for (const Row& row : table) {

@@ -1,4 +1,4 @@
-// The detailed label of a kernel that no rule knows: `function<arguments>`, shortened in steps.
+// The detailed label of a kernel that no rule matches: `function<arguments>`, shortened in steps.
 #pragma once
 
 #include <autokernel/detail/names/arguments.hpp>
@@ -55,21 +55,22 @@ inline std::string without_namespaces(std::string_view text) {
   return result;
 }
 
-/// `function` within `room` bytes: without words that say nothing, then without its middle.
-inline std::string abbreviate(std::string_view function, std::size_t room) {
+/// Shortens `function` to `max_bytes`: first by dropping or abbreviating common words, then by
+/// cutting out its middle.
+inline std::string abbreviate(std::string_view function, std::size_t max_bytes) {
   std::string text(function);
   std::string_view edits =
       "CUDAKernel= _kernel= Kernel= _cuda= _codegen= vectorized=vec Vectorized=Vec backward=bwd "
       "Backward=Bwd forward=fwd Forward=Fwd attention=attn embedding=emb";
-  while (text.size() > room && !edits.empty()) {
+  while (text.size() > max_bytes && !edits.empty()) {
     std::string_view replacement = take_until(edits, ' ');
     const std::string_view word = take_until(replacement, '=');
     const std::size_t position = text.find(word);
     if (position != npos) text.replace(position, word.size(), replacement);
   }
-  if (text.size() <= room) return text;
-  std::size_t head = (room - 2) / 2;
-  std::size_t tail = text.size() - (room - 2 - head);
+  if (text.size() <= max_bytes) return text;
+  std::size_t head = (max_bytes - 2) / 2;
+  std::size_t tail = text.size() - (max_bytes - 2 - head);
   while (head > 0 && is_continuation(text[head])) --head;
   while (tail < text.size() && is_continuation(text[tail])) ++tail;
   return text.substr(0, head) + ".." + text.substr(tail);
@@ -90,16 +91,17 @@ inline std::string signature_label(const KernelName& name) {
   if (flags_first) join(items, " ", flags);
   join(items, " ", values);
   if (!flags_first) join(items, " ", flags);
-  constexpr std::size_t least_room = 24;
+  constexpr std::size_t min_function_bytes = 24;
   const std::size_t wanted = items.size() + 2;
-  const std::size_t room = wanted < label_limit - least_room ? label_limit - wanted : least_room;
+  const std::size_t max_bytes =
+      wanted < label_limit - min_function_bytes ? label_limit - wanted : min_function_bytes;
   for (const Leaf& leaf : name.leaves) {
     if (items.size() > label_limit) break;
     if (leaf.text == name.operation || listed(leaf.text, items)) continue;
     if (is_operation(leaf)) join(items, " ", leaf.text);
   }
 
-  const std::string label = abbreviate(name.operation, room);
+  const std::string label = abbreviate(name.operation, max_bytes);
   std::string kept;
   for (std::string_view rest = items; !rest.empty();) {
     const std::string_view item = take_until(rest, ' ');

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <autokernel/detail/base/config.hpp>
+#include <autokernel/detail/base/utf8.hpp>
 
 #include <cstddef>
 #include <string>
@@ -88,30 +89,14 @@ inline void join(std::string& list, std::string_view separator, std::string_view
   list += item;
 }
 
-/// The length of the printable, well-formed UTF-8 character that `text` starts with, or zero.
-inline std::size_t character_length(std::string_view text) {
-  const auto lead = static_cast<unsigned char>(peek(text, 0));
-  const auto next = static_cast<unsigned char>(peek(text, 1));
-  if (lead >= 0x20 && lead < 0x7F) return 1;
-  if (lead < 0xC2 || lead > 0xF4) return 0;
-  const bool control = lead == 0xC2 && next < 0xA0;
-  const bool overlong = (lead == 0xE0 && next < 0xA0) || (lead == 0xF0 && next < 0x90);
-  const bool no_character = (lead == 0xED && next > 0x9F) || (lead == 0xF4 && next > 0x8F);
-  if (control || overlong || no_character) return 0;
-  std::size_t length = 2;
-  if (lead >= 0xE0) length = lead >= 0xF0 ? 4 : 3;
-  for (std::size_t i = 1; i < length; ++i) {
-    if (!is_continuation(peek(text, i))) return 0;
-  }
-  return length;
-}
-
-/// The whole characters of `text` that fit a label. Control and stray bytes become `?`.
+/// The whole characters of `text` that fit a label. Control and invalid bytes become `?`.
 inline std::string cut_label(std::string_view text) {
   std::string label;
   while (!text.empty()) {
-    const std::size_t length = character_length(text);
-    const std::string_view character = length == 0 ? "?" : text.substr(0, length);
+    const CodePoint point = first_code_point(text);
+    const bool is_printable =
+        point.valid && point.value >= 0x20 && (point.value < 0x7F || point.value > 0x9F);
+    const std::string_view character = is_printable ? text.substr(0, point.bytes) : "?";
     if (label.size() + character.size() > label_limit) break;
     label += character;
     text.remove_prefix(character.size());

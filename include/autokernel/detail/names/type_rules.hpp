@@ -18,7 +18,7 @@ inline constexpr TypeRow type_rules[] = {
      "sendrecv|cross_device_reduce|userbuffers|multimem|quickreduce|^one_rank_reduce"},
     {OpType::communication, "ns=nccl|nvshmem|deep_ep|pplx|symmetric_memory"},
 
-    // Set-up, checking and resampling kernels, which borrow the words of what they serve.
+    // Set-up, checking and resampling kernels, whose names mention the op that they support.
     {OpType::other, "ns=stream_executor"},
     {OpType::other,
      "_assert_|prepare_varlen|_mla_metadata|_attn_metadata|kv_indices|slot_mapping|req_to_token|"
@@ -99,7 +99,7 @@ inline constexpr TypeRow type_rules[] = {
      "quick_and_mul|silu_mul|gelu_mul|_act_mul|mul_silu|mul_gelu|mul_relu|mul_and_silu|_gated_act|"
      "gated_silu|gated_gelu|_gated_op|gate_up|silu_gate|do_activation"},
 
-    // Generic kernels: only some functors are more than their launcher says.
+    // Generic kernels: the launcher decides the type, except for a few functors.
     {OpType::reduce, "fn=^reduce_kernel$"},
     {OpType::random, "fn=distribution_"},
     {OpType::elementwise, "copysign"},
@@ -141,7 +141,7 @@ inline constexpr TypeRow type_rules[] = {
      "^vectorized_kernel|_vectorized#_kernel|broadcast_kernel|_bcast|_unary|_binary_op|"
      "^transform_kernel|^op_tensor|^op_generic_tensor|^op#d_tensor|^sub_tensor_op"},
 
-    // Everyday words, tried last because they also occur inside the names above.
+    // Common words, tried last because they also occur inside the names above.
     {OpType::reduce,
      "reduc|_sum_|_mean_|argmax|argmin|_amax_|_absmax|_max_|_min_|_dot_|_nrm2|_asum|_iamax|l2norm|"
      "lpnorm|global_norm|norm_squared|variance|welford|_moments|logsumexp|backward_bias|bias_grad"},
@@ -157,7 +157,7 @@ inline constexpr TypeRow type_rules[] = {
     {OpType::index, "_index_"},
     {OpType::norm_other, "_norm_|normaliz"},
 
-    // A function with a bland name takes the type of its namespace.
+    // A function with a generic name takes the type of its namespace.
     {OpType::flash_attention, "ns=attention|_attn_|_mla_"},
     {OpType::rmsnorm, "ns=rmsnorm"},
     {OpType::softmax, "ns=softmax"},

@@ -1,5 +1,5 @@
-// Stands in for the Toolkit's header, where this folder is on the include path: the block, and no
-// other group.
+// Replaces the Toolkit's header when this folder is on the include path. The thread block is the
+// only group that it supports.
 #pragma once
 
 #include <autokernel/detail/emulator/language.hpp>

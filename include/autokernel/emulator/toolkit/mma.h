@@ -1,2 +1,2 @@
-// Stands in for the Toolkit's header, where this folder is on the include path.
+// Replaces the Toolkit's header when this folder is on the include path.
 #error "autokernel's emulator has no tensor cores: run this kernel on a GPU"

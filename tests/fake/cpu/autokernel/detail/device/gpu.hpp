@@ -1,4 +1,4 @@
-// Takes the place of the library's device/gpu.hpp, for kernels that fake::launch runs.
+// A CPU version of the library's device/gpu.hpp, for kernels that fake::launch runs.
 #pragma once
 
 #include <autokernel/detail/device/request_row.hpp>
@@ -28,7 +28,8 @@ extern "C" AK_DETAIL_PER_OBJECT const char __stop_ak_out_of_line[];
 AK_DETAIL_NAMESPACE_BEGIN
 namespace detail {
 
-// One unit to each program or shared object, whose linker keeps one copy of each inline function.
+// Each program or shared object is one unit, since its linker keeps one copy of each inline
+// function.
 AK_DETAIL_PER_OBJECT inline char unit_binding;
 AK_DETAIL_PER_OBJECT inline const UnitRegistration unit_registration{[](void** device_address) {
   *device_address = fake::symbol_address(&unit_binding);
@@ -50,9 +51,9 @@ AK_DETAIL_PER_OBJECT inline CounterTable* load_table() { return binding().table;
 inline unsigned sm_id() { return fake::lane().sm_id; }
 inline unsigned lane_id() { return fake::lane().lane_id; }
 inline u64 launch_id() { return fake::lane().launch_id; }
-/// As if each kernel had inlined its own copy of every function, unless a test says that none has.
+/// By default, each kernel behaves as if it had inlined its own copy of every function.
 inline bool helpers_are_inlined = true;
-inline u64 copy_id() { return helpers_are_inlined ? fake::lane().kernel_id : 0; }
+inline u64 inlined_copy_id() { return helpers_are_inlined ? fake::lane().kernel_id : 0; }
 
 template <class T>
 T atomicAdd(T* word, T amount) {
@@ -96,62 +97,64 @@ inline unsigned active_lanes() {
   return fake::converge(__start_ak_out_of_line, __stop_ak_out_of_line);
 }
 
-/// Those of `lanes` that offer `wanted`.
-inline unsigned lanes_offering(unsigned lanes, u64 offer, u64 wanted) {
-  const fake::LaneValues offers = fake::exchange(lanes, offer);
+/// Those of `lanes` whose `value` equals `wanted`.
+inline unsigned lanes_with_value(unsigned lanes, u64 value, u64 wanted) {
+  const fake::LaneValues values = fake::exchange(lanes, value);
   unsigned found = 0;
   for (unsigned rest = lanes; rest != 0; rest &= rest - 1) {
-    if (offers[static_cast<unsigned>(__builtin_ctz(rest))] == wanted) found |= rest & -rest;
+    if (values[static_cast<unsigned>(__builtin_ctz(rest))] == wanted) found |= rest & -rest;
   }
   return found;
 }
 
-inline unsigned lanes_sharing(unsigned lanes, u64 value) {
-  return lanes_offering(lanes, value, value);
+inline unsigned match_any(unsigned lanes, u64 value) {
+  return lanes_with_value(lanes, value, value);
 }
 inline void wait_for_lanes(unsigned lanes) { fake::exchange(lanes, 0); }
 inline unsigned lane_count(unsigned lanes) {
   return static_cast<unsigned>(__builtin_popcount(lanes));
 }
 inline unsigned leader_of(unsigned lanes) { return static_cast<unsigned>(__builtin_ctz(lanes)); }
-inline bool leads(unsigned lanes) { return lane_id() == leader_of(lanes); }
+inline bool is_leader(unsigned lanes) { return lane_id() == leader_of(lanes); }
 
-inline unsigned from_leader(unsigned lanes, unsigned value) {
+inline unsigned shuffle_from_leader(unsigned lanes, unsigned value) {
   return static_cast<unsigned>(fake::exchange(lanes, value)[leader_of(lanes)]);
 }
 
 /// Wraps at 32 bits, as the GPU's does.
-inline unsigned sum_over(unsigned lanes, unsigned value) {
-  const fake::LaneValues offers = fake::exchange(lanes, value);
+inline unsigned reduce_add(unsigned lanes, unsigned value) {
+  const fake::LaneValues values = fake::exchange(lanes, value);
   u64 sum = 0;
-  for (unsigned rest = lanes; rest != 0; rest &= rest - 1) sum += offers[leader_of(rest)];
+  for (unsigned rest = lanes; rest != 0; rest &= rest - 1) sum += values[leader_of(rest)];
   return static_cast<unsigned>(sum);
 }
 
 template <int Place>
-unsigned lanes_at() {
+unsigned active_lanes_at() {
   return active_lanes();
 }
 
 inline unsigned lower_lanes() { return (1U << lane_id()) - 1; }
-inline unsigned last_of(unsigned lanes) { return static_cast<unsigned>(31 - __builtin_clz(lanes)); }
-inline unsigned lanes_where(unsigned lanes, bool holds) {
-  return lanes_offering(lanes, holds ? 1 : 0, 1);
+inline unsigned last_lane(unsigned lanes) {
+  return static_cast<unsigned>(31 - __builtin_clz(lanes));
+}
+inline unsigned ballot(unsigned lanes, bool predicate) {
+  return lanes_with_value(lanes, predicate ? 1 : 0, 1);
 }
 
 template <class Integer>
-Integer from_lane(unsigned lanes, Integer value, unsigned lane) {
+Integer shuffle_from(unsigned lanes, Integer value, unsigned lane) {
   return static_cast<Integer>(fake::exchange(lanes, value)[lane]);
 }
 
-inline bool warp_agrees(unsigned lanes, u64 value) {
-  return lanes_sharing(lanes, value) == whole_warp;
+inline bool whole_warp_matches(unsigned lanes, u64 value) {
+  return match_any(lanes, value) == whole_warp;
 }
 
-inline unsigned or_over(unsigned lanes, unsigned value) {
-  const fake::LaneValues offers = fake::exchange(lanes, value);
+inline unsigned reduce_or(unsigned lanes, unsigned value) {
+  const fake::LaneValues values = fake::exchange(lanes, value);
   u64 bits = 0;
-  for (unsigned rest = lanes; rest != 0; rest &= rest - 1) bits |= offers[leader_of(rest)];
+  for (unsigned rest = lanes; rest != 0; rest &= rest - 1) bits |= values[leader_of(rest)];
   return static_cast<unsigned>(bits);
 }
 
@@ -160,9 +163,9 @@ inline unsigned byte_of(u64 bytes, unsigned index, unsigned index_of_zero) {
   return at(index) + at(index_of_zero) * 0x01010100U;
 }
 
-inline void keep_in_step(unsigned /*lanes*/) {}
+inline void prevent_remainder_loop(unsigned /*lanes*/) {}
 
-/// What a test says is shared memory. All else is global.
+/// The address range that counts as shared memory. Everything else is global.
 inline std::pair<const void*, const void*> shared_window;
 
 inline Space space_of(const void* address) {

@@ -1,4 +1,4 @@
-// Brings the demanglers of GCC, LLVM, Nsight and nvprof to one spelling.
+// Normalizes the differing output of the demanglers of GCC, LLVM, Nsight and nvprof.
 #pragma once
 
 #include <autokernel/detail/names/text.hpp>
@@ -24,7 +24,7 @@ inline std::string_view ggml_type_name(std::string_view value) {
 }
 
 /// Moves the integer that `rest` starts with, whose type was written as `type`, to `out`.
-inline void respell_value(std::string_view type, std::string_view& rest, std::string& out) {
+inline void normalize_value(std::string_view type, std::string_view& rest, std::string& out) {
   if (consume(rest, "-")) out += '-';
   const std::string_view digits = take_while(rest, is_digit);
   if (type == "bool") {
@@ -39,7 +39,7 @@ inline bool starts_with_value(std::string_view text) {
 }
 
 /// `(int)4`, `(anonymous namespace)::` and the tail of `[lambda() (instance 1)]`.
-inline bool respell_parenthesis(std::string_view& rest, std::string& out) {
+inline bool normalize_parenthesis(std::string_view& rest, std::string& out) {
   if (consume(rest, "(anonymous namespace)::")) return true;
   if (consume(rest, "(instance ")) {
     if (ends_with(out, " ")) out.pop_back();
@@ -54,17 +54,17 @@ inline bool respell_parenthesis(std::string_view& rest, std::string& out) {
   const std::string_view type = rest.substr(1, close - 1);
   if (type.find('(') != npos) return false;
   rest.remove_prefix(close + 1);
-  respell_value(type, rest, out);
+  normalize_value(type, rest, out);
   return true;
 }
 
 /// `4ul`, nvprof's `int=4` and `_GLOBAL__N_1::`; other words are copied.
-inline void respell_word(std::string_view& rest, std::string& out) {
+inline void normalize_word(std::string_view& rest, std::string& out) {
   std::string_view word = take_while(rest, is_identifier);
   if (peek(rest, 0) == '=' && starts_with_value(rest.substr(1))) {
     if (ends_with(out, "unsigned ")) out.resize(out.size() - 9);
     rest.remove_prefix(1);
-    respell_value(word, rest, out);
+    normalize_value(word, rest, out);
     return;
   }
   if (starts_with(word, "_GLOBAL__N") && consume(rest, "::")) return;
@@ -81,10 +81,10 @@ inline std::string respell(std::string_view name) {
   while (!name.empty()) {
     const char c = name[0];
     if (is_identifier(c)) {
-      respell_word(name, out);
+      normalize_word(name, out);
       continue;
     }
-    if (c == '(' && respell_parenthesis(name, out)) continue;
+    if (c == '(' && normalize_parenthesis(name, out)) continue;
     if (c == '<' && consume(name, "<unnamed>::")) continue;
     const bool lambda = c == '[' && starts_with(name, "[lambda(");
     name.remove_prefix(1);
