@@ -8,3 +8,12 @@ endforeach
 
 broken = meson.current_source_dir() / 'broken.md'
 test('wrong code in a page is caught', must_not_compile, args: ['broken.md:4:.*halt', check_code.full_path(), broken, compiler], suite: 'docs')
+
+# broken_links/ is a small project with mistakes, and its expected.txt lists them.
+check_links = files('check_links')
+reports_mistakes = ['-c', '{ "$0" "$1"; echo "status $?"; } | diff "$1/expected.txt" -']
+if find_program('python3', required: false).found()
+  test('broken links are caught', find_program('sh'), args: [reports_mistakes, check_links, meson.current_source_dir() / 'broken_links'], suite: 'docs')
+else
+  test('links to the docs resolve', skip, args: 'needs Python', suite: 'docs')
+endif
