@@ -1,4 +1,4 @@
-// The estimate of occupancy against CUDA's calculator, cuda_occupancy.h.
+// Compares the estimate of occupancy with CUDA's calculator, cuda_occupancy.h.
 #include <autokernel/detail/analysis/occupancy.hpp>
 
 #include <doctest/doctest.h>

@@ -1,4 +1,4 @@
-// Each rule against its arithmetic: see docs/advice.md.
+// Checks each rule against the arithmetic of its model, which docs/advice.md describes.
 #include "equal_trips.hpp"
 #include "scene.hpp"
 
@@ -39,7 +39,7 @@ TEST_CASE("576 columns in 1,024 lanes should be 640, if memory is known not to b
   const Scene scene = padded(90'000'000);
   CHECK(top_us(scene, Cause::oversized_tile) == about(1000 * (1 - 640.0 / 1024) * 4 / 3));
   const Finding finding = scene.findings().at(0);
-  CHECK(finding.value == "cols");
+  CHECK(finding.argument == "cols");
   CHECK(finding.whole == 1024);
   CHECK(finding.better == 640);
   CHECK(finding.priority == Priority::high);
@@ -47,11 +47,11 @@ TEST_CASE("576 columns in 1,024 lanes should be 640, if memory is known not to b
   CHECK(fitting_lanes(40, 128) == 64);
 }
 
-TEST_CASE("no saving passes the time that the bytes need") {
+TEST_CASE("a saving never includes the time that the bytes need") {
   CHECK(top_us(padded(630'000'000), Cause::oversized_tile) == about(1000 - 630 / 0.9 - 1.5));
 }
 
-TEST_CASE("masked lanes alone promise nothing") {
+TEST_CASE("masked lanes alone get no estimate") {
   const Scene at_roof = padded(700'000'000);
   CHECK(at_roof.findings().empty());
   CHECK(findings_of(at_roof.profile).healthy.size() == 1);
@@ -65,7 +65,7 @@ TEST_CASE("masked lanes alone promise nothing") {
   CHECK(top_us(ragged, Cause::masked_lanes) == -1);
 }
 
-TEST_CASE("one lane that stores for its warp is not advised against") {
+TEST_CASE("one lane that stores for its warp is not a finding") {
   Scene scene;
   scene.site("AK_STORE(p, sum, lane == 0)", {32'000, 31'000, 4000});
   scene.profile.sites[0].kind = SiteKind::store;
@@ -73,7 +73,7 @@ TEST_CASE("one lane that stores for its warp is not advised against") {
   CHECK(findings_of(scene.profile).unexplained.size() == 1);
 }
 
-TEST_CASE("threads that leave at once cost the start of their blocks") {
+TEST_CASE("threads that exit immediately cost the start of their blocks") {
   Scene scene(1'000'000, 200'000);
   scene.site("AK_EXIT_IF(i >= n)", {200'000 * 256, 150'000 * 256, 0});
   CHECK(top_us(scene, Cause::oversized_grid) == about(150 * block_start_cycles * 4 / 3));
@@ -85,7 +85,7 @@ TEST_CASE("threads that leave at once cost the start of their blocks") {
   CHECK(rows.findings().at(0).better == 64);
 }
 
-TEST_CASE("a needless sector costs a burst, unless there are few") {
+TEST_CASE("an excess sector costs a DRAM burst, unless there are few") {
   Scene scene;
   scene.site("a", strided(2'500'000, 2'000'000));
   CHECK(scene.findings().empty());
@@ -94,14 +94,14 @@ TEST_CASE("a needless sector costs a burst, unless there are few") {
   CHECK(scene.findings().at(0).place->macro == "b");
 }
 
-TEST_CASE("a bank conflict costs an SM a cycle, and shared memory is no bandwidth") {
+TEST_CASE("a bank conflict costs an SM a cycle, and shared memory does not count as bandwidth") {
   Scene scene;
   scene.site("tile", conflicted(1'000'000, 30'000'000));
   CHECK(top_us(scene, Cause::bank_conflicts) == about(300.0 * 4 / 3));
   CHECK(roofline_of(scene.profile).empty());
 }
 
-TEST_CASE("a loop's bound is blamed only if it is known to come at run time") {
+TEST_CASE("a loop's bound is a finding only if it is known to be a run-time value") {
   const auto with = [](const char* macro, std::uint64_t trips) {
     Scene scene;
     scene.loop(macro, sample::equal_trips(trips, 160'000'000), {{"n", 8}});
@@ -123,7 +123,7 @@ TEST_CASE("lanes that wait for their warp's longest row cost that share of the t
   CHECK(scene.findings().empty());
 }
 
-TEST_CASE("one long row holds up a launch only if the others cannot fill its time") {
+TEST_CASE("one long row delays a launch only if the others cannot fill its time") {
   constexpr std::uint64_t threads = 100 * 2048;
   Scene scene;
   LoopSplit& rows = scene.loop("", {40 * threads, 400 * threads, 1, 1000, 1, {}, 0});
@@ -150,7 +150,7 @@ TEST_CASE("tiny launches could save their gaps, and the part of a wave that they
   CHECK(scene.findings().empty());
 }
 
-TEST_CASE("SMs idle in a small grid and in the last round, unless other kernels run there") {
+TEST_CASE("SMs idle in a small grid and in the last wave, unless other kernels run there") {
   CHECK(top_us(Scene(1'001'500, 40), Cause::small_grid) == about(600.0 * 4 / 3));
   CHECK(top_us(Scene(1'001'500, 110), Cause::tail) == about(1000 * (1 - 1.1 / 2) * 4 / 3));
   CHECK(Scene(1'001'500, 190).findings().empty());
@@ -160,7 +160,7 @@ TEST_CASE("SMs idle in a small grid and in the last round, unless other kernels 
   CHECK(top_us(overlapped, Cause::small_grid) == -1);
 }
 
-TEST_CASE("the counters' registers and stack frame are never held against a kernel") {
+TEST_CASE("the counters' registers and stack frame never cause a finding") {
   Scene scene;
   scene.use_bandwidth(0.2);
   scene.site("AK_MASK(true)", {100, 0, 0});
@@ -180,7 +180,7 @@ TEST_CASE("the counters' registers and stack frame are never held against a kern
   CHECK(scene.findings().empty());
 }
 
-TEST_CASE("times that AUTOKERNEL_DEEP has swollen are no ground for an estimate") {
+TEST_CASE("times that AUTOKERNEL_DEEP has inflated are not used for an estimate") {
   Scene scene = padded(90'000'000);
   scene.profile.sites[0].splits[0].requests = Requests{1, 0, 0, 3'000'000, 3'000'000, 0, 0};
   scene.kernel().timed_apart = false;
@@ -189,7 +189,7 @@ TEST_CASE("times that AUTOKERNEL_DEEP has swollen are no ground for an estimate"
   Scene banks;
   banks.kernel().timed_apart = false;
   banks.site("tile", conflicted(1'000'000, 30'000'000));
-  CHECK(top_us(banks, Cause::bank_conflicts) == about(300));  // the cost, and no third more
+  CHECK(top_us(banks, Cause::bank_conflicts) == about(300));  // the cost, without the extra third
   banks.use_bandwidth(0.3);                                   // which may hide them
   CHECK(top_us(banks, Cause::bank_conflicts) == -1);
 }
@@ -217,7 +217,7 @@ TEST_CASE("findings rank by their savings, which add up over ops, and so does pr
   CHECK(found[0].priority == Priority::high);  // 2.4 ms of 19
 }
 
-TEST_CASE("counts that ops share are held against the time of all those ops") {
+TEST_CASE("counts that ops share are compared with the time of all those ops") {
   Scene scene;
   scene.add_op("twin", 3'000'000);
   scene.add_op("apart", 5'000'000);
@@ -230,7 +230,7 @@ TEST_CASE("counts that ops share are held against the time of all those ops") {
   CHECK(points[0].bytes_per_ns() == about(500));
 }
 
-TEST_CASE("a verdict needs a rate near a peak that is known") {
+TEST_CASE("a kernel is bound by a peak only if its rate is near a known one") {
   const auto bound_of = [](const Work& work) {
     Scene scene;
     scene.profile.ops[0].work = work;
@@ -252,7 +252,7 @@ TEST_CASE("a card that runs above its rated clock is still compute-bound") {
   CHECK(findings_of(scene.profile).healthy.size() == 1);
 }
 
-TEST_CASE("a kernel that may be at an unknown peak is not taken to be below its roof") {
+TEST_CASE("a kernel that may be at an unknown peak is not assumed to be below its roof") {
   const auto with = [](const Work& work) {
     Scene scene = padded(90'000'000);
     scene.profile.ops[0].work = work;
@@ -266,7 +266,7 @@ TEST_CASE("a kernel that may be at an unknown peak is not taken to be below its 
   CHECK(top_us(integrated, Cause::oversized_tile) == -1);
 }
 
-TEST_CASE("a needless sector has no price on a GPU of unknown bandwidth") {
+TEST_CASE("excess sectors get no estimate on a GPU of unknown bandwidth") {
   Scene scene;
   scene.site("b", strided(5'000'000, 500'000));
   scene.profile.gpus[0].compute_major = 11;

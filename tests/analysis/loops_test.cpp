@@ -1,3 +1,4 @@
+// Tests of the advice on unrolling, and of idle lanes in loops.
 #include <autokernel/detail/analysis/loop_advice.hpp>
 #include <autokernel/detail/analysis/waste.hpp>
 

@@ -1,4 +1,4 @@
-// tests/command/merge_test.py has the rest.
+// Tests of Merger. Most are in tests/command/merge_test.py.
 #include <common/merge.hpp>
 
 #include <doctest/doctest.h>
@@ -25,7 +25,7 @@ Profile merged(const Profile& first, const Profile& second) {
   return std::move(merger).result();
 }
 
-TEST_CASE("a merge remembers that kernels overlapped, in any order and grouping") {
+TEST_CASE("a merge records that kernels overlapped, in any order and grouping") {
   const Profile overlapped = busy_for(500, 1000);
   const Profile serial = busy_for(100'000, 100'000);
   const Profile unknown = busy_for(std::nullopt, 1000);

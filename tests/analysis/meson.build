@@ -5,9 +5,10 @@ host_tests += {
     'merge_test.cpp',
     'peaks_test.cpp',
     'ranking_test.cpp',
+    'subjects_test.cpp',
     'totals_test.cpp',
   ),
 }
 
-# Apart, since 'analysis' shows that the analyses work without the Toolkit's headers.
+# A separate program, since 'analysis' shows that the analyses work without the Toolkit's headers.
 cuda_tests += {'calculator': files('calculator_test.cpp')}

@@ -121,7 +121,7 @@ TEST_CASE("an integrated GPU's bandwidth never comes from the driver's clock and
     CHECK(peaks_of("NVIDIA N1", {reported(capability, 8, 1000, 1000, 256)}).bytes_per_ns == 0);
 }
 
-TEST_CASE("Orin modules are told apart by their clocks, in any power mode") {
+TEST_CASE("Orin modules are distinguished by their clocks, in any power mode") {
   const Peaks agx = peaks_of("Orin", {reported(87, 16, 1300, 1300, 128)});
   CHECK(agx.bytes_per_ns == rate(204.8));
   CHECK(tflops(agx, "i8") == rate(85));
@@ -150,7 +150,7 @@ TEST_CASE("part of a GPU has its SMs' share of the FLOPs, and the bandwidth of i
   CHECK(unsized.flops_per_ns("bf16") == 0);
 }
 
-TEST_CASE("a name that covers several products claims only what the figures settle") {
+TEST_CASE("a name that covers several products gets only the peaks that the figures determine") {
   const char* const name = "NVIDIA GeForce RTX 3080";
   CHECK(peaks_of(name, {reported(86, 68)}).bytes_per_ns == 760);
   CHECK(peaks_of(name, {reported(86, 70)}).bytes_per_ns == 912);
@@ -174,7 +174,7 @@ TEST_CASE("of several GPUs each has its own peaks, or those that all its possibl
   CHECK(merged.bytes_per_ns == 0);
 }
 
-TEST_CASE("a kernel or an op that ran on unlike GPUs has only the peaks that they share") {
+TEST_CASE("a kernel or an op that ran on different GPUs has only the peaks that they share") {
   Scene scene;
   scene.profile.run.gpu = "NVIDIA GeForce RTX 4090, NVIDIA GeForce RTX 3090 Ti";
   scene.profile.gpus = {reported(89, 128), reported(86, 84)};

@@ -1,3 +1,4 @@
+// Tests of the rankings of kernels, ops and sites, and of priorities.
 #include <autokernel/detail/analysis/op_tree.hpp>
 #include <autokernel/detail/analysis/plan.hpp>
 #include <autokernel/detail/analysis/ranking.hpp>

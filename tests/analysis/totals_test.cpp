@@ -1,3 +1,4 @@
+// Property tests of histograms, sums and percentiles.
 #include <autokernel/detail/analysis/percentile.hpp>
 #include <autokernel/detail/analysis/totals.hpp>
 #include <autokernel/model/histogram.hpp>

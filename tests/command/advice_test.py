@@ -1,4 +1,4 @@
-"""The plan, on profiles that examples/advice recorded on an H200."""
+"""Tests of the plan, on profiles that examples/advice recorded on an H200."""
 
 import json
 import re
@@ -35,7 +35,7 @@ class Advice(harness.Case):
         self.assertIn("Times are of other shapes", report)
         self.assertNotIn("Uncoalesced access in", report)
 
-    def test_a_filter_remembers_that_kernels_overlapped(self):
+    def test_a_filter_records_that_kernels_overlapped(self):
         profile = recorded("uncoalesced.plain")
         profile["run"]["gpu_busy_ns"] //= 4
         self.assertTrue(self.profile_of(self.write("run.json", profile), "--kernel", "transpose")["run"]["overlapping"])
@@ -47,7 +47,7 @@ class Advice(harness.Case):
 
     def test_an_ncu_command_matches_its_kernel_alone_or_says_so(self):
         long = "a::" + "Wrapper" * 12
-        # Each name as the C++ library spells it, and as ncu does.
+        # Each name as the C++ library demangles it, and as ncu does.
         for ours, others in [
             [("k<true>", "k<(bool)1>"), ("k<false>", "k<(bool)0>")],
             [(f"k<(ggml_type){n}>",) * 2 for n in (12, 14)],
@@ -70,7 +70,7 @@ class Advice(harness.Case):
         result = self.check(self.folder)
         self.assertEqual((result.returncode, result.stdout.count("FAILED")), (1, 4), result.stdout)
 
-    def test_the_cause_is_named_even_with_the_times_of_the_build_that_counts(self):
+    def test_the_cause_is_named_even_with_the_times_of_the_instrumented_build(self):
         for name, cause, *_ in CASES:
             plan = self.autokernel("report", RECORDED / f"{name}.deep.json").stdout.split("OPTIMIZATION PLAN")[1]
             if cause:
@@ -78,10 +78,10 @@ class Advice(harness.Case):
             self.assertNotRegex(plan, "Local memory|Low occupancy")
             self.assertIn("--times-from", plan)
 
-    def test_tuned_kernels_get_a_verdict_and_no_advice(self):
-        for name, verdict in {"tuned_add": "memory", "tuned_softmax": "memory", "tuned_series": "compute"}.items():
+    def test_tuned_kernels_get_a_bound_and_no_advice(self):
+        for name, bound in {"tuned_add": "memory", "tuned_softmax": "memory", "tuned_series": "compute"}.items():
             text = self.report(name)
-            self.assertIn(verdict + "-bound", text)
+            self.assertIn(bound + "-bound", text)
             self.assertIn("No findings.", text)
             self.assertNotIn("ncu ", text)
 
@@ -89,16 +89,16 @@ class Advice(harness.Case):
         def setups(profile):
             return profile["kernels"][0]["splits"][0]["setups"]
 
-        lent = json.loads(self.report("bank_conflicts", "--format", "json"))
-        self.assertEqual(setups(lent), setups(recorded("bank_conflicts.plain")))
-        self.assertGreater(setups(recorded("bank_conflicts.deep"))[0]["local_bytes"], setups(lent)[0]["local_bytes"])
-        self.assertIn("HIGH    Bank conflicts", self.autokernel("report", self.write("lent.json", lent)).stdout)
+        combined = json.loads(self.report("bank_conflicts", "--format", "json"))
+        self.assertEqual(setups(combined), setups(recorded("bank_conflicts.plain")))
+        self.assertGreater(setups(recorded("bank_conflicts.deep"))[0]["local_bytes"], setups(combined)[0]["local_bytes"])
+        self.assertIn("HIGH    Bank conflicts", self.autokernel("report", self.write("combined.json", combined)).stdout)
 
     def test_markdown_and_filters_keep_the_finding(self):
         self.assertRegex(self.report("uncoalesced", "--format", "markdown"), r"\| HIGH \| Uncoalesced access \|.*transpose.cuh:\d+")
         self.assertIn("HIGH    Runtime loop bound", self.report("runtime_bound", "--kernel", "box"))
 
-    def test_merging_adds_up_launches_and_work_and_forgets_where_gpus_differ(self):
+    def test_merging_adds_up_launches_and_work_and_drops_figures_on_which_gpus_differ(self):
         for name in ["tiny_launches.plain", "tuned_series.plain"]:
             one, other = recorded(name), recorded(name)
             other["gpus"][0]["memory_clock_khz"] += 1

@@ -1,4 +1,4 @@
-// Several profiles as one. Merging is associative, and exact in counts and totals.
+// Merges several profiles into one. Merging is associative, and exact in counts and totals.
 #pragma once
 
 #include <autokernel/detail/analysis/totals.hpp>
@@ -20,7 +20,7 @@
 AK_DETAIL_NAMESPACE_BEGIN
 namespace detail {
 
-/// Entries keep the order in which they were first met. Timelines are left out.
+/// Entries keep the order in which they were first seen. Timelines are left out.
 class Merger {
  public:
   void add(const Profile& profile) {
@@ -88,8 +88,8 @@ class Merger {
     for (const Item& item : items) append(text, item);
   }
 
-  /// For `positions_`, which serves all the lists: `list` is a letter that tells them apart. Valid
-  /// until the next call.
+  /// A key for `positions_`, which indexes all the lists; `list` is a letter that identifies one.
+  /// The result is valid until the next call.
   template <class... Parts>
   const std::string& key(char list, const Parts&... parts) {
     key_.assign(1, list);
@@ -106,11 +106,8 @@ class Merger {
     return found->second;
   }
 
-  static void add_known(std::optional<std::uint64_t>& sum, std::optional<std::uint64_t> more) {
-    if (more) sum = sum.value_or(0) + *more;
-  }
-
-  /// Extremes and a histogram must be of all the timed calls, and a summary may have had none.
+  /// The extremes and the histogram must cover all timed calls, and an imported summary may lack
+  /// them.
   static void add_timing(Timing& timing, const Timing& more) {
     const auto either_lacks = [&](const auto& lacks) {
       return (timing.total_ns && lacks(timing)) || (more.total_ns && lacks(more));
@@ -195,7 +192,7 @@ class Merger {
   }
 
   /// The greatest are kept, so that the order of the profiles does not matter.
-  static std::array<std::uint32_t, 5> demands(const Resources& of) {
+  static std::array<std::uint32_t, 5> resource_use(const Resources& of) {
     return {of.registers, of.block_threads, of.shared_bytes, of.sm_threads, of.sm_shared_bytes};
   }
 
@@ -210,7 +207,7 @@ class Merger {
     kernel.timed_apart = more.timed_apart && (is_new_ || kernel.timed_apart);
     kernel.unlike_counts |= more.unlike_counts;
     if (more.resources &&
-        (!kernel.resources || demands(*kernel.resources) < demands(*more.resources)))
+        (!kernel.resources || resource_use(*kernel.resources) < resource_use(*more.resources)))
       kernel.resources = more.resources;
     add_timing(kernel, more);
     for (const KernelSplit& from : more.splits) {
@@ -226,7 +223,7 @@ class Merger {
       add_rank(kernel.ranks, {profile.run.ranks[0], more.calls, more.total_ns});
   }
 
-  /// Of sites or loops. Returns where each has gone.
+  /// For sites or loops. Returns the position of each in `lines`.
   template <class Counts, class Line>
   std::vector<std::size_t> add_lines(std::vector<Line>& lines, const std::vector<Line>& others,
                                      char list) {
@@ -257,9 +254,7 @@ class Merger {
           continue;
         }
         detail::add(static_cast<Counts&>(split), from);
-        split.launches = split.launches && from.launches
-                             ? std::optional(*split.launches + *from.launches)
-                             : std::nullopt;
+        add_if_both_known(split.launches, from.launches);
       }
     }
     return positions;
@@ -276,7 +271,7 @@ class Merger {
   Profile sum_;
   std::unordered_map<std::string, std::size_t> positions_;
   std::string key_;
-  bool is_new_ = false;  ///< of the latest `entry`
+  bool is_new_ = false;  ///< whether the latest `entry` appended an item
   bool is_empty_ = true;
   bool any_overlap_ = false;
   bool lacks_wall_ = false;

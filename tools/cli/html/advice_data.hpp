@@ -1,4 +1,4 @@
-// What the page shows of the plan, the roofline and a kernel's launches.
+// Writes the page's data for the plan, the roofline and a kernel's launch configurations.
 #pragma once
 
 #include <cli/html/data.hpp>
@@ -8,8 +8,8 @@
 #include <autokernel/detail/analysis/occupancy.hpp>
 #include <autokernel/detail/analysis/roofline.hpp>
 #include <autokernel/detail/report/finding_text.hpp>
+#include <autokernel/detail/report/ncu_command.hpp>
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <string>
@@ -21,18 +21,19 @@ inline std::string plan_data(const Profile& profile, const detail::Findings& all
                              std::uint64_t total_ns, const Positions& kernels,
                              const LinesData& lines, Names& names) {
   const auto finding_data = [&](const detail::Finding& finding) {
-    const detail::Workload& workload = all.workloads[finding.workload];
+    const autokernel::Kernel* kernel = finding.subject.kernel;
     const detail::FindingText words = detail::words_of(finding, all);
-    return object({{"priority", text(detail::priority_name(finding))},
-                   {"title", text(words.title)},
-                   {"evidence", text(words.evidence)},
-                   {"change", text(words.change)},
-                   {"saving", finding.saving ? text(detail::saving_text(finding, all)) : "null"},
-                   {"command", text(detail::ncu_command(*workload.kernel, all))},
-                   {"others", count(finding.others + std::max<std::size_t>(workload.ops, 1) - 1)},
-                   {"kernel", count(kernels(workload.kernel->name))},
-                   {"op", names(workload.op)},
-                   {"line", lines.position_of(finding.place)}});
+    return object(
+        {{"priority", text(detail::priority_name(finding))},
+         {"title", text(words.title)},
+         {"evidence", text(words.evidence)},
+         {"change", text(words.change)},
+         {"saving", finding.saving ? text(detail::saving_text(finding, all)) : "null"},
+         {"command", kernel != nullptr ? text(detail::ncu_command(*kernel, all)) : "null"},
+         {"others", count(detail::other_ops(finding, all))},
+         {"kernel", kernel != nullptr ? count(kernels(kernel->name)) : "null"},
+         {"op", names(finding.subject.op)},
+         {"line", lines.position_of(finding.place)}});
   };
   constexpr std::size_t most_findings = 200;
   Array findings;
@@ -90,7 +91,7 @@ inline std::string occupancy_text(const Profile& profile, const autokernel::Kern
   return words + ", limited by " + detail::limit_name(residency->limit);
 }
 
-/// The few with the most time.
+/// The launch configurations with the most time.
 inline std::string setups_data(const Profile& profile, const autokernel::Kernel& kernel) {
   const auto data = [](const auto& of, const std::string& blocks, const std::string& calls,
                        const std::string& occupancy) {

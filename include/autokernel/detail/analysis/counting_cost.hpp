@@ -1,4 +1,4 @@
-// Where the counters themselves may have slowed a kernel.
+// Estimates where the counters themselves may have slowed a kernel.
 #pragma once
 
 #include <autokernel/detail/analysis/occupancy.hpp>
@@ -13,17 +13,17 @@ namespace detail {
 /// A macro outside any scope that is passed this often in an iteration costs microseconds.
 inline constexpr std::uint64_t hot_unscoped_passes = 1'000'000;
 
-/// About as many registers as the counters were seen to add to a kernel.
+/// Roughly the number of registers that the counters were measured to add to a kernel.
 inline constexpr std::uint32_t counters_registers = 32;
 
 struct OccupancyStep {
   std::uint64_t warps;
-  std::uint32_t fewer_registers;  ///< the most with which more warps would fit
+  std::uint32_t fewer_registers;  ///< the largest register count at which more warps would fit
   std::uint64_t more_warps;
   bool estimated;
 };
 
-/// The next step up, if the counters' registers could be all that keeps the kernel from it.
+/// The next higher occupancy, if the kernel might reach it without the counters' registers.
 inline std::optional<OccupancyStep> step_within_reach(const Profile& profile,
                                                       const Kernel& kernel) {
   if (!kernel.resources || kernel.timed_apart) return std::nullopt;

@@ -1,8 +1,8 @@
-// Findings from launch records. docs/advice.md has the model behind each.
+// Rules that need only a kernel's launch records. docs/advice.md has the model behind each.
 #pragma once
 
 #include <autokernel/detail/analysis/counting_cost.hpp>
-#include <autokernel/detail/analysis/finding.hpp>
+#include <autokernel/detail/analysis/rule.hpp>
 
 #include <algorithm>
 #include <cstdint>
@@ -15,59 +15,69 @@ namespace detail {
 inline constexpr double tiny_kernel_ns = 5000;
 /// Fewer launches in an iteration are not worth batching.
 inline constexpr std::uint64_t many_launches = 16;
-/// What is left of the gap before a kernel when it is part of a graph.
+/// The gap that remains before a kernel when it is part of a graph.
 inline constexpr double graph_gap_ns = 1000;
 
-/// What tracing adds to a launch, and so to the gap before a late one.
+/// The time that tracing adds to a launch call, and so to the gap before a late launch.
 inline constexpr double tracing_ns = 2000;
-/// The launch after a wait for the GPU is late in any program. This many in an iteration point to a
-/// slow host.
-inline constexpr std::uint64_t least_late_launches = 4;
+/// The launch after a synchronization is late in any program. This many late launches in an
+/// iteration indicate a slow host.
+inline constexpr std::uint64_t min_late_launches = 4;
 
-/// The gaps as they are with no tracing, less `kept_ns` of each.
+/// The gaps as they would be without tracing, minus `kept_ns` for each.
 inline double removable_gaps_ns(const Waits& waits, double kept_ns) {
-  return std::max(static_cast<double>(waits.launch_gap_ns) -
-                      ((tracing_ns + kept_ns) * static_cast<double>(waits.late_launches)),
+  return std::max(real(waits.launch_gap_ns) - ((tracing_ns + kept_ns) * real(waits.late_launches)),
                   0.0);
 }
 
-/// Launches that are each a fraction of a wave could run side by side, in the time of one. True
-/// if there is a finding, and the other rules are then skipped.
-inline bool find_tiny_launches(const RuleContext& it, std::uint64_t iterations) {
-  const Workload& workload = it.workload;
+/// Launches that each fill a fraction of a wave could run together, in the time of one. Batching
+/// them changes everything else about the kernel, so the later rules are skipped.
+inline void find_tiny_launches(KernelContext& context) {
+  const Workload& workload = context.workload;
   const std::optional<Residency> residency = residency_of(workload);
-  if (!residency || workload.calls / iterations < many_launches ||
-      it.headroom.time_ns > tiny_kernel_ns * static_cast<double>(workload.calls)) {
-    return false;
+  if (!residency || workload.calls / iterations_of(context.profile.run) < many_launches ||
+      context.headroom.time_ns > tiny_kernel_ns * real(workload.calls)) {
+    return;
   }
   const std::uint64_t blocks = workload.setups[0].blocks;
-  if (blocks >= residency->wave / 2) return false;
+  if (blocks >= residency->wave / 2) return;
   const Waits waits = workload.waits.value_or(Waits{});
-  Finding finding{Cause::tiny_launches, 0, nullptr, blocks, residency->wave};
-  const double running_ns = it.headroom.is_timed_fairly
-                                ? it.headroom.time_ns
-                                : least_kernel_ns * static_cast<double>(workload.calls);
+  Finding finding{Cause::tiny_launches, blocks, residency->wave};
+  const double running_ns = context.headroom.is_time_reliable
+                                ? context.headroom.time_ns
+                                : min_kernel_ns * real(workload.calls);
   finding.cost_ns =
       (running_ns * (1 - share(blocks, residency->wave))) + removable_gaps_ns(waits, 0);
   finding.gap_ns = waits.launch_gap_ns;
   finding.saving = up_to(finding.cost_ns);
-  it.keep(finding);
-  return true;
+  context.add(finding);
+  context.skips_later_rules = true;
 }
 
-inline void find_late_launches(const RuleContext& it) {
-  const Waits waits = it.workload.waits.value_or(Waits{});
-  if (!is_launch_bound(it.workload)) return;
-  Finding finding{Cause::late_launches, 0, nullptr, waits.late_launches, it.workload.calls};
+inline void find_late_launches(KernelContext& context) {
+  const Waits waits = context.workload.waits.value_or(Waits{});
+  if (!is_launch_bound(context.workload)) return;
+  Finding finding{Cause::late_launches, waits.late_launches, context.workload.calls};
   finding.cost_ns = removable_gaps_ns(waits, graph_gap_ns);
   finding.gap_ns = waits.launch_gap_ns;
   finding.saving = up_to(finding.cost_ns);
-  if (finding.cost_ns > 0) it.keep(finding);
+  if (finding.cost_ns > 0) context.add(finding);
 }
 
-/// The SM with the most blocks finishes last, while the others idle; unless other kernels use them.
-inline void find_idle_sms(const RuleContext& it, bool kernels_overlap) {
-  const Workload& workload = it.workload;
+/// A collective's time is mostly a wait for other ranks, and replaying it under ncu would hang
+/// them.
+inline bool is_collective(const Workload& workload) {
+  return workload.kernel->op_type == OpType::communication;
+}
+
+inline void skip_collectives(KernelContext& context) {
+  context.skips_later_rules = is_collective(context.workload);
+}
+
+/// The SM with the most blocks finishes last. The others are idle meanwhile, unless other kernels
+/// run on them.
+inline void find_idle_sms(KernelContext& context) {
+  const Workload& workload = context.workload;
   const std::uint64_t sms = workload.gpu.sms;
   if (sms == 0) return;
   Finding worst;
@@ -77,32 +87,34 @@ inline void find_idle_sms(const RuleContext& it, bool kernels_overlap) {
     if (setup.blocks == 0) continue;
     const double idle = 1 - (share(setup.blocks, sms) / share(quotient_up(setup.blocks, sms), 1));
     if (idle < 0.2) continue;
-    const double working_ns = (it.headroom.time_ns * share(setup.total_ns, workload.total_ns)) -
-                              (least_kernel_ns * static_cast<double>(setup.calls));
+    const double working_ns =
+        (context.headroom.time_ns * share(setup.total_ns, workload.total_ns)) -
+        (min_kernel_ns * real(setup.calls));
     const double own_ns = idle * std::max(working_ns, 0.0);
     cost_ns += own_ns;
     if (own_ns <= most_ns) continue;
     most_ns = own_ns;
-    worst = {setup.blocks < sms ? Cause::small_grid : Cause::tail, 0, nullptr, setup.blocks, sms};
+    worst = {setup.blocks < sms ? Cause::small_grid : Cause::tail, setup.blocks, sms};
   }
-  if (cost_ns <= least_gain * it.headroom.time_ns) return;
-  // So short a kernel is a few waits for memory, one after another, however it is spread.
-  const bool is_tiny = it.headroom.time_ns <= tiny_kernel_ns * static_cast<double>(workload.calls);
+  if (cost_ns <= min_gain * context.headroom.time_ns) return;
+  // A kernel this short is a few memory latencies in sequence, whatever its grid.
+  const bool is_tiny = context.headroom.time_ns <= tiny_kernel_ns * real(workload.calls);
   if (is_tiny) return;
-  if (kernels_overlap) return it.suspect(worst);
-  it.estimate_share(worst, cost_ns / it.headroom.time_ns);
+  if (context.kernels_overlap) return context.add_unestimated(worst);
+  context.estimate_share(worst, cost_ns / context.headroom.time_ns);
 }
 
-/// These trade warps, and a few spills, for large tiles in registers.
+/// These kernels accept low occupancy and a few spills, to keep large tiles in registers.
 inline bool is_tiled_product(const Kernel& kernel) {
   return kernel.op_type == OpType::matmul || kernel.op_type == OpType::convolution ||
          kernel.op_type == OpType::flash_attention;
 }
 
-/// Few warps may be enough, so this needs a kernel that is known to be slow.
-inline void find_low_occupancy(const RuleContext& it) {
-  const Workload& workload = it.workload;
-  if (workload.setups.empty() || !it.headroom.is_below_roof || is_tiled_product(*workload.kernel))
+/// Few warps may be enough, so this applies only to a kernel that is known to be slow.
+inline void find_low_occupancy(KernelContext& context) {
+  const Workload& workload = context.workload;
+  if (workload.setups.empty() || !context.headroom.is_below_roof ||
+      is_tiled_product(*workload.kernel))
     return;
   LaunchSetup own = workload.setups[0];
   if (workload.instrumentation != Instrumentation::none) {
@@ -116,18 +128,18 @@ inline void find_low_occupancy(const RuleContext& it) {
       quotient_up(own.blocks, workload.gpu.sms) * quotient_up(own.block_threads, warp_size);
   if (own.blocks >= workload.gpu.sms &&
       std::min(at_best->warps, supplied) <= at_best->most_warps / 4)
-    it.suspect(
-        {Cause::low_occupancy, 0, nullptr, std::min(actual->warps, supplied), actual->most_warps});
+    context.add_unestimated(
+        {Cause::low_occupancy, std::min(actual->warps, supplied), actual->most_warps});
 }
 
 /// The counters have a stack frame of their own, which hides a kernel's.
-inline void find_local_memory(const RuleContext& it) {
-  const Workload& workload = it.workload;
+inline void find_local_memory(KernelContext& context) {
+  const Workload& workload = context.workload;
   if (workload.setups.empty() || workload.instrumentation != Instrumentation::none) return;
-  // sinf and its kin keep 32 bytes for a path that they seldom take.
+  // sinf and similar functions reserve 32 bytes for a path that they seldom take.
   const std::uint32_t harmless_bytes = is_tiled_product(*workload.kernel) ? 256 : 32;
   const std::uint32_t bytes = workload.setups[0].local_bytes.value_or(0);
-  if (bytes > harmless_bytes) it.suspect({Cause::local_memory, 0, nullptr, bytes});
+  if (bytes > harmless_bytes) context.add_unestimated({Cause::local_memory, bytes});
 }
 
 }  // namespace detail

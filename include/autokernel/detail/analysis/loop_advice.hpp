@@ -1,7 +1,8 @@
-// What a loop's trip counts say about unrolling it.
+// Derives advice on unrolling a loop from its trip counts.
 #pragma once
 
 #include <autokernel/detail/analysis/waste.hpp>
+#include <autokernel/detail/base/fmt.hpp>
 #include <autokernel/detail/base/numbering.hpp>
 #include <autokernel/model/profile.hpp>
 
@@ -24,8 +25,8 @@ enum class LoopAction : std::uint8_t {
   never_ran,            ///< no entry made a trip
   nothing,              ///< it is static already
   make_constant,        ///< the same small count every time
-  constant_per_kernel,  ///< the same, within each kernel or instantiation
-  constant_per_value,   ///< the same, within each set of AK_KERNEL values
+  constant_per_kernel,  ///< one small count for each kernel or instantiation
+  constant_per_value,   ///< one small count for each set of AK_KERNEL values
   unroll,               ///< by `LoopAdvice::factor`
   no_factor,            ///< any factor leaves too many trips to the remainder loop
 };
@@ -47,7 +48,7 @@ struct LoopAdvice {
   std::uint64_t hint_left_over = 0;  ///< the same for the hint
 };
 
-/// At most this many trips fall to the remainder loop after unrolling by `factor`, which is not 0.
+/// An upper bound on the trips of the remainder loop after unrolling by `factor`, which is not 0.
 inline std::uint64_t left_over_trips(const Trips& trips, std::uint64_t factor) {
   // Each remainder is a multiple of the power of two that divides the factor and every count.
   const std::uint64_t step =
@@ -65,7 +66,7 @@ inline std::uint64_t left_over_trips(const Trips& trips, std::uint64_t factor) {
   return std::min(sum, trips.trips);
 }
 
-/// The same, tightened by what each split knows of its own counts.
+/// The same bound, tightened with the counts of each split.
 inline std::uint64_t left_over_trips(const Loop& loop, std::uint64_t factor) {
   const std::uint64_t whole = left_over_trips(static_cast<const Trips&>(loop), factor);
   if (loop.splits.empty()) return whole;
@@ -78,7 +79,7 @@ inline bool factor_fits(const Loop& loop, std::uint64_t factor) {
   return factor <= loop.max_trips && left_over_trips(loop, factor) <= loop.trips / 4;
 }
 
-/// Of 8, 4 and 2 the largest that fits, except that 4 with no remainder beats 8 with one; or 0.
+/// The largest of 8, 4 and 2 that fits, or 0. But 4 with no remainder is preferred to 8 with one.
 inline std::uint64_t fitting_factor(const Loop& loop) {
   if (left_over_trips(loop, 4) == 0 && left_over_trips(loop, 8) != 0) return 4;
   for (const std::uint64_t factor : {8U, 4U, 2U}) {
@@ -87,8 +88,8 @@ inline std::uint64_t fitting_factor(const Loop& loop) {
   return 0;
 }
 
-/// Into how many groups the splits fall, by kernel and optionally by AK_KERNEL's values, if each
-/// group has a single trip count; else 0.
+/// Groups the splits by kernel, and optionally by AK_KERNEL's values. Returns the number of groups
+/// if each has a single trip count, and otherwise 0.
 inline std::size_t constant_groups(const Loop& loop, bool by_values) {
   NumberByName trips_by_group;
   for (const LoopSplit& split : loop.splits) {
@@ -96,7 +97,7 @@ inline std::size_t constant_groups(const Loop& loop, bool by_values) {
     if (split.min_trips != split.max_trips) return 0;
     std::string group = split.kernel;
     if (by_values) {
-      for (const NamedValue& value : split.values) group += ' ' + std::to_string(value.value);
+      for (const NamedValue& value : split.values) group += fmt::format(" {}", value.value);
     }
     const auto trips = static_cast<std::size_t>(split.max_trips);
     if (trips_by_group.try_emplace(std::move(group), trips).first->second != trips) return 0;

@@ -1,4 +1,4 @@
-// How a launch fills the GPU: blocks on an SM, and waves of them.
+// Computes a launch's occupancy: how many of its blocks fit on an SM, and in a wave.
 #pragma once
 
 #include <autokernel/detail/analysis/calculator.hpp>
@@ -18,26 +18,26 @@ constexpr std::uint64_t quotient_up(std::uint64_t dividend, std::uint64_t diviso
   return (dividend / divisor) + (dividend % divisor != 0 ? 1 : 0);
 }
 
-/// A file may hold any figures, and the calculator reckons in `int`.
+/// A file may hold any figures, and CUDA's calculator computes with `int`.
 inline bool is_possible(const Gpu& gpu, const LaunchSetup& setup) {
-  constexpr std::uint32_t ample = 1U << 24U;
+  constexpr std::uint32_t too_large = 1U << 24U;
   return setup.block_threads != 0 && setup.block_threads <= std::min(gpu.sm_threads, 1024U) &&
          setup.registers != 0 && setup.registers <= 256 &&
          setup.shared_bytes <= gpu.sm_shared_bytes &&
          std::max({gpu.sm_threads, gpu.sm_registers, gpu.sm_shared_bytes,
-                   gpu.reserved_shared_bytes}) < ample;
+                   gpu.reserved_shared_bytes}) < too_large;
 }
 
 inline std::optional<Occupancy> calculated_occupancy(const Gpu& gpu, const LaunchSetup& setup) {
-  // Through a volatile, or a compiler that sees the definition warns that it cannot be null.
-  decltype(&ask_calculator) volatile ask = &ask_calculator;
+  // Without the volatile, a compiler that sees the definition warns that it cannot be null.
+  decltype(&ask_calculator) volatile calculate = &ask_calculator;
   Occupancy occupancy;
-  if (ask == nullptr || !is_possible(gpu, setup) || !ask(gpu, setup, occupancy))
+  if (calculate == nullptr || !is_possible(gpu, setup) || !calculate(gpu, setup, occupancy))
     return std::nullopt;
   return occupancy;
 }
 
-/// For a compute capability that is unknown, or newer than these, a block for every 64 threads.
+/// For an unknown or newer compute capability, assumes one block for every 64 threads.
 inline std::uint32_t most_blocks_on_sm(const Gpu& gpu) {
   switch (gpu.compute_major) {
     case 3:
@@ -62,7 +62,7 @@ inline std::uint32_t most_blocks_on_sm(const Gpu& gpu) {
   }
 }
 
-/// From Volta on, an SM takes the smallest size that has both the launch's carveout and one block.
+/// From Volta on, an SM uses the smallest size that fits both the launch's carveout and one block.
 inline std::uint32_t sm_shared_bytes_for(const Gpu& gpu, const LaunchSetup& setup,
                                          std::uint64_t block_bytes) {
   if (!setup.carveout || gpu.compute_major < 7) return gpu.sm_shared_bytes;
@@ -76,8 +76,8 @@ inline std::uint32_t sm_shared_bytes_for(const Gpu& gpu, const LaunchSetup& setu
   return gpu.sm_shared_bytes;
 }
 
-/// For want of the calculator, by its rules: each of an SM's schedulers has a part of the
-/// registers, which threads get by eights.
+/// Follows the rules of CUDA's calculator, for when it is unavailable: the registers are divided
+/// among an SM's schedulers, and are allocated to threads in multiples of eight.
 inline Occupancy estimated_occupancy(const Gpu& gpu, const LaunchSetup& setup) {
   const std::uint32_t warps = (setup.block_threads + warp_size - 1) / warp_size;
   const std::uint32_t schedulers = gpu.compute_major == 6 && gpu.compute_minor == 0 ? 2 : 4;
@@ -103,7 +103,7 @@ struct Residency {
   bool estimated = false;
   std::uint64_t warps = 0;       ///< on an SM
   std::uint64_t most_warps = 0;  ///< that an SM can hold
-  Limit limit = Limit::threads;  ///< the first that binds
+  Limit limit = Limit::threads;  ///< the first resource that limits `warps`
   std::uint64_t wave = 0;        ///< blocks on the whole GPU; 0 if unknown
 };
 
@@ -123,7 +123,7 @@ inline std::optional<Residency> residency_of(const Gpu& gpu, const LaunchSetup& 
   return residency;
 }
 
-/// Writes the calculator's answers into the profile, for readers that have no Toolkit.
+/// Writes the calculator's results into the profile, for readers that have no Toolkit.
 inline void calculate_occupancy(Profile& profile) {
   for (Kernel& kernel : profile.kernels) {
     for (KernelSplit& split : kernel.splits) {

@@ -1,7 +1,8 @@
-// Ops as they nest, each with the kernels that it launched.
+// Builds the tree of nested ops, each with the kernels that it launched.
 #pragma once
 
 #include <autokernel/detail/analysis/totals.hpp>
+#include <autokernel/detail/base/fmt.hpp>
 #include <autokernel/detail/base/numbering.hpp>
 #include <autokernel/model/profile.hpp>
 
@@ -42,21 +43,20 @@ class OpTreeBuilder {
   /// Launches of one kernel must be added one after another.
   void add_launches(const Kernel& kernel, const KernelSplit& split) {
     std::size_t node = 0;
-    const auto credit = [&](std::size_t reached) {
+    const auto enter = [&](std::size_t reached) {
       node = reached;
-      std::optional<std::uint64_t>& inclusive_ns = tree_[node].inclusive_ns;
-      if (split.total_ns) inclusive_ns = inclusive_ns.value_or(0) + *split.total_ns;
+      add_known(tree_[node].inclusive_ns, split.total_ns);
     };
-    for (const std::string& parent : split.parents) credit(child(node, parent));
-    if (!split.op.empty()) credit(child(node, split.op));
-    if (node == 0) credit(0);
+    for (const std::string& parent : split.parents) enter(child(node, parent));
+    if (!split.op.empty()) enter(child(node, split.op));
+    if (node == 0) enter(0);
 
     std::vector<KernelInOp>& kernels = tree_[node].kernels;
     if (kernels.empty() || kernels.back().kernel != &kernel) kernels.push_back({&kernel, {}});
     add(kernels.back().timing, split);
   }
 
-  /// Only launches tell how ops nest, so an op with none hangs from the root.
+  /// Only launches show how ops nest, so an op without any becomes a child of the root.
   OpTree finish(const std::vector<Op>& ops) && {
     NumberByName places;
     for (const OpNode& node : tree_) ++places[std::string(node.name)];
@@ -78,7 +78,7 @@ class OpTreeBuilder {
 
  private:
   std::size_t child(std::size_t parent, const std::string& name) {
-    const std::size_t node = 1 + number_of(nodes_, std::to_string(parent) + ' ' + name);
+    const std::size_t node = 1 + number_of(nodes_, fmt::format("{} {}", parent, name));
     if (node == tree_.size()) {
       tree_.emplace_back().name = name;
       tree_[node].depth = tree_[parent].depth + 1;

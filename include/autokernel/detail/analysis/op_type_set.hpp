@@ -1,4 +1,4 @@
-// A set of op types, in one word.
+// A set of op types, stored as a bit mask.
 #pragma once
 
 #include <autokernel/model/op_type.hpp>

@@ -1,4 +1,5 @@
-// Shares, and the one sort that every ranking uses.
+// Shares, sorting and grouping. Sorting positions instead of items means that a user's compiler
+// instantiates std::sort only twice, whatever is sorted.
 #pragma once
 
 #include <autokernel/detail/base/config.hpp>
@@ -11,23 +12,65 @@
 AK_DETAIL_NAMESPACE_BEGIN
 namespace detail {
 
-/// 0 if there is no whole.
+constexpr double real(std::uint64_t count) { return static_cast<double>(count); }
+
+/// 0 if `whole` is 0.
 constexpr double share(std::uint64_t part, std::uint64_t whole) {
-  return whole == 0 ? 0.0 : static_cast<double>(part) / static_cast<double>(whole);
+  return whole == 0 ? 0.0 : real(part) / real(whole);
 }
 
-/// What an item is sorted by. A double holds 104 days of nanoseconds exactly.
+/// Indices into some list.
+using Positions = std::vector<std::size_t>;
+
+using PositionLess = bool (*)(const void* context, std::size_t a, std::size_t b);
+
+inline Positions sorted_positions(std::size_t count, const void* context, PositionLess less) {
+  Positions order(count);
+  for (std::size_t i = 0; i < count; ++i) order[i] = i;
+  std::sort(order.begin(), order.end(), [=](std::size_t a, std::size_t b) {
+    return a < b ? !less(context, b, a) : less(context, a, b);
+  });
+  return order;
+}
+
+/// The numbers below `count`, stably sorted by `less(a, b)`.
+template <class Less>
+Positions sorted_positions(std::size_t count, const Less& less) {
+  return sorted_positions(count, &less, [](const void* context, std::size_t a, std::size_t b) {
+    return (*static_cast<const Less*>(context))(a, b);
+  });
+}
+
+/// The numbers below `count`, stably sorted by `key(number)` in ascending order.
+template <class Key>
+Positions positions_by(std::size_t count, const Key& key) {
+  return sorted_positions(count, [&](std::size_t a, std::size_t b) { return key(a) < key(b); });
+}
+
+/// Calls `visit(run)` for each longest run of neighbours in `order` for which `same(a, b)` holds.
+template <class Same, class Visit>
+void for_each_run(const Positions& order, const Same& same, const Visit& visit) {
+  Positions run;
+  for (std::size_t i = 0; i < order.size(); ++i) {
+    run.push_back(order[i]);
+    if (i + 1 < order.size() && same(order[i], order[i + 1])) continue;
+    visit(run);
+    run.clear();
+  }
+}
+
+/// What an item is ranked by. A double holds 104 days of nanoseconds exactly.
 struct Weight {
   double first = 0;
   std::uint64_t tie_break = 0;
 };
 
 constexpr Weight weight(std::uint64_t first, std::uint64_t tie_break = 0) {
-  return {static_cast<double>(first), tie_break};
+  return {real(first), tie_break};
 }
 
-/// The positions of `weights`, heaviest first; equals keep their order. Sorting positions means
-/// that a user's compiler instantiates std::sort once, whatever we rank.
+/// The positions of `weights`, heaviest first; equal weights keep their order. This has a sort of
+/// its own because it also orders millions of trace records, where an indirect call would show.
 inline std::vector<std::size_t> heaviest_first(const std::vector<Weight>& weights) {
   std::vector<std::size_t> order(weights.size());
   for (std::size_t i = 0; i < order.size(); ++i) order[i] = i;

@@ -1,13 +1,14 @@
-// The most that a GPU can move and compute. See docs/peaks.md.
+// Determines a GPU's peak bandwidth and FLOP rates. See docs/peaks.md.
 #pragma once
 
 #include <autokernel/detail/analysis/products.hpp>
+#include <autokernel/detail/base/fmt.hpp>
 #include <autokernel/detail/base/numbering.hpp>
 #include <autokernel/model/profile.hpp>
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <iterator>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -86,7 +87,7 @@ struct GpuName {
   bool is_mig = false;  ///< a slice of that product, as in "NVIDIA A30 MIG 1g.6gb"
 };
 
-/// Of a list like `Run::gpu`. An empty list gives one empty name.
+/// Parses a list like `Run::gpu`. An empty list gives one empty name.
 inline std::vector<GpuName> gpu_names(std::string_view list) {
   std::vector<GpuName> names(1);
   std::string word;
@@ -116,27 +117,27 @@ class ProfilePeaks {
     constexpr std::size_t most_names = 16;
     std::vector<GpuName> names = gpu_names(profile.run.gpu);
     if (names.size() > most_names) names.assign(1, {});
-    for (const GpuName& name : names) names_.push_back({{}, name.is_mig});
-    for (const Product& product : products) {
-      for (const GpuName& listed : gpu_names(product.names)) {
-        for (std::size_t i = 0; i < names.size(); ++i) {
-          if (names[i].key == listed.key) names_[i].products.push_back(&product);
-        }
+    names_ = std::vector<Name>(names.size());
+    for (std::size_t i = 0; i < names.size(); ++i) names_[i].is_mig = names[i].is_mig;
+    for (std::size_t row = 0; row < std::size(products); ++row) {
+      for (const GpuName& listed : gpu_names(products[row].names)) {
+        for (std::size_t i = 0; i < names.size(); ++i)
+          names_[i].matches[row] |= names[i].key == listed.key;
       }
     }
     NumberByName kinds;
     for (const Gpu& gpu : gpus_)
-      number_of(kinds, std::to_string(compute_capability(gpu)) + ' ' + std::to_string(gpu.sms));
+      number_of(kinds, fmt::format("{} {}", compute_capability(gpu), gpu.sms));
     has_kind_for_each_name_ = kinds.size() >= names.size();
   }
 
-  /// Where the profile has no figures for `device`, from the names alone.
+  /// Uses the names alone if the profile has no figures for `device`.
   [[nodiscard]] Peaks of_device(std::uint32_t device) const {
     const Gpu* gpu = find_gpu(gpus_, device);
     return of(gpu != nullptr ? *gpu : Gpu{});
   }
 
-  /// For work that does not say where it ran.
+  /// For work whose device is unknown.
   [[nodiscard]] Peaks of_any_device() const {
     std::optional<Peaks> common;
     for (const Gpu& gpu : gpus_) keep_common(common, of(gpu));
@@ -145,7 +146,7 @@ class ProfilePeaks {
 
  private:
   struct Name {
-    std::vector<const Product*> products;  ///< none if it is not listed
+    bool matches[std::size(products)];  ///< for each of `products`
     bool is_mig;
   };
 
@@ -168,21 +169,26 @@ class ProfilePeaks {
            (mhz > product.clock_mhz - 3 && mhz < product.clock_mhz + 3);
   }
 
-  /// If `gpu` has this name: by the products with as many SMs, or else by those with more.
+  /// The peaks of `gpu` if it has this name. Uses the products with the same number of SMs, or else
+  /// those with more.
   static Peaks listed(const Name& name, const Gpu& gpu) {
     std::optional<Peaks> equal;
     std::optional<Peaks> larger;
-    for (const Product* product : name.products) {
-      if (product->sms < gpu.sms || !has_clock_of(*product, gpu)) continue;
-      keep_common(product->sms == gpu.sms ? equal : larger, scaled(*product, gpu, name.is_mig));
+    for (std::size_t row = 0; row < std::size(products); ++row) {
+      const Product& product = products[row];
+      if (!name.matches[row] || product.sms < gpu.sms || !has_clock_of(product, gpu)) continue;
+      keep_common(product.sms == gpu.sms ? equal : larger, scaled(product, gpu, name.is_mig));
     }
     return equal.value_or(larger.value_or(Peaks{}));
   }
 
   static bool is_exactly(const Name& name, const Gpu& gpu) {
-    return std::any_of(name.products.begin(), name.products.end(), [&](const Product* product) {
-      return product->compute_capability == compute_capability(gpu) && product->sms == gpu.sms;
-    });
+    for (std::size_t row = 0; row < std::size(products); ++row) {
+      if (name.matches[row] && products[row].sms == gpu.sms &&
+          products[row].compute_capability == compute_capability(gpu))
+        return true;
+    }
+    return false;
   }
 
   [[nodiscard]] Peaks of(const Gpu& gpu) const {

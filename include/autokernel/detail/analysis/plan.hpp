@@ -1,4 +1,4 @@
-// Priorities, and what bounds the gain from them.
+// The plan's priorities, and Amdahl's law.
 #pragma once
 
 #include <autokernel/detail/analysis/order.hpp>
@@ -48,7 +48,7 @@ constexpr double amdahl_speedup(std::uint64_t part_ns, std::uint64_t total_ns, d
   return 1 / (1 - part + (part / factor));
 }
 
-/// Its limit as the part takes no time at all; none if the part is the whole.
+/// The speed-up if the part took no time at all; empty if the part is the whole.
 constexpr std::optional<double> amdahl_bound(std::uint64_t part_ns, std::uint64_t total_ns) {
   if (part_ns >= total_ns) return std::nullopt;
   return share(total_ns, total_ns - part_ns);

@@ -1,4 +1,4 @@
-// NVIDIA's figures for its products. docs/peaks.md says where they come from.
+// The table of NVIDIA's published peak rates. docs/peaks.md says where they come from.
 #pragma once
 
 #include <autokernel/detail/base/config.hpp>
@@ -21,9 +21,10 @@ struct Product {
   std::uint32_t compute_capability;
   std::uint32_t sms;
   double gb_per_s;
-  /// Dense, at the boost clock, with fp32 accumulation; on tensor cores where they take the type.
+  /// Dense, at the boost clock, with fp32 accumulation; on tensor cores where they support the
+  /// type.
   double tflops[peak_dtype_count];
-  std::uint32_t clock_mhz = 0;  ///< only where it tells products of one name apart
+  std::uint32_t clock_mhz = 0;  ///< only where it distinguishes products with the same name
 };
 
 inline constexpr Product products[] = {

@@ -1,4 +1,4 @@
-// Kernels in the order of their GPU time, or of their elements.
+// Ranks kernels by their GPU time, or by their counted elements.
 #pragma once
 
 #include <autokernel/detail/analysis/op_type_set.hpp>
@@ -21,7 +21,7 @@ struct RankedKernel {
   OpType type = OpType::other;
   bool supported = false;
   std::uint64_t total_ns = 0;       ///< 0 if untimed
-  std::uint64_t cumulative_ns = 0;  ///< with all that rank above it
+  std::uint64_t cumulative_ns = 0;  ///< including all kernels that rank above it
 };
 
 struct Ranking {
@@ -32,7 +32,8 @@ struct Ranking {
   std::uint64_t calls = 0;
 };
 
-/// The profile's type, unless the user's own rules give the name another than ours do.
+/// The profile's type, unless the user's rules classify the name differently from the built-in
+/// ones.
 inline OpType type_of(const Kernel& kernel, const KernelNameShortener& shortener) {
   const OpType theirs = shortener.classify(kernel.name);
   return theirs != kernel.op_type && theirs != classify(kernel.name) ? theirs : kernel.op_type;
@@ -82,14 +83,9 @@ inline std::vector<CountedKernel> rank_by_elements(const Profile& profile, const
   for (const Loop& loop : profile.loops) {
     for (const LoopSplit& split : loop.splits) add_split(split, {}, split.trips);
   }
-  const auto by_elements = [](const CountedKernel& kernel) {
+  return in_order(kernels, [](const CountedKernel& kernel) {
     return weight(kernel.elements.total, kernel.trips);
-  };
-  std::vector<CountedKernel> rows;
-  rows.reserve(kernels.size());
-  for (const std::size_t position : heaviest_first(kernels, by_elements))
-    rows.push_back(kernels[position]);
-  return rows;
+  });
 }
 
 /// The time of the `count` slowest kernels.

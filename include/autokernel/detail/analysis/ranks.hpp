@@ -1,4 +1,4 @@
-// How the ranks of a merged profile differ.
+// Compares the ranks of a merged profile.
 #pragma once
 
 #include <autokernel/detail/analysis/order.hpp>
@@ -32,8 +32,7 @@ struct Spread {
   std::size_t slowest = 0;  ///< in `Run::ranks`
 };
 
-/// Among the ranks that have a time: one with none may just not have been timed. `times` is not
-/// empty.
+/// Ignores ranks with no time, which may just not have been timed. `times` must not be empty.
 inline Spread spread_of(const RankTimes& times) {
   const std::vector<std::size_t> order =
       heaviest_first(times, [](std::uint64_t time_ns) { return weight(time_ns); });
@@ -51,7 +50,7 @@ struct RankBalance {
   bool has_straggler = false;
 };
 
-/// Over the median rank's time. report/ranks_section.hpp spells it out as "5%".
+/// Relative to the median rank's time. The text in report/ranks_section.hpp says "5%".
 inline constexpr double straggler_margin = 0.05;
 
 inline RankBalance balance_of(const Profile& profile, const Ranking& ranking) {
@@ -62,8 +61,8 @@ inline RankBalance balance_of(const Profile& profile, const Ranking& ranking) {
                 *row.kernel, profile.run);
   }
   const Spread& spread = balance.spread = spread_of(balance.compute);
-  balance.has_straggler = static_cast<double>(spread.most_ns - spread.median_ns) >
-                          straggler_margin * static_cast<double>(spread.median_ns);
+  balance.has_straggler =
+      real(spread.most_ns - spread.median_ns) > straggler_margin * real(spread.median_ns);
   return balance;
 }
 

@@ -1,4 +1,4 @@
-// Achieved rates against the GPU's peaks. See docs/advice.md.
+// Compares achieved rates with the GPU's peaks. See docs/advice.md.
 #pragma once
 
 #include <autokernel/detail/analysis/order.hpp>
@@ -18,8 +18,8 @@ namespace detail {
 
 inline constexpr double bytes_in_a_sector = 32;
 
-/// From these shares of a peak on, that peak is what a kernel waits for. Arithmetic shares its
-/// turns with loads and addresses, so even a tuned GEMM stays further below its own.
+/// A kernel that reaches these shares of a peak is bound by that peak. Arithmetic shares issue
+/// slots with loads and address calculations, so even a tuned GEMM stays further below its peak.
 inline constexpr double near_memory_roof = 0.7;
 inline constexpr double near_compute_roof = 0.6;
 /// FLOP peaks are at the rated boost clock, which a card with power to spare exceeds.
@@ -41,8 +41,8 @@ struct RooflinePoint {
   double bytes = 0;
   double flops = 0;
   std::string dtype;
-  /// Whether `bytes` are from `declare_work`. Else they are those that annotated lines requested,
-  /// which a cache may have served.
+  /// Whether `bytes` are from `declare_work`. Otherwise they are those that annotated lines
+  /// requested, which a cache may have served.
   bool declared = false;
   double peak_bytes_per_ns = 0;  ///< of DRAM
   double peak_flops_per_ns = 0;  ///< for `dtype`
@@ -62,21 +62,19 @@ struct RooflinePoint {
   [[nodiscard]] bool lacks_compute_peak() const { return flops > 0 && peak_flops_per_ns <= 0; }
 };
 
-/// The bytes of its annotated loads and stores. Under AUTOKERNEL_DEEP, shared memory is left out,
-/// and what a warp's lanes have in common counts once.
+/// The bytes of a workload's annotated loads and stores. Under AUTOKERNEL_DEEP, shared memory is
+/// left out, and bytes that several lanes of a warp access count once.
 inline double requested_bytes(const Workload& workload) {
   double sum = 0;
   for (const SiteShare& site : workload.sites) {
-    const auto bytes = static_cast<double>(site.counts.bytes);
+    const double bytes = real(site.counts.bytes);
     const auto& requests = site.counts.requests;
-    sum += requests
-               ? std::min(bytes, bytes_in_a_sector * static_cast<double>(requests->ideal_sectors))
-               : bytes;
+    sum += requests ? std::min(bytes, bytes_in_a_sector * real(requests->ideal_sectors)) : bytes;
   }
   return sum;
 }
 
-/// Most launches came late, and the GPU stood idle for them at least half as long as they ran.
+/// Most launches were late, and the GPU was idle before them for at least half as long as they ran.
 inline bool is_launch_bound(const Workload& workload) {
   return workload.waits && workload.waits->late_launches > workload.calls / 2 &&
          workload.waits->launch_gap_ns >= workload.total_ns / 2;
@@ -105,13 +103,13 @@ inline RooflinePoint point_of(const Workload& workload) {
   return point;
 }
 
-/// False if it could be at a peak that is unknown, or that its FLOPs have shown not to apply.
+/// False if a peak that matters is unknown, or if the FLOP rate is so high that its peak is wrong.
 inline bool has_all_peaks(const RooflinePoint& point) {
   return !point.lacks_memory_peak() && !point.lacks_compute_peak() &&
          point.compute_share() <= most_compute_share;
 }
 
-/// The kernels with bytes, FLOPs or a verdict, and the ops whose declared work is not one kernel's.
+/// The kernels with bytes, FLOPs or a bound, and the ops whose declared work is not one kernel's.
 /// Slowest first.
 inline std::vector<RooflinePoint> roofline_of(const Profile& profile,
                                               const std::vector<Workload>& workloads) {

@@ -11,19 +11,30 @@
 AK_DETAIL_NAMESPACE_BEGIN
 namespace detail {
 
-/// The most ops in `Origin::shared_by`, so a list this long may have left some out.
+/// The limit on `Origin::shared_by`. A list of this length may be incomplete.
 inline constexpr std::size_t most_shared_by = 8;
 
-/// What figures per iteration are divided by. A file may say 0.
+/// The divisor for figures per iteration. Never 0, although a file may hold 0.
 inline std::uint64_t iterations_of(const Run& run) {
   return std::max<std::uint64_t>(run.iterations, 1);
 }
 
-/// Whether kernels ran side by side for over a tenth of their summed time.
+/// Whether kernels ran concurrently for over a tenth of their summed time.
 inline bool kernels_overlap(const Profile& profile) {
   std::uint64_t total_ns = 0;
   for (const Kernel& kernel : profile.kernels) total_ns += kernel.total_ns.value_or(0);
   return profile.run.overlapping || profile.run.gpu_busy_ns.value_or(total_ns) < total_ns / 10 * 9;
+}
+
+/// The sum becomes unknown if either part is.
+inline void add_if_both_known(std::optional<std::uint64_t>& sum,
+                              std::optional<std::uint64_t> more) {
+  sum = sum && more ? std::optional(*sum + *more) : std::nullopt;
+}
+
+/// The sum stays unknown only while all parts are.
+inline void add_known(std::optional<std::uint64_t>& sum, std::optional<std::uint64_t> more) {
+  if (more) sum = sum.value_or(0) + *more;
 }
 
 /// Counts one call that took `duration_ns`, or an unknown time.
@@ -38,7 +49,7 @@ inline void add_call(Timing& timing, std::optional<std::uint64_t> duration_ns) {
 
 inline void add(Timing& timing, const Timing& more) {
   timing.calls += more.calls;
-  if (more.total_ns) timing.total_ns = timing.total_ns.value_or(0) + *more.total_ns;
+  add_known(timing.total_ns, more.total_ns);
   if (more.min_ns) timing.min_ns = std::min(timing.min_ns.value_or(*more.min_ns), *more.min_ns);
   if (more.max_ns) timing.max_ns = std::max(timing.max_ns.value_or(0), *more.max_ns);
   add(timing.histogram, more.histogram);
@@ -62,7 +73,7 @@ inline constexpr std::pair<const char*, std::uint64_t Requests::*> request_count
     {"shared_requests", &Requests::shared_requests},
     {"bank_conflicts", &Requests::bank_conflicts}};
 
-/// Deeper counts must be of all the elements, so they are dropped if only some had them.
+/// `requests` must cover all the elements, so it is dropped if only one side has it.
 inline void add(Elements& elements, const Elements& more) {
   if (elements.requests && more.requests) {
     for (const auto& count : request_counts)

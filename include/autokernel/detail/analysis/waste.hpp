@@ -1,4 +1,4 @@
-// Lanes that do no work: masked off at a site, or out of a loop before the others.
+// Measures lanes that do no work: masked off at a site, or finished with a loop before the others.
 #pragma once
 
 #include <autokernel/detail/analysis/order.hpp>
@@ -36,14 +36,14 @@ inline void add(Waste& waste, const Waste& more) {
 
 inline Waste waste_of(const Elements& elements) { return {elements.false_count, elements.total}; }
 
-/// The trips not made, of those there would be if every entry lasted as long as the longest. An
-/// upper bound: the longest entry may be in another block, for which nobody waits.
+/// Compares the trips with what they would be if every entry lasted as long as the longest. This is
+/// an upper bound: the longest entry may be in another block, for which no lane waits.
 inline Waste waste_of(const Trips& trips) {
   const std::uint64_t slots = saturating_product(trips.entries, trips.max_trips);
   return {slots > trips.trips ? slots - trips.trips : 0, slots};
 }
 
-/// Split by split, since a short launch does not wait for a long one.
+/// Sums over the splits, since a short launch does not wait for a long one.
 inline Waste idle_lanes(const Loop& loop) {
   if (loop.splits.empty()) return waste_of(loop);
   Waste sum;
@@ -51,7 +51,7 @@ inline Waste idle_lanes(const Loop& loop) {
   return sum;
 }
 
-/// The trips that lanes sat out in their own warps, of all that those warps had room for.
+/// The trips for which lanes were idle while their own warp was still in the loop.
 inline Waste idle_in_warps(const Trips& trips) {
   const std::uint64_t idle = trips.idle_trips.value_or(0);
   return {idle, saturating_sum(trips.trips, idle)};

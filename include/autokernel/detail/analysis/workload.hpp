@@ -1,10 +1,12 @@
-// A kernel in one op, with all that the profile knows of it: times, launches and counts.
+// Divides a profile into workloads. A workload is one kernel in one op, with its times, launch
+// configurations and counts.
 #pragma once
 
 #include <autokernel/detail/analysis/occupancy.hpp>
 #include <autokernel/detail/analysis/order.hpp>
 #include <autokernel/detail/analysis/peaks.hpp>
 #include <autokernel/detail/analysis/totals.hpp>
+#include <autokernel/detail/base/fmt.hpp>
 #include <autokernel/detail/base/numbering.hpp>
 #include <autokernel/model/profile.hpp>
 
@@ -24,19 +26,19 @@ template <class Line, class Counts>
 struct LineShare {
   const Line* line = nullptr;
   Counts counts;
-  const typename decltype(Line::splits)::value_type* largest = nullptr;  ///< of its splits there
+  const typename decltype(Line::splits)::value_type* largest = nullptr;  ///< of the summed splits
 };
 using SiteShare = LineShare<Site, Elements>;
 using LoopShare = LineShare<Loop, Trips>;
 
-/// What a kernel's times, registers and local memory include beside its own.
+/// The counters whose overhead is included in a kernel's times, registers and local memory.
 enum class Instrumentation : std::uint8_t { none, counters, deep_counters };
 
 /// Points into its profile.
 struct Workload {
   const Kernel* kernel = nullptr;
   std::string_view op;  ///< empty outside any op
-  std::size_t ops = 0;  ///< over 1 if the counts cannot part them; `op` is then the slowest
+  std::size_t ops = 0;  ///< above 1 if the counts cover several ops; `op` is then the slowest
   std::uint64_t calls = 0;
   std::uint64_t total_ns = 0;
   std::optional<Waits> waits;
@@ -46,7 +48,7 @@ struct Workload {
   std::vector<SiteShare> sites;
   std::vector<LoopShare> loops;
   Instrumentation instrumentation = Instrumentation::none;
-  Work declared;  ///< its share of its op's, if it is nearly all of that op
+  Work declared;  ///< its share of the op's declared work, if it takes nearly all of the op's time
 };
 
 inline std::optional<Residency> residency_of(const Workload& workload) {
@@ -54,7 +56,7 @@ inline std::optional<Residency> residency_of(const Workload& workload) {
   return residency_of(workload.gpu, workload.setups[0]);
 }
 
-/// Gives a kernel a workload for each op, but pools the ops that its counts cannot tell apart.
+/// Gives a kernel a workload for each op, but pools the ops that its counts do not distinguish.
 class WorkloadFinder {
  public:
   explicit WorkloadFinder(const Profile& profile)
@@ -73,8 +75,8 @@ class WorkloadFinder {
   }
 
   std::vector<Workload> all() && {
-    note_sharing(profile_.sites);
-    note_sharing(profile_.loops);
+    find_shared_ops(profile_.sites);
+    find_shared_ops(profile_.loops);
     for (std::size_t i = 0; i < profile_.kernels.size(); ++i) add_kernel(i);
     add_lines(profile_.sites, &Workload::sites);
     add_lines(profile_.loops, &Workload::loops);
@@ -84,11 +86,11 @@ class WorkloadFinder {
 
  private:
   static std::string key(std::size_t kernel, std::string_view op) {
-    return (std::to_string(kernel) + ' ').append(op);
+    return fmt::format("{} {}", kernel, op);
   }
 
   template <class Line>
-  void note_sharing(const std::vector<Line>& lines) {
+  void find_shared_ops(const std::vector<Line>& lines) {
     for (const Line& line : lines) {
       for (const Origin& origin : line.splits) {
         const auto kernel = kernels_.find(origin.kernel);
@@ -183,7 +185,7 @@ class WorkloadFinder {
 
   const Profile& profile_;
   ProfilePeaks peaks_;
-  Peaks any_peaks_;                         ///< for a kernel that does not say where it ran
+  Peaks any_peaks_;                         ///< for a kernel whose device is unknown
   std::vector<std::size_t> pools_all_ops_;  ///< by kernel: whether its counts fit none of its ops
   NumberByName kernels_;                    ///< positions in `Profile::kernels`
   NumberByName op_times_;                   ///< nanoseconds, by `key`
@@ -193,7 +195,7 @@ class WorkloadFinder {
   std::vector<Workload> workloads_;
 };
 
-/// Each kernel's time is in exactly one of these.
+/// Every launch belongs to exactly one workload. The workloads of one kernel are adjacent.
 inline std::vector<Workload> workloads_of(const Profile& profile) {
   return WorkloadFinder(profile).all();
 }

@@ -1,7 +1,8 @@
-// A finding in words, for every format of the report.
+// The wording of findings, shared by all report formats.
 #pragma once
 
 #include <autokernel/detail/analysis/findings.hpp>
+#include <autokernel/detail/base/fmt.hpp>
 #include <autokernel/detail/report/ncu_command.hpp>
 #include <autokernel/detail/report/numbers.hpp>
 
@@ -41,26 +42,26 @@ inline std::string saving_text(const Finding& finding, const Findings& all) {
   const std::size_t decimals = finding.priority == Priority::high ? 0 : 1;
   const std::string low = percent(low_ns, all.total_ns, decimals);
   const std::string high = percent(high_ns, all.total_ns, decimals);
-  return duration(low_ns) + " to " + duration(high_ns) + " (" + (low == high ? "" : low + " to ") +
-         high +
-         (finding.gap_ns != 0 ? " of " + duration(all.total_ns) + ", gaps included)"
-                              : " of GPU time)");
+  return fmt::format("{} to {} ({} of {})", duration(low_ns), duration(high_ns),
+                     low == high ? high : fmt::format("{} to {}", low, high),
+                     finding.gap_ns != 0 ? duration(all.total_ns) + ", gaps included" : "GPU time");
 }
 
-/// As a sentence; empty if it has no work with a known peak.
+/// A sentence, or nothing if the point has no work with a known peak.
 inline std::string nearest_peak_text(const RooflinePoint& point) {
   if (point.compute_share() > point.memory_share()) {
-    return "Its declared FLOPs come to " + rough_percent(point.compute_share()) + " of the " +
-           point.dtype + " peak" +
-           (point.compute_share() > most_compute_share ? ", so that peak does not apply." : ".");
+    return fmt::format(
+        "Its declared FLOPs come to {} of the {} peak{}.", rough_percent(point.compute_share()),
+        point.dtype,
+        point.compute_share() > most_compute_share ? ", so that peak does not apply" : "");
   }
   if (point.memory_share() <= 0) return {};
-  return std::string("Its ") + (point.declared ? "declared" : "requested") + " bytes come to " +
-         rough_percent(point.memory_share()) + " of DRAM's peak" +
-         (point.memory_share() > 1 ? ", so a cache serves them." : ".");
+  return fmt::format("Its {} bytes come to {} of DRAM's peak{}.",
+                     point.declared ? "declared" : "requested", rough_percent(point.memory_share()),
+                     point.memory_share() > 1 ? ", so a cache serves them" : "");
 }
 
-/// "DRAM", "bf16": what it needs a peak for, and has none.
+/// The peaks that the point needs but that are unknown, such as "DRAM" or "bf16".
 inline std::vector<std::string> unknown_peaks(const RooflinePoint& point) {
   std::vector<std::string> names;
   if (point.lacks_memory_peak()) names.emplace_back("DRAM");
@@ -69,11 +70,11 @@ inline std::vector<std::string> unknown_peaks(const RooflinePoint& point) {
   return names;
 }
 
-/// As a sentence; empty if there are no `names`.
+/// A sentence, or nothing if there are no `names`.
 inline std::string unknown_peaks_text(const std::vector<std::string>& names) {
   std::string list;
   for (const std::string& name : names) list += (list.empty() ? "" : " or ") + name;
-  return list.empty() ? list : "No peak is known for " + list + " on this GPU.";
+  return list.empty() ? list : fmt::format("No peak is known for {} on this GPU.", list);
 }
 
 /// How near a workload is to the GPU's peaks; empty if its work is unknown.
@@ -93,124 +94,141 @@ struct FindingText {
   std::string change;
 };
 
-inline FindingText occupancy_words(const Finding& finding, const Workload& workload) {
+inline FindingText occupancy_text(const Finding& finding, const Workload& workload) {
   const Residency residency = residency_of(workload).value_or(Residency{});
   const LaunchSetup& setup = workload.setups[0];
-  FindingText words{"Low occupancy",
-                    "An SM holds " + grouped(finding.part) + " of " +
-                        counted(finding.whole, "warp") +
-                        (residency.estimated ? " (estimated)" : "") + ", for want of ",
-                    {}};
-  if (finding.part < residency.warps) {
-    words.evidence += "threads in the grid.";
-    words.change = "Launch more threads, each with less to do.";
-  } else if (residency.limit == Limit::shared_memory) {
-    words.evidence += "shared memory: a block takes " + byte_size(setup.shared_bytes) + '.';
-    words.change = "Halve the tile in shared memory, or give a block more threads.";
-  } else {
-    words.evidence += "registers: a thread takes " + grouped(setup.registers) + '.';
-    words.change = "Keep fewer values in each thread, or cap its registers with __launch_bounds__.";
+  const auto text = [&](const std::string& limit, const char* change) {
+    return FindingText{"Low occupancy",
+                       fmt::format("An SM holds {} of {}{}, limited by {}.", grouped(finding.part),
+                                   counted(finding.whole, "warp"),
+                                   residency.estimated ? " (estimated)" : "", limit),
+                       change};
+  };
+  if (finding.part < residency.warps)
+    return text("the threads in the grid", "Launch more threads, each with less to do.");
+  if (residency.limit == Limit::shared_memory) {
+    return text("shared memory: a block takes " + byte_size(setup.shared_bytes),
+                "Halve the tile in shared memory, or give a block more threads.");
   }
-  return words;
+  return text("registers: a thread takes " + grouped(setup.registers),
+              "Keep fewer values in each thread, or cap its registers with __launch_bounds__.");
 }
 
-inline FindingText words_of_cause(const Finding& finding, const Workload& workload) {
+inline std::string tiny_launches_evidence(const Finding& finding) {
+  const Subject& subject = finding.subject;
+  std::string text =
+      fmt::format("{} of {} each have {}, where the GPU holds {}.",
+                  counted(subject.calls, "launch", "launches"),
+                  duration(subject.total_ns / std::max<std::uint64_t>(subject.calls, 1)),
+                  counted(finding.part, "block"), grouped(finding.whole));
+  if (finding.others != 0)
+    text += fmt::format(" Other ops or shapes make {} more.", grouped(finding.other_calls));
+  if (finding.gap_ns != 0)
+    text += fmt::format(" The GPU was idle for {}, waiting for the CPU to launch them.",
+                        duration(finding.gap_ns));
+  return text;
+}
+
+/// Each Cause has its text here.
+inline FindingText cause_text(const Finding& finding, const Findings& all) {
   const std::uint64_t part = finding.part;
   const std::uint64_t whole = finding.whole;
-  const std::string value(finding.value);
-  const std::string each = duration(workload.total_ns / std::max<std::uint64_t>(workload.calls, 1));
+  const std::string argument(finding.argument);
   switch (finding.cause) {
     case Cause::oversized_tile:
-      return {"Oversized tile",
-              value + '=' + grouped(part) + " in " + grouped(whole) + " lanes leaves " +
-                  percent(whole - part, whole, 0) + " idle.",
-              "Size the tile to " + value + ": " + grouped(finding.better) + " lanes would leave " +
-                  percent(finding.better - part, finding.better, 0) + " idle."};
+      return {
+          "Oversized tile",
+          fmt::format("{}={} in {} lanes leaves {} idle.", argument, grouped(part), grouped(whole),
+                      percent(whole - part, whole, 0)),
+          fmt::format("Size the tile to {}: {} lanes would leave {} idle.", argument,
+                      grouped(finding.better), percent(finding.better - part, finding.better, 0))};
     case Cause::masked_lanes:
       return {"Masked lanes",
-              percent(part, whole) + " of " + counted(whole, "element") +
-                  " are false, which alone need not cost time.",
+              fmt::format("{} of {} are false, which alone need not cost time.",
+                          percent(part, whole), counted(whole, "element")),
               "Bound the loop or the grid by this condition, so that those lanes never get here."};
     case Cause::oversized_grid:
       return {"Oversized grid",
-              percent(part, whole) + " of " + counted(whole, "thread") + " leave here.",
-              "Launch only the " + percent(whole - part, whole, 0) + " that have work."};
+              fmt::format("{} of {} exit here.", percent(part, whole), counted(whole, "thread")),
+              fmt::format("Launch only the {} that have work.", percent(whole - part, whole, 0))};
     case Cause::uncoalesced:
       return {"Uncoalesced access",
-              "Warps touch " + decimal(share(whole, part), 1) +
-                  "x the sectors that their bytes need (" + grouped(whole) + " for " +
-                  grouped(part) + ").",
+              fmt::format("Warps touch {}x the sectors that their bytes need ({} for {}).",
+                          decimal(share(whole, part), 1), grouped(whole), grouped(part)),
               "Make threadIdx.x step through adjacent addresses here: swap the indices or the "
               "layout, or stage the tile in shared memory."};
     case Cause::bank_conflicts:
       return {"Bank conflicts",
-              "A request makes " + decimal(share(part, whole), 1) +
-                  " needless passes through shared memory (" + grouped(part) + " in all).",
+              fmt::format("A request makes {} extra passes through shared memory ({} in all).",
+                          decimal(share(part, whole), 1), grouped(part)),
               "Pad each row of the array by one element, so that a warp's lanes fall in different "
               "banks. If it has no rows, give adjacent lanes adjacent elements."};
     case Cause::runtime_bound:
-      return {"Runtime loop bound",
-              "All " + grouped(whole) + " entries make " + counted(part, "trip") + ", but " +
-                  value + " is known only at run time.",
-              "Make " + value + " a template parameter, and the loop an AK_FOR_STATIC."};
+      return {
+          "Runtime loop bound",
+          fmt::format("All {} entries make {}, but {} is known only at run time.", grouped(whole),
+                      counted(part, "trip"), argument),
+          fmt::format("Make {} a template parameter, and the loop an AK_FOR_STATIC.", argument)};
     case Cause::unbalanced_warp:
-      return {"Unbalanced rows",
-              "Lanes sit out " + percent(part, whole) +
-                  " of their warp's trips, waiting for its longest.",
-              "Share each row among the lanes of a warp, or sort the rows by length."};
+      return {
+          "Unbalanced rows",
+          fmt::format("Lanes are idle for {} of their warp's trips, waiting for its longest row.",
+                      percent(part, whole)),
+          "Share each row among the lanes of a warp, or sort the rows by length."};
     case Cause::unbalanced_grid:
       return {"Unbalanced rows",
-              "The longest entry makes " + counted(whole, "trip") + ", and the mean is " +
-                  grouped(part) + '.',
+              fmt::format("The longest entry makes {}, and the mean is {}.", counted(whole, "trip"),
+                          grouped(part)),
               "Cut the long rows into pieces, and give each piece to other threads."};
     case Cause::tiny_launches:
-      return {"Many tiny launches",
-              counted(workload.calls, "launch", "launches") + " of " + each + " each have " +
-                  counted(part, "block") + ", where the GPU holds " + grouped(whole) + '.' +
-                  (finding.others == 0
-                       ? ""
-                       : " Other ops or shapes make " + grouped(finding.other_calls) + " more.") +
-                  (finding.gap_ns == 0
-                       ? ""
-                       : " It waits " + duration(finding.gap_ns) + " for the host to make them."),
+      return {"Many tiny launches", tiny_launches_evidence(finding),
               "Do their work in one launch: batch them if they are independent, else fuse them."};
     case Cause::late_launches:
       return {"The GPU waits for the host",
-              grouped(part) + " of " + counted(whole, "launch", "launches") +
-                  " came late, and the GPU idled " + duration(finding.gap_ns) + " for them.",
-              "Capture this stretch of launches in a CUDA graph, with no wait for the GPU in it."};
+              fmt::format("The GPU was idle for {}, waiting for the CPU to make {} of {}.",
+                          duration(finding.gap_ns), grouped(part),
+                          counted(whole, "launch", "launches")),
+              "Capture these launches in a CUDA graph, with no synchronization between them."};
     case Cause::small_grid:
       return {"Grid too small",
-              "A launch has " + counted(part, "block") + " for " + counted(whole, "SM") + '.',
-              "Split the work over at least " + counted(whole, "block") + '.'};
+              fmt::format("A launch has {} for {}.", counted(part, "block"), counted(whole, "SM")),
+              fmt::format("Split the work over at least {}.", counted(whole, "block"))};
     case Cause::tail:
       return {"Partial last wave",
-              counted(part, "block") + " on " + counted(whole, "SM") + " leave a last round of " +
-                  grouped(part % whole) + '.',
-              "Choose a tile that gives " + grouped(part / whole * whole) + " or " +
-                  counted(quotient_up(part, whole) * whole, "block") + ", or many smaller ones."};
+              fmt::format("{} on {} leave a last wave of {}.", counted(part, "block"),
+                          counted(whole, "SM"), grouped(part % whole)),
+              fmt::format("Choose a tile that gives {} or {}, or many smaller ones.",
+                          grouped(part / whole * whole),
+                          counted(quotient_up(part, whole) * whole, "block"))};
     case Cause::low_occupancy:
-      return occupancy_words(finding, workload);
+      return occupancy_text(finding, all.workloads[finding.subject.workload]);
     case Cause::local_memory:
       return {
-          "Local memory", "Each thread has " + byte_size(part) + " of stack or spills.",
+          "Local memory", fmt::format("Each thread has {} of stack or spills.", byte_size(part)),
           "Index its arrays only by constants, in fully unrolled loops; -Xptxas -v shows spills."};
   }
   return {};
 }
 
 inline FindingText words_of(const Finding& finding, const Findings& all) {
-  const Workload& workload = all.workloads[finding.workload];
-  FindingText words = words_of_cause(finding, workload);
+  FindingText words = cause_text(finding, all);
   if (!finding.exact) words.evidence += " These counts are not exact.";
-  const std::string roof = roof_text(workload);
-  if (!roof.empty() && finding.cause != Cause::tiny_launches &&
-      finding.cause != Cause::late_launches)
-    words.evidence += ' ' + roof;
+  if (finding.subject.kernel == nullptr || finding.cause == Cause::tiny_launches ||
+      finding.cause == Cause::late_launches)
+    return words;
+  const std::string roof = roof_text(all.workloads[finding.subject.workload]);
+  if (!roof.empty()) words.evidence += ' ' + roof;
   return words;
 }
 
-/// What a reader of the plan should know; may be empty.
+/// How many ops or shapes the finding covers, besides the one that its subject names.
+inline std::size_t other_ops(const Finding& finding, const Findings& all) {
+  if (finding.subject.kind == Subject::Kind::program) return 0;
+  if (finding.subject.kernel == nullptr) return finding.others;
+  return finding.others + std::max<std::size_t>(all.workloads[finding.subject.workload].ops, 1) - 1;
+}
+
+/// The notes below the plan; may be empty.
 inline std::string caveats_of(const Findings& all, std::uint64_t kernels_ns) {
   std::string text;
   if (!all.ranked.empty() && all.ranked[0].saving)

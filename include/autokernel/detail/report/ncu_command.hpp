@@ -1,8 +1,9 @@
-// The Nsight Compute command for one kernel.
+// Builds the Nsight Compute command line that profiles one kernel.
 #pragma once
 
 #include <autokernel/detail/analysis/findings.hpp>
 #include <autokernel/detail/analysis/line_rules.hpp>
+#include <autokernel/detail/base/fmt.hpp>
 #include <autokernel/detail/names/parse.hpp>
 #include <autokernel/model/profile.hpp>
 
@@ -11,32 +12,33 @@
 #include <iterator>
 #include <string>
 #include <string_view>
-#include <unordered_set>
+#include <utility>
 #include <vector>
 
 AK_DETAIL_NAMESPACE_BEGIN
 namespace detail {
 
-/// Some words of a template's arguments, in order. ncu spells the rest in its own way: `true` is
+/// A regex made of some words of a template's arguments, in order. It cannot use the whole text,
+/// which ncu formats differently: `true` is
 /// `(bool)1`, and `4ul` is `(unsigned long)4`.
 class ArgumentPattern {
  public:
-  /// Begins with the first names and numbers, as far as they fit in `room`.
-  ArgumentPattern(std::string_view arguments, std::size_t room) : words_(words_of(arguments)) {
-    for (u64& word : words_) {
-      if (!word.is_telling) continue;
-      if (word.text.size() + 2 > room) break;
-      room -= word.text.size() + 2;
+  /// Starts with the first names and numbers, up to `budget` characters.
+  ArgumentPattern(std::string_view arguments, std::size_t budget) : words_(words_of(arguments)) {
+    for (Word& word : words_) {
+      if (!word.is_distinctive) continue;
+      if (word.text.size() + 2 > budget) break;
+      budget -= word.text.size() + 2;
       word.is_used = true;
     }
   }
 
-  /// Takes one more word, if that is what it needs to miss other arguments. False if none will do.
+  /// Adds a word if necessary, so that the pattern does not match `arguments`. False if none helps.
   bool exclude(std::string_view arguments) {
     std::string other;
-    for (const u64& word : words_of(arguments)) other += word.text + ' ';
+    for (const Word& word : words_of(arguments)) other += word.text + ' ';
     if (!matches(other)) return true;
-    for (u64& word : words_) {
+    for (Word& word : words_) {
       if (word.is_used || !word.is_usable) continue;
       word.is_used = true;
       if (!matches(other)) return true;
@@ -47,32 +49,31 @@ class ArgumentPattern {
 
   [[nodiscard]] std::string regex() const {
     std::string pattern;
-    for (const u64& word : words_) {
+    for (const Word& word : words_) {
       if (word.is_used) pattern += ".*" + word.text;
     }
     return pattern;
   }
 
  private:
-  struct u64 {
+  struct Word {
     std::string text;
-    bool is_telling;  ///< no keyword, and before any lambda
-    bool is_usable;   ///< ncu has it where we do, and in no cast
+    bool is_distinctive;  ///< not a keyword, and before any lambda
+    bool is_usable;       ///< ncu prints it in the same place, and not in a cast
     bool is_used = false;
   };
 
-  static std::vector<u64> words_of(std::string_view arguments) {
+  static std::vector<Word> words_of(std::string_view arguments) {
     constexpr std::size_t most_words = 256;
-    constexpr std::string_view unsure[] = {"anonymous", "namespace", "unnamed", "instance",
-                                           "const",     "signed",    "unsigned"};
+    constexpr std::string_view unreliable[] = {"anonymous", "namespace", "unnamed", "instance",
+                                               "const",     "signed",    "unsigned"};
     constexpr std::string_view in_casts[] = {"bool", "char", "short", "int", "long"};
-    std::vector<u64> words;
+    std::vector<Word> words;
     bool is_past_lambda = false;
-    for (char before = ' '; !arguments.empty() && words.size() < most_words;) {
+    while (!arguments.empty() && words.size() < most_words) {
       std::string_view word = names::take_while(arguments, is_word_character);
       if (word.empty()) {
-        before = arguments[0];
-        is_past_lambda |= before == '{';
+        is_past_lambda |= arguments[0] == '{';
         arguments.remove_prefix(1);
         continue;
       }
@@ -86,13 +87,13 @@ class ArgumentPattern {
       if (word == "true" || word == "false") text = word == "true" ? "bool.1" : "bool.0";
       // A type in a cast has a bracket after it.
       if (is_in(in_casts)) text += "[^)]";
-      words.push_back({text, !is_keyword && !is_past_lambda, !is_in(unsure)});
+      words.push_back({text, !is_keyword && !is_past_lambda, !is_in(unreliable)});
     }
     return words;
   }
 
   [[nodiscard]] bool matches(std::string_view text) const {
-    for (const u64& word : words_) {
+    for (const Word& word : words_) {
       if (!word.is_used) continue;
       const std::size_t at = text.find(word.text);
       if (at == names::npos) return false;
@@ -101,10 +102,10 @@ class ArgumentPattern {
     return true;
   }
 
-  std::vector<u64> words_;
+  std::vector<Word> words_;
 };
 
-/// `parse_name`, but with each `ggml_type` left as the number that ncu has.
+/// `parse_name`, but with each `ggml_type` left as the number that ncu prints.
 inline names::ParsedName parse_for_ncu(std::string_view name) {
   std::string text = demangle(names::trim(name));
   constexpr std::string_view cast = "(ggml_type)";
@@ -113,37 +114,40 @@ inline names::ParsedName parse_for_ncu(std::string_view name) {
   return names::parse_name(text);
 }
 
-/// Profiles one launch, and of no other kernel in `all`, or else ends with a comment that says so.
+/// The command profiles one launch. If it may match another kernel in `all`, a comment says so.
 /// Whatever the name holds, only its letters, digits and `_` reach the shell.
 inline std::string ncu_command(const Kernel& kernel, const Findings& all) {
   constexpr std::size_t longest = 88;
-  constexpr std::size_t most_rivals = 200;
+  constexpr std::size_t max_similar_kernels = 200;
   const names::ParsedName parts = parse_for_ncu(kernel.name);
   const std::string_view function = parts.function.empty() ? kernel.name : parts.function;
   std::string pattern;
   for (const char c : function.substr(0, longest)) pattern += is_word_character(c) ? c : '.';
   ArgumentPattern arguments(parts.arguments, longest - pattern.size());
 
-  std::unordered_set<const Kernel*> seen{&kernel};
-  bool is_alone = true;
+  const Kernel* previous = nullptr;
+  std::size_t similar = 1;
+  bool is_unique = true;
   for (const Workload& workload : all.workloads) {
     const Kernel& other = *workload.kernel;
-    if (other.name.find(function) == names::npos || !seen.insert(&other).second) continue;
-    if (seen.size() > most_rivals) {
-      is_alone = false;
+    if (std::exchange(previous, &other) == &other || &other == &kernel ||
+        other.name.find(function) == names::npos)
+      continue;
+    if (++similar > max_similar_kernels) {
+      is_unique = false;
       break;
     }
     const names::ParsedName theirs = parse_for_ncu(other.name);
     if (theirs.function == function)
-      is_alone &= arguments.exclude(theirs.arguments + ' ' + theirs.parameters);
+      is_unique &= arguments.exclude(theirs.arguments + ' ' + theirs.parameters);
   }
 
   const std::string rest = arguments.regex();
   const std::string filter =
-      rest.empty() ? "-k 'regex:^" + pattern + (function.size() > longest ? "" : "$")
-                   : "--kernel-name-base demangled -k 'regex:\\b" + pattern + '<' + rest;
-  return "ncu --set full -c 1 " + filter + "' PROGRAM" +
-         (is_alone ? "" : "  # others may match too: skip their launches with -s N");
+      rest.empty() ? fmt::format("-k 'regex:^{}{}'", pattern, function.size() > longest ? "" : "$")
+                   : fmt::format("--kernel-name-base demangled -k 'regex:\\b{}<{}'", pattern, rest);
+  return fmt::format("ncu --set full -c 1 {} PROGRAM{}", filter,
+                     is_unique ? "" : "  # others may match too: skip their launches with -s N");
 }
 
 }  // namespace detail

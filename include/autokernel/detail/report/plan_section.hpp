@@ -1,16 +1,17 @@
-// The report's optimisation plan.
+// Prints the text report's optimization plan.
 #pragma once
 
 #include <autokernel/detail/analysis/findings.hpp>
 #include <autokernel/detail/analysis/plan.hpp>
 #include <autokernel/detail/analysis/ranking.hpp>
+#include <autokernel/detail/base/fmt.hpp>
 #include <autokernel/detail/report/finding_text.hpp>
 #include <autokernel/detail/report/labels.hpp>
+#include <autokernel/detail/report/ncu_command.hpp>
 #include <autokernel/detail/report/numbers.hpp>
 #include <autokernel/detail/report/page.hpp>
 #include <autokernel/model/profile.hpp>
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -23,21 +24,19 @@ namespace detail {
 inline constexpr std::size_t plan_indent = 8;
 inline constexpr std::size_t field_indent = plan_indent + 12;
 
-inline void print_where(Page& page, const Workload& workload, std::size_t others) {
-  if (workload.ops != 0) page.line(plan_indent, "Op:         " + op_label(workload.op));
-  if (others != 0)
-    page.line(field_indent, "and " + counted(others, "other op or shape", "other ops or shapes"));
-}
-
 inline void print_finding(Page& page, const Finding& finding, const Findings& all,
                           KernelLabels& labels, const ShortPlaces& places) {
-  const Workload& workload = all.workloads[finding.workload];
+  const Subject& subject = finding.subject;
+  const Kernel* kernel = subject.kernel;
   const FindingText words = words_of(finding, all);
-  std::string priority = priority_name(finding);
-  priority.resize(plan_indent, ' ');
-  page.line(0, priority + words.title + " in " + labels(workload.kernel->name));
+  page.line(0, fmt::format("{:<{}}{}{}", priority_name(finding), plan_indent, words.title,
+                           kernel != nullptr ? " in " + labels(kernel->name) : ""));
   page.line(plan_indent, "Could save: " + saving_text(finding, all));
-  print_where(page, workload, finding.others + std::max<std::size_t>(workload.ops, 1) - 1);
+  if (kernel != nullptr ? all.workloads[subject.workload].ops != 0
+                        : subject.kind == Subject::Kind::op)
+    page.line(plan_indent, "Op:         " + op_label(subject.op));
+  if (const std::size_t others = other_ops(finding, all); others != 0)
+    page.line(field_indent, "and " + counted(others, "other op or shape", "other ops or shapes"));
   if (finding.place != nullptr) {
     page.line(plan_indent, "Line:       " + places(*finding.place));
     const std::string code = one_line_of(*finding.place);
@@ -45,7 +44,7 @@ inline void print_finding(Page& page, const Finding& finding, const Findings& al
   }
   page.paragraph(plan_indent, "Evidence:   ", words.evidence);
   page.paragraph(plan_indent, "Change:     ", words.change);
-  if (!finding.saving) page.line(plan_indent, ncu_command(*workload.kernel, all));
+  if (!finding.saving && kernel != nullptr) page.line(plan_indent, ncu_command(*kernel, all));
   page.blank();
 }
 
@@ -62,24 +61,23 @@ inline void print_findings(Page& page, const Findings& all, KernelLabels& labels
       print_finding(page, finding, all, labels, places);
     }
   }
-  if (left_out != 0) page.line(0, "... (" + counted(left_out, "lesser finding") + ')');
+  if (left_out != 0) page.line(0, fmt::format("... ({})", counted(left_out, "lesser finding")));
   if (all.ranked.empty()) page.line(0, "No findings.");
   if (left_out != 0 || all.ranked.empty()) page.blank();
 }
 
-/// The kernels that take much time and have no finding.
-inline void print_the_rest(Page& page, const Findings& all, const Ranking& ranking,
-                           KernelLabels& labels) {
+inline void print_kernels_without_findings(Page& page, const Findings& all, const Ranking& ranking,
+                                           KernelLabels& labels) {
   for (const auto* list : {&all.healthy, &all.unexplained}) {
     if (list->empty()) continue;
-    page.line(0, list == &all.healthy ? "Near a peak of this GPU, so left alone:"
-                                      : "Here the evidence ends, and Nsight Compute can say more:");
+    page.line(0, list == &all.healthy ? "Near a peak of this GPU, so no change is suggested:"
+                                      : "Not inspected; Nsight Compute can show more:");
     for (const std::size_t number : *list) {
       const Workload& workload = all.workloads[number];
       page.paragraph(2, "- ",
-                     labels(workload.kernel->name) + ": " +
-                         percent(workload.kernel->total_ns.value_or(0), ranking.total_ns) +
-                         " of GPU time. " + roof_text(workload));
+                     fmt::format("{}: {} of GPU time. {}", labels(workload.kernel->name),
+                                 percent(workload.kernel->total_ns.value_or(0), ranking.total_ns),
+                                 roof_text(workload)));
       if (!workload.op.empty()) page.line(4, "in " + op_label(workload.op));
       if (list == &all.unexplained) page.line(4, ncu_command(*workload.kernel, all));
     }
@@ -112,7 +110,7 @@ inline void print_plan(Page& page, const Findings& findings, const Ranking& rank
   if (ranking.total_ns == 0) return;
   page.heading("OPTIMIZATION PLAN");
   print_findings(page, findings, labels, places);
-  print_the_rest(page, findings, ranking, labels);
+  print_kernels_without_findings(page, findings, ranking, labels);
   if (const std::string caveats = caveats_of(findings, ranking.total_ns); !caveats.empty()) {
     page.paragraph(0, "", caveats);
     page.blank();

@@ -1,0 +1,133 @@
+// What a rule receives, for each kind of subject, and the bounds on a kernel's estimated saving.
+#pragma once
+
+#include <autokernel/detail/analysis/finding.hpp>
+#include <autokernel/detail/analysis/order.hpp>
+#include <autokernel/detail/analysis/roofline.hpp>
+#include <autokernel/detail/analysis/workload.hpp>
+#include <autokernel/model/profile.hpp>
+
+#include <algorithm>
+#include <vector>
+
+AK_DETAIL_NAMESPACE_BEGIN
+namespace detail {
+
+/// The share of a peak that good kernels reach.
+inline constexpr double attainable = 0.9;
+/// The time that a kernel takes to start and to drain, however little it does.
+inline constexpr double min_kernel_ns = 1500;
+/// A saving below this share of a kernel's time is not worth reporting.
+inline constexpr double min_gain = 0.1;
+
+/// How much of a workload's time any change could remove.
+struct Headroom {
+  double time_ns = 0;
+  double floor_ns = 0;      ///< the time that its bytes or FLOPs need, plus its launch overhead
+  double removable_ns = 0;  ///< the rest; 0 near a peak
+  bool is_at_roof = false;
+  bool is_below_roof = false;    ///< its work is known, and the GPU could have done it much faster
+  bool is_time_reliable = true;  ///< false under AUTOKERNEL_DEEP, which slows kernels many times
+};
+
+inline Headroom headroom_of(const Workload& workload) {
+  const RooflinePoint point = point_of(workload);
+  // A rate above the peak came from a cache, and says nothing about DRAM.
+  const auto possible = [](double part) { return part <= 1 ? part : 0; };
+  const double used = std::max(possible(point.memory_share()), possible(point.compute_share()));
+  Headroom headroom;
+  headroom.time_ns = real(workload.total_ns);
+  headroom.floor_ns =
+      (headroom.time_ns * used / attainable) + (min_kernel_ns * real(workload.calls));
+  headroom.is_at_roof = point.bound == Bound::memory || point.bound == Bound::compute;
+  if (!headroom.is_at_roof)
+    headroom.removable_ns = std::max(headroom.time_ns - headroom.floor_ns, 0.0);
+  headroom.is_time_reliable = workload.instrumentation != Instrumentation::deep_counters;
+  headroom.is_below_roof = used > 0 && !headroom.is_at_roof && point.memory_share() <= 1 &&
+                           headroom.is_time_reliable && has_all_peaks(point);
+  return headroom;
+}
+
+/// What every rule has: the profile, its subject, and a way to report findings about that subject.
+struct RuleContext {
+  const Profile& profile;
+  Subject subject;
+  std::vector<Finding>& findings;
+  bool skips_later_rules = false;  ///< a rule may set this; it applies to this subject only
+
+  void add(Finding finding) const {
+    finding.subject = subject;
+    finding.workload = subject.workload;
+    findings.push_back(finding);
+  }
+};
+
+/// A rule that takes this runs once.
+struct ProgramContext : RuleContext {
+  const std::vector<Workload>& workloads;
+};
+
+/// A rule that takes this runs for each op with GPU time. The savings of one cause are summed over
+/// ops, so a rule must not count the same time for an op and for another that is nested in it.
+struct OpContext : RuleContext {
+  const Op& op;
+};
+
+/// A rule that takes this runs for each workload with GPU time.
+struct KernelContext : RuleContext {
+  const Workload& workload;
+  Headroom headroom;
+  bool kernels_overlap;  ///< of the whole profile
+
+  /// For a cost that follows from counts and the GPU's rates. If it is large enough, adds `finding`
+  /// with a saving of that cost, plus or minus a third, lowered to fit the headroom.
+  void estimate(Finding finding, double cost_ns) const {
+    finding.cost_ns = cost_ns;
+    const bool is_reliable = headroom.is_time_reliable;
+    const bool is_large = std::min(cost_ns, headroom.removable_ns) > min_gain * headroom.time_ns;
+    // Without a reliable time, a cost is certain to matter only if it exceeds the floor. Such a
+    // time is no upper bound either, so the range then ends at the cost.
+    if (is_large && (is_reliable || cost_ns > headroom.floor_ns)) {
+      finding.saving =
+          up_to(std::min(is_reliable ? cost_ns * 4 / 3 : cost_ns, headroom.removable_ns));
+      add(finding);
+    } else if (!is_reliable &&
+               cost_ns > min_gain * std::max(headroom.floor_ns, min_gain * headroom.time_ns)) {
+      add_unestimated(finding);
+    }
+  }
+
+  /// For a cost that is a share of the kernel's time.
+  void estimate_share(Finding finding, double part) const {
+    finding.cost_ns = part * headroom.time_ns;
+    if (headroom.is_time_reliable) return estimate(finding, finding.cost_ns);
+    if (part > min_gain) add_unestimated(finding);
+  }
+
+  /// For a cost of `amount` at a rate of `per_ns`, which is 0 if unknown.
+  void estimate_at_rate(const Finding& finding, double amount, double per_ns) const {
+    if (per_ns > 0) return estimate(finding, amount / per_ns);
+    add_unestimated(finding);
+  }
+
+  /// Adds `finding` without a saving, unless the kernel has too little headroom.
+  void add_unestimated(const Finding& finding) const {
+    if (headroom.removable_ns > min_gain * headroom.time_ns) add(finding);
+  }
+};
+
+/// A function that looks for a cause. The type of its parameter determines its subject.
+struct Rule {
+  // NOLINTBEGIN(*-explicit-con*): a list of rules is a plain list of functions
+  constexpr Rule(void (*find)(ProgramContext&)) : for_program(find) {}
+  constexpr Rule(void (*find)(OpContext&)) : for_op(find) {}
+  constexpr Rule(void (*find)(KernelContext&)) : for_kernel(find) {}
+  // NOLINTEND(*-explicit-con*)
+
+  void (*for_program)(ProgramContext&) = nullptr;
+  void (*for_op)(OpContext&) = nullptr;
+  void (*for_kernel)(KernelContext&) = nullptr;
+};
+
+}  // namespace detail
+AK_DETAIL_NAMESPACE_END
