@@ -1,3 +1,4 @@
+// Compares our copies of the ELF structures and constants with those of the system.
 #include <autokernel/detail/base/elf.hpp>
 #include <autokernel/detail/emulator/symbol.hpp>
 

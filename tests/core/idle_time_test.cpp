@@ -1,3 +1,4 @@
+// Tests of the gaps in which the GPU waited for the host.
 #include <autokernel/detail/aggregate/idle_time.hpp>
 
 #include <doctest/doctest.h>
@@ -11,7 +12,7 @@ using autokernel::detail::IdleTime;
 
 constexpr std::uint64_t us = 1000;
 
-TEST_CASE("a gap is the host's only if the launch after it came late") {
+TEST_CASE("a gap is charged to the host only if the launch after it was late") {
   IdleTime idle;
   idle.add(1000 * us, 1100 * us, 990 * us, 0);
   idle.add(1105 * us, 1110 * us, 995 * us, 0);   // queued long before

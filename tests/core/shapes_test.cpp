@@ -1,4 +1,4 @@
-// Far more shapes than rows: the books stay small, and their totals exact.
+// With far more shapes than rows, the aggregators stay small and their totals stay exact.
 #include <autokernel/detail/aggregate/kernel_aggregator.hpp>
 #include <autokernel/detail/aggregate/range_aggregator.hpp>
 #include <autokernel/detail/ranges/range_tree.hpp>
@@ -63,7 +63,7 @@ TEST_CASE("50,000 distinct shapes stay within max_rows, and their totals are exa
   CHECK(profile.run.gpu_busy_ns == 7 * shapes);
 }
 
-TEST_CASE("a kernel is known by its name, not by where CUPTI keeps that") {
+TEST_CASE("a kernel is identified by the text of its name, not by its address") {
   KernelAggregator kernels(10);
   char name[] = "a";
   for (const char letter : std::string("aabab")) {

@@ -1,4 +1,4 @@
-// Reading back what the macros say of themselves.
+// Parsing the text that describes each macro.
 #include <autokernel/detail/counters/site_text.hpp>
 #include <autokernel/detail/device/probes.hpp>
 
@@ -14,7 +14,7 @@ using detail::parse_site_text;
 using detail::parse_value_names;
 using Names = std::vector<std::string>;
 
-TEST_CASE("a macro's text gives its kind, place and spelling") {
+TEST_CASE("a macro's text gives its kind, place and source") {
   const auto [text, line] = std::pair(AK_DETAIL_TEXT(41, "h8", "AK_FOR_UNROLL(8, ;;)"), __LINE__);
   const auto site = parse_site_text(text);
   REQUIRE(site);
@@ -45,7 +45,7 @@ TEST_CASE("both readers of a text's first letter agree on what is a loop") {
   CHECK(kinds == 7);  // mask, exit, load, store and three loops
 }
 
-TEST_CASE("a text that is cut short is refused until its file is whole") {
+TEST_CASE("a text that is cut short is rejected unless its file name is complete") {
   const std::string head = "l\n120\n7\ndir/a b.cu\n";
   const std::string text = head + "AK_LOAD(p, m)";
   for (std::size_t size = 0; size <= text.size(); ++size) {
@@ -60,13 +60,13 @@ TEST_CASE("AK_KERNEL's arguments are split where the compiler split them") {
   // Those of one list agree on whether `<` opens a bracket.
   const Names comparing{"n", "f(a, b)", "x[i]", "a < b", "n >> 2", "p->rows", "S{1, 2}.v"};
   const Names templated{"n", "f(a, b)", "size<A, B>()", "v<w<1, 2>, 3>"};
-  sample::Seeded dice(1);
+  sample::Seeded random(1);
   for (int i = 0; i < 200; ++i) {
     const Names& pool = i % 2 == 0 ? comparing : templated;
-    Names names(1 + dice.below(3));
+    Names names(1 + random.below(3));
     std::string list;
     for (std::string& name : names) {
-      name = pool[dice.below(pool.size())];
+      name = pool[random.below(pool.size())];
       list += (list.empty() ? "(" : ", ") + name;
     }
     CAPTURE(list);
@@ -79,7 +79,7 @@ TEST_CASE("an arrow or a shift closes no template") {
   CHECK(parse_value_names("(n >> 2, size<A, B>())", 2) == Names{"n >> 2", "size<A, B>()"});
 }
 
-TEST_CASE("arguments that cannot be told apart are numbered") {
+TEST_CASE("arguments that cannot be separated are numbered") {
   CHECK(parse_value_names("(BOTH_SIZES)", 2) == Names{"value 1", "value 2"});
   CHECK(parse_value_names("()", 0).empty());
 }

@@ -1,3 +1,4 @@
+// Tests of the wall time of a recording and of its steps.
 #include <autokernel/detail/aggregate/wall_time.hpp>
 
 #include "support/seeded.hpp"

@@ -1,26 +1,27 @@
 // Finds the kernel and the op behind each counter key.
 //
-// A key remembers a few of its launches, which name its kernel and hint at its ops. A hint becomes
-// a fact only if the keys' launches and the ops' launches add up to the same set.
+// A key samples a few of its launch ids. They identify its kernel, and give candidates for its ops.
+// The candidates are accepted only if the keys' launches and the ops' launches are the same set,
+// which is checked by count and checksum.
 //
-// A helper that was not inlined has one key for all the kernels of a geometry, and the remembered
-// launches may miss some of those. So its kernel needs proof too.
+// A helper that was not inlined has one key for all the kernels with the same grid and block, and
+// the samples may miss some of those kernels. So its kernel must be verified too.
 #pragma once
 
 #include <autokernel/detail/aggregate/kernel_aggregator.hpp>
 #include <autokernel/detail/aggregate/launch_index.hpp>
 #include <autokernel/detail/aggregate/range_aggregator.hpp>
+#include <autokernel/detail/analysis/order.hpp>
 #include <autokernel/detail/analysis/totals.hpp>
+#include <autokernel/detail/base/numbering.hpp>
 #include <autokernel/detail/names/parse.hpp>
-#include <autokernel/detail/process/events.hpp>
+#include <autokernel/detail/process/count_events.hpp>
 #include <autokernel/model/profile.hpp>
 
 #include <cstddef>
 #include <cstdint>
 #include <map>
-#include <numeric>
 #include <optional>
-#include <set>
 #include <string>
 #include <string_view>
 #include <tuple>
@@ -30,22 +31,30 @@
 AK_DETAIL_NAMESPACE_BEGIN
 namespace detail {
 
-/// What the counters know of one key's launches in a window.
+/// The one map type for keys that are numbers: each further type costs users compile time.
+using NumberByPair = std::map<std::pair<std::uint64_t, std::uint64_t>, std::size_t>;
+
+/// One counter key's launches since the collector began.
 struct KeyLaunches {
-  std::uint32_t context = 0;
-  std::uint64_t scope = 0;
+  const KeyEvent* event;  ///< for the context, the scope and the sampled launch ids
   std::string_view function;
-  bool is_kernel = false;      ///< whether the scope is an AK_KERNEL
-  bool exceeds_grids = false;  ///< more threads passed that AK_KERNEL than `sum` has
+  bool is_kernel;  ///< whether the scope is an AK_KERNEL
+  Origin* origin;  ///< receives the result
   Shape shape{};
-  LaunchSum sum;     ///< those whose first thread passed AK_KERNEL
-  LaunchSum passes;  ///< with each launch counted once for each pass that it made
-  std::vector<std::uint64_t> launch_ids;
-  Origin* origin = nullptr;  ///< gets the answer
+  LaunchSum sum{};     ///< the launches whose first thread passed AK_KERNEL; zero if unknown
+  LaunchSum passes{};  ///< counts a launch once for each pass that its threads made
+  bool exceeds_grids = false;  ///< more threads passed AK_KERNEL than the launches in `sum` have
+
+  // Set by Attribution, from the sampled launches.
+  std::optional<std::uint32_t> kernel{};  ///< if they all ran the same kernel
+  std::vector<std::string> ops{};
 };
 
-/// The kernels of some launches from before the window, by context and launch id.
-using EarlierLaunches = std::map<std::pair<std::uint32_t, std::uint64_t>, std::string>;
+/// The kernels of some launches that were made during the warm-up.
+struct EarlierLaunches {
+  NumberByPair numbers;  ///< positions in `kernels`, by context and launch id
+  std::vector<std::string> kernels;
+};
 
 class Attribution {
  public:
@@ -53,181 +62,182 @@ class Attribution {
               const RangeAggregator& ranges, const EarlierLaunches& earlier)
       : index_(index), kernels_(kernels), ranges_(ranges), earlier_(earlier) {}
 
-  /// Leaves a key's origin as it is unless only one kernel can have made its counts.
-  void resolve(const std::vector<KeyLaunches>& keys) const {
-    std::vector<Hint> all;
-    all.reserve(keys.size());
-    for (const KeyLaunches& key : keys) all.push_back(hint_of(key));
-    const std::map<ContextKernel, LaunchTotals> totals = launch_totals(all);
-    std::map<ScopeInKernel, LaunchSum> passes;
-    for (const Hint& hint : all) {
-      if (hint.kernel) passes[scope_in_kernel(hint)] += hint.key->passes;
-    }
-
-    std::map<std::tuple<std::uint32_t, std::uint32_t, Shape>, std::vector<Hint>> groups;
-    for (Hint& hint : all) {
-      if (!hint.kernel) continue;
-      const KeyLaunches& key = *hint.key;
-      const LaunchTotals& total = totals.at({key.context, *hint.kernel});
-      // An AK_KERNEL belongs to one kernel, unless it has seen more launches than that one had.
-      const bool is_own = key.is_kernel && total.by_keys <= total.traced;
-      if (!is_own && !is_only_caller(hint, passes.at(scope_in_kernel(hint)))) continue;
-      key.origin->kernel = kernels_.name(*hint.kernel);
-      if (total.by_keys < total.traced || total.exceeds_grids) {
-        // A key has counts from launches whose first thread was turned away or had other values.
-        hint.sum = {};
-        key.origin->launches.reset();
-      } else if (total.by_keys == total.traced && key.sum.count != 0) {
-        key.origin->launches = key.sum.count;
-      }
-      groups[{key.context, *hint.kernel, key.shape}].push_back(std::move(hint));
-    }
-    for (const auto& [group, hints] : groups) {
-      std::map<std::string, LaunchSum> ops;
-      index_.for_each(std::get<0>(group), std::get<1>(group), std::get<2>(group),
-                      [&](const LaunchClass& launch, const LaunchSum& sum) {
-                        ops[ranges_.name(launch.range)] += sum;
-                      });
-      resolve_ops(hints, ops);
-    }
+  /// Changes a key's origin only if just one kernel can have produced its counts.
+  void resolve(std::vector<KeyLaunches>& keys) const {
+    for (KeyLaunches& key : keys) look_up_samples(key);
+    KernelTotals totals = kernel_totals(keys);
+    const auto launch_of = [&](std::size_t at) {
+      return std::tie(keys[at].event->context, keys[at].kernel, keys[at].shape);
+    };
+    const auto scope_of = [&](std::size_t at) { return keys[at].event->scope; };
+    const Positions order = sorted_positions(keys.size(), [&](std::size_t a, std::size_t b) {
+      return launch_of(a) != launch_of(b) ? launch_of(a) < launch_of(b) : scope_of(a) < scope_of(b);
+    });
+    const auto same_launch = [&](auto a, auto b) { return launch_of(a) == launch_of(b); };
+    const auto same_scope = [&](auto a, auto b) { return scope_of(a) == scope_of(b); };
+    for_each_run(order, same_launch, [&](const Positions& alike) {
+      const std::optional<std::uint32_t> kernel = keys[alike[0]].kernel;
+      if (!kernel) return;
+      Positions resolved;
+      for_each_run(alike, same_scope, [&](const Positions& scope) {
+        LaunchSum passes;
+        for (const std::size_t at : scope) passes += keys[at].passes;
+        for (const std::size_t at : scope) {
+          if (resolve_kernel(keys[at], *kernel, passes, totals)) resolved.push_back(at);
+        }
+      });
+      if (!resolved.empty()) resolve_ops(keys, resolved, *kernel);
+    });
   }
 
  private:
-  struct Hint {
-    const KeyLaunches* key;
-    LaunchSum sum;                        ///< all of the key's launches; zero if unknown
-    std::optional<std::uint32_t> kernel;  ///< if the remembered launches are all one kernel's
-    std::set<std::string> ops;
+  /// Each member is by context and kernel.
+  struct KernelTotals {
+    NumberByPair traced;         ///< the launches that CUPTI recorded
+    NumberByPair by_keys;        ///< the launches that AK_KERNEL counted
+    NumberByPair exceeds_grids;  ///< not 0 if any of the kernel's keys does
   };
 
-  /// A kernel's launches, as its AK_KERNEL keys and the tracer counted them.
-  struct LaunchTotals {
-    std::uint64_t by_keys = 0;
-    std::uint64_t traced = 0;
-    bool exceeds_grids = false;  ///< for any of the keys
+  /// An op in a union-find structure, which joins the ops that one key has sampled.
+  struct OpCluster {
+    std::string op;
+    std::size_t parent;
+    LaunchSum by_ops{};              ///< in a root: the launches of the cluster's ops
+    LaunchSum by_keys{};             ///< in a root: the launches of the cluster's keys
+    std::vector<std::string> ops{};  ///< in a root: the first few, in alphabetical order
   };
 
-  using ContextKernel = std::pair<std::uint32_t, std::uint32_t>;
-  using ScopeInKernel = std::tuple<std::uint32_t, std::uint64_t, Shape, std::uint32_t>;
-
-  static ScopeInKernel scope_in_kernel(const Hint& hint) {
-    return {hint.key->context, hint.key->scope, hint.key->shape, hint.kernel.value_or(0)};
-  }
-
-  [[nodiscard]] Hint hint_of(const KeyLaunches& key) const {
-    Hint hint{&key, key.sum, {}, {}};
-    std::set<std::uint32_t> kernels;
-    for (const std::uint64_t id : key.launch_ids) {
-      if (const LaunchClass* launch = index_.find(key.context, id)) {
-        kernels.insert(launch->kernel);
-        hint.ops.insert(ranges_.name(launch->range));
-      } else if (const auto old = earlier_.find({key.context, id});
-                 old != earlier_.end() && key.sum.count == 0) {
-        // Such a key need not note every launch.
-        if (const auto kernel = kernels_.find(old->second)) kernels.insert(*kernel);
+  void look_up_samples(KeyLaunches& key) const {
+    bool has_several_kernels = false;
+    for (const std::uint64_t id : key.event->launch_ids) {
+      if (id == 0) continue;
+      std::optional<std::uint32_t> kernel;
+      if (const LaunchClass* launch = index_.find(key.event->context, id - 1)) {
+        kernel = launch->kernel;
+        key.ops.push_back(ranges_.name(launch->range));
+      } else if (const auto old = earlier_.numbers.find({key.event->context, id - 1});
+                 old != earlier_.numbers.end() && key.sum.count == 0) {
+        // A key that does not count launches may have sampled none since the warm-up.
+        kernel = kernels_.find(earlier_.kernels[old->second]);
       }
+      if (!kernel) continue;
+      has_several_kernels |= key.kernel.value_or(*kernel) != *kernel;
+      key.kernel = kernel;
     }
-    if (kernels.size() == 1) hint.kernel = *kernels.begin();
-    return hint;
+    if (has_several_kernels) key.kernel.reset();
   }
 
-  /// For each kernel that a hint names. Keys with no hint count for the kernel of their scope.
-  [[nodiscard]] std::map<ContextKernel, LaunchTotals> launch_totals(
-      const std::vector<Hint>& hints) const {
-    std::map<ContextKernel, LaunchTotals> totals;
-    std::map<std::pair<std::uint32_t, std::uint64_t>, std::uint32_t> kernels_by_scope;
-    for (const Hint& hint : hints) {
-      if (!hint.kernel) continue;
-      const std::uint32_t context = hint.key->context;
-      kernels_by_scope[{context, hint.key->scope}] = *hint.kernel;
-      const auto [total, is_new] = totals.try_emplace({context, *hint.kernel});
-      if (is_new) total->second.traced = index_.sum_of(context, *hint.kernel, Shape{}).count;
+  /// A key whose kernel is unknown is counted for the kernel of another key with its scope.
+  [[nodiscard]] KernelTotals kernel_totals(const std::vector<KeyLaunches>& keys) const {
+    KernelTotals totals;
+    NumberByPair kernels_by_scope;
+    for (const KeyLaunches& key : keys) {
+      if (!key.kernel) continue;
+      const std::uint32_t context = key.event->context;
+      kernels_by_scope[{context, key.event->scope}] = *key.kernel;
+      if (totals.traced.count({context, *key.kernel}) == 0)
+        totals.traced[{context, *key.kernel}] = index_.sum_of(context, *key.kernel, Shape{}).count;
     }
-    for (const Hint& hint : hints) {
-      const auto by_scope = kernels_by_scope.find({hint.key->context, hint.key->scope});
+    for (const KeyLaunches& key : keys) {
+      const auto by_scope = kernels_by_scope.find({key.event->context, key.event->scope});
       if (by_scope == kernels_by_scope.end()) continue;
-      LaunchTotals& total = totals[{hint.key->context, hint.kernel.value_or(by_scope->second)}];
-      total.by_keys += hint.sum.count;
-      total.exceeds_grids |= hint.key->exceeds_grids;
+      const NumberByPair::key_type kernel(key.event->context,
+                                          key.kernel ? *key.kernel : by_scope->second);
+      totals.by_keys[kernel] += key.sum.count;
+      if (key.exceeds_grids) totals.exceeds_grids[kernel] = 1;
     }
     return totals;
   }
 
-  /// Whether the hint's kernel made all of `passes`. It did if no other kernel had the geometry, or
-  /// the function is the kernel itself, or they are its launches, each taken equally often.
-  [[nodiscard]] bool is_only_caller(const Hint& hint, const LaunchSum& passes) const {
-    const auto [context, scope, shape, kernel] = scope_in_kernel(hint);
-    if (!index_.has_other_kernel(context, kernel, shape)) return true;
-    const LaunchSum launches = index_.sum_of(context, kernel, shape);
+  /// Sets the origin's kernel and launches, or returns false. `passes` is the sum over the keys
+  /// with the same scope, shape and kernel.
+  bool resolve_kernel(KeyLaunches& key, std::uint32_t kernel, const LaunchSum& passes,
+                      KernelTotals& totals) const {
+    const NumberByPair::key_type id(key.event->context, kernel);
+    const std::uint64_t by_keys = totals.by_keys[id];
+    const std::uint64_t traced = totals.traced[id];
+    // An AK_KERNEL belongs to one kernel, unless it counted more launches than that kernel had.
+    const bool is_own = key.is_kernel && by_keys <= traced;
+    if (!is_own && !is_only_caller(key, kernel, passes)) return false;
+    key.origin->kernel = kernels_.name(kernel);
+    if (by_keys < traced || totals.exceeds_grids[id] != 0) {
+      // Some key has counts from launches whose first thread returned early or had other values.
+      key.sum = {};
+      key.origin->launches.reset();
+    } else if (by_keys == traced && key.sum.count != 0) {
+      key.origin->launches = key.sum.count;
+    }
+    return true;
+  }
+
+  /// Whether `kernel` made all of `passes`. It did if no other kernel had the same shape, or if the
+  /// passes are its launches, each counted equally often, or if the function is the kernel itself.
+  [[nodiscard]] bool is_only_caller(const KeyLaunches& key, std::uint32_t kernel,
+                                    const LaunchSum& passes) const {
+    if (!index_.has_other_kernel(key.event->context, kernel, key.shape)) return true;
+    const LaunchSum launches = index_.sum_of(key.event->context, kernel, key.shape);
     if (passes.count != 0 && launches.count != 0 &&
         passes.checksum * launches.count == launches.checksum * passes.count) {
       return true;
     }
-    const std::string function = names::parse_name(hint.key->function).function;
+    const std::string function = names::parse_name(key.function).function;
     return !function.empty() && function == names::parse_name(kernels_.name(kernel)).function;
   }
 
-  /// Keys and ops that hints connect.
-  struct Cluster {
-    LaunchSum by_keys;
-    LaunchSum by_ops;
-    std::set<std::string> ops;
-
-    [[nodiscard]] bool is_proven() const { return by_keys == by_ops; }
-  };
-
-  /// For the keys of one kernel and shape.
-  static void resolve_ops(const std::vector<Hint>& hints,
-                          const std::map<std::string, LaunchSum>& ops) {
-    std::map<std::string, std::size_t> numbers;
-    for (const auto& op : ops) numbers.emplace(op.first, numbers.size());
-    std::vector<std::size_t> links(ops.size() + 1);  // the last stands for ops of another shape
-    std::iota(links.begin(), links.end(), std::size_t{0});
-    const auto root_of = [&](const std::string& op) -> std::size_t& {
-      std::size_t at = numbers.count(op) != 0 ? numbers.at(op) : ops.size();
-      while (links[at] != at) at = links[at] = links[links[at]];
-      return links[at];
+  /// For keys with the same context, kernel and shape. A cluster is verified if its keys and its
+  /// ops have the same launches. The keys of any other cluster get all unverified ops.
+  void resolve_ops(const std::vector<KeyLaunches>& keys, const Positions& alike,
+                   std::uint32_t kernel) const {
+    NumberByName numbers;
+    std::vector<OpCluster> clusters;
+    const auto add_launches = [&](const LaunchClass& launch, const LaunchSum& sum) {
+      const std::size_t number = number_of(numbers, ranges_.name(launch.range));
+      if (number == clusters.size()) clusters.push_back({ranges_.name(launch.range), number});
+      clusters[number].by_ops += sum;
     };
-    for (const Hint& hint : hints) {
-      if (hint.sum.count == 0) continue;
-      for (const std::string& op : hint.ops) {
-        const std::size_t first = root_of(*hint.ops.begin());
-        root_of(op) = first;
+    index_.for_each(keys[alike[0]].event->context, kernel, keys[alike[0]].shape, add_launches);
+    const std::size_t op_count = clusters.size();
+    clusters.push_back({{}, op_count});  // for all sampled ops that had only other shapes
+    const auto root_of = [&](const std::string& op) -> OpCluster& {
+      const auto found = numbers.find(op);
+      std::size_t at = found != numbers.end() ? found->second : op_count;
+      while (clusters[at].parent != at)
+        at = clusters[at].parent = clusters[clusters[at].parent].parent;
+      return clusters[at];
+    };
+    for (const std::size_t at : alike) {
+      if (keys[at].sum.count == 0) continue;
+      OpCluster& root = root_of(keys[at].ops[0]);
+      root.by_keys += keys[at].sum;
+      for (const std::string& op : keys[at].ops) {
+        OpCluster& other = root_of(op);
+        if (&other == &root) continue;
+        other.parent = root.parent;
+        root.by_ops += other.by_ops;
+        root.by_keys += other.by_keys;
       }
     }
 
-    std::vector<Cluster> clusters(links.size());
-    for (const auto& [op, sum] : ops) {
-      clusters[root_of(op)].by_ops += sum;
-      clusters[root_of(op)].ops.insert(op);
+    std::vector<std::string> all;
+    std::vector<std::string> unverified;
+    const auto by_name = [&](std::size_t at) -> const std::string& { return clusters[at].op; };
+    for (const std::size_t at : positions_by(op_count, by_name)) {
+      OpCluster& root = root_of(clusters[at].op);
+      for (auto* list : {&all, root.by_keys == root.by_ops ? &root.ops : &unverified}) {
+        if (list->size() < most_shared_by) list->push_back(clusters[at].op);
+      }
     }
-    for (const Hint& hint : hints) {
-      if (hint.sum.count != 0) clusters[root_of(*hint.ops.begin())].by_keys += hint.sum;
-    }
-    std::set<std::string> all;
-    std::set<std::string> unproven;
-    for (const Cluster& cluster : clusters) {
-      all.insert(cluster.ops.begin(), cluster.ops.end());
-      if (!cluster.is_proven()) unproven.insert(cluster.ops.begin(), cluster.ops.end());
-    }
-
-    for (const Hint& hint : hints) {
-      if (hint.sum.count == 0) {
-        credit(*hint.key->origin, all);
+    for (const std::size_t at : alike) {
+      const std::vector<std::string>* ops = &all;
+      if (keys[at].sum.count != 0) {
+        const OpCluster& root = root_of(keys[at].ops[0]);
+        ops = root.by_keys == root.by_ops ? &root.ops : &unverified;
+      }
+      if (ops->size() == 1) {
+        keys[at].origin->op = ops->front();
       } else {
-        const Cluster& cluster = clusters[root_of(*hint.ops.begin())];
-        credit(*hint.key->origin, cluster.is_proven() ? cluster.ops : unproven);
+        keys[at].origin->shared_by = *ops;
       }
-    }
-  }
-
-  static void credit(Origin& origin, const std::set<std::string>& ops) {
-    if (ops.size() == 1) {
-      origin.op = *ops.begin();
-      return;
-    }
-    for (auto op = ops.begin(); op != ops.end() && origin.shared_by.size() < most_shared_by; ++op) {
-      origin.shared_by.push_back(*op);
     }
   }
 

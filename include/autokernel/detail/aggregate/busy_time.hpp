@@ -1,4 +1,4 @@
-// The length of a union of intervals that arrive in any order, in bounded memory.
+// Measures the union of time intervals that arrive in any order, in bounded memory.
 #pragma once
 
 #include <autokernel/detail/base/config.hpp>
@@ -17,7 +17,7 @@ class BusyTime {
 
   void add(std::uint64_t start, std::uint64_t end) {
     if (start < horizon_) {
-      // What it overlaps is forgotten. Assume nothing, as far as the idle time allows.
+      // The intervals before the horizon are gone. Assume no overlap, as far as idle time is left.
       const std::uint64_t late = std::min(end, horizon_) - start;
       origin_ = std::min(origin_, start);
       folded_ = std::min(folded_ + late, horizon_ - origin_);
@@ -36,7 +36,7 @@ class BusyTime {
     return sum;
   }
 
-  /// Whether an interval came too late to be compared with its neighbours.
+  /// Whether an interval arrived too late to be checked for overlap.
   [[nodiscard]] bool estimated() const { return estimated_; }
 
  private:
@@ -45,7 +45,7 @@ class BusyTime {
     std::uint64_t end;
   };
 
-  /// Leaves alone those that were merged before, and start before all the new ones.
+  /// Sorts and joins the intervals. Skips those that are merged already and precede all new ones.
   void merge() {
     const auto earlier = [](const Interval& a, const Interval& b) { return a.start < b.start; };
     const auto fresh = intervals_.begin() + static_cast<std::ptrdiff_t>(merged_);
@@ -82,10 +82,10 @@ class BusyTime {
 
   std::size_t limit_;
   std::vector<Interval> intervals_;
-  std::size_t merged_ = 0;    ///< this many at the front are in order, and apart
+  std::size_t merged_ = 0;    ///< this many at the front are sorted and disjoint
   std::uint64_t folded_ = 0;  ///< busy time between `origin_` and `horizon_`
   std::uint64_t origin_ = 0;
-  std::uint64_t horizon_ = 0;
+  std::uint64_t horizon_ = 0;  ///< the end of the last interval that was folded into `folded_`
   bool estimated_ = false;
 };
 

@@ -1,4 +1,4 @@
-// A stretch of the recorder's events, from its construction on, as a Profile.
+// Receives the recorder's events, passes them to the aggregators, and builds a Profile from those.
 #pragma once
 
 #include <autokernel/detail/aggregate/attribution.hpp>
@@ -7,11 +7,13 @@
 #include <autokernel/detail/aggregate/kernel_aggregator.hpp>
 #include <autokernel/detail/aggregate/launch_aggregator.hpp>
 #include <autokernel/detail/aggregate/launch_index.hpp>
+#include <autokernel/detail/aggregate/line_counts.hpp>
 #include <autokernel/detail/aggregate/live_wall_time.hpp>
 #include <autokernel/detail/aggregate/range_aggregator.hpp>
 #include <autokernel/detail/aggregate/resource_aggregator.hpp>
 #include <autokernel/detail/aggregate/site_aggregator.hpp>
 #include <autokernel/detail/aggregate/timeline_aggregator.hpp>
+#include <autokernel/detail/base/fmt.hpp>
 #include <autokernel/detail/process/count_events.hpp>
 #include <autokernel/detail/process/events.hpp>
 #include <autokernel/detail/process/recorder_api.hpp>
@@ -33,17 +35,18 @@ constexpr const char* nothing_after_fork =
     "Nothing is recorded in a process forked after a session began. Start workers with exec or "
     "spawn, or before the first session.";
 
-/// For one thread at a time; the recorder keeps its own calls apart.
+/// Covers the events from its construction on. Call it from one thread at a time; the recorder
+/// serializes its own callbacks.
 class Collector {
  public:
-  /// `wall_time` must outlive the window.
+  /// `wall_time` must outlive the collector.
   Collector(const RecorderApi& recorder, const RecordOptions& record_options,
             LiveWallTime& wall_time)
       : recorder_(recorder),
         record_options_(record_options),
         wall_time_(wall_time),
-        kernels_(record_options.max_rows, /*keeps_waits=*/record_options.launches_apart == 0),
-        apart_(record_options.launches_apart),
+        kernels_(record_options.max_rows, /*measures_gaps=*/record_options.launches_apart == 0),
+        launches_(record_options.launches_apart),
         timeline_(record_options.timeline),
         emulated_(record_options.max_rows, record_options.launches_apart) {
     recorder_.open(&observer_, &record_options_);
@@ -53,19 +56,20 @@ class Collector {
   Collector(const Collector&) = delete;
   Collector& operator=(const Collector&) = delete;
 
-  /// Closes the window of the warm-up, and learns from it which kernels its counter keys serve.
+  /// Closes the warm-up's collector, and copies the kernels of the launches that its keys sampled.
   void take_over_from(Collector& warmup) {
     warmup.close();
     warmup.counts_.for_each_launch([&](std::uint32_t context, std::uint64_t id) {
-      if (const LaunchClass* launch = warmup.launches_.find(context, id)) {
-        earlier_[{context, id}] = warmup.kernels_.name(launch->kernel);
+      if (const LaunchClass* launch = warmup.launch_index_.find(context, id)) {
+        earlier_.numbers[{context, id}] = earlier_.kernels.size();
+        earlier_.kernels.push_back(warmup.kernels_.name(launch->kernel));
       }
     });
   }
 
   Profile profile(bool waits_for_gpu, bool is_last) {
     result_ = {};
-    result_.warnings = {nothing_after_fork};  // stands only if the recorder does not answer
+    result_.warnings = {nothing_after_fork};  // replaced, unless the recorder does not respond
     if (waits_for_gpu) {
       recorder_.catch_up(&observer_, is_last);
     } else {
@@ -88,7 +92,9 @@ class Collector {
 
   static Collector& of(void* self) { return *static_cast<Collector*>(self); }
 
-  [[nodiscard]] bool owns(std::uint64_t sequence) const { return traced_ && sequence >= first_; }
+  [[nodiscard]] bool owns(std::uint64_t sequence) const {
+    return traced_ && sequence >= first_sequence_;
+  }
 
   static void add_once(std::vector<std::string>& texts, const std::string& text) {
     if (!text.empty() && std::find(texts.begin(), texts.end(), text) == texts.end()) {
@@ -123,10 +129,10 @@ class Collector {
       of(self).emulated_.add(*launch);
     };
     observer.gpu = [](void* self, const char* name) { add_once(of(self).gpus_, name); };
-    observer.problem = [](void* self, const char* message, bool spoils_counts) {
-      if (of(self).receives_provisional_) return;  // what looks lost may be about to be written
+    observer.problem = [](void* self, const char* message, bool affects_counts) {
+      if (of(self).is_provisional_) return;  // missing data may be about to arrive
       add_once(of(self).problems_, message);
-      of(self).counts_spoilt_ |= spoils_counts;
+      of(self).counts_inexact_ |= affects_counts;
     };
     observer.begin = [](void* self, std::uint64_t sequence, bool traced,
                         const char* unsynchronized) {
@@ -146,41 +152,42 @@ class Collector {
     return observer;
   }
 
+  /// A provisional reading is undone before the next one is applied.
   void on_reading(Reading reading) {
-    if (reading == Reading::over && !receives_provisional_ && apart_.awaits_counts())
-      counts_.pass_gains_to(apart_);
-    receives_provisional_ = reading == Reading::provisional;
+    if (reading == Reading::over && !is_provisional_ && launches_.has_unread_launches())
+      counts_.forward_to(launches_);
+    is_provisional_ = reading == Reading::provisional;
     if (reading == Reading::over) return;
-    if (firm_counts_) counts_ = std::move(*firm_counts_);
-    firm_counts_ = receives_provisional_ ? std::make_unique<CountAggregator>(counts_) : nullptr;
+    if (saved_counts_) counts_ = std::move(*saved_counts_);
+    saved_counts_ = is_provisional_ ? std::make_unique<CountAggregator>(counts_) : nullptr;
   }
 
   void on_kernel(const KernelEvent& event) {
     if (!owns(event.sequence)) return;
     const KernelRow row = kernels_.add(event);
     resources_.add(event, row);
-    apart_.add(event, row);
+    launches_.add(event, row);
     timeline_.add(event, row);
     wall_time_.add(event, /*is_kernel=*/true);
     if (record_options_.masks || record_options_.loops) {
-      launches_.add({event.context, row.kernel, shape_of(event.geometry), row.range},
-                    event.launch_id);
+      launch_index_.add({event.context, row.kernel, shape_of(event.geometry), row.range},
+                        event.launch_id);
     }
   }
 
   void on_begin(std::uint64_t sequence, bool traced, const char* unsynchronized) {
-    first_ = sequence;
+    first_sequence_ = sequence;
     traced_ = traced;
     ranges_.begin();
     counts_.begin();
-    firm_counts_.reset();
+    saved_counts_.reset();
     if (unsynchronized != nullptr) unsynchronized_start_ = unsynchronized;
   }
 
-  /// Of the GPU or of the emulator, never of both: their kernels cannot be ranked together.
+  /// A profile covers the GPU or the emulator, never both: their kernels cannot be ranked together.
   Profile build(std::uint64_t in_flight, const char* unsynchronized) {
     Profile profile = from_gpu(in_flight, unsynchronized);
-    if (emulated_.launches() == 0 && !only_emulates()) return profile;
+    if (emulated_.empty() && !only_emulates()) return profile;
     if (profile.kernels.empty() && profile.sites.empty() && profile.loops.empty())
       return from_emulator();
     profile.warnings.emplace_back(
@@ -191,20 +198,23 @@ class Collector {
 
   [[nodiscard]] Profile from_emulator() const {
     Profile profile;
-    emulated_.fill(profile, ranges_, record_options_);
-    // The other problems are the GPU's.
+    profile.source = "emulator";
+    profile.kernels = emulated_.kernels().kernels(ranges_);
+    profile.warnings = emulated_.problems();
+    add_counts(profile, emulated_.groups(ranges_), emulated_.launches(), emulated_.kernels());
+    // The recorder's other problems concern only the GPU.
     if (std::count(problems_.begin(), problems_.end(), range_is_unknown) != 0)
       profile.warnings.emplace_back(range_is_unknown);
-    add_ops(profile, false, emulated_.merged());
+    add_ops(profile, /*timed=*/false, emulated_.kernels().merged());
     timeline_.fill(profile, kernels_, ranges_);
     return profile;
   }
 
   void add_ops(Profile& profile, bool timed, bool kernels_merged) const {
     if (ranges_.fill(profile, timed, record_options_.max_rows) || kernels_merged) {
-      profile.warnings.push_back("There were more than " +
-                                 std::to_string(record_options_.max_rows) +
-                                 " rows, so later ones are merged into \"other\". Raise max_rows.");
+      profile.warnings.push_back(fmt::format(
+          "There were more than {} rows, so later ones are merged into \"other\". Raise max_rows.",
+          record_options_.max_rows));
     }
   }
 
@@ -217,9 +227,9 @@ class Collector {
       profile.source = "cupti";
       kernels_.fill(profile, ranges_, in_flight);
       resources_.fill(profile, kernels_);
-      // Under per_launch it would mostly be our own waiting.
+      // Under per_launch, the wall time would mostly measure our own synchronization.
       if (record_options_.launches_apart == 0) wall_time_.fill(profile.run);
-      // A kernel with no times would pass for idle time.
+      // A kernel without times would be mistaken for idle time.
       if (const auto& ledger = profile.ledger;
           in_flight != 0 || (ledger && ledger->timed < ledger->launched))
         profile.run.gpu_idle_ns.reset();
@@ -234,29 +244,31 @@ class Collector {
           "kernels.");
     }
     add_ops(profile, traced_, kernels_.merged());
-    add_counts(profile, unsynchronized);
+    const Attribution attribution(launch_index_, kernels_, ranges_, earlier_);
+    add_counts(profile, counts_.groups(traced_ ? &attribution : nullptr), launches_, kernels_);
+    mark_inexact_counts(profile, unsynchronized);
     timeline_.fill(profile, kernels_, ranges_);
     if (unsynchronized != nullptr) {
-      profile.warnings.push_back(
-          std::string(
-              "The last kernels may be missing or partly counted: when the profile was taken, ") +
-          unsynchronized + '.');
+      profile.warnings.push_back(fmt::format(
+          "The last kernels may be missing or partly counted: when the profile was taken, {}.",
+          unsynchronized));
     }
     return profile;
   }
 
-  void add_counts(Profile& profile, const char* unsynchronized) const {
-    SiteAggregator sites;
-    const Attribution attribution(launches_, kernels_, ranges_, earlier_);
-    counts_.fill(sites, traced_ ? &attribution : nullptr);
-    sites.fill(profile, record_options_.masks, record_options_.loops);
-    apart_.fill(profile, sites, kernels_, ranges_);
+  /// Fills in the sites, loops and launches, from any source of counts.
+  void add_counts(Profile& profile, const std::vector<CountGroup>& groups,
+                  const LaunchAggregator& launches, const KernelAggregator& kernels) const {
+    const SiteAggregator sites(profile, groups, record_options_.masks, record_options_.loops);
+    launches.fill(profile, sites, kernels, ranges_);
+  }
 
-    const bool doubted =
-        counts_spoilt_ || unsynchronized != nullptr || !unsynchronized_start_.empty();
-    for (Site& site : profile.sites) site.exact &= !doubted;
-    for (Loop& loop : profile.loops) loop.exact &= !doubted;
-    if (counts_spoilt_ || !unsynchronized_start_.empty()) {
+  void mark_inexact_counts(Profile& profile, const char* unsynchronized) const {
+    const bool is_inexact =
+        counts_inexact_ || unsynchronized != nullptr || !unsynchronized_start_.empty();
+    for (Site& site : profile.sites) site.exact &= !is_inexact;
+    for (Loop& loop : profile.loops) loop.exact &= !is_inexact;
+    if (counts_inexact_ || !unsynchronized_start_.empty()) {
       for (KernelLaunch& launch : profile.launches) {
         launch.counted = false;
         launch.sites.clear();
@@ -265,8 +277,8 @@ class Collector {
     }
     if (!unsynchronized_start_.empty() && !(profile.sites.empty() && profile.loops.empty())) {
       profile.warnings.push_back(
-          "Masks and loops may include earlier work: when the session began, " +
-          unsynchronized_start_ + '.');
+          fmt::format("Masks and loops may include earlier work: when the session began, {}.",
+                      unsynchronized_start_));
     }
   }
 
@@ -274,22 +286,22 @@ class Collector {
   const RecordOptions record_options_;
   LiveWallTime& wall_time_;
   const Observer observer_ = make_observer();
-  std::uint64_t first_ = 0;
+  std::uint64_t first_sequence_ = 0;
   bool is_open_ = true;
   bool traced_ = false;
-  bool counts_spoilt_ = false;
-  bool receives_provisional_ = false;
-  std::string unsynchronized_start_;
+  bool counts_inexact_ = false;
+  bool is_provisional_ = false;
+  std::string unsynchronized_start_;  ///< why the GPU may have been busy at the start, or empty
   std::vector<std::string> problems_;
   std::vector<std::string> gpus_;
   RangeAggregator ranges_;
   KernelAggregator kernels_;
-  LaunchIndex launches_;
-  EarlierLaunches earlier_;  ///< not touched by the recorder's calls, other than `caught_up`
+  LaunchIndex launch_index_;
+  EarlierLaunches earlier_;  ///< no callback but `caught_up` uses it
   CountAggregator counts_;
-  std::unique_ptr<CountAggregator> firm_counts_;  ///< while `counts_` holds a provisional reading
+  std::unique_ptr<CountAggregator> saved_counts_;  ///< `counts_` before a provisional reading
   ResourceAggregator resources_;
-  LaunchAggregator apart_;
+  LaunchAggregator launches_;
   TimelineAggregator timeline_;
   EmulatedAggregator emulated_;
   Profile result_;

@@ -1,26 +1,22 @@
-// Folds a window's emulated launches into calls and counts. Each comes with its kernel and its op.
+// The emulator as a source of counts. Unlike a GPU, it reports each launch with its kernel and op.
 #pragma once
 
 #include <autokernel/detail/aggregate/kernel_aggregator.hpp>
 #include <autokernel/detail/aggregate/launch_aggregator.hpp>
+#include <autokernel/detail/aggregate/line_counts.hpp>
 #include <autokernel/detail/aggregate/range_aggregator.hpp>
-#include <autokernel/detail/aggregate/request_sums.hpp>
-#include <autokernel/detail/aggregate/site_aggregator.hpp>
-#include <autokernel/detail/analysis/totals.hpp>
+#include <autokernel/detail/base/fmt.hpp>
+#include <autokernel/detail/base/numbering.hpp>
 #include <autokernel/detail/counters/site_text.hpp>
 #include <autokernel/detail/process/count_events.hpp>
 #include <autokernel/detail/process/events.hpp>
-#include <autokernel/detail/process/recorder_api.hpp>
-#include <autokernel/model/profile.hpp>
 
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
-#include <map>
 #include <optional>
 #include <string>
-#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -29,103 +25,92 @@ namespace detail {
 
 class EmulatedAggregator {
  public:
-  EmulatedAggregator(std::size_t max_rows, std::size_t launches_apart)
-      : max_rows_(max_rows), kernels_(max_rows), apart_(launches_apart) {}
+  EmulatedAggregator(std::size_t max_rows, std::size_t max_launches)
+      : max_rows_(max_rows), kernels_(max_rows), launches_(max_launches) {}
 
   void add(const EmulatedLaunch& launch) {
-    ++launches_;
     KernelEvent event{};
     event.name = launch.name;
     event.range = launch.range;
     event.geometry = launch.geometry;
     const KernelRow row = kernels_.add(event);
-    apart_.add(event, row);
-    Key key{row.kernel, row.range, {launch.values, launch.values + launch.value_count}, false};
-    if (groups_.size() >= max_rows_ && launch.value_count != 0 && groups_.count(key) == 0) {
-      key = {row.kernel, row.range, {}, true};
-    }
-    Group& group = groups_[key];
-    if (launch.value_names != nullptr) group.value_names = launch.value_names;
-    ++group.launches;
-    group.exact &= launch.finished;
+    launches_.add(event, row);
+    const std::size_t group = group_of(launch, row);
+    Origin& origin = groups_[group].origin;
+    origin.launches = origin.launches.value_or(0) + 1;
+    groups_[group].exact &= launch.finished;
     for (std::size_t i = 0; i < launch.count_size; ++i) add(group, launch.counts[i]);
-    apart_.end_reading();
-    if (launch.problem != nullptr && problems_.size() < most_problems &&
+    launches_.end_reading();
+    if (launch.problem != nullptr && problems_.size() < max_problems &&
         std::count(problems_.begin(), problems_.end(), launch.problem) == 0) {
       problems_.emplace_back(launch.problem);
     }
   }
 
-  [[nodiscard]] std::uint64_t launches() const { return launches_; }
-  [[nodiscard]] bool merged() const { return kernels_.merged(); }
+  [[nodiscard]] bool empty() const { return groups_.empty(); }
+  [[nodiscard]] const KernelAggregator& kernels() const { return kernels_; }
+  [[nodiscard]] const LaunchAggregator& launches() const { return launches_; }
+  [[nodiscard]] const std::vector<std::string>& problems() const { return problems_; }
 
-  /// All but the ops.
-  void fill(Profile& profile, const RangeAggregator& ranges,
-            const RecordOptions& record_options) const {
-    profile.source = "emulator";
-    profile.kernels = kernels_.kernels(ranges);
-    profile.warnings = problems_;
-    SiteAggregator sites;
-    Source source;
-    for (const auto& [key, group] : groups_) {
-      const auto& [kernel, range, values, merged] = key;
-      source.origin = {kernels_.name(kernel), ranges.name(range), {}, {}, group.launches, merged};
-      source.origin.values = named_values(group.value_names, values.data(), values.size());
-      ++source.key;
-      source.exact = group.exact;
-      for (const auto& [place, counts] : group.counts) {
-        source.unit = place.first;
-        const std::optional<SiteText> text = parse_site_text(place.second);
-        if (text && text->loop_kind) sites.add(*text, source, counts.trips);
-        if (text && text->site_kind) sites.add(*text, source, counts.elements);
-        if (text) sites.add(*text, source, counts.requests);
-      }
-    }
-    sites.fill(profile, record_options.masks, record_options.loops);
-    apart_.fill(profile, sites, kernels_, ranges);
+  [[nodiscard]] std::vector<CountGroup> groups(const RangeAggregator& ranges) const {
+    std::vector<CountGroup> groups = groups_;
+    for (std::size_t i = 0; i < groups.size(); ++i)
+      groups[i].origin.op = ranges.name(group_ranges_[i]);
+    return groups;
   }
 
  private:
-  static constexpr std::size_t most_problems = 100;
+  static constexpr std::size_t max_problems = 100;
 
-  /// Kernel, range, values, and whether `max_rows` left no room for the values.
-  using Key = std::tuple<std::uint32_t, RangeId, std::vector<std::int64_t>, bool>;
+  /// There is a group for each kernel, range and set of AK_KERNEL values. Beyond `max_rows`,
+  /// launches with new values share one group for each kernel and range.
+  std::size_t group_of(const EmulatedLaunch& launch, const KernelRow& row) {
+    std::string key = fmt::format("{} {}", row.kernel, row.range);
+    for (std::size_t i = 0; i < launch.value_count; ++i)
+      key += fmt::format(" {}", launch.values[i]);
+    const bool merged =
+        groups_.size() >= max_rows_ && launch.value_count != 0 && group_numbers_.count(key) == 0;
+    if (merged) key = fmt::format("{} {} merged", row.kernel, row.range);
+    const std::size_t number = number_of(group_numbers_, std::move(key));
+    if (number < groups_.size()) return number;
 
-  struct Counted {
-    Elements elements;
-    Trips trips;
-    RequestSums requests;
-  };
+    group_ranges_.push_back(row.range);
+    Origin& origin = groups_.emplace_back().origin;
+    origin.kernel = kernels_.name(row.kernel);
+    origin.merged = merged;
+    if (!merged && launch.value_names != nullptr)
+      origin.values = named_values(launch.value_names, launch.values, launch.value_count);
+    return number;
+  }
 
-  struct Group {
-    std::string value_names;
-    std::uint64_t launches = 0;
-    bool exact = true;
-    std::map<std::pair<std::uint32_t, std::string>, Counted> counts;  ///< by unit and text
-  };
-
-  void add(Group& group, const CountEvent& count) {
-    const auto next_unit = static_cast<std::uint32_t>(units_.size());
-    const auto unit = units_.try_emplace(count.text + std::strlen(count.text) + 1, next_unit).first;
-    if (apart_.awaits_counts())
-      apart_.credit_last(gain_of(count.text, unit->second, count.share, count.words));
-    Counted& sum = group.counts[{unit->second, count.text}];
-    if (count.share == request_share) {
-      sum.requests.add(RequestSums::of(count.words));
-    } else if (is_loop_text(count.text)) {
-      detail::add(sum.trips,
-                  trips_from(count.words, count.min_trips, count.max_trips, count.trip_bits));
-    } else {
-      detail::add(sum.elements, {count.words[0], count.words[1], count.words[2]});
+  void add(std::size_t group, const CountEvent& event) {
+    const char* unit_name = event.text + std::strlen(event.text) + 1;
+    const auto unit = static_cast<std::uint32_t>(number_of(unit_numbers_, unit_name));
+    std::vector<LineCounts>& lines = groups_[group].lines;
+    std::string key = fmt::format("{} {} {}", group, unit, event.text);
+    auto known = line_numbers_.find(key);
+    if (known == line_numbers_.end()) {
+      const std::optional<SiteText> text = parse_site_text(event.text);
+      if (!text) return;
+      known = line_numbers_.try_emplace(std::move(key), lines.size()).first;
+      lines.push_back({*text, unit});
     }
+    LineCounts& sum = lines[known->second];
+    sum.add(event);
+    if (!launches_.has_unread_launches()) return;
+    LineCounts own{sum.text, unit};
+    own.add(event);
+    launches_.add_counts_to_last(std::move(own));
   }
 
   std::size_t max_rows_;
-  std::uint64_t launches_ = 0;
   KernelAggregator kernels_;
-  LaunchAggregator apart_;
-  std::map<Key, Group> groups_;
-  std::map<std::string, std::uint32_t> units_;
+  LaunchAggregator launches_;
+  std::vector<CountGroup> groups_;  ///< without their ops, whose names may not have arrived yet
+  std::vector<RangeId> group_ranges_;
+  NumberByName group_numbers_;
+  NumberByName line_numbers_;  ///< positions in a group's `lines`
+  NumberByName unit_numbers_;
   std::vector<std::string> problems_;
 };
 

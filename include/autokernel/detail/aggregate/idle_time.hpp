@@ -1,4 +1,4 @@
-// The gaps in which a GPU waited for the host, from records in any order and in bounded memory.
+// Finds the gaps in which a GPU waited for the host. Takes records in any order, in bounded memory.
 #pragma once
 
 #include <autokernel/detail/analysis/order.hpp>
@@ -12,19 +12,20 @@
 AK_DETAIL_NAMESPACE_BEGIN
 namespace detail {
 
-/// Of one device.
+/// For one device.
 class IdleTime {
  public:
   /// Kernels that are queued follow each other more closely than this.
   static constexpr std::uint64_t least_gap_ns = 2'000;
-  /// No launch takes longer, in a framework or by hand, so the host was doing something else.
+  /// No launch takes longer, in a framework or by hand, so in a longer gap the host did other work.
   static constexpr std::uint64_t most_gap_ns = 100'000;
-  /// A kernel that began this soon after its launch call did not stand in a queue.
+  /// A kernel that began this soon after its launch call was not queued.
   static constexpr std::uint64_t launch_latency_ns = 30'000;
 
   explicit IdleTime(std::size_t max_spans = std::size_t{1} << 16U) : limit_(max_spans) {}
 
-  /// The gap before it is credited to `row`. `called_ns` is 0 for a copy, and if it is unknown.
+  /// The gap before this record is charged to `row`. `called_ns` is the time of the launch call; it
+  /// is 0 for a copy, or if unknown.
   void add(std::uint64_t start_ns, std::uint64_t end_ns, std::uint64_t called_ns, std::size_t row) {
     if (called_ns != 0 && row >= folded_.rows.size()) folded_.rows.resize(row + 1);
     if (start_ns < folded_.horizon_ns) {
@@ -33,7 +34,7 @@ class IdleTime {
       return;
     }
     Span span{start_ns, end_ns, called_ns, row};
-    // Of a run with no gap in it, only the first can have been waited for.
+    // Join records with no gap between them: the GPU can have waited only for the first.
     if (!spans_.empty() && start_ns < spans_.back().end_ns + least_gap_ns &&
         spans_.back().start_ns < end_ns + least_gap_ns) {
       if (spans_.back().start_ns <= start_ns) span = spans_.back();
@@ -47,8 +48,8 @@ class IdleTime {
     spans_.erase(spans_.begin(), spans_.begin() + static_cast<std::ptrdiff_t>(limit_ / 2));
   }
 
-  /// By row, up to the last with a launch call. Empty if records that came too late may have filled
-  /// much of the gaps.
+  /// Indexed by row, up to the last row with a launch call. Empty if records that arrived too late
+  /// may have filled much of the gaps.
   std::vector<Waits> waits() {
     Sweep all = folded_;
     fold(all, spans_.size());
@@ -66,7 +67,7 @@ class IdleTime {
     std::size_t row;
   };
 
-  /// What the spans come to that start up to `horizon_ns`.
+  /// The totals of the spans that start no later than `horizon_ns`.
   struct Sweep {
     std::uint64_t horizon_ns = 0;
     std::uint64_t busy_until_ns = 0;
@@ -82,16 +83,16 @@ class IdleTime {
       is_in_order_ = true;
     }
     for (std::size_t i = 0; i < count; ++i) {
-      if (spans_[i].called_ns != 0) credit(sweep, spans_[i]);
+      if (spans_[i].called_ns != 0) add_gap_before(sweep, spans_[i]);
       sweep.horizon_ns = spans_[i].start_ns;
       sweep.busy_until_ns = std::max(sweep.busy_until_ns, spans_[i].end_ns);
     }
   }
 
-  static void credit(Sweep& sweep, const Span& span) {
+  static void add_gap_before(Sweep& sweep, const Span& span) {
     const std::uint64_t idle_from_ns = sweep.busy_until_ns;
     if (idle_from_ns == 0 || span.start_ns < idle_from_ns + least_gap_ns) return;
-    // Launched in time and then queued, so it was not the host that held it up.
+    // The kernel was launched in time and then queued, so the host did not delay it.
     if (span.called_ns < idle_from_ns && span.called_ns + launch_latency_ns < span.start_ns) return;
     Waits& waits = sweep.rows[span.row];
     const std::uint64_t gap_ns = span.start_ns - idle_from_ns;
@@ -103,7 +104,7 @@ class IdleTime {
   std::vector<Span> spans_;
   bool is_in_order_ = true;
   Sweep folded_;
-  std::uint64_t missed_ns_ = 0;  ///< the length of the spans that came too late to be folded
+  std::uint64_t missed_ns_ = 0;  ///< the length of the spans that arrived too late to be folded
 };
 
 }  // namespace detail

@@ -1,11 +1,13 @@
-// Folds a window's kernels and copies into statistics as they arrive.
+// Adds kernel and copy records to running statistics as they arrive.
 #pragma once
 
 #include <autokernel/detail/aggregate/busy_time.hpp>
 #include <autokernel/detail/aggregate/idle_time.hpp>
 #include <autokernel/detail/aggregate/lookup_cache.hpp>
 #include <autokernel/detail/aggregate/range_aggregator.hpp>
+#include <autokernel/detail/analysis/order.hpp>
 #include <autokernel/detail/analysis/totals.hpp>
+#include <autokernel/detail/base/numbering.hpp>
 #include <autokernel/detail/names/demangle.hpp>
 #include <autokernel/detail/process/events.hpp>
 #include <autokernel/model/profile.hpp>
@@ -13,20 +15,25 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <deque>
 #include <map>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <tuple>
-#include <unordered_map>
 #include <utility>
 #include <vector>
 
 AK_DETAIL_NAMESPACE_BEGIN
 namespace detail {
 
-/// A row: one kernel under one stack of ranges on one device.
+/// For a KernelEvent or a TransferEvent. Empty if the record has no valid times.
+template <class Event>
+std::optional<std::uint64_t> duration_of(const Event& event) {
+  if (event.start_ns == 0 || event.end_ns < event.start_ns) return std::nullopt;
+  return event.end_ns - event.start_ns;
+}
+
+/// One kernel under one stack of ranges on one device.
 struct KernelRow {
   std::uint32_t kernel;  ///< see KernelAggregator::name
   RangeId range;
@@ -42,22 +49,22 @@ struct KernelRow {
 
 class KernelAggregator {
  public:
-  /// `keeps_waits` measures the gaps before kernels, which mean nothing under `per_launch`.
-  explicit KernelAggregator(std::size_t max_rows, bool keeps_waits = false)
-      : max_rows_(max_rows), keeps_waits_(keeps_waits) {}
+  /// `measures_gaps` enables `KernelSplit::waits`, which is meaningless under `per_launch`.
+  explicit KernelAggregator(std::size_t max_rows, bool measures_gaps = false)
+      : max_rows_(max_rows), measures_gaps_(measures_gaps) {}
 
   void launched(std::int64_t kernels) { announced_ += kernels; }
   void dropped(std::uint64_t records) { ledger_.dropped += records; }
 
   KernelRow add(const KernelEvent& event) {
-    auto& [row, timing] = entry_of({number_of(event.name), event.range, event.device});
+    auto& [row, timing] = entry_of({kernel_number(event.name), event.range, event.device});
     merged_ |= row.range == other_range;
-    const std::optional<std::uint64_t> time = duration(event.start_ns, event.end_ns);
+    const std::optional<std::uint64_t> time = duration_of(event);
     add_call(timing, time);
     if (time) {
       Device& device = devices_[event.device];
       device.busy.add(event.start_ns, event.end_ns);
-      if (keeps_waits_)
+      if (measures_gaps_)
         device.idle.add(event.start_ns, event.end_ns, event.called_ns, timing.number);
       detail::add(timing.setups, setup_of(event, *time), most_setups);
     }
@@ -67,33 +74,36 @@ class KernelAggregator {
   }
 
   void add(const TransferEvent& event) {
-    Transfer& transfer = transfers_[event.kind];
-    const std::optional<std::uint64_t> time = duration(event.start_ns, event.end_ns);
+    Transfer& transfer = transfer_of(event.kind);
+    const std::optional<std::uint64_t> time = duration_of(event);
     for (std::uint64_t i = 0; i < event.count; ++i)
       add_call(transfer, time ? std::optional((*time + i) / event.count) : std::nullopt);
-    if (time && keeps_waits_) devices_[event.device].idle.add(event.start_ns, event.end_ns, 0, 0);
+    if (time && measures_gaps_) devices_[event.device].idle.add(event.start_ns, event.end_ns, 0, 0);
     transfer.bytes += event.bytes;
   }
 
-  void set_local_memory(std::string_view mangled, std::uint32_t bytes) {
+  void set_local_memory(const std::string& mangled, std::uint32_t bytes) {
     const auto known = by_mangled_.find(mangled);
     if (known == by_mangled_.end()) return;
-    const auto end = rows_.lower_bound({known->second + 1, 0, 0});
-    for (auto row = rows_.lower_bound({known->second, 0, 0}); row != end; ++row)
+    const auto kernel = static_cast<std::uint32_t>(known->second);
+    const auto end = rows_.lower_bound({kernel + 1, 0, 0});
+    for (auto row = rows_.lower_bound({kernel, 0, 0}); row != end; ++row)
       row->second.local_bytes = bytes;
   }
 
   [[nodiscard]] const std::string& name(std::uint32_t kernel) const { return names_[kernel]; }
 
   /// The inverse of `name`, if that kernel has run.
-  [[nodiscard]] std::optional<std::uint32_t> find(std::string_view name) const {
+  [[nodiscard]] std::optional<std::uint32_t> find(const std::string& name) const {
     const auto found = by_name_.find(name);
-    return found != by_name_.end() ? std::optional(found->second) : std::nullopt;
+    if (found == by_name_.end()) return std::nullopt;
+    return static_cast<std::uint32_t>(found->second);
   }
 
-  /// Whether any kernel or range went into "other".
+  /// Whether any kernel or range was merged into "other".
   [[nodiscard]] bool merged() const { return merged_; }
 
+  /// Slowest first, and without their labels and types.
   [[nodiscard]] std::vector<Kernel> kernels(const RangeAggregator& ranges) const {
     std::vector<Kernel> kernels(names_.size());
     for (const auto& [row, timing] : rows_) {
@@ -107,17 +117,21 @@ class KernelAggregator {
       if (device != devices_.end() && timing.number < device->second.waits.size())
         kernel.splits.back().waits = device->second.waits[timing.number];
     }
-    std::stable_sort(kernels.begin(), kernels.end(),
-                     [](const Kernel& a, const Kernel& b) { return a.total_ns > b.total_ns; });
-    return kernels;
+    const Positions order = sorted_positions(kernels.size(), [&](std::size_t a, std::size_t b) {
+      return kernels[a].total_ns > kernels[b].total_ns;
+    });
+    std::vector<Kernel> sorted(kernels.size());
+    for (std::size_t i = 0; i < order.size(); ++i) sorted[i] = std::move(kernels[order[i]]);
+    return sorted;
   }
 
-  /// All but the kernels' labels and types. `in_flight` launches are not yet this window's.
+  /// The ledger excludes the `in_flight` launches, which were made after the profile was requested.
   void fill(Profile& profile, const RangeAggregator& ranges, std::uint64_t in_flight) {
     for (auto& [number, device] : devices_) device.waits = device.idle.waits();
     profile.kernels = kernels(ranges);
-    for (const auto& [kind, transfer] : transfers_)
-      profile.transfers.emplace_back(transfer).kind = kind;
+    const auto by_kind = [&](std::size_t at) -> const std::string& { return transfers_[at].kind; };
+    for (const std::size_t at : positions_by(transfers_.size(), by_kind))
+      profile.transfers.push_back(transfers_[at]);
     profile.ledger = ledger(in_flight);
     profile.run.gpu_busy_ns = 0;
     bool estimated = false;
@@ -134,7 +148,7 @@ class KernelAggregator {
 
  private:
   struct RowTotals : Timing {
-    std::size_t number = 0;  ///< the row, as IdleTime knows it
+    std::size_t number = 0;  ///< identifies the row to IdleTime
     std::vector<LaunchSetup> setups;
     std::optional<std::uint32_t> local_bytes;
   };
@@ -158,9 +172,13 @@ class KernelAggregator {
             {}};
   }
 
-  static std::optional<std::uint64_t> duration(std::uint64_t start_ns, std::uint64_t end_ns) {
-    if (start_ns == 0 || end_ns < start_ns) return std::nullopt;
-    return end_ns - start_ns;
+  /// There are only a few kinds.
+  Transfer& transfer_of(std::string_view kind) {
+    for (Transfer& transfer : transfers_) {
+      if (transfer.kind == kind) return transfer;
+    }
+    transfers_.emplace_back().kind = kind;
+    return transfers_.back();
   }
 
   std::pair<const KernelRow, RowTotals>& entry_of(KernelRow row) {
@@ -176,29 +194,27 @@ class KernelAggregator {
     return *recent;
   }
 
-  /// CUPTI's records share their names, but it promises nothing, so an address is only a hint.
-  std::uint32_t number_of(const char* mangled) {
+  /// CUPTI reuses one address for each kernel's name, but does not guarantee that. So the address
+  /// only selects a cache slot, and the text is compared.
+  std::uint32_t kernel_number(const char* mangled) {
     auto*& recent = recent_names_.slot(reinterpret_cast<std::uintptr_t>(mangled));
     if (recent == nullptr || recent->first != mangled) {
-      const auto known = by_mangled_.find(mangled);
-      if (known == by_mangled_.end()) return new_number(mangled);
+      const auto known = by_mangled_.find(lookup_key_.assign(mangled));
+      if (known == by_mangled_.end()) return new_number(lookup_key_);
       recent = &*known;
     }
-    return recent->second;
+    return static_cast<std::uint32_t>(recent->second);
   }
 
-  /// Mangled names that read the same, as from two unnamed namespaces, get the same number.
-  std::uint32_t new_number(std::string_view mangled) {
-    const bool has_room = by_mangled_.size() < max_rows_;
-    merged_ |= !has_room;
-    std::string name = has_room ? demangle(mangled) : "other";
-    auto known = by_name_.find(name);
-    if (known == by_name_.end()) {
-      const auto number = static_cast<std::uint32_t>(names_.size());
-      known = by_name_.emplace(names_.emplace_back(std::move(name)), number).first;
-    }
-    if (has_room) by_mangled_.emplace(mangled_.emplace_back(mangled), known->second);
-    return known->second;
+  /// Names that are the same when demangled, as from two unnamed namespaces, get the same number.
+  std::uint32_t new_number(const std::string& mangled) {
+    const bool is_full = by_mangled_.size() >= max_rows_;
+    merged_ |= is_full;
+    const std::string name = is_full ? "other" : demangle(mangled);
+    const std::size_t number = number_of(by_name_, name);
+    if (number == names_.size()) names_.push_back(name);
+    if (!is_full) by_mangled_[mangled] = number;
+    return static_cast<std::uint32_t>(number);
   }
 
   [[nodiscard]] Ledger ledger(std::uint64_t in_flight) const {
@@ -210,15 +226,15 @@ class KernelAggregator {
   }
 
   std::size_t max_rows_;
-  bool keeps_waits_;
-  std::deque<std::string> mangled_;  // the two maps' keys point into these two
-  std::deque<std::string> names_;
-  std::unordered_map<std::string_view, std::uint32_t> by_mangled_;
-  std::unordered_map<std::string_view, std::uint32_t> by_name_;
+  bool measures_gaps_;
+  std::vector<std::string> names_;  ///< demangled
+  NumberByName by_mangled_;         ///< positions in `names_`
+  NumberByName by_name_;
+  std::string lookup_key_;  ///< reused, so that a lookup does not allocate
   std::map<KernelRow, RowTotals> rows_;
-  LookupCache<std::pair<const std::string_view, std::uint32_t>> recent_names_;
+  LookupCache<NumberByName::value_type> recent_names_;
   LookupCache<std::pair<const KernelRow, RowTotals>> recent_rows_;
-  std::map<std::string, Transfer> transfers_;
+  std::vector<Transfer> transfers_;
   std::map<std::uint32_t, Device> devices_;
   std::int64_t announced_ = 0;
   Ledger ledger_;

@@ -1,16 +1,17 @@
-// What a window remembers of its launches so that counter keys can be traced to them.
+// An index of a collector's launches, in which Attribution looks up the launches of counter keys.
 #pragma once
 
 #include <autokernel/detail/aggregate/lookup_cache.hpp>
+#include <autokernel/detail/base/fmt.hpp>
+#include <autokernel/detail/base/numbering.hpp>
 #include <autokernel/detail/device/table.hpp>
 #include <autokernel/detail/process/events.hpp>
 
-#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
 #include <map>
-#include <set>
+#include <string>
 #include <tuple>
 #include <unordered_map>
 #include <utility>
@@ -27,7 +28,7 @@ inline Shape shape_of(const Geometry& geometry) {
           geometry.block[0], geometry.block[1], geometry.block[2]};
 }
 
-/// A set of launches, small enough to keep and still good to compare.
+/// A fingerprint of a set of launches: their number, and the sum of their hashed ids.
 struct LaunchSum {
   std::uint64_t count = 0;
   std::uint64_t checksum = 0;
@@ -41,7 +42,7 @@ struct LaunchSum {
   }
 };
 
-/// Launches that are alike in all that the tracer sees.
+/// Launches that CUPTI's records do not distinguish.
 struct LaunchClass {
   std::uint32_t context;
   std::uint32_t kernel;
@@ -73,7 +74,10 @@ class LaunchIndex {
       at = &*classes_.try_emplace(launch).first;
     }
     const bool is_new = classes_.size() != classes;
-    if (is_new) kernels_by_shape_[{launch.context, launch.shape}].insert(launch.kernel);
+    if (is_new) {
+      add_kernel(context_key(launch.context), launch.kernel);
+      add_kernel(shape_key(launch.context, launch.shape), launch.kernel);
+    }
     at->second += {1, launch_hash(launch_id)};
     const Sample sample{launch_id, &at->first};
     if (is_new || firsts_.size() < ring_size) firsts_.emplace(launch_id, sample);
@@ -123,19 +127,18 @@ class LaunchIndex {
   /// Whether a kernel other than `kernel` may have been launched with `shape`.
   [[nodiscard]] bool has_other_kernel(std::uint32_t context, std::uint32_t kernel,
                                       const Shape& shape) const {
-    const auto has_other = [&](const auto& entry) {
-      return entry.first.first == context && entry.second.size() > entry.second.count(kernel);
+    const auto has_other = [&](const std::string& key) {
+      const auto found = only_kernels_.find(key);
+      return found != only_kernels_.end() && found->second != kernel;
     };
-    const auto has_other_at = [&](const Shape& wanted) {
-      const auto found = kernels_by_shape_.find({context, wanted});
-      return found != kernels_by_shape_.end() && has_other(*found);
-    };
-    if (shape != Shape{}) return has_other_at(shape) || has_other_at(Shape{});
-    return std::any_of(kernels_by_shape_.begin(), kernels_by_shape_.end(), has_other);
+    if (shape == Shape{}) return has_other(context_key(context));
+    return has_other(shape_key(context, shape)) || has_other(shape_key(context, Shape{}));
   }
 
  private:
+  /// Beyond this many classes, new ones do not record their shape.
   static constexpr std::size_t max_shaped_classes = 1U << 15U;
+  static constexpr std::size_t several_kernels = SIZE_MAX;
   static constexpr std::size_t ring_size = 1U << 14U;
 
   struct Sample {
@@ -143,11 +146,24 @@ class LaunchIndex {
     const LaunchClass* launch = nullptr;
   };
 
+  static std::string context_key(std::uint32_t context) { return fmt::format("{}", context); }
+
+  static std::string shape_key(std::uint32_t context, const Shape& shape) {
+    return fmt::format("{} {} {} {} {} {} {}", context, shape[0], shape[1], shape[2], shape[3],
+                       shape[4], shape[5]);
+  }
+
+  void add_kernel(std::string key, std::size_t kernel) {
+    std::size_t& only = only_kernels_.try_emplace(std::move(key), kernel).first->second;
+    if (only != kernel) only = several_kernels;
+  }
+
   std::map<LaunchClass, LaunchSum> classes_;
-  std::map<std::pair<std::uint32_t, Shape>, std::set<std::uint32_t>> kernels_by_shape_;
+  /// The one kernel that was launched with a `context_key` or `shape_key`, or `several_kernels`.
+  NumberByName only_kernels_;
   LookupCache<std::pair<const LaunchClass, LaunchSum>> recent_classes_;
-  std::unordered_multimap<std::uint64_t, Sample> firsts_;
-  std::vector<Sample> recent_;
+  std::unordered_multimap<std::uint64_t, Sample> firsts_;  ///< by launch id
+  std::vector<Sample> recent_;                             ///< a ring, indexed by launch id
 };
 
 }  // namespace detail

@@ -1,5 +1,4 @@
-// The wall time of a running session: the program's threads end its steps while CUPTI's adds
-// records.
+// A thread-safe WallTime: the program's threads end steps while CUPTI's thread adds records.
 #pragma once
 
 #include <autokernel/detail/aggregate/wall_time.hpp>
@@ -40,7 +39,7 @@ class LiveWallTime {
  private:
   std::mutex mutex_;
   WallTime wall_time_;
-  bool shares_clock_ = false;  ///< calls are timed only if records use the host's clock
+  bool shares_clock_ = false;  ///< launch calls have times only if records use the host's clock
 };
 
 }  // namespace detail

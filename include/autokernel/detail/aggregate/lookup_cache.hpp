@@ -1,4 +1,4 @@
-// Shortcuts to the entries of a map that were used of late.
+// A direct-mapped cache of pointers to recently used entries of a map.
 #pragma once
 
 #include <autokernel/detail/base/config.hpp>
@@ -9,11 +9,11 @@
 AK_DETAIL_NAMESPACE_BEGIN
 namespace detail {
 
-/// The entries must stay where they are.
+/// The entries must have stable addresses.
 template <class Entry>
 class LookupCache {
  public:
-  /// Holds null, the wanted entry or another one: check it, and set it if need be.
+  /// The slot holds null, the wanted entry or another one. The caller checks it, and may set it.
   Entry*& slot(std::uint64_t hash) { return slots_[hash * 0x9E3779B97F4A7C15 >> (64 - bits)]; }
 
  private:

@@ -1,16 +1,14 @@
-// A window's view of the recorder's ranges.
+// Builds a profile's ops from the recorder's ranges.
 #pragma once
 
+#include <autokernel/detail/base/numbering.hpp>
 #include <autokernel/detail/process/events.hpp>
 #include <autokernel/model/profile.hpp>
 
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <map>
 #include <string>
-#include <string_view>
-#include <utility>
 #include <vector>
 
 AK_DETAIL_NAMESPACE_BEGIN
@@ -27,12 +25,12 @@ class RangeAggregator {
     range.dtype = event.dtype;
   }
 
-  /// What has been counted so far is not this window's.
+  /// Excludes everything that has been counted so far.
   void begin() {
     for (Range& range : ranges_) range.earlier = range.now;
   }
 
-  /// How many ranges the window has seen open.
+  /// How many ranges have been opened since `begin`.
   [[nodiscard]] std::uint64_t calls() const {
     std::uint64_t calls = 0;
     for (const Range& range : ranges_) calls += range.now.calls - range.earlier.calls;
@@ -54,33 +52,36 @@ class RangeAggregator {
     return names;
   }
 
-  /// One op for each name, in the order of first use. Past `max_rows`, those that ran no kernel
-  /// merge into "other". With `timed`, they get their times from the kernels' splits. True if any
-  /// were merged.
+  /// Adds one op for each name, in the order of first use. Beyond `max_rows`, ops that ran no
+  /// kernel are merged into "other", and the result is true. If `timed`, the ops get their times
+  /// from `profile.kernels`.
   bool fill(Profile& profile, bool timed, std::size_t max_rows) const {
-    const std::map<std::string_view, Times> times = times_by_name(profile.kernels);
+    Times times = times_by_name(profile.kernels);
     std::vector<Op>& ops = profile.ops;
     bool merged = false;
-    std::map<std::string_view, std::size_t> positions;
+    NumberByName positions;
     for (std::size_t id = other_range; id < ranges_.size(); ++id) {
       const Range& range = ranges_[id];
       const std::uint64_t calls = range.now.calls - range.earlier.calls;
       const std::uint64_t replays = range.now.replays - range.earlier.replays;
-      std::string_view name = range.name;
-      if (times.count(name) == 0) {
+      std::string name = range.name;
+      if (times.inclusive_ns.count(name) == 0) {
         if (calls == 0 && replays == 0) continue;
         if (positions.size() >= max_rows && positions.count(name) == 0) name = "other";
       }
       merged |= id == other_range || name != range.name;
-      const auto [at, is_new] = positions.try_emplace(name, ops.size());
-      if (is_new) ops.push_back(new_op(name, times, timed));
-      ops[at->second].calls += calls;
-      ops[at->second].replays += replays;
+      const std::size_t at = number_of(positions, name);
+      if (at == ops.size()) ops.emplace_back().name = name;
+      ops[at].calls += calls;
+      ops[at].replays += replays;
     }
     add_work(ops, positions);
-    // A range that opened before the window, as one around the warm-up and the steps does.
     for (Op& op : ops) {
+      // The range was opened before `begin`, like one around both the warm-up and the steps.
       if (op.calls == 0 && op.replays == 0 && op.name != "other") op.calls = 1;
+      if (!timed) continue;
+      op.gpu_ns = times.own_ns[op.name];
+      op.inclusive_ns = times.inclusive_ns[op.name];
     }
     return merged;
   }
@@ -102,9 +103,8 @@ class RangeAggregator {
     std::uint64_t dtype = 0;
   };
 
-  /// A call that was captured did no work then, and does a mean call's at each replay.
-  void add_work(std::vector<Op>& ops,
-                const std::map<std::string_view, std::size_t>& positions) const {
+  /// A call that was captured into a graph did no work. Each replay does the work of a mean call.
+  void add_work(std::vector<Op>& ops, const NumberByName& positions) const {
     std::vector<Range> sums(ops.size());
     for (const Range& range : ranges_) {
       const auto found = positions.find(range.name);
@@ -134,41 +134,30 @@ class RangeAggregator {
     }
   }
 
+  /// Nanoseconds, by the op's name.
   struct Times {
-    std::uint64_t own_ns = 0;
-    std::uint64_t inclusive_ns = 0;
+    NumberByName own_ns;
+    NumberByName inclusive_ns;
   };
 
-  static std::map<std::string_view, Times> times_by_name(const std::vector<Kernel>& kernels) {
-    std::map<std::string_view, Times> times;
+  static Times times_by_name(const std::vector<Kernel>& kernels) {
+    Times times;
     for (const Kernel& kernel : kernels) {
       for (const KernelSplit& split : kernel.splits) {
         const std::uint64_t time = split.total_ns.value_or(0);
-        times[split.op].own_ns += time;
-        times[split.op].inclusive_ns += time;
+        times.own_ns[split.op] += time;
+        times.inclusive_ns[split.op] += time;
         for (auto parent = split.parents.begin(); parent != split.parents.end(); ++parent) {
           const bool recurs =
               *parent == split.op || std::find(split.parents.begin(), parent, *parent) != parent;
-          if (!recurs) times[*parent].inclusive_ns += time;
+          if (!recurs) times.inclusive_ns[*parent] += time;
         }
       }
     }
     return times;
   }
 
-  static Op new_op(std::string_view name, const std::map<std::string_view, Times>& times,
-                   bool timed) {
-    Op op;
-    op.name = name;
-    if (timed) {
-      const auto found = times.find(name);
-      op.gpu_ns = found != times.end() ? found->second.own_ns : 0;
-      op.inclusive_ns = found != times.end() ? found->second.inclusive_ns : 0;
-    }
-    return op;
-  }
-
-  std::vector<Range> ranges_;
+  std::vector<Range> ranges_;  ///< by RangeId
 };
 
 }  // namespace detail

@@ -1,17 +1,17 @@
-// What each kernel of a window takes of an SM, and what its GPUs have.
+// Records the SM resources that each kernel uses, and the properties of the GPUs.
 #pragma once
 
 #include <autokernel/detail/aggregate/kernel_aggregator.hpp>
 #include <autokernel/detail/analysis/occupancy.hpp>
+#include <autokernel/detail/base/fmt.hpp>
 #include <autokernel/detail/process/events.hpp>
 #include <autokernel/model/profile.hpp>
 
 #include <algorithm>
 #include <cstdint>
 #include <map>
-#include <set>
+#include <optional>
 #include <string>
-#include <utility>
 #include <vector>
 
 AK_DETAIL_NAMESPACE_BEGIN
@@ -22,7 +22,7 @@ class ResourceAggregator {
   void add(const KernelEvent& event, const KernelRow& row) {
     if (row.kernel >= latest_.size()) latest_.resize(row.kernel + 1);
     latest_[row.kernel] = event;
-    const std::pair place(event.device, event.context);
+    const std::uint64_t place = std::uint64_t{event.device} << 32U | event.context;
     if (std::find(used_.begin(), used_.end(), place) == used_.end()) used_.push_back(place);
   }
 
@@ -47,28 +47,32 @@ class ResourceAggregator {
   }
 
  private:
-  /// Kernels in a green context have only its SMs, by which their grids and rates must be judged.
+  /// Kernels in a green context run on only its SMs, so their grids and rates are judged by those.
   void limit_to_green_contexts(Gpu& gpu, std::vector<std::string>& warnings) const {
     if (context_sms_.empty()) return;
-    std::set<std::uint32_t> counts;  // 0 is unknown
-    for (const auto& [device, context] : used_) {
-      if (device != gpu.device) continue;
-      const auto found = context_sms_.find(context);
-      counts.insert(found == context_sms_.end() ? 0 : found->second != 0 ? found->second : gpu.sms);
+    std::optional<std::uint32_t> sms;  // 0 if unknown, or if the contexts differ
+    for (const std::uint64_t place : used_) {
+      if (place >> 32U != gpu.device) continue;
+      const auto found = context_sms_.find(static_cast<std::uint32_t>(place));
+      std::uint32_t own = 0;
+      if (found != context_sms_.end()) own = found->second != 0 ? found->second : gpu.sms;
+      sms = sms.value_or(own) == own ? own : 0;
     }
-    if (counts.empty() || counts == std::set{gpu.sms}) return;
-    gpu.sms = counts.size() == 1 ? *counts.begin() : 0;
+    if (!sms || *sms == gpu.sms) return;
+    gpu.sms = *sms;
     if (gpu.sms != 0) return;
-    warnings.push_back(
-        "Grids and peak rates on GPU " + std::to_string(gpu.device) +
-        " are not inspected: its kernels ran in green contexts with different or unknown numbers "
-        "of SMs. Create them inside the session, and give each a session of its own.");
+    warnings.push_back(fmt::format(
+        "Grids and peak rates on GPU {} are not inspected: its kernels ran in green contexts with "
+        "different or unknown numbers of SMs. Create them inside the session, and give each a "
+        "session of its own.",
+        gpu.device));
   }
 
-  std::vector<KernelEvent> latest_;  ///< by kernel; their names are dead
+  std::vector<KernelEvent> latest_;  ///< by kernel; each `name` dangles
   std::vector<Gpu> gpus_;
-  std::vector<std::pair<std::uint32_t, std::uint32_t>> used_;  ///< device and context of kernels
-  std::map<std::uint32_t, std::uint32_t> context_sms_;
+  std::vector<std::uint64_t>
+      used_;  ///< where kernels ran: the device in the high half, the context in the low
+  std::map<std::uint32_t, std::uint32_t> context_sms_;  ///< see `Observer::context`
 };
 
 }  // namespace detail

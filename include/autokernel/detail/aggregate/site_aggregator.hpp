@@ -1,20 +1,17 @@
-// Gathers counts into one entry for each macro in the source, split by where they came from.
+// Builds a profile's sites and loops from the counts of any source: one entry for each macro, split
+// by the launches that the counts came from.
 #pragma once
 
-#include <autokernel/detail/aggregate/request_sums.hpp>
+#include <autokernel/detail/aggregate/line_counts.hpp>
+#include <autokernel/detail/analysis/order.hpp>
 #include <autokernel/detail/analysis/totals.hpp>
-#include <autokernel/detail/counters/site_text.hpp>
-#include <autokernel/detail/device/table.hpp>
-#include <autokernel/detail/process/count_events.hpp>
+#include <autokernel/detail/base/fmt.hpp>
+#include <autokernel/detail/base/numbering.hpp>
 #include <autokernel/model/profile.hpp>
 
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <iterator>
-#include <map>
-#include <optional>
-#include <set>
 #include <string>
 #include <tuple>
 #include <utility>
@@ -23,222 +20,200 @@
 AK_DETAIL_NAMESPACE_BEGIN
 namespace detail {
 
-/// The launches that made a count.
-struct Source {
-  Origin origin;
-  std::uint64_t key = 0;    ///< counts with the same key come from the same launches
-  std::uint64_t apart = 0;  ///< keeps apart origins that would otherwise share a split
-  std::uint32_t unit = 0;   ///< within which `SiteText::counter` orders the macros
-  bool exact = true;
-  bool scoped = true;
-};
-
-/// AK_KERNEL's values under their names, which are as in KeyEvent.
-inline std::vector<NamedValue> named_values(const std::string& names, const std::int64_t* values,
-                                            std::size_t count) {
-  std::vector<NamedValue> named;
-  for (std::string& name : parse_value_names(names, count)) {
-    named.push_back({std::move(name), *values++});
+/// `path` without "." and "dir/..", so that a header is one file however it was included.
+inline std::string normalized_path(const std::string& path) {
+  std::vector<std::string> parts;
+  for (std::size_t start = 0, end = 0; end != std::string::npos; start = end + 1) {
+    end = path.find('/', start);
+    std::string part = path.substr(start, end - start);
+    if (part == ".." && !parts.empty() && !parts.back().empty() && parts.back() != "..") {
+      parts.pop_back();
+    } else if (part != "." && (!part.empty() || start == 0)) {
+      parts.push_back(std::move(part));
+    }
   }
-  return named;
+  std::string normalized;
+  for (std::size_t i = 0; i < parts.size(); ++i) normalized += (i == 0 ? "" : "/") + parts[i];
+  return normalized;
 }
 
-/// A loop's counts, from the parts of a CountEvent.
-template <class Words>
-Trips trips_from(const Words& words, std::uint64_t fewest, std::uint64_t most, std::uint64_t bits) {
-  Trips trips{0, words[0], fewest, most, lowest_set_bit(bits), {}};
-  for (unsigned bucket = 0; bucket < trip_buckets; ++bucket) {
-    trips.entries += words[1 + bucket];
-    add(trips.histogram, trip_bucket(trips_of_bucket(bucket), words[1 + bucket]));
-  }
-  return trips;
-}
-
+/// Grouping is done by sorting, which is much cheaper to compile than nested maps.
 class SiteAggregator {
  public:
-  void add(const SiteText& text, const Source& source, const Elements& elements) {
-    if (elements.total != 0) note(text, source).elements = elements;
+  static constexpr std::size_t not_listed = SIZE_MAX;
+
+  /// Adds sites and loops to `profile` in source order, without their `code`.
+  SiteAggregator(Profile& profile, const std::vector<CountGroup>& groups, bool wants_sites,
+                 bool wants_loops) {
+    add_entries(groups, wants_sites, wants_loops);
+    number_macros();
+    const auto by_macro_and_split = [&](std::size_t at) {
+      return std::tie(entries_[at].line, entries_[at].ordinal, entries_[at].split);
+    };
+    const Positions order = positions_by(entries_.size(), by_macro_and_split);
+    const auto same_macro = [&](std::size_t a, std::size_t b) {
+      return entries_[a].line == entries_[b].line && entries_[a].ordinal == entries_[b].ordinal;
+    };
+    std::size_t incomplete = 0;
+    const Place* first_incomplete = nullptr;
+    for_each_run(order, same_macro, [&](const Positions& run) {
+      const Entry& entry = entries_[run[0]];
+      if (entry.ordinal != not_listed && !add_macro(profile, run) && incomplete++ == 0)
+        first_incomplete = &entry.text->place;
+    });
+    if (first_incomplete == nullptr) return;
+    profile.warnings.push_back(fmt::format(
+        "The deeper counts at {}:{}{} cover only some passes, and are left out where they do. "
+        "Build every file that has those macros with -DAUTOKERNEL_DEEP; if they are, see whether "
+        "the counts are exact, or launches were merged.",
+        first_incomplete->file, first_incomplete->line,
+        incomplete > 1 ? fmt::format(" and at {} more", incomplete - 1) : ""));
   }
 
-  void add(const SiteText& text, const Source& source, const Trips& trips) {
-    if (trips.entries != 0) note(text, source).trips = trips;
-  }
-
-  void add(const SiteText& text, const Source& source, const RequestSums& sums) {
-    if (!sums.empty()) requests_[line_key(text)].push_back({source, text.counter, sums});
-  }
-
-  /// Fills `sites` and `loops`, all but their `code`, in the order of the source.
-  void fill(Profile& profile, bool wants_sites, bool wants_loops) const {
-    std::vector<std::string> partial;
-    for (const auto& [place, line] : lines_) {
-      if (!(line.text.loop_kind ? wants_loops : wants_sites)) continue;
-      std::map<std::uint32_t, std::vector<const Entry*>> by_ordinal;
-      for (const Entry& entry : line.entries) {
-        by_ordinal[line.ordinal_of(entry.counter, entry.source.unit)].push_back(&entry);
-      }
-      for (const auto& [ordinal, entries] : by_ordinal) {
-        const SumsBySplit sums = sums_of(place, line, ordinal);
-        bool is_whole = true;
-        if (line.text.loop_kind) {
-          Loop& loop = profile.loops.emplace_back();
-          loop.kind = *line.text.loop_kind;
-          loop.unroll = line.text.unroll;
-          is_whole = gather(loop, line.text.place, ordinal, entries, sums, &Entry::trips);
-        } else {
-          Site& site = profile.sites.emplace_back();
-          site.kind = *line.text.site_kind;
-          is_whole = gather(site, line.text.place, ordinal, entries, sums, &Entry::elements);
-        }
-        if (!is_whole)
-          partial.push_back(line.text.place.file + ':' + std::to_string(line.text.place.line));
-      }
-    }
-    if (!partial.empty()) profile.warnings.push_back(partial_warning(partial));
-  }
-
-  /// As `fill` gives it, if the macro has been added.
-  [[nodiscard]] std::optional<Place> place_of(const SiteText& text, std::uint32_t unit) const {
-    const auto found = lines_.find(line_key(text));
-    if (found == lines_.end() || found->second.counters.count(unit) == 0) return std::nullopt;
-    Place place = found->second.text.place;
-    place.ordinal = found->second.ordinal_of(text.counter, unit);
-    return place;
-  }
-
-  static bool is_same(const Place& a, const Place& b) {
-    return a.line == b.line && a.ordinal == b.ordinal && a.macro == b.macro && a.file == b.file;
+  /// The macro's index in `Profile::sites` or `Profile::loops`, or `not_listed`.
+  [[nodiscard]] std::size_t index_of(const LineCounts& counts) const {
+    const auto found = indices_.find(macro_key(counts));
+    return found != indices_.end() ? found->second : not_listed;
   }
 
  private:
+  /// One LineCounts. Its pointers are valid only in the constructor.
   struct Entry {
-    Source source;
-    std::uint32_t counter;
-    Elements elements;
-    Trips trips;
+    const CountGroup* group;
+    const LineCounts* counts;
+    std::string path;                  ///< normalized
+    std::size_t split;                 ///< the rank of its group's origin
+    std::size_t line = 0;              ///< the rank of its path, line number and macro text
+    std::size_t ordinal = not_listed;  ///< as in Place; `not_listed` if no thread reached the macro
+    const SiteText* text = nullptr;    ///< the first that was seen for its `line`
   };
 
-  struct RequestEntry {
-    Source source;
-    std::uint32_t counter;
-    RequestSums sums;
-  };
+  static std::string macro_key(const LineCounts& counts) {
+    const Place& place = counts.text.place;
+    return fmt::format("{} {} {} {}\n{}", counts.unit, counts.text.counter, place.line,
+                       normalized_path(place.file), place.macro);
+  }
 
-  /// The macros on one line that read the same.
-  struct Line {
-    SiteText text;
-    std::map<std::uint32_t, std::set<std::uint32_t>> counters;  ///< by unit
-    std::vector<Entry> entries;
-
-    [[nodiscard]] std::uint32_t ordinal_of(std::uint32_t counter, std::uint32_t unit) const {
-      const std::set<std::uint32_t>& all = counters.at(unit);
-      return static_cast<std::uint32_t>(std::distance(all.begin(), all.find(counter)));
+  /// The order of a macro's splits.
+  static bool precedes(const CountGroup& a, const CountGroup& b) {
+    const auto names = [](const CountGroup& of) {
+      return std::tie(of.origin.kernel, of.scope, of.origin.op, of.origin.shared_by);
+    };
+    if (names(a) != names(b)) return names(a) < names(b);
+    const std::vector<NamedValue>& left = a.origin.values;
+    const std::vector<NamedValue>& right = b.origin.values;
+    for (std::size_t i = 0; i < std::min(left.size(), right.size()); ++i) {
+      if (left[i].value != right[i].value) return left[i].value < right[i].value;
     }
-  };
-
-  using SplitKey = std::tuple<std::string, std::uint64_t, std::string, std::vector<std::string>,
-                              std::vector<std::int64_t>, bool>;
-
-  using SumsBySplit = std::map<SplitKey, RequestSums>;
-  using LineKey = std::tuple<std::string, std::uint32_t, std::string>;
-
-  static LineKey line_key(const SiteText& text) {
-    return {plain_path(text.place.file), text.place.line, text.place.macro};
+    if (left.size() != right.size()) return left.size() < right.size();
+    return !a.origin.merged && b.origin.merged;
   }
 
-  static std::string partial_warning(const std::vector<std::string>& places) {
-    const std::string others =
-        places.size() > 1 ? " and at " + std::to_string(places.size() - 1) + " more" : "";
-    return "The deeper counts at " + places.front() + others +
-           " cover only some passes, and are left out where they do. Build every file that has "
-           "those macros with -DAUTOKERNEL_DEEP; if they are, see whether the counts are exact, or "
-           "launches were merged.";
-  }
-
-  /// Without "." and "dir/..", so that a header is one file however it was included.
-  static std::string plain_path(const std::string& path) {
-    std::vector<std::string> parts;
-    for (std::size_t start = 0, end = 0; end != std::string::npos; start = end + 1) {
-      end = path.find('/', start);
-      std::string part = path.substr(start, end - start);
-      if (part == ".." && !parts.empty() && !parts.back().empty() && parts.back() != "..") {
-        parts.pop_back();
-      } else if (part != "." && (!part.empty() || start == 0)) {
-        parts.push_back(std::move(part));
+  void add_entries(const std::vector<CountGroup>& groups, bool wants_sites, bool wants_loops) {
+    const auto less = [&](std::size_t a, std::size_t b) { return precedes(groups[a], groups[b]); };
+    const Positions order = sorted_positions(groups.size(), less);
+    Positions ranks(groups.size());
+    for (std::size_t i = 1; i < order.size(); ++i)
+      ranks[order[i]] = ranks[order[i - 1]] + (less(order[i - 1], order[i]) ? 1 : 0);
+    for (std::size_t i = 0; i < groups.size(); ++i) {
+      for (const LineCounts& counts : groups[i].lines) {
+        if (!(counts.text.loop_kind ? wants_loops : wants_sites)) continue;
+        entries_.push_back(
+            {&groups[i], &counts, normalized_path(counts.text.place.file), ranks[i]});
       }
     }
-    std::string plain;
-    for (std::size_t i = 0; i < parts.size(); ++i) plain += (i == 0 ? "" : "/") + parts[i];
-    return plain;
   }
 
-  Entry& note(const SiteText& text, const Source& source) {
-    Line& line = lines_[line_key(text)];
-    if (line.entries.empty()) line.text = text;
-    line.counters[source.unit].insert(text.counter);
-    return line.entries.emplace_back(Entry{source, text.counter, {}, {}});
+  /// Sets `line`, `ordinal` and `text`. Identical macros on one line are numbered within each
+  /// translation unit, since the value of `__COUNTER__` differs between units.
+  void number_macros() {
+    const auto line_of = [&](std::size_t at) {
+      const Place& place = entries_[at].counts->text.place;
+      return std::tie(entries_[at].path, place.line, place.macro);
+    };
+    const auto macro_of = [&](std::size_t at) {
+      return std::tie(entries_[at].counts->unit, entries_[at].counts->text.counter);
+    };
+    const Positions order = sorted_positions(entries_.size(), [&](std::size_t a, std::size_t b) {
+      return line_of(a) != line_of(b) ? line_of(a) < line_of(b) : macro_of(a) < macro_of(b);
+    });
+    const auto same_line = [&](std::size_t a, std::size_t b) { return line_of(a) == line_of(b); };
+    const auto same_macro = [&](std::size_t a, std::size_t b) {
+      return macro_of(a) == macro_of(b);
+    };
+    std::size_t rank = 0;
+    for_each_run(order, same_line, [&](const Positions& line) {
+      const SiteText& text = entries_[*std::min_element(line.begin(), line.end())].counts->text;
+      std::uint32_t unit = 0;
+      std::size_t next_ordinal = 0;
+      for_each_run(line, same_macro, [&](const Positions& macro) {
+        if (std::exchange(unit, entries_[macro[0]].counts->unit) != entries_[macro[0]].counts->unit)
+          next_ordinal = 0;
+        bool was_reached = false;
+        for (const std::size_t at : macro) was_reached |= entries_[at].counts->was_reached();
+        const std::size_t ordinal = was_reached ? next_ordinal++ : not_listed;
+        for (const std::size_t at : macro) {
+          entries_[at].line = rank;
+          entries_[at].ordinal = ordinal;
+          entries_[at].text = &text;
+        }
+      });
+      ++rank;
+    });
   }
 
-  static SplitKey split_key(const Source& source) {
-    const Origin& origin = source.origin;
-    std::vector<std::int64_t> values;
-    values.reserve(origin.values.size());
-    for (const NamedValue& value : origin.values) values.push_back(value.value);
-    return {origin.kernel, source.apart, origin.op, origin.shared_by, values, origin.merged};
-  }
-
-  [[nodiscard]] SumsBySplit sums_of(const LineKey& key, const Line& line,
-                                    std::uint32_t ordinal) const {
-    SumsBySplit sums;
-    const auto found = requests_.find(key);
-    if (found == requests_.end()) return sums;
-    for (const RequestEntry& entry : found->second) {
-      if (line.counters.count(entry.source.unit) != 0 &&
-          line.ordinal_of(entry.counter, entry.source.unit) == ordinal)
-        sums[split_key(entry.source)].add(entry.sums);
+  /// Returns false if some counts of AUTOKERNEL_DEEP had to be left out.
+  bool add_macro(Profile& profile, const Positions& run) {
+    const SiteText& text = *entries_[run[0]].text;
+    const std::size_t index = text.loop_kind ? profile.loops.size() : profile.sites.size();
+    for (const std::size_t at : run) indices_[macro_key(*entries_[at].counts)] = index;
+    if (text.loop_kind) {
+      Loop& loop = profile.loops.emplace_back();
+      loop.kind = *text.loop_kind;
+      loop.unroll = text.unroll;
+      return sum_up(loop, run, &LineCounts::trips);
     }
-    return sums;
+    Site& site = profile.sites.emplace_back();
+    site.kind = text.site_kind.value_or(SiteKind::mask);
+    return sum_up(site, run, &LineCounts::elements);
   }
 
-  /// False if some of `sums` had to be left out.
   template <class SiteOrLoop, class Counted>
-  static bool gather(SiteOrLoop& whole, const Place& place, std::uint32_t ordinal,
-                     const std::vector<const Entry*>& entries, const SumsBySplit& sums,
-                     Counted Entry::* counted) {
-    static_cast<Place&>(whole) = place;
-    whole.ordinal = ordinal;
-    std::map<SplitKey, std::vector<const Entry*>> splits;
-    for (const Entry* entry : entries) splits[split_key(entry->source)].push_back(entry);
-    std::size_t given = 0;
-    for (const auto& [key, parts] : splits) {
-      auto& split = whole.splits.emplace_back();
-      static_cast<Origin&>(split) = parts.front()->source.origin;
-      split.launches = launches_of(parts);
-      for (const Entry* part : parts) {
-        detail::add(static_cast<Counted&>(split), part->*counted);
-        detail::add(static_cast<Counted&>(whole), part->*counted);
-        whole.exact &= part->source.exact;
-        whole.scoped &= part->source.scoped;
+  bool sum_up(SiteOrLoop& whole, const Positions& run, Counted LineCounts::* counted) const {
+    static_cast<Place&>(whole) = entries_[run[0]].text->place;
+    whole.ordinal = static_cast<std::uint32_t>(entries_[run[0]].ordinal);
+    RequestSums all_requests;
+    std::size_t splits_with_requests = 0;
+    const auto same_split = [&](std::size_t a, std::size_t b) {
+      return entries_[a].split == entries_[b].split;
+    };
+    for_each_run(run, same_split, [&](const Positions& parts) {
+      RequestSums requests;
+      const CountGroup* group = nullptr;  // the entries of one group are adjacent
+      for (const std::size_t at : parts) {
+        const Entry& part = entries_[at];
+        requests.add(part.counts->requests);
+        if (!part.counts->was_reached()) continue;
+        if (group == nullptr) {
+          static_cast<Origin&>(whole.splits.emplace_back()) = part.group->origin;
+        } else if (group != part.group) {
+          add_if_both_known(whole.splits.back().launches, part.group->origin.launches);
+        }
+        group = part.group;
+        add(static_cast<Counted&>(whole.splits.back()), part.counts->*counted);
+        add(static_cast<Counted&>(whole), part.counts->*counted);
+        whole.exact &= group->exact;
+        whole.scoped &= group->scoped;
       }
-      if (const auto own = sums.find(key); own != sums.end() && own->second.give_to(split)) ++given;
-    }
-    RequestSums all;
-    for (const auto& entry : sums) all.add(entry.second);
-    return sums.empty() || (all.give_to(whole) && given == splits.size());
+      if (group != nullptr && requests.attach_to(whole.splits.back())) ++splits_with_requests;
+      all_requests.add(requests);
+    });
+    return all_requests.empty() ||
+           (all_requests.attach_to(whole) && splits_with_requests == whole.splits.size());
   }
 
-  static std::optional<std::uint64_t> launches_of(const std::vector<const Entry*>& parts) {
-    std::set<std::uint64_t> keys;
-    std::uint64_t launches = 0;
-    for (const Entry* part : parts) {
-      if (!part->source.origin.launches) return std::nullopt;
-      if (keys.insert(part->source.key).second) launches += *part->source.origin.launches;
-    }
-    return launches;
-  }
-
-  std::map<LineKey, Line> lines_;
-  std::map<LineKey, std::vector<RequestEntry>> requests_;
+  std::vector<Entry> entries_;
+  NumberByName indices_;  ///< by `macro_key`
 };
 
 }  // namespace detail

@@ -1,9 +1,10 @@
-// The first ranges, kernels and copies of a window, each with its time.
+// Keeps the first ranges, kernels and copies with their times, for `SessionOptions::timeline`.
 #pragma once
 
 #include <autokernel/detail/aggregate/kernel_aggregator.hpp>
 #include <autokernel/detail/aggregate/range_aggregator.hpp>
 #include <autokernel/detail/base/clock.hpp>
+#include <autokernel/detail/base/fmt.hpp>
 #include <autokernel/detail/base/numbering.hpp>
 #include <autokernel/detail/process/events.hpp>
 #include <autokernel/model/profile.hpp>
@@ -19,25 +20,26 @@ namespace detail {
 
 class TimelineAggregator {
  public:
-  explicit TimelineAggregator(std::size_t most) : most_(most) {}
+  explicit TimelineAggregator(std::size_t max_events) : max_events_(max_events) {}
 
+  /// `thread` has opened `range`, or closed its innermost range if that is `no_range`.
   void add_edge(std::uint32_t thread, RangeId range, std::uint64_t time_ns) {
-    if (most_ == 0) return;
+    if (max_events_ == 0) return;
     const auto open = std::find_if(open_.rbegin(), open_.rend(), [&](std::size_t at) {
       return kept_.ranges[at].thread == thread;
     });
     if (range == no_range) {
       if (open == open_.rend()) return;
-      if (unkept_inside_[*open] != 0) return static_cast<void>(--unkept_inside_[*open]);
+      if (dropped_inside_[*open] != 0) return static_cast<void>(--dropped_inside_[*open]);
       kept_.ranges[*open].duration_ns = time_ns - kept_.ranges[*open].start_ns;
       open_.erase(open.base() - 1);
-    } else if (kept_.ranges.size() < most_) {
+    } else if (kept_.ranges.size() < max_events_) {
       open_.push_back(kept_.ranges.size());
-      unkept_inside_.push_back(0);
+      dropped_inside_.push_back(0);
       kept_.ranges.push_back({{range, time_ns, 0}, thread});
     } else {
-      lacks_ranges_ = true;
-      if (open != open_.rend()) ++unkept_inside_[*open];
+      dropped_ranges_ = true;
+      if (open != open_.rend()) ++dropped_inside_[*open];
     }
   }
 
@@ -58,7 +60,7 @@ class TimelineAggregator {
   /// Ranges that are still open end now.
   void fill(Profile& profile, const KernelAggregator& kernels,
             const RangeAggregator& ranges) const {
-    if (most_ == 0) return;
+    if (max_events_ == 0) return;
     Timeline& timeline = profile.timeline.emplace(kept_);
     NumberByName numbers = kinds_;
     for (const std::size_t at : open_)
@@ -76,15 +78,17 @@ class TimelineAggregator {
       span.start_ns -= first_ns;
       if (span.called_ns) *span.called_ns -= first_ns;
     }
-    // The recorder stops telling of ranges once no timeline has room, so their calls give the
-    // number.
+    // The recorder stops reporting ranges once every timeline is full, so count them by their
+    // calls.
     const std::uint64_t ranges_left_out =
-        lacks_ranges_ ? std::max<std::uint64_t>(ranges.calls(), most_ + 1) - most_ : 0;
+        dropped_ranges_ ? std::max<std::uint64_t>(ranges.calls(), max_events_ + 1) - max_events_
+                        : 0;
     const std::uint64_t left_out = ranges_left_out + gpu_left_out_;
     if (left_out == 0) return;
     profile.warnings.push_back(
-        "The timeline is full, and lacks the last " + std::to_string(left_out) +
-        " ranges, kernels and copies; the totals have them. Raise max_events, or record less.");
+        fmt::format("The timeline is full, and lacks the last {} ranges, kernels and copies; the "
+                    "totals have them. Raise max_events, or record less.",
+                    left_out));
   }
 
  private:
@@ -97,8 +101,8 @@ class TimelineAggregator {
 
   template <class Event>
   GpuSpan* add_span(const Event& event, std::uint32_t name) {
-    if (most_ == 0 || event.start_ns == 0 || event.end_ns < event.start_ns) return nullptr;
-    if (kept_.gpu.size() == most_) {
+    if (max_events_ == 0 || !duration_of(event)) return nullptr;
+    if (kept_.gpu.size() == max_events_) {
       ++gpu_left_out_;
       return nullptr;
     }
@@ -110,15 +114,15 @@ class TimelineAggregator {
                                            0});
   }
 
-  std::size_t most_;
-  /// Until `fill`, a range's name is its RangeId, and a kernel's its number in the
-  /// KernelAggregator.
+  std::size_t max_events_;
+  /// Until `fill`, the `name` of a range is its RangeId, and that of a kernel is its number in
+  /// the KernelAggregator.
   Timeline kept_;
   NumberByName kinds_;
   std::vector<std::size_t> open_;  ///< indices in `kept_.ranges`, of all threads
-  /// For each kept range: how many are now open in it that had no room.
-  std::vector<std::uint32_t> unkept_inside_;
-  bool lacks_ranges_ = false;
+  /// For each kept range: the number of dropped ranges that are now open inside it.
+  std::vector<std::uint32_t> dropped_inside_;
+  bool dropped_ranges_ = false;
   std::uint64_t gpu_left_out_ = 0;
 };
 

@@ -1,4 +1,4 @@
-// The wall time of one process's recording and of its steps, from records that arrive in any order.
+// Measures the wall time of one process's recording and of its steps, from records in any order.
 #pragma once
 
 #include <autokernel/detail/aggregate/busy_time.hpp>
@@ -8,8 +8,9 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <deque>
+
 #include <map>
+#include <vector>
 
 AK_DETAIL_NAMESPACE_BEGIN
 namespace detail {
@@ -29,7 +30,8 @@ class WallTime {
     bool is_kernel = true;
   };
 
-  /// Older steps are summed up, and a record that comes later still goes to the oldest one left.
+  /// At least the last `max_open_steps` steps stay open. A record that arrives for a step that has
+  /// been closed is added to the oldest open one.
   explicit WallTime(std::size_t max_open_steps = std::size_t{1} << 16U) : limit_(max_open_steps) {}
 
   /// Ends a step and begins the next, to which launches from `order` on belong. Call it in rising
@@ -38,9 +40,9 @@ class WallTime {
     if (host_ns != 0) first_ns_ = std::min(first_ns_, host_ns);
     open_.back().end_ns = std::max(open_.back().end_ns, host_ns);
     open_.push_back({order});
-    if (open_.size() <= limit_) return;
-    closed_.add(open_.front());
-    open_.pop_front();
+    if (open_.size() / 2 < limit_) return;
+    for (std::size_t i = 0; i < limit_; ++i) closed_.add(open_[i]);
+    open_.erase(open_.begin(), open_.begin() + static_cast<std::ptrdiff_t>(limit_));
   }
 
   void add(const Activity& activity) {
@@ -69,7 +71,7 @@ class WallTime {
         *run.wall_ns - std::min<std::uint64_t>(active_ns / active_.size(), *run.wall_ns);
 
     Closed all = closed_;
-    std::for_each(open_.begin(), open_.end() - 1, [&](const Step& step) { all.add(step); });
+    for (std::size_t i = 0; i + 1 < open_.size(); ++i) all.add(open_[i]);
     if (all.steps.wall.calls != 0) run.steps = all.steps;
   }
 
@@ -98,9 +100,10 @@ class WallTime {
   };
 
   std::size_t limit_;
-  std::deque<Step> open_{Step{}};  ///< from the start-up to the step that has not ended
+  std::vector<Step> open_ = std::vector<Step>(1);  ///< the last has not ended; start-up is first
   Closed closed_;
-  std::map<std::uint32_t, BusyTime> active_;  ///< by device
+  /// By device. This includes copies and memsets, so it differs from `Run::gpu_busy_ns`.
+  std::map<std::uint32_t, BusyTime> active_;
   std::uint64_t first_ns_ = UINT64_MAX;
   std::uint64_t last_ns_ = 0;
 };
