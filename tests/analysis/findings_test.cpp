@@ -98,7 +98,7 @@ TEST_CASE("a bank conflict costs an SM a cycle, and shared memory does not count
   Scene scene;
   scene.site("tile", conflicted(1'000'000, 30'000'000));
   CHECK(top_us(scene, Cause::bank_conflicts) == about(300.0 * 4 / 3));
-  CHECK(roofline_of(scene.profile).empty());
+  CHECK(scene.roofline().empty());
 }
 
 TEST_CASE("a loop's bound is a finding only if it is known to be a run-time value") {
@@ -139,7 +139,7 @@ TEST_CASE("tiny launches could save their gaps, and the part of a wave that they
   scene.kernel().splits[0].waits = Waits{99, 400'000, 9'000'000};
   CHECK(top_us(scene, Cause::tiny_launches) == about(400 - 2 * 99 + 200 * 0.99));
   CHECK(findings_of(scene.profile).total_ns == 600'000);
-  CHECK(roofline_of(scene.profile).at(0).bound == Bound::launch);
+  CHECK(scene.roofline().at(0).bound == Bound::launch);
 
   scene.profile.run.iterations = 10;  // then there is nothing to batch
   CHECK(top_us(scene, Cause::late_launches) == about(400 - 3 * 99));
@@ -224,7 +224,7 @@ TEST_CASE("counts that ops share are compared with the time of all those ops") {
   SiteSplit& shared = scene.site("", {100, 0, 2'000'000'000});
   shared.op.clear();
   shared.shared_by = {"op", "twin"};
-  const std::vector<RooflinePoint> points = roofline_of(scene.profile);
+  const std::vector<RooflinePoint> points = scene.roofline();
   REQUIRE(points.size() == 1);
   CHECK(points[0].op == "twin");
   CHECK(points[0].bytes_per_ns() == about(500));
@@ -234,7 +234,7 @@ TEST_CASE("a kernel is bound by a peak only if its rate is near a known one") {
   const auto bound_of = [](const Work& work) {
     Scene scene;
     scene.profile.ops[0].work = work;
-    return roofline_of(scene.profile).at(0).bound;
+    return scene.roofline().at(0).bound;
   };
   CHECK(bound_of({0, 0.8e9, ""}) == Bound::memory);
   CHECK(bound_of({0, 0.6e9, ""}) == Bound::unknown);
@@ -248,7 +248,7 @@ TEST_CASE("a kernel is bound by a peak only if its rate is near a known one") {
 TEST_CASE("a card that runs above its rated clock is still compute-bound") {
   Scene scene;
   scene.profile.ops[0].work = Work{1.1 * 25.6e9, 0.1e9, "fp32"};
-  CHECK(roofline_of(scene.profile).at(0).bound == Bound::compute);
+  CHECK(scene.roofline().at(0).bound == Bound::compute);
   CHECK(findings_of(scene.profile).healthy.size() == 1);
 }
 
@@ -277,7 +277,7 @@ TEST_CASE("an op of several kernels has a point of its own") {
   Scene scene;
   scene.use_bandwidth(1.6);
   scene.profile.ops[0].inclusive_ns = 2'000'000;
-  const std::vector<RooflinePoint> points = roofline_of(scene.profile);
+  const std::vector<RooflinePoint> points = scene.roofline();
   REQUIRE(points.size() == 1);
   CHECK(points[0].kernel == nullptr);
   CHECK(points[0].bound == Bound::memory);

@@ -180,13 +180,13 @@ TEST_CASE("a kernel or an op that ran on different GPUs has only the peaks that 
   scene.profile.gpus = {reported(89, 128), reported(86, 84)};
   scene.profile.gpus[1].device = 1;
   scene.profile.ops[0].work = Work{1e9, 1e6, "bf16"};
-  CHECK(roofline_of(scene.profile).at(0).peak_flops_per_ns == rate(165'200));
+  CHECK(scene.roofline().at(0).peak_flops_per_ns == rate(165'200));
 
   scene.kernel().splits.push_back(scene.kernel().splits[0]);
   scene.kernel().splits[1].device = 1;
   for (const bool is_one_kernel : {true, false}) {
     scene.profile.ops[0].inclusive_ns = is_one_kernel ? 2'000'000 : 9'000'000;
-    const RooflinePoint point = roofline_of(scene.profile).at(0);
+    const RooflinePoint point = scene.roofline().at(0);
     CHECK((point.kernel != nullptr) == is_one_kernel);
     CHECK(point.peak_flops_per_ns == 0);
     CHECK(point.peak_bytes_per_ns == 1008);

@@ -59,6 +59,10 @@ struct Scene {
 
   [[nodiscard]] std::vector<Finding> findings() const { return findings_of(profile).ranked; }
 
+  [[nodiscard]] std::vector<RooflinePoint> roofline() const {
+    return roofline_of(profile, workloads_of(profile));
+  }
+
   Profile profile;
 };
 

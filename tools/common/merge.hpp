@@ -106,8 +106,7 @@ class Merger {
     return found->second;
   }
 
-  /// The extremes and the histogram must cover all timed calls, and an imported summary may lack
-  /// them.
+  /// Extremes and histograms must cover all timed calls, and an imported summary may lack them.
   static void add_timing(Timing& timing, const Timing& more) {
     const auto either_lacks = [&](const auto& lacks) {
       return (timing.total_ns && lacks(timing)) || (more.total_ns && lacks(more));

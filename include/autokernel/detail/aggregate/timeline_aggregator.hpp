@@ -78,8 +78,7 @@ class TimelineAggregator {
       span.start_ns -= first_ns;
       if (span.called_ns) *span.called_ns -= first_ns;
     }
-    // The recorder stops reporting ranges once every timeline is full, so count them by their
-    // calls.
+    // The recorder stops reporting ranges once every timeline is full, so use their calls.
     const std::uint64_t ranges_left_out =
         dropped_ranges_ ? std::max<std::uint64_t>(ranges.calls(), max_events_ + 1) - max_events_
                         : 0;

@@ -64,8 +64,7 @@ inline void find_late_launches(KernelContext& context) {
   if (finding.cost_ns > 0) context.add(finding);
 }
 
-/// A collective's time is mostly a wait for other ranks, and replaying it under ncu would hang
-/// them.
+/// A collective mostly waits for other ranks, and replaying it under ncu would hang them.
 inline bool is_collective(const Workload& workload) {
   return workload.kernel->op_type == OpType::communication;
 }

@@ -4,6 +4,7 @@
 #include <autokernel/detail/analysis/loop_advice.hpp>
 #include <autokernel/detail/analysis/rule.hpp>
 #include <autokernel/detail/analysis/waste.hpp>
+#include <autokernel/detail/names/text.hpp>
 
 #include <algorithm>
 #include <cstddef>
@@ -26,23 +27,21 @@ inline constexpr double trip_instructions = 1;
 inline constexpr double entry_instructions = 16;
 
 constexpr bool is_word_character(char c) {
-  return c == '_' || (c >= '0' && c <= '9') || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
+  return c == '_' || names::is_digit(c) || names::is_lower(c) || names::is_upper(c);
 }
 
 inline bool has_word(std::string_view text, std::string_view word) {
-  const auto joins = [&](std::size_t at) {
-    return at < text.size() && is_word_character(text[at]);
-  };
   for (std::size_t at = text.find(word); at < text.size(); at = text.find(word, at + 1)) {
-    if (!joins(at - 1) && !joins(at + word.size())) return true;
+    if (!is_word_character(names::peek(text, at - 1)) &&
+        !is_word_character(names::peek(text, at + word.size())))
+      return true;
   }
   return false;
 }
 
 inline bool is_exit(const Site& site) { return site.macro.rfind("AK_EXIT_IF", 0) == 0; }
 
-/// Rounds `size` up to a multiple of a warp and of an eighth of `lanes`; below a warp, to a power
-/// of two.
+/// Rounds `size` up to a multiple of a warp and of `lanes` / 8; below a warp, to a power of two.
 inline std::uint64_t fitting_lanes(std::uint64_t size, std::uint64_t lanes) {
   std::uint64_t step = size < warp_size ? 1 : warp_size;
   while (size < warp_size ? step < size : step <= lanes / 16) step *= 2;

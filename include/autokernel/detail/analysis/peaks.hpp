@@ -4,6 +4,7 @@
 #include <autokernel/detail/analysis/products.hpp>
 #include <autokernel/detail/base/fmt.hpp>
 #include <autokernel/detail/base/numbering.hpp>
+#include <autokernel/detail/names/text.hpp>
 #include <autokernel/model/profile.hpp>
 
 #include <cstddef>
@@ -92,10 +93,8 @@ inline std::vector<GpuName> gpu_names(std::string_view list) {
   std::vector<GpuName> names(1);
   std::string word;
   for (const char c : std::string(list) + ' ') {
-    if ((c >= '0' && c <= '9') || (c >= 'a' && c <= 'z')) {
-      word += c;
-    } else if (c >= 'A' && c <= 'Z') {
-      word += static_cast<char>(c - 'A' + 'a');
+    if (detail::names::is_alnum(c) && detail::names::is_ascii(c)) {
+      word += detail::names::to_lower(c);
     } else {
       GpuName& name = names.back();
       name.is_mig |= word == "mig";

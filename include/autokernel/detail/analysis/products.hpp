@@ -21,8 +21,7 @@ struct Product {
   std::uint32_t compute_capability;
   std::uint32_t sms;
   double gb_per_s;
-  /// Dense, at the boost clock, with fp32 accumulation; on tensor cores where they support the
-  /// type.
+  /// Dense, at the boost clock, with fp32 accumulation; on tensor cores if they have the type.
   double tflops[peak_dtype_count];
   std::uint32_t clock_mhz = 0;  ///< only where it distinguishes products with the same name
 };

@@ -32,8 +32,7 @@ struct Ranking {
   std::uint64_t calls = 0;
 };
 
-/// The profile's type, unless the user's rules classify the name differently from the built-in
-/// ones.
+/// The profile's type, unless the user's rules classify the name differently from ours.
 inline OpType type_of(const Kernel& kernel, const KernelNameShortener& shortener) {
   const OpType theirs = shortener.classify(kernel.name);
   return theirs != kernel.op_type && theirs != classify(kernel.name) ? theirs : kernel.op_type;

@@ -131,9 +131,5 @@ inline std::vector<RooflinePoint> roofline_of(const Profile& profile,
   return in_order(points, [](const RooflinePoint& point) { return weight(point.total_ns); });
 }
 
-inline std::vector<RooflinePoint> roofline_of(const Profile& profile) {
-  return roofline_of(profile, workloads_of(profile));
-}
-
 }  // namespace detail
 AK_DETAIL_NAMESPACE_END
