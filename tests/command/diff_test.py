@@ -26,7 +26,7 @@ class Pairing(Diffing):
         old, new = (profile([kernel("k", {"A/B": [time] * 50, "C": [MS] * 50})]) for time in [MS, 2 * MS])
         self.assertEqual(pairs(self.changes(old, new)["ops"], "name"), {("A", "A"): "slower", ("B", "B"): "slower", ("C", "C"): "same"})
 
-    def test_renamed_kernels_are_paired_only_where_there_is_no_doubt(self):
+    def test_renamed_kernels_are_paired_only_if_the_match_is_unique(self):
         renamed = [(SOFTMAX, SOFTMAX.replace("1024", "512")), ("triton_poi_fused_add_3", "triton_poi_fused_add_7")]
         old = ["void f<1>()", "void f<2>()", "void elementwise_kernel<AddFunctor>()"]
         new = ["void f<3>()", "void elementwise_kernel<MulFunctor>()"]
@@ -49,18 +49,18 @@ class Pairing(Diffing):
 class Noise(Diffing):
     def rate(self, calls, spread, slowdown):
         """The share of 400 kernels called slower. Each run drifts by up to 1%, and one call in 100 stalls."""
-        dice = random.Random(calls)
+        rng = random.Random(calls)
 
         def run(factor):
             def durations():
-                mean = 100_000 * factor * dice.uniform(0.99, 1.01)
-                return [round(mean * dice.lognormvariate(0, spread) * (1.5 if dice.random() < 0.01 else 1)) for _ in range(calls)]
+                mean = 100_000 * factor * rng.uniform(0.99, 1.01)
+                return [round(mean * rng.lognormvariate(0, spread) * (1.5 if rng.random() < 0.01 else 1)) for _ in range(calls)]
 
             return profile([kernel(f"k{i}", durations()) for i in range(400)])
 
         return [change["verdict"] for change in self.changes(run(1), run(1 + slowdown))["kernels"]].count("slower") / 400
 
-    def test_noise_is_seldom_called_a_regression(self):
+    def test_noise_is_rarely_called_a_regression(self):
         for calls, spread, most in [(1, 0.05, 0.02), (3, 0.1, 0.01), (10, 0.2, 0.01), (100, 0.3, 0.005), (100, 0.01, 0.005)]:
             with self.subTest(calls=calls, spread=spread):
                 self.assertLessEqual(self.rate(calls, spread, 0), most)
@@ -104,7 +104,7 @@ class Formats(Diffing):
         self.assertEqual((rows["kernel"]["name"], rows["kernel"]["change_percent"]), ("'" + name, "100.000"))
         self.assertEqual((rows["site"]["name"], rows["site"]["new"]), ("src/a.cu:7", "2.000"))
 
-    def test_unlike_gpus_get_a_warning(self):
+    def test_different_gpus_get_a_warning(self):
         self.assertIn("WARNING: The GPUs differ: H100 in OLD, and A100", self.diff(profile(), profile(gpu="A100")).stdout)
 
     def test_markdown_has_the_verdict_first_and_fits_a_comment(self):

@@ -1,4 +1,4 @@
-"""What the tests of `autokernel diff` share."""
+"""Helpers for the tests of `autokernel diff`."""
 
 import json
 
@@ -14,7 +14,7 @@ def steady(iterations=1, **times):
 
 
 def stepped(walls, kernels=None, copies=None, start_up=(), start_up_ns=0):
-    """Step by step: wall times, the times of the kernel "k", and those of a copy. Before them, `start_up` kernels."""
+    """A profile with each step's wall time, time of kernel "k" and copy time. The `start_up` kernels run before the steps."""
     kernels = kernels or [MS] * len(walls)
     run = profile([kernel("k", kernels), *start_up], iterations=len(walls))
     if copies:

@@ -18,7 +18,7 @@ class Gates(Diffing):
         self.diff(old, new)
         self.diff(new, old, "--max-slowdown", "0")
 
-    def test_a_kernel_that_matters_cannot_hide_in_the_total(self):
+    def test_a_kernel_with_1_percent_of_the_time_is_judged_on_its_own(self):
         old = steady(a=100 * MS, b=2 * MS, c=MS // 10)
         self.diff(old, steady(a=100 * MS, b=2 * MS, c=MS // 5), "--max-slowdown", 5)
         result = self.changes(old, steady(a=100 * MS, b=3 * MS, c=MS // 10), "--max-slowdown", 5, status=1)
@@ -33,7 +33,7 @@ class Gates(Diffing):
             old, new = (profile([kernel("k", [time])], source=source) for time in [MS, 3 * MS])
             self.diff(old, new, "--max-slowdown", 5, status=status)
 
-    def test_a_sure_failure_decides_though_another_gate_cannot_be_judged(self):
+    def test_a_failure_decides_even_if_another_gate_cannot_be_judged(self):
         result = self.changes(steady(a=MS), steady(a=2 * MS), "--max-slowdown", 5, "--max-waste", 5, status=1)
         self.assertEqual((result["gate"], len(result["undecided"])), ("failed", 1))
 
@@ -43,16 +43,16 @@ class Gates(Diffing):
             self.diff(emulated, emulated, "--max-waste", 25)
             self.assertIn(f"FAILED: {culprit} 25.0%", self.diff(emulated, emulated, "--max-waste", 24.9, status=1).stdout)
 
-    def test_waste_takes_the_idle_trips_of_deeper_counts(self):
+    def test_waste_takes_the_idle_trips_of_a_deep_build(self):
         deep = profile([kernel(SOFTMAX, [None])], loops=[loop(4, [1, 1, 1, 1, 2, 3]) | {"idle_trips": 1}])
         self.diff(deep, deep, "--max-waste", 10)
         self.assertIn("leaves 10.0% of lanes idle (1 of 10)", self.diff(deep, deep, "--max-waste", 9, status=1).stdout)
 
-    def test_slowdown_is_judged_only_under_like_filters(self):
+    def test_slowdown_is_judged_only_under_the_same_filters(self):
         whole, more = steady(a=MS, b=MS // 2), steady(a=MS, b=MS // 2, c=MS // 4)
         top = [self.profile_of(self.write("whole.json", run), "--top", 1) for run in (whole, more)]
         self.diff(*top, "--max-slowdown", 5)
-        self.assertIn("unlike filters", self.diff(whole, top[0], "--max-slowdown", 5, status=2).stderr)
+        self.assertIn("different filters", self.diff(whole, top[0], "--max-slowdown", 5, status=2).stderr)
 
     def test_a_gate_that_cannot_be_judged_never_passes(self):
         timed = steady(a=MS)
@@ -116,7 +116,7 @@ class WithoutSteps(Gating):
         self.gate(nsys(fast * 100), nsys(slow * 99 + outlier), 1)
         self.assertIn("outliers in OLD", self.gate(nsys(fast * 99 + [("gemm", 15 * MS)]), nsys(slow * 100), 2)["undecided"][0])
 
-    def test_runs_of_unlike_length_are_undecided(self):
+    def test_runs_of_different_length_are_undecided(self):
         for new in [[("gemm", 1800 * US), ("softmax", 76 * US)] * 25, [GEMM, SMALL] * 60, [SMALL] * 50]:
             result = self.gate(BASE, nsys(new), 2)
             self.assertIn("neither marks steps", result["undecided"][0])

@@ -1,4 +1,4 @@
-"""For tests that run the command as a user would. AUTOKERNEL is its path."""
+"""The base class of tests that run the command as a user would. $AUTOKERNEL is the command's path."""
 
 import json
 import os
@@ -16,7 +16,7 @@ needs_public_files = unittest.skipUnless(PUBLIC_FILES.is_dir(), "needs ../shared
 
 
 class Case(unittest.TestCase):
-    """Works in an empty folder of its own."""
+    """Each test runs in an empty folder of its own."""
 
     def setUp(self):
         folder = tempfile.TemporaryDirectory()
@@ -24,7 +24,7 @@ class Case(unittest.TestCase):
         self.folder = Path(folder.name)
 
     def write(self, name, content):
-        """Bytes and text go as they are, and anything else as JSON. Returns `name`."""
+        """Writes bytes and text as they are, and anything else as JSON. Returns `name`."""
         if not isinstance(content, (bytes, str)):
             content = json.dumps(content)
         (self.folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
@@ -34,7 +34,7 @@ class Case(unittest.TestCase):
         return json.loads((self.folder / name).read_text())
 
     def autokernel(self, *arguments, status=0, stdin=b"", env=None, timeout=60):
-        """Runs it, and checks its exit status. Returns the result, whose outputs are UTF-8."""
+        """Runs the command and checks its exit status. Returns the result, with its outputs decoded."""
         result = subprocess.run(
             [COMMAND, *map(str, arguments)],
             cwd=self.folder,

@@ -12,18 +12,18 @@ NCCL = "ncclDevKernel_AllReduce_Sum_f32_RING_LL"
 LEDGER = ["launched", "timed", "untimed", "dropped", "unaccounted", "unverified"]
 
 
-def random_rank(dice, rank):
+def random_rank(rng, rank):
     """Its durations by kernel and op, its trips by line, and its file."""
 
     def some(items):
-        return dice.sample(items, dice.randint(1, len(items)))
+        return rng.sample(items, rng.randint(1, len(items)))
 
     durations = {
-        name: {op: [dice.getrandbits(dice.choice([5, 12, 54])) for _ in range(dice.randint(1, 4))] for op in some(["", "A", "A/B"])}
+        name: {op: [rng.getrandbits(rng.choice([5, 12, 54])) for _ in range(rng.randint(1, 4))] for op in some(["", "A", "A/B"])}
         for name in some(["k0", "k1", "k2", "k3"])
     }
-    trips = {line: dice.choices([1, 2, 3], k=dice.randint(1, 3)) for line in some([5, 6, 7])}
-    sites = [site(line, dice.randint(50, 99), dice.randint(0, 50), of=dice.choice(["k0", "k1"])) for line in some([1, 2, 3])]
+    trips = {line: rng.choices([1, 2, 3], k=rng.randint(1, 3)) for line in some([5, 6, 7])}
+    sites = [site(line, rng.randint(50, 99), rng.randint(0, 50), of=rng.choice(["k0", "k1"])) for line in some([1, 2, 3])]
     loops = [loop(line, counts) for line, counts in trips.items()]
     # Each launch carries its line's number as a count, so that a wrong index shows.
     launch = {
@@ -32,9 +32,9 @@ def random_rank(dice, rank):
         "loops": [{"index": i, "entries": 1, "trips": each["line"]} for i, each in enumerate(loops)],
     }
     sizes = ["registers", "block_threads", "shared_bytes", "sm_threads", "sm_shared_bytes"]
-    kernels = [kernel(*item) | {"resources": dict.fromkeys(sizes, dice.randint(1, 99))} for item in durations.items()]
-    ledger = {key: dice.randint(0, 9) for key in LEDGER}
-    gpu = dice.choice(["H100", "H200"])
+    kernels = [kernel(*item) | {"resources": dict.fromkeys(sizes, rng.randint(1, 99))} for item in durations.items()]
+    ledger = {key: rng.randint(0, 9) for key in LEDGER}
+    gpu = rng.choice(["H100", "H200"])
     return durations, trips, profile(kernels, rank, gpu=gpu, sites=sites, loops=loops, launches=[launch], ledger=ledger)
 
 
@@ -51,9 +51,9 @@ class Merge(Case):
 
     def seeded_ranks(self):
         for seed in range(8):
-            dice = random.Random(seed)
-            durations, trips, ranks = zip(*(random_rank(dice, rank) for rank in range(5)))
-            yield dice, durations, trips, ranks, [self.write(f"{i}.json", rank) for i, rank in enumerate(ranks)]
+            rng = random.Random(seed)
+            durations, trips, ranks = zip(*(random_rank(rng, rank) for rank in range(5)))
+            yield rng, durations, trips, ranks, [self.write(f"{i}.json", rank) for i, rank in enumerate(ranks)]
 
     def test_totals_are_exact(self):
         for _, durations, trips, ranks, files in self.seeded_ranks():
@@ -85,12 +85,12 @@ class Merge(Case):
                         self.assertEqual(merged[lines][share["index"]]["line"], share[key])
 
     def test_grouping_changes_nothing_and_order_only_the_order(self):
-        for dice, _, _, _, files in self.seeded_ranks():
+        for rng, _, _, _, files in self.seeded_ranks():
             in_order = self.merged(*files)
-            dice.shuffle(files)
+            rng.shuffle(files)
             shuffled = self.merged(*files)
             self.assertEqual(unordered(shuffled), unordered(in_order))
-            cut = dice.randint(1, 4)
+            cut = rng.randint(1, 4)
             self.merged(*files[:cut], out="left.json")
             self.merged(*files[cut:], out="right.json")
             self.assertEqual(self.merged("left.json", "right.json"), shuffled)
@@ -124,7 +124,7 @@ class Merge(Case):
         files = [self.write(f"{n}.json", profile([kernel(GEMM, [1_000_000] * n)], iterations=n)) for n in (2, 3)]
         self.assertIn("Per iteration: 1.000 ms", unwrapped(self.autokernel("report", *files).stdout))
 
-    def test_doubtful_sets_of_files_get_a_warning(self):
+    def test_inconsistent_sets_of_files_get_a_warning(self):
         self.ranks(1, 1, 1, 1, 1)
         self.write("none.json", profile())
         self.write("again.json", self.read("1.json"))
@@ -141,7 +141,7 @@ class Merge(Case):
         self.assertEqual(self.merged("."), expected)
         self.assertIn("also an input", self.autokernel("report", ".", "--format", "csv", "-o", "0.json", status=2).stderr)
 
-    def test_a_name_that_promises_another_format_is_refused(self):
+    def test_a_name_with_another_formats_extension_is_refused(self):
         result = self.autokernel("merge", self.write("a.json", profile()), "-o", "all.html", status=2)
         self.assertIn("merge saves JSON", result.stderr)
         self.assertFalse((self.folder / "all.html").exists())
@@ -205,7 +205,7 @@ class Repeats(Case):
         self.merge(*files[1:3], out="across.json")
         self.assertIn("both hold p1.json", self.autokernel("report", "a.json", "across.json", status=2).stderr)
 
-    def test_a_sum_that_lists_no_parts_is_known_by_its_totals(self):
+    def test_a_sum_that_lists_no_parts_is_recognized_by_its_totals(self):
         for ranked, count in [(False, 3), (True, 2)]:
             files = self.parts(3, ranked)
             self.write("m/all.json", self.profile_of(*files[:count]))

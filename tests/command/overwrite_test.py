@@ -1,4 +1,4 @@
-"""No slip with -o destroys an input of `report` or `diff`, and their own results can be replaced."""
+"""No mistake with -o destroys an input of `report` or `diff`, and their own results can be replaced."""
 
 import gzip
 import json
@@ -85,6 +85,12 @@ class Overwrite(Case):
 
     def test_no_report_replaces_a_profile_or_another_tools_file(self):
         self.assert_refused("diff a.json b.json -o c.json", "report a.json --format plan -o c.json", "report a.json -o b.csv")
+
+    def test_no_report_replaces_a_profile_that_was_reformatted(self):
+        content = json.dumps(recording(7))
+        self.write("bom.json", "\ufeff" + content)
+        self.write("reordered.json", {"version": 1} | recording(7))
+        self.assert_refused("diff a.json b.json -o bom.json", "diff a.json b.json -o reordered.json")
 
     def test_no_report_replaces_a_program_or_its_configuration(self):
         for name, content in {"app": b"\x7fELF\x02", "job": "#!/bin/sh\n", "config.json": {"lr": 1}}.items():

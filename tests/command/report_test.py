@@ -70,9 +70,9 @@ class Formats(WithModel):
     def test_a_shared_label_takes_the_lowest_free_number(self):
         choices = ["k", "k#2", "k #2", "k #3", "k #2 #2", "j"]
         rules = self.write("rules", "".join(f"label _of{i}_ -> {label}\n" for i, label in enumerate(choices)))
-        dice = random.Random(13)
+        rng = random.Random(13)
         for _ in range(5):
-            picks = dice.choices(range(len(choices)), k=40)
+            picks = rng.choices(range(len(choices)), k=40)
             self.write("b.json", profile([kernel(f"of{pick}(T{i})", [1000 - i]) for i, pick in enumerate(picks)]))
             expected = []
             for plain in (choices[pick] for pick in picks):
@@ -91,6 +91,24 @@ class Formats(WithModel):
         text = self.autokernel("report", "b.json", "--format", "markdown").stdout
         self.assertIn(r"| `` a\|b`c `` |", text)
         self.assertIn(r"&lt;b\>@&#8203;team \*x\* \[l\](u)", text)
+
+    def test_markdown_keeps_names_in_one_code_cell(self):
+        rng = random.Random(14)
+        names = ["k" + "".join(rng.choices("|`\\*_<[{}@#a", k=rng.randint(1, 12))) + str(i) for i in range(200)]
+        self.write("b.json", profile([kernel("k", {name: [1000 - i] for i, name in enumerate(names)})]))
+        text = self.autokernel("report", "b.json", "--format", "markdown", "--top", 200).stdout
+        rows = text.split("### Ops\n\n")[1].split("\n\n")[0].splitlines()[2:]
+        self.assertEqual(len(rows), len(names))
+        for name, row in zip(names, rows):
+            cells = re.split(r"(?<!\\)\|", row)[1:-1]
+            fence, inside = re.fullmatch(r" (`+) ?(.*?) ?\1 ", cells[0]).groups()
+            self.assertEqual((len(cells), re.sub(r" ?\\\|", "|", inside)), (5, name))
+            self.assertNotIn(fence, inside)
+
+    def test_markdown_explains_its_flags(self):
+        self.write("b.json", profile(sites=[site(3, 10, 1) | {"exact": False}]))
+        text = self.autokernel("report", "b.json", "--format", "markdown").stdout
+        self.assertIn("| `a.cu:3 [!]` | mask | 10 | 1 | 10.0% | `AK_MASK(i < n);` |\n\n\\[!\\] The counts are not exact", text)
 
     def test_markdown_lists_a_kernel_to_inspect_once(self):
         ops = ["A", "B", "C"]
@@ -164,7 +182,7 @@ class WallTime(Case):
             "Step wall time: median 1.29 ms, from 1.21 ms to 1.52 ms (3 steps)",
         )
 
-    def test_what_is_unknown_is_said_to_be(self):
+    def test_unknown_figures_are_reported_as_unknown(self):
         self.assert_at_top([self.timed("a.json")], "Wall time: unknown, as is the GPU's idle share")
         self.assert_at_top([self.timed("a.json", wall_ns=5000)], "Wall time: 0.005 ms; the GPU's idle share is unknown")
         self.assert_at_top(["a.json", "--kernel", "gemm"], "Wall time: unknown, as is the GPU's idle share")
@@ -191,7 +209,7 @@ class Filters(WithModel):
         self.assertEqual(self.times("--op", "head", "--type", "softmax"), {SOFTMAX: 500})
         self.assertEqual(self.times("--top", 1), {GEMM: 7000})
 
-    def test_an_op_brings_the_ops_and_counts_inside_it(self):
+    def test_an_op_filter_keeps_the_ops_and_counts_inside_it(self):
         shares = [{"index": 1, "total": 100, "false": 40, "bytes": 0}]
         self.write("a.json", model(launches=[{"kernel": "advect"}, {"kernel": SOFTMAX, "op": ROWS, "sites": shares}]))
         part = self.profile_of("a.json", "--op", "Block", "--kernel", "softmax")
@@ -199,11 +217,11 @@ class Filters(WithModel):
         self.assertEqual([(each["line"], each["total"], each["false"]) for each in part["sites"]], [(12, 100, 40)])
         self.assertEqual([launch["sites"][0]["index"] for launch in part["launches"]], [0])
 
-    def test_the_report_says_what_it_is_a_part_of(self):
+    def test_the_report_gives_the_filter_and_its_share(self):
         text = unwrapped(self.autokernel("report", "a.json", "--type", "softmax").stdout)
         self.assertIn("Filtered by --type softmax: 1 of 3 kernels, with 25.0% of all 10.0 us", text)
 
-    def test_no_match_says_what_there_is(self):
+    def test_no_match_lists_the_choices(self):
         for words, offer in {"--op zz": "Linear(x, w)", "--kernel zz": "advect", "--type copy": "matmul, softmax, other"}.items():
             message = self.autokernel("report", "a.json", *words.split(), status=2).stderr
             self.assertIn("nothing matches", message)
@@ -220,15 +238,15 @@ class TimesFrom(WithModel):
         result = self.profile_of("a.json", "--times-from", self.write("t.json", profile(kernels)))
         return result, by_name(result["kernels"]), " ".join(result["warnings"])
 
-    def test_times_are_theirs_and_counts_ours(self):
-        spelt = "void softmax_rows<(int)1024, float>(const T2 *, T2 *, int)"
-        result, kernels, warnings = self.joined(kernel(spelt, {ROWS: [400, 500], "Head": [70]}), kernel(GEMM, [10] * 8), kernel("extra", [1]))
+    def test_times_are_replaced_and_counts_are_kept(self):
+        nsys_name = "void softmax_rows<(int)1024, float>(const T2 *, T2 *, int)"
+        result, kernels, warnings = self.joined(kernel(nsys_name, {ROWS: [400, 500], "Head": [70]}), kernel(GEMM, [10] * 8), kernel("extra", [1]))
         self.assertEqual([kernels[name]["total_ns"] for name in (SOFTMAX, GEMM, "advect")], [970, 20, 500])
         self.assertEqual(by_name(result["ops"])["Block"]["inclusive_ns"], 920)
         self.assertEqual(result["sites"], self.profile_of("a.json")["sites"])
         self.assertRegex(warnings, r"No match[^.]*t.json[^.]*: advect\. Only in t.json[^.]*: extra\. Calls differ.*\(8 to 2\)")
 
-    def test_a_summary_is_shared_out_over_ops(self):
+    def test_a_summarys_time_is_divided_among_ops(self):
         _, kernels, warnings = self.joined(kernel("softmax_rows", [333, 333, 334]))
         self.assertEqual([split["total_ns"] for split in kernels[SOFTMAX]["splits"]], [800, 200])
         self.assertIn("estimate", warnings)

@@ -75,7 +75,7 @@ class Streams(Case):
             os.close(theirs)
             child.communicate(stdin, timeout=30) if stdin else None
             text = b""
-            with contextlib.suppress(OSError):  # how a terminal ends
+            with contextlib.suppress(OSError):  # a terminal gives EIO when its other end closes
                 while more := os.read(ours, 65536):
                     text += more
         os.close(ours)

@@ -1,4 +1,4 @@
-// What the report says of the counters' own cost, and of single launches.
+// Tests the report's COST OF COUNTING and LAUNCHES sections.
 #include <autokernel/detail/analysis/counting_cost.hpp>
 #include <autokernel/detail/report/counting_section.hpp>
 #include <autokernel/detail/report/launches_section.hpp>

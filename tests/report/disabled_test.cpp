@@ -1,4 +1,5 @@
-// Linked with the other tests, which shows that a disabled and an enabled unit can share a program.
+// Tests AUTOKERNEL_DISABLE. It is linked with the other tests, to show that disabled and enabled
+// translation units can share a program.
 #define AUTOKERNEL_DISABLE
 #include <autokernel/report/save.hpp>
 #include <autokernel/report/text.hpp>

@@ -1,3 +1,4 @@
+// Tests the formatting of numbers, on fixed and on seeded random values.
 #include <autokernel/detail/report/numbers.hpp>
 
 #include "support/seeded.hpp"
@@ -45,7 +46,7 @@ TEST_CASE("counts are grouped as the standard library groups them") {
   }
 }
 
-TEST_CASE("only nothing is 0.0% and only everything is 100.0%") {
+TEST_CASE("a share is never rounded to 0.0% or to 100.0%") {
   CHECK(percent(29'360'128, 67'108'864) == "43.8%");  // 43.75
   CHECK(percent(0, 7) == "0.0%");
   CHECK(percent(7, 7) == "100.0%");
@@ -78,7 +79,7 @@ TEST_CASE("a bound on a share is in whole percent") {
   CHECK(percent_at_most(999, 1000) == "up to 100%");
 }
 
-TEST_CASE("milliseconds are within half a microsecond, and never zero for some time") {
+TEST_CASE("milliseconds are within half a microsecond, and zero only for a time of zero") {
   CHECK(milliseconds(75'000) == "0.075");
   CHECK(milliseconds(1) == "<0.001");
   CHECK(milliseconds(std::nullopt) == "-");

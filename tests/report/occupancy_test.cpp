@@ -1,4 +1,4 @@
-// What the report says of the GPU's waits for the host.
+// Tests the report's text on the time that the GPU spent waiting for the CPU.
 #include <autokernel/detail/report/occupancy_section.hpp>
 
 #include "analysis/scene.hpp"
@@ -19,10 +19,10 @@ std::string occupancy_section_of(const autokernel::Profile& profile) {
 
 }  // namespace
 
-TEST_CASE("the report has the GPU's waits, whether or not occupancy is known") {
+TEST_CASE("the report gives the GPU's idle time, whether or not occupancy is known") {
   scene::Scene waited;
   waited.kernel().splits[0].waits = autokernel::Waits{3, 30'000, 0};
-  const std::string words = "The GPU waited 30.0 us for 3 late launches";
+  const std::string words = "The GPU was idle for 30.0 us, waiting for the CPU to launch 3 kernels";
   CHECK(occupancy_section_of(waited.profile).find(words) != std::string::npos);
 
   waited.kernel().splits[0].setups.clear();

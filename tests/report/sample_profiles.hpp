@@ -37,7 +37,7 @@ inline void launch(Kernel& kernel, std::vector<std::string> stack,
   add(kernel, split);
 }
 
-/// Launched once.
+/// A kernel that was launched once.
 inline Kernel kernel(std::string name, OpType type, std::uint64_t total_ns,
                      std::vector<std::string> stack = {}) {
   Kernel result;

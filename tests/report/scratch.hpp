@@ -1,4 +1,4 @@
-// Reading back what a test wrote.
+// Reads back a file that a test wrote.
 #pragma once
 
 #include "support/scratch.hpp"

@@ -1,3 +1,4 @@
+// Tests the text report as a whole, through print_report.
 #include <autokernel/detail/report/ncu_command.hpp>
 #include <autokernel/report/text.hpp>
 
@@ -110,7 +111,7 @@ TEST_CASE("users choose the supported types, the labels and the types") {
   check_says(report(sample::softmax(), options), {"1 | copy |", "| YES | mine"});
 }
 
-TEST_CASE("kernels with the same label are told apart") {
+TEST_CASE("kernels with the same label are numbered") {
   Profile profile;
   profile.kernels = {kernel("scale(float*)", OpType::other, 2),
                      kernel("scale(int*)", OpType::other, 1)};
@@ -144,7 +145,7 @@ TEST_CASE("the median and p99 are marked as estimates, unless all calls were ali
   check_says(report(profile), {"10 ns ~20 ns ~60 ns 60 ns", "~ marks an estimate"});
 }
 
-TEST_CASE("copies and memsets stand apart from the GPU time") {
+TEST_CASE("copies and memsets are not part of the total GPU time") {
   Profile profile = sample::softmax();
   profile.transfers.push_back({kernel("", OpType::copy, 2'000'000), "memcpy HtoD", 4'000'000});
   check_says(report(profile),
@@ -202,7 +203,7 @@ TEST_CASE("a statement is shown whole, line for line") {
   check_says(report(profile), {"Code: AK_LOAD(row + c, c < cols, -INFINITY)"});
 }
 
-TEST_CASE("files of one name and macros on one line are told apart") {
+TEST_CASE("files with the same name, and macros on the same line, get distinct labels") {
   Profile profile;
   profile.sites.assign(3, sample::site(4, SiteKind::mask, 8, 0));
   profile.sites[0].file = profile.sites[1].file = "/src/a/ops.cu";
@@ -211,7 +212,7 @@ TEST_CASE("files of one name and macros on one line are told apart") {
   check_says(report(profile), {" a/ops.cu:4 mask", " a/ops.cu:4 #2 mask", " b/ops.cu:4 mask"});
 }
 
-TEST_CASE("shared, merged and inexact counts say so") {
+TEST_CASE("shared, merged and inexact counts are flagged") {
   Profile profile = sample::softmax();
   SiteSplit& split = profile.sites[0].splits[0];
   split.op.clear();
@@ -247,14 +248,14 @@ TEST_CASE("advice on counts that vary names the factor, or says that none fits")
               "unroll by 4", "no unroll factor fits"});
 }
 
-TEST_CASE("a strided loop's idle share stands beside the masks, as a bound and no promise") {
+TEST_CASE("a strided loop's idle share is listed with the masks, as an upper bound") {
   Profile profile = sample::softmax();
   profile.loops = {sample::loop({{2, 384}, {1, 640}})};
   check_says(report(profile), {"MASKS", "an upper bound", "kernels.cu:7 1,408 640 up to 31%",
                                "not what you will gain", "LOOPS"});
 }
 
-TEST_CASE("with no evidence, the plan gives ncu commands, shares and the Amdahl bound") {
+TEST_CASE("with no findings, the plan gives ncu commands, shares and the Amdahl bound") {
   Profile profile = equal_kernels(20);
   profile.kernels.push_back(kernel("big", OpType::matmul, 75'000));
   profile.kernels.push_back(kernel("middling", OpType::copy, 5'000));
@@ -293,7 +294,7 @@ TEST_CASE("no line ends in a space, and only one that holds a name runs past 100
   }
 }
 
-TEST_CASE("control characters and invalid UTF-8 are spelt out, and other text is kept") {
+TEST_CASE("control characters and invalid UTF-8 are escaped, and other text is kept") {
   Profile profile = sample::softmax();
   profile.run.model = "a\x1b[2J\n\xff{}%s \xc3\xa9";
   CHECK(has(report(profile), "a\\x1b[2J\\x0a\\xff{}%s \xc3\xa9\n"));
@@ -313,7 +314,7 @@ TEST_CASE("a FILE and a stream get the same text as a string") {
   static_cast<void>(std::fclose(file));
 }
 
-TEST_CASE("a report that cannot be written says so") {
+TEST_CASE("a report that cannot be written gives a warning") {
   std::ostringstream stream;
   stream.setstate(std::ios::badbit);
   CHECK(has(sample::stderr_of([&] { print_report({}, {stream}); }), "not written in full"));

@@ -1,89 +1,31 @@
-// The command line of `autokernel`: see docs/command.md.
+// The `autokernel` command: its subcommands, their options and the help. See docs/command.md.
 #include <cli/commands/commands.hpp>
 #include <cli/commands/output.hpp>
 #include <cli/commands/overwrite.hpp>
 #include <cli/failure.hpp>
+#include <cli/options.hpp>
 #include <cli/run/run.hpp>
 
 #include <autokernel/detail/base/config.hpp>
 #include <autokernel/detail/base/message.hpp>
 
+#include <fmt/format.h>
 #include <unistd.h>
 #include <CLI/CLI.hpp>
 
-#include <charconv>
-#include <cmath>
 #include <cstdio>
 #include <exception>
 #include <functional>
 #include <memory>
 #include <new>
-#include <optional>
 #include <string>
 #include <vector>
 
 namespace command {
 namespace {
 
-using Words = std::vector<std::string>;
-
-struct Operands {
-  Words words;
-  bool follow_output = false;  ///< some come after `-o OUT`
-};
-
-/// Does a subcommand's work on its operands, and returns the exit status.
+/// Runs a subcommand on its operands, and returns the exit status.
 using Action = std::function<int(const Operands&)>;
-
-template <class Number>
-std::optional<Number> number_in(std::string_view text) {
-  Number number{};
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  if (error != std::errc() || end != text.data() + text.size()) return std::nullopt;
-  return number;
-}
-
-void add_option(CLI::App& app, const std::string& name, const char* value, const std::string& help,
-                const std::function<void(const std::string&)>& take) {
-  const auto take_each = [take, name](const std::string& text) {
-    if (text.empty()) throw Failure(name.substr(name.find("--")) + " was given an empty value.");
-    take(text);
-  };
-  app.add_option(name, help)->type_name(value)->each(take_each);
-}
-
-void add_text(CLI::App& app, const char* name, const char* value, std::string& text,
-              const std::string& help) {
-  add_option(app, name, value, help, [&text](const std::string& given) { text = given; });
-}
-
-void add_list(CLI::App& app, const char* name, const char* value, Words& list, const char* help) {
-  add_option(app, name, value, help, [&list](const std::string& item) { list.push_back(item); });
-  app.get_option(name)->take_all();
-}
-
-enum class Zero { allowed, refused };
-
-/// The amount may be followed by its `unit`.
-void add_amount(CLI::App& app, const std::string& name, char unit, Zero zero,
-                std::optional<double>& amount, const char* help) {
-  add_option(app, name, unit == '%' ? "PCT" : "SECONDS", help, [=, &amount](std::string_view text) {
-    amount = number_in<double>(text.substr(0, text.size() - (text.back() == unit ? 1 : 0)));
-    if (amount && std::isfinite(*amount) && (zero == Zero::allowed ? *amount >= 0 : *amount > 0))
-      return;
-    throw Failure(name + " takes " + (unit == '%' ? "a percentage" : "a number of seconds") +
-                  (zero == Zero::allowed ? " of 0 or more" : " above 0") + ", such as 2.5, not " +
-                  in_quotes(text) + '.');
-  });
-}
-
-void add_top(CLI::App& app, std::optional<std::size_t>& top, const char* help) {
-  add_option(app, "--top", "N", help, [&top](const std::string& text) {
-    top = number_in<std::size_t>(text);
-    if (top.value_or(0) == 0)
-      throw Failure("--top takes a whole number above 0, not " + in_quotes(text) + '.');
-  });
-}
 
 void add_rules(CLI::App& app, std::string& file) {
   add_text(app, "--rules", "FILE", file, "Your own labels and types for kernels");
@@ -91,7 +33,7 @@ void add_rules(CLI::App& app, std::string& file) {
 
 void add_selection(CLI::App& app, Selection& selection) {
   add_top(app, selection.top, "Rows of the ranking");
-  add_list(app, "--op", "TEXT", selection.ops, "Only what ran inside ops whose name holds TEXT");
+  add_list(app, "--op", "TEXT", selection.ops, "Only what ran inside ops with TEXT in their name");
   add_list(app, "--kernel", "TEXT", selection.kernels, "Only kernels with TEXT in name or label");
   add_list(app, "--type", "TYPE", selection.types, "Only kernels of this type, such as matmul");
   add_rules(app, selection.rules_file);
@@ -105,11 +47,6 @@ void add_destination(CLI::App& app, Destination& destination, const std::string&
 
 void add_source(CLI::App& app, bool& with_source) {
   app.add_flag("--source", with_source, "Also put the surrounding source in a page");
-}
-
-/// For the help alone: see `take_operands`.
-void name_operands(CLI::App& app, const char* name, const std::string& help) {
-  app.add_option(name, help)->type_name("");
 }
 
 Action define_run(CLI::App& app) {
@@ -140,7 +77,8 @@ Examples:
   return [request](const Operands& operands) {
     const Words& program = operands.words;
     if (request->prints_library) {
-      if (!program.empty()) throw Failure("--print-library runs no program. Leave out either.");
+      if (!program.empty())
+        throw Failure("--print-library runs no program. Give one or the other.");
       print(injection_library() + '\n');
       return 0;
     }
@@ -188,11 +126,11 @@ Action define_diff(CLI::App& app) {
   add_destination(app, request->destination, diff_formats());
   add_source(app, request->with_source);
   add_amount(app, "--max-slowdown", '%', Zero::allowed, request->max_slowdown_percent,
-             "Fail if a step's wall time, kernels or copies are slower by more");
+             "Fail if a step's wall time, kernels or copies are over PCT slower");
   add_amount(app, "--max-waste", '%', Zero::allowed, request->max_waste_percent,
-             "Fail if a site or loop of NEW leaves more of its lanes idle");
+             "Fail if a site or loop of NEW leaves over PCT of its lanes idle");
   add_amount(app, "--noise", '%', Zero::allowed, request->drift_percent,
-             "How far two runs of the same code differ as a whole (2; up to 32 for wall time)");
+             "How much two runs of the same code differ (default: 2; up to 32 for wall time)");
   add_top(app, request->top, "Rows of each table");
   add_rules(app, request->rules_file);
   app.footer(R"(The exit status is 1 if a gate fails, and 2 if it cannot be judged.
@@ -231,9 +169,10 @@ Action define_merge(CLI::App& app) {
 Action define_shorten(CLI::App& app) {
   const auto request = std::make_shared<ShortenRequest>();
   name_operands(app, "NAME", "Mangled or demangled; with none, the lines of stdin");
-  CLI::Option* detailed =
-      app.add_flag("-d,--detailed", request->detailed, "The label that tells a family apart");
-  app.add_flag("-l,--legend", "The label that a family shares (the default)")->excludes(detailed);
+  CLI::Option* detailed = app.add_flag("-d,--detailed", request->detailed,
+                                       "A label that distinguishes a kernel's variants");
+  app.add_flag("-l,--legend", "One label for all of a kernel's variants (the default)")
+      ->excludes(detailed);
   app.add_flag("-t,--type", request->type, "Add the op type");
   add_rules(app, request->rules_file);
   app.footer(R"(Examples:
@@ -260,40 +199,6 @@ constexpr Subcommand subcommands[] = {
     {"shorten", "Shorten kernel names, as c++filt demangles them", define_shorten},
 };
 
-/// Leaves only options and their values in `words`. CLI11 would split an operand such as
-/// "[a, b]", and would look for our options among those of a program.
-Operands take_operands(const CLI::App& app, Words& words) {
-  Words options;
-  Operands operands;
-  bool has_output = false;
-  bool has_options = true;
-  for (std::size_t i = 0; i < words.size(); ++i) {
-    const std::string& word = words[i];
-    if (has_options && word == "--") {
-      has_options = false;
-    } else if (has_options && word.size() > 1 && word[0] == '-') {
-      const bool is_long = word[1] == '-';
-      const std::string name = word.substr(0, is_long ? word.find('=') : 2);
-      const CLI::Option* option = app.get_option_no_throw(name);
-      if (option == nullptr) {
-        throw Failure(app.get_name() + " has no option " + in_quotes(word) + ". See autokernel " +
-                      app.get_name() + " --help.");
-      }
-      options.push_back(word == name + '=' ? name : word);
-      if (word == name + '=') options.emplace_back();
-      if (word == name && option->get_items_expected_max() > 0 && i + 1 < words.size())
-        options.push_back(words[++i]);
-      has_output |= word == "-o" || word == "--output";
-    } else {
-      operands.words.push_back(word);
-      operands.follow_output = has_output;
-      has_options = has_options && app.get_name() != "run";
-    }
-  }
-  words = options;
-  return operands;
-}
-
 int run_subcommand(CLI::App& app, const Action& action, Words words) {
   const Operands operands = take_operands(app, words);
   try {
@@ -303,10 +208,10 @@ int run_subcommand(CLI::App& app, const Action& action, Words words) {
     const std::string footer = app.get_footer();
     std::string help = app.footer(std::string())->help("autokernel");
     help.erase(help.find_last_not_of('\n') + 1);
-    print(help + "\n\n" + footer + '\n');
+    print(fmt::format("{}\n\n{}\n", help, footer));
     return 0;
   } catch (const CLI::ParseError& error) {
-    throw Failure(error.what() + (". See autokernel " + app.get_name() + " --help."));
+    throw Failure("{}. See autokernel {} --help.", error.what(), app.get_name());
   }
   return action(operands);
 }
@@ -315,11 +220,8 @@ std::string overview() {
   std::string text =
       "Shows which op, kernel and source line wastes the GPU.\n"
       "Usage: autokernel SUBCOMMAND [OPTIONS]\n\nSubcommands:\n";
-  for (const Subcommand& each : subcommands) {
-    std::string name = each.name;
-    name.resize(12, ' ');
-    text += "  " + name + each.summary + '\n';
-  }
+  for (const Subcommand& each : subcommands)
+    text += fmt::format("  {:<12}{}\n", each.name, each.summary);
   return text + R"(
 Options:
   -h,--help   Print this help; after a subcommand, its options and examples
@@ -353,9 +255,8 @@ int run_command(Words words) {
   std::string guess(nearest(first, names));
   if (guess.empty() && ::access(first.c_str(), F_OK) == 0)
     guess = (::access(first.c_str(), X_OK) == 0 ? "run -- " : "report ") + first;
-  throw Failure("there is no subcommand " + in_quotes(first) +
-                (guess.empty() ? ". See autokernel --help."
-                               : ". Did you mean " + in_quotes("autokernel " + guess) + '?'));
+  if (guess.empty()) throw Failure("there is no subcommand \"{}\". See autokernel --help.", first);
+  throw Failure(R"(there is no subcommand "{}". Did you mean "autokernel {}"?)", first, guess);
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-// The names under which a command may save a profile.
+// Checks the file name under which a subcommand is to save a profile.
 #pragma once
 
 #include <cli/failure.hpp>
@@ -10,13 +10,14 @@
 
 namespace command {
 
-/// A profile is JSON, so its name must not promise another format.
+/// Throws if the name's extension suggests another format than a profile's JSON.
 inline void check_profile_name(const std::string& command, std::string_view path) {
   for (const char* ending : {".csv", ".md", ".txt", ".gz", ".html", ".svg", ".trace.json"}) {
     if (!autokernel::detail::names::ends_with(path, ending)) continue;
-    throw Failure(command +
-                  " saves JSON, so name the file run.json. Convert it later: autokernel report "
-                  "run.json -o FILE");
+    throw Failure(
+        "{} saves JSON, so name the file run.json. Convert it later: autokernel report run.json -o "
+        "FILE",
+        command);
   }
 }
 

@@ -1,4 +1,4 @@
-// --max-slowdown 5 on seeded, simulated runs. It prints the rates that docs/diff.md states.
+// Tests --max-slowdown 5 on seeded, simulated runs, and prints the rates that docs/diff.md states.
 #include <cli/compare/comparison.hpp>
 
 #include <autokernel/detail/analysis/totals.hpp>
@@ -52,7 +52,7 @@ const Scenario scenarios[] = {
     {"a shared host", 30, 30, {1}, 0, false, true, 0.09},
 };
 
-/// What a profile has.
+/// What a profile records of its steps: their times, only their number, or nothing.
 enum class Kept : std::uint8_t { steps, iterations, no_steps };
 
 struct Slowdown {
@@ -75,7 +75,8 @@ class Simulator {
     autokernel::Steps timings;
     for (std::size_t step = 0; step < steps; ++step) {
       const std::size_t count = scenario.shapes.size();
-      const double size = scenario.shapes[scenario.is_shuffled ? dice_.below(count) : step % count];
+      const double size =
+          scenario.shapes[scenario.is_shuffled ? random_.below(count) : step % count];
       std::uint64_t kernels_ns = 0;
       for (std::size_t i = 0; i < 3; ++i) {
         constexpr double usual_ns[] = {300e3, 90e3, 10e3};
@@ -104,14 +105,14 @@ class Simulator {
   static std::uint64_t rounded(double time_ns) {
     return static_cast<std::uint64_t>(std::llround(time_ns));
   }
-  double uniform() { return (static_cast<double>(dice_.below(1U << 30U)) + 0.5) / (1U << 30U); }
+  double uniform() { return (static_cast<double>(random_.below(1U << 30U)) + 0.5) / (1U << 30U); }
   double jitter(double deviation) {
     const double radius = std::sqrt(-2 * std::log(uniform()));
     return std::exp(deviation * radius * std::cos(2 * M_PI * uniform()));
   }
   double stall(double chance) { return uniform() < chance ? 2 * std::pow(5, uniform()) : 1; }
 
-  sample::Seeded dice_{13};
+  sample::Seeded random_{13};
 };
 
 double kernels_ns(const Profile& profile) {
@@ -169,7 +170,7 @@ void for_each_scenario(const char* title, Check check) {
 
 }  // namespace
 
-TEST_CASE("equal runs seldom fail") {
+TEST_CASE("identical runs rarely fail") {
   for_each_scenario("Equal: % passed / failed", [](const Scenario& scenario, Kept kept) {
     const Rates rates = rates_of(scenario, kept, {});
     CHECK(rates.failed < 2);
@@ -177,7 +178,7 @@ TEST_CASE("equal runs seldom fail") {
   });
 }
 
-TEST_CASE("equal runs of 30 steady steps pass") {
+TEST_CASE("identical runs of 30 steady steps pass") {
   const Rates rates = rates_of(scenarios[0], Kept::steps, {}, 5 * trials);
   fmt::print("\nEqual runs of 30 steady steps: {:.1f}% passed\n", rates.passed);
   CHECK(rates.passed >= 95);

@@ -1,4 +1,4 @@
-// What the subcommands are asked to do. Each throws a Failure on bad input.
+// The subcommands and their parsed arguments. Each throws a Failure on bad input.
 #pragma once
 
 #include <autokernel/model/profile.hpp>
@@ -23,7 +23,7 @@ struct Selection {
 struct Destination {
   std::string format;  ///< empty: by the extension of `path`
   std::string path;    ///< empty or "-": stdout
-  /// An operand follows `-o PATH`, as it does after `-o *.json` or if the name was forgotten.
+  /// An operand follows `-o PATH`, as after `-o *.json` or if the output's name was forgotten.
   bool is_before_input = false;
 };
 
@@ -60,12 +60,13 @@ std::string diff_formats();
 
 void report(const ReportRequest& request);
 
-/// Prints text reports on stderr. A bad selection fails here, before there is anything to report.
+/// Returns a function that prints a text report on stderr. A bad selection throws here, before the
+/// program has run.
 std::function<void(const autokernel::Profile&)> reporter_for_run(const Selection& selection);
 
 void merge(const std::vector<std::string>& paths, const std::string& output);
 
-/// Returns whether the gates, if any, were passed.
+/// Returns whether the gates, if any, passed.
 bool diff(const DiffRequest& request);
 
 void shorten(const ShortenRequest& request);

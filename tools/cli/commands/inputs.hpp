@@ -1,5 +1,7 @@
-// Several files as one profile. Defined in merge.cpp.
+// Finds the input files of a subcommand, and reads several of them as one profile.
 #pragma once
+
+#include <cli/import/repeats.hpp>
 
 #include <autokernel/model/profile.hpp>
 
@@ -9,17 +11,33 @@
 
 namespace command {
 
-/// With each folder replaced by its JSON, gzip and CSV files, but for the result of an earlier
-/// merge into `output`.
+/// Whether the name ends in .json, .gz or .csv, in any case.
+bool has_input_extension(const std::string& path);
+
+/// Whether the file starts as a merged profile does.
+bool is_merged_profile(const std::string& path);
+
+/// Replaces each folder in `paths` by its input files, leaving out the result of an earlier merge
+/// into `output`.
 std::vector<std::string> files_in(const std::vector<std::string>& paths, const std::string& output);
 
-/// Stdin can be read only once.
+/// Throws if "-" is given twice, since stdin can be read only once.
 void refuse_stdin_twice(const std::vector<std::string>& files);
 
 using EachProfile = std::function<void(const autokernel::Profile&)>;
 
-/// One file as it is, or several merged, with launches that several of them hold counted once.
-/// `each` sees every file in order, unless there is only one or all are reports of one run of nsys.
+struct MergedFiles {
+  autokernel::Profile profile;
+  std::vector<import::FileSummary> files;
+  std::vector<import::Use> uses;  ///< what was taken from each file
+};
+
+/// Launches that several files contain are counted once. `each`, if given, is called for every
+/// file in order; files that overlap are then no error.
+MergedFiles merge_files(const std::vector<std::string>& files, const EachProfile& each = {});
+
+/// One file as it is, or else the profile of `merge_files`. `each` is not called if there is only
+/// one file, or if all are reports of one nsys run.
 autokernel::Profile load_all(const std::vector<std::string>& files, const EachProfile& each = {});
 
 }  // namespace command

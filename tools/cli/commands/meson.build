@@ -1,6 +1,7 @@
 command_libraries += static_library(
   'command_commands',
   'diff.cpp',
+  'inputs.cpp',
   '../library.cpp',
   'merge.cpp',
   'output.cpp',

@@ -4,14 +4,15 @@
 #include <autokernel/detail/base/write_file.hpp>
 #include <autokernel/detail/names/text.hpp>
 #include <autokernel/detail/report/page.hpp>
+#include <autokernel/detail/session/file_header.hpp>
 
+#include <fmt/format.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
 #include <cstdlib>
-#include <fstream>
 #include <numeric>
 #include <system_error>
 #include <utility>
@@ -28,23 +29,23 @@ bool wants_colour(int descriptor) {
          (terminal == nullptr || std::string_view(terminal) != "dumb");
 }
 
-std::string painted(std::string_view style, std::string_view text) {
-  return "\x1b[" + std::string(style) + 'm' + std::string(text) + "\x1b[0m";
+std::string coloured(std::string_view style, std::string_view text) {
+  return fmt::format("\x1b[{}m{}\x1b[0m", style, text);
 }
 
-std::string with_first_word_painted(std::string_view line) {
+std::string with_first_word_coloured(std::string_view line) {
   constexpr std::pair<std::string_view, std::string_view> styles[] = {
       {"WARNING:", "1;33"}, {"HIGH", "1;31"},    {"MEDIUM", "33"},
       {"FAILED:", "1;31"},  {"PASSED:", "1;32"}, {"slower", "31"},
       {"faster", "32"},     {"worse", "31"},     {"better", "32"}};
   const std::string_view first = line.substr(0, line.find(' '));
   for (const auto& [word, style] : styles) {
-    if (first == word) return painted(style, word).append(line.substr(word.size()));
+    if (first == word) return coloured(style, word).append(line.substr(word.size()));
   }
   return std::string(line);
 }
 
-/// Insertions, deletions and replacements.
+/// The Levenshtein distance.
 std::size_t edits_between(std::string_view a, std::string_view b) {
   std::vector<std::size_t> row(b.size() + 1);
   std::iota(row.begin(), row.end(), 0);
@@ -59,8 +60,8 @@ std::size_t edits_between(std::string_view a, std::string_view b) {
 }
 
 [[noreturn]] void fail_to_write(const std::string& what, int error) {
-  throw Failure("cannot write " + what + ": " + std::generic_category().message(error) + "; " +
-                std::string(detail::write_remedy(error)) + '.');
+  throw Failure("cannot write {}: {}; {}.", what, std::generic_category().message(error),
+                detail::write_remedy(error));
 }
 
 }  // namespace
@@ -89,33 +90,31 @@ std::string coloured_for(int descriptor, std::string text) {
     const std::string_view line = detail::names::take_until(rest, '\n');
     if (line == rule) {
       in_heading = !in_heading;
-      out += painted("2", line);
+      out += coloured("2", line);
     } else {
-      out += in_heading ? painted("1", line) : with_first_word_painted(line);
+      out += in_heading ? coloured("1", line) : with_first_word_coloured(line);
     }
   }
   return out;
 }
 
-bool head_holds(const std::string& path, std::string_view text) {
-  std::string head(256, '\0');
-  std::ifstream(path, std::ios::binary).read(head.data(), 256);
-  return head.find(text) != std::string::npos;
+bool has_near_start(const std::string& path, std::string_view text) {
+  return import::contains(detail::read_prefix(path, 256), text);
 }
 
 void refuse_to_overwrite(const std::string& output, const std::vector<std::string>& inputs,
                          bool writes_profile) {
   struct stat target{};
   if (is_stdout(output) || ::stat(output.c_str(), &target) != 0) return;
-  if (!S_ISREG(target.st_mode) || (writes_profile && head_holds(output, R"("autokernel-profile")")))
+  if (!S_ISREG(target.st_mode) || (writes_profile && detail::read_file_header(output).is_profile))
     return;
   for (const std::string& input : inputs) {
     struct stat source{};
     const int error =
         input == "-" ? ::fstat(STDIN_FILENO, &source) : ::stat(input.c_str(), &source);
-    if (error == 0 && source.st_dev == target.st_dev && source.st_ino == target.st_ino) {
-      throw Failure(in_quotes(output) +
-                    " is also an input, and what it holds would be lost. Give -o another name.");
+    if (error == 0 && detail::is_same_file(source, target)) {
+      throw Failure(
+          "\"{}\" is also an input, and its contents would be lost. Give -o another name.", output);
     }
   }
 }

@@ -1,9 +1,11 @@
-// Where the command's results go, and in which format.
+// Chooses the output format, and writes results to a file or to stdout.
 #pragma once
 
 #include <cli/commands/commands.hpp>
 #include <cli/failure.hpp>
 #include <cli/import/text.hpp>
+
+#include <fmt/format.h>
 
 #include <cstddef>
 #include <string>
@@ -16,28 +18,28 @@ inline bool is_stdout(const std::string& path) {
   return path.empty() || path == "-" || path == "/dev/stdout";
 }
 
-inline std::string in_quotes(std::string_view text) { return '"' + std::string(text) + '"'; }
+inline std::string in_quotes(std::string_view text) { return fmt::format("\"{}\"", text); }
 
-/// If the reader of stdout has gone, returns false; any other error is a Failure.
+/// Writes to stdout. Returns false if its reader has closed the pipe, and throws on other errors.
 bool print(std::string_view text);
 
-/// Replaces the file in one step, or prints.
+/// Replaces the file at `path` atomically, or prints if `is_stdout(path)`.
 void deliver(const std::string& path, std::string_view content);
 
-/// A Page's text, in colour if `descriptor` is a terminal that wants it.
+/// A Page's text, in colour if `descriptor` is a terminal and the environment allows it.
 std::string coloured_for(int descriptor, std::string text);
 
-/// Whether a file's first bytes hold `text`, as those of a profile do its format and source.
-bool head_holds(const std::string& path, std::string_view text);
+/// Whether `text` occurs in the first 256 bytes of a file.
+bool has_near_start(const std::string& path, std::string_view text);
 
-/// Only a profile file may be replaced by another: a trace holds more than we read from it.
+/// Throws if `output` is one of `inputs`, unless a profile is to replace a profile.
 void refuse_to_overwrite(const std::string& output, const std::vector<std::string>& inputs,
                          bool writes_profile);
 
-/// The one of `choices` that `word` may be a slip for; empty if there is none.
+/// The one of `choices` that `word` may be a typo for; empty if there is none.
 std::string_view nearest(std::string_view word, const std::vector<std::string_view>& choices);
 
-/// `Format` has a `name`, and the `ending` of the files that imply it.
+/// "text, json, ...". A `Format` has a `name`, and the `ending` of the file names that select it.
 template <class Format, std::size_t Count>
 std::string names_of(const Format (&formats)[Count]) {
   std::string names;
@@ -45,27 +47,27 @@ std::string names_of(const Format (&formats)[Count]) {
   return names;
 }
 
-/// The longest ending wins, and the first format is for files with none.
+/// The format named by --format, or else the one with the longest ending that the path has. A path
+/// with no extension gets the first format.
 template <class Format, std::size_t Count>
 const Format& format_for(const Destination& destination, const Format (&formats)[Count]) {
   if (!destination.format.empty()) {
     for (const Format& format : formats) {
       if (format.name == destination.format) return format;
     }
-    throw Failure("there is no format " + in_quotes(destination.format) + ". Choose from " +
-                  names_of(formats) + '.');
+    throw Failure("there is no format \"{}\". Choose from {}.", destination.format,
+                  names_of(formats));
   }
   const std::string name = import::lower(destination.path.substr(destination.path.rfind('/') + 1));
   const Format* best = nullptr;
   for (const Format& format : formats) {
-    const std::size_t size = format.ending.size();
-    const bool fits = name.size() >= size && name.substr(name.size() - size) == format.ending;
-    if (fits && (best == nullptr || size > best->ending.size())) best = &format;
+    const bool is_longer = best == nullptr || format.ending.size() > best->ending.size();
+    if (is_longer && import::ends_with(name, format.ending)) best = &format;
   }
   if (best != nullptr) return *best;
   if (name.find('.') == std::string::npos) return formats[0];
-  throw Failure("the name " + in_quotes(destination.path) +
-                " does not tell the format. Add --format with one of " + names_of(formats) + '.');
+  throw Failure("no format has the extension of \"{}\". Add --format with one of {}.",
+                destination.path, names_of(formats));
 }
 
 }  // namespace command

@@ -24,24 +24,21 @@ namespace {
 namespace fs = std::filesystem;
 using autokernel::Profile;
 
-/// False for a pipe or a device, which can be read only once and loses nothing by a write.
+/// False for a pipe or a device, which can be read only once and which a write does not destroy.
 bool has_content(const std::string& path) {
   std::error_code absent;
   return !is_stdout(path) && !detail::is_stream(path) && fs::is_regular_file(path, absent) &&
          !fs::is_empty(path, absent);
 }
 
-bool is_profile(const std::string& path) {
-  return has_content(path) && head_holds(path, R"("autokernel-profile")");
-}
-
-/// Text near the start of each JSON or CSV format that we write, other than the profile.
+/// If the file is a JSON or CSV report of ours, and not a profile, the text that identifies its
+/// format.
 std::string_view report_signature(const std::string& path) {
-  if (!has_content(path) || is_profile(path)) return {};
+  if (!has_content(path)) return {};
   for (const std::string_view signature :
        {"rank,label,op_type,supported,", R"({"displayTimeUnit": "ns", "otherData": {"model": )",
-        "{\n  \"model\": ", R"("format": "autokernel-)"}) {
-    if (head_holds(path, signature)) return signature;
+        "{\n  \"model\": ", R"("format": "autokernel-diff")"}) {
+    if (has_near_start(path, signature)) return signature;
   }
   return {};
 }
@@ -54,7 +51,7 @@ std::optional<Profile> try_to_load(const std::string& path) {
   }
 }
 
-/// Its source, and whether it was filtered or given another run's times.
+/// A profile's source, whether it was filtered, and whether it has another run's times.
 std::tuple<std::string, bool, bool> history_of(const Profile& profile) {
   const auto has_warning = [&profile](std::string_view lead) {
     return std::any_of(profile.warnings.begin(), profile.warnings.end(),
@@ -99,31 +96,25 @@ void OverwriteCheck::check_for_report() const {
     if (is_among_inputs_ && signature == report_signature(files_[0])) fail_as_input();
     return;
   }
-  // A damaged input is known only by its name.
-  const std::string ending = import::lower(fs::path(output_).extension().native());
-  if (is_among_inputs_ && (ending == ".json" || ending == ".gz" || ending == ".csv"))
-    fail_as_input();
-  if (is_profile(output_) || try_to_load(output_)) {
-    throw Failure(in_quotes(output_) +
-                  " holds a profile or a trace, which would be lost. Give -o another name, or "
-                  "delete the file first.");
-  }
+  // A damaged input can be recognized only by its name.
+  if (is_among_inputs_ && has_input_extension(output_)) fail_as_input();
+  if (detail::read_file_header(output_).is_profile || try_to_load(output_))
+    refuse("holds a profile or a trace, which would be lost");
   const std::string start = detail::read_prefix(output_, 4);
-  const bool is_program = start == "\177ELF" || import::starts_with(start, "#!");
-  if (is_program || ending == ".json") {
-    throw Failure(in_quotes(output_) +
-                  (is_program ? " is a program" : " was not written by autokernel") +
-                  ", and would be lost. Give -o another name, or delete the file first.");
-  }
+  if (start == "\177ELF" || import::starts_with(start, "#!"))
+    refuse("is a program, and would be lost");
+  if (import::lower(fs::path(output_).extension().native()) == ".json")
+    refuse("was not written by autokernel, and would be lost");
 }
 
 void OverwriteCheck::check_for_profile(const Profile& result) const {
-  if (!is_profile(output_)) return check_for_report();
+  if (!has_content(output_) || !detail::read_file_header(output_).is_profile)
+    return check_for_report();
   if (is_among_inputs_ && !is_earlier_result(result)) fail_as_input();
 }
 
-/// Either the file holds the same data, or it was converted, merged or filtered as `result` was
-/// and no input was.
+/// True if the file has the same data as `result`, or if it was converted, merged or filtered as
+/// `result` was and as no input was.
 bool OverwriteCheck::is_earlier_result(const Profile& result) const {
   const std::optional<Profile> earlier = try_to_load(output_);
   if (!earlier || history_of(*earlier) != history_of(result)) return false;
@@ -132,15 +123,18 @@ bool OverwriteCheck::is_earlier_result(const Profile& result) const {
   const bool is_recording =
       !is_filtered && !has_other_times && detail::names::listed(source, "cupti counters emulator");
   return !is_recording && std::none_of(files_.begin(), files_.end(), [&](const std::string& file) {
-    const std::optional<Profile> input = is_profile(file) ? try_to_load(file) : std::nullopt;
+    if (!detail::read_file_header(file).is_profile) return false;
+    const std::optional<Profile> input = try_to_load(file);
     return input && history_of(*input) == history_of(result);
   });
 }
 
 void OverwriteCheck::fail_as_input() const {
-  throw Failure(in_quotes(output_) +
-                " looks like one of the inputs, and -o would replace it. Give -o another name, or "
-                "delete the file first.");
+  refuse("looks like one of the inputs, and -o would replace it");
+}
+
+void OverwriteCheck::refuse(const char* reason) const {
+  throw Failure("\"{}\" {}. Give -o another name, or delete the file first.", output_, reason);
 }
 
 }  // namespace command

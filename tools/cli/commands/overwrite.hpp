@@ -1,4 +1,4 @@
-// Keeps a slip with -o from destroying an input. See docs/command.md.
+// Keeps a mistake with -o from destroying an input. See docs/command.md.
 #pragma once
 
 #include <cli/commands/commands.hpp>
@@ -13,12 +13,12 @@ namespace command {
 /// Each check throws a Failure if the file at the destination must not be replaced.
 class OverwriteCheck {
  public:
-  /// Checks that the destination is none of the files or folders' files that the command reads:
-  /// its `operands`, and the values of its `options`, which are empty if not given.
+  /// Checks that the subcommand does not read the destination, directly or as part of a folder.
+  /// It reads its `operands` and the values of its `options`, which are empty if not given.
   OverwriteCheck(const Destination& destination, const std::vector<std::string>& operands,
                  const std::vector<std::string>& options);
 
-  /// The files that the operands stand for, without an earlier result in one of their folders.
+  /// The operands with folders expanded, leaving out an earlier result in one of those folders.
   [[nodiscard]] const std::vector<std::string>& files() const { return files_; }
 
   /// For any output but a profile.
@@ -28,10 +28,11 @@ class OverwriteCheck {
  private:
   [[nodiscard]] bool is_earlier_result(const autokernel::Profile& result) const;
   [[noreturn]] void fail_as_input() const;
+  [[noreturn]] void refuse(const char* reason) const;
 
   std::string output_;
   std::vector<std::string> files_;
-  bool is_among_inputs_;  ///< on the command line, or in their folder
+  bool is_among_inputs_;  ///< the output precedes an operand, or lies in an input folder
 };
 
 }  // namespace command

@@ -1,3 +1,4 @@
+// `autokernel report`, and the report that `autokernel run` prints.
 #include <cli/commands/commands.hpp>
 #include <cli/commands/inputs.hpp>
 #include <cli/commands/output.hpp>
@@ -49,9 +50,9 @@ struct Format {
   std::string_view name;
   std::string_view ending;
   std::string (*write)(const Profile&, const Shortener&, std::size_t top) = nullptr;
-  std::size_t usual_top = SIZE_MAX;
-  bool holds_warnings = true;
-  std::string (*draw)(const PageRequest&) = nullptr;  ///< in place of the three above
+  std::size_t default_top = SIZE_MAX;
+  bool includes_warnings = true;                      ///< if not, they go to stderr
+  std::string (*draw)(const PageRequest&) = nullptr;  ///< if set, the three above are unused
 };
 
 constexpr Format drawn(Format format, std::string (*draw)(const PageRequest&)) {
@@ -90,9 +91,9 @@ void report(const ReportRequest& request) {
 
   const auto prepare = [&](Profile& profile) {
     if (!request.times_file.empty()) {
-      TimeLender(load_all(files_in({request.times_file}, output)), request.times_file,
-                 filter.shortener())
-          .lend_to(profile);
+      TimesFrom(load_all(files_in({request.times_file}, output)), request.times_file,
+                filter.shortener())
+          .apply_to(profile);
     }
     filter.apply(profile);
   };
@@ -101,10 +102,10 @@ void report(const ReportRequest& request) {
 
   Profile profile = load_all(files);
   prepare(profile);
-  if (!format.holds_warnings) {
+  if (!format.includes_warnings) {
     for (const std::string& warning : warnings_of(profile)) detail::warn(warning);
   }
-  const std::size_t top = selection.top.value_or(format.usual_top);
+  const std::size_t top = selection.top.value_or(format.default_top);
   if (writes_profile) {
     keep_top_kernels(profile, filter.shortener(), top);
     overwrite.check_for_profile(profile);
@@ -116,7 +117,7 @@ void report(const ReportRequest& request) {
 
 std::function<void(const Profile&)> reporter_for_run(const Selection& selection) {
   return [filter = Filter(selection),
-          top = selection.top.value_or(formats[0].usual_top)](Profile profile) {
+          top = selection.top.value_or(formats[0].default_top)](Profile profile) {
     try {
       filter.apply(profile);
     } catch (const Failure& failure) {

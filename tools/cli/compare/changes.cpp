@@ -1,3 +1,4 @@
+// Builds a Diff: pairs the items of two profiles, and gives each pair its verdict.
 #include <cli/compare/changes.hpp>
 
 #include <cli/compare/pairs.hpp>
@@ -32,7 +33,7 @@ Timed timed(const Sample& sample, std::string_view name = {}, std::size_t positi
           sample.timing.total_ns.has_value(), position};
 }
 
-/// One profile's items of one list.
+/// One profile's kernels, ops, sites or loops, each with the keys that pair it with the other's.
 template <class Side>
 struct Listed {
   std::vector<Side> items;
@@ -107,7 +108,7 @@ Listed<Counted> listed_loops(const Profile& profile) {
   return list;
 }
 
-/// `judge` sets a change's verdict, and returns its size for sorting.
+/// `judge` sets a change's verdict, and returns its size, by which the result is sorted.
 template <class Side, class Judge>
 std::vector<Change<Side>> changes_between(const Listed<Side>& before, const Listed<Side>& after,
                                           Judge judge, std::size_t ordered_keys = 1) {
@@ -128,7 +129,7 @@ std::vector<Change<Side>> changes_between(const Listed<Side>& before, const List
     const double size = judge(change);
     if (!change.before) change.verdict = Verdict::added;
     if (!change.after) change.verdict = Verdict::removed;
-    // Below zero, what stayed the same comes last, and still in the order of its size.
+    // A negative weight puts unchanged items last, still in order of size.
     weights.push_back({change.verdict == Verdict::same ? -1 / (1 + size) : size, 0});
   }
   std::vector<Change<Side>> sorted;
@@ -148,6 +149,7 @@ double judge_line(LineChange& change) {
   return std::abs((idle_share(after) * after.count) - (idle_share(before) * before.count));
 }
 
+/// Whether the kernel's splits all have histograms, and add up to its total time.
 bool splits_cover(const Kernel& kernel) {
   std::uint64_t total_ns = 0;
   for (const KernelSplit& split : kernel.splits) {
@@ -157,7 +159,7 @@ bool splits_cover(const Kernel& kernel) {
   return total_ns == kernel.total_ns;
 }
 
-/// Of its steps, if it has any. 0 if unknown.
+/// The share of the steps, or else of the whole run, for which the GPU was idle. 0 if unknown.
 double idle_share_of(const Run& run) {
   if (!run.steps) return detail::share(run.gpu_idle_ns.value_or(0), run.wall_ns.value_or(0));
   const std::uint64_t wall_ns = run.steps->wall.total_ns.value_or(0);
@@ -171,9 +173,9 @@ class Differ {
   Differ(const Profile& before, const Profile& after, std::optional<double> drift)
       : before_(before),
         after_(after),
-        host_drift_(drift ? 0 : usual_host_drift),
+        host_drift_(drift ? 0 : default_host_drift),
         is_lossy_(has_lost_times(before) || has_lost_times(after)) {
-    diff_.drift = drift.value_or(usual_drift);
+    diff_.drift = drift.value_or(default_drift);
     if (marks_steps(before) && marks_steps(after)) {
       diff_.basis =
           before.run.steps && after.run.steps && !is_lossy_ ? Basis::steps : Basis::iterations;
@@ -193,7 +195,7 @@ class Differ {
     sum_copies();
     if (diff_.basis == Basis::runs) compare_lengths();
     compare_wall();
-    // Where the GPU idles half the time, the host alone may set the pace.
+    // If the GPU is idle half of the time or more, the host's speed may decide the wall time.
     diff_.wall.host_drift = host_drift_ * std::min(2 * idle_share_of(before_.run), 1.0);
     if (diff_.basis == Basis::steps) {
       compare_steps(diff_.total, &Steps::kernels);
@@ -212,8 +214,8 @@ class Differ {
     return evidence_of(sample_of(before, before_.run), sample_of(after, after_.run), diff_.drift);
   }
 
-  /// Op by op, since the difference between two shapes is not noise. The ops that only one run has
-  /// are taken together.
+  /// Compares op by op, since the difference between two shapes is not noise. Ops that only one run
+  /// has are pooled.
   [[nodiscard]] Evidence evidence_by_op(const Kernel& before, const Kernel& after) const {
     if (!splits_cover(before) || !splits_cover(after)) return evidence_between(before, after);
     std::map<std::string_view, std::array<Timing, 2>> by_op;
@@ -244,7 +246,7 @@ class Differ {
     change.noise_ns = noise_ns(old_ns(change), evidence.variance, drift);
     const double sign = growth > 0 ? 1 : -1;
     double moved = sign * growth;
-    // There, fewer launches may be a shorter run or lost records, and more may be a longer run.
+    // A different number of launches may then come from the run's length or from lost records.
     if (diff_.basis == Basis::runs || is_lossy_) {
       if (moved > change.noise_ns) change.verdict = Verdict::changed;
       moved -= (1 + diff_.drift) * std::max(sign * evidence.launches_ns, 0.0);
@@ -314,7 +316,7 @@ class Differ {
   }
 
   void sum_copies() {
-    // A run that timed its kernels and lists no copies made none, unless it is ncu's.
+    // A run that timed its kernels and lists no copies made none, but ncu never lists copies.
     const auto none = [](const Profile& profile, const std::optional<Timed>& kernels) {
       return Timed{{}, 0, 0, kernels && kernels->has_time && profile.source != "ncu"};
     };
@@ -366,7 +368,7 @@ class Differ {
     change.before->time_ns = time_of(before);
     change.after->time_ns = time_of(after);
     change.evidence = evidence_of(before, after, diff_.drift);
-    change.of_steps = usual_growth(before, after, diff_.drift);
+    change.of_steps = median_growth(before, after, diff_.drift);
   }
 
   const Profile& before_;
@@ -392,8 +394,8 @@ bool marks_steps(const Profile& profile) {
 
 bool has_lost_times(const Profile& profile) {
   const auto is_untimed = [](const Timing& timing) { return timed_calls(timing) < timing.calls; };
-  // In a trace of whole microseconds, 0 is a time. But profiles from before wall times also have it
-  // for none.
+  // A trace in whole microseconds can have a real time of 0. But profiles from releases that had no
+  // wall time also used 0 for an unknown time.
   const auto may_be_untimed = [&](const Kernel& kernel) {
     return is_untimed(kernel) || (!profile.run.wall_ns && kernel.min_ns == 0U);
   };

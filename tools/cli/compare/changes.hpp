@@ -1,4 +1,4 @@
-// What changed between two profiles, per iteration. The result points into both.
+// Computes what changed between two profiles, per iteration. The result points into both.
 #pragma once
 
 #include <cli/compare/noise.hpp>
@@ -17,7 +17,7 @@ namespace command::compare {
 namespace detail = autokernel::detail;
 using autokernel::Profile;
 
-/// `changed` is in calls or counts alone; `worse` and `better` are in the share of idle lanes.
+/// `changed`: only calls or counts differ. `worse`, `better`: the share of idle lanes differs.
 enum class Verdict : std::uint8_t { same, slower, faster, worse, better, changed, added, removed };
 
 constexpr std::string_view verdict_name(Verdict verdict) {
@@ -38,7 +38,7 @@ struct Timed {
 /// A site or a loop, in one profile.
 struct Counted {
   const autokernel::Place* place = nullptr;
-  detail::Waste waste;  ///< of the whole profile
+  detail::Waste waste;  ///< over the whole profile
   double count = 0;     ///< elements or trips
   bool exact = true;
   const autokernel::Site* site = nullptr;  ///< this or `loop` is set
@@ -52,44 +52,45 @@ struct Change {
   Verdict verdict = Verdict::same;
   double noise_ns = 0;  ///< if both have times
   Evidence evidence = {};
-  double host_drift = 0;      ///< for the wall time, on top of `Diff::drift`
-  UsualGrowth of_steps = {};  ///< for a total, if both runs have steps
+  double host_drift = 0;       ///< for the wall time, in addition to `Diff::drift`
+  MedianGrowth of_steps = {};  ///< for a total, if both runs have steps
 };
 
 using TimeChange = Change<Timed>;
 using LineChange = Change<Counted>;
 
-/// What the totals of two profiles are of.
+/// How the totals of two profiles are made comparable.
 enum class Basis : std::uint8_t {
-  steps,       ///< the mean step, which leaves the start-up out
-  iterations,  ///< everything, divided by the number of steps
-  runs,        ///< the same, but one marks no steps, so the two may differ in length
+  steps,       ///< the mean step, which leaves start-up out
+  iterations,  ///< the whole run, divided by the number of steps
+  runs,        ///< as `iterations`, but a run has no steps, so the two may differ in length
 };
 
-/// Each list has the largest changes first, and what stayed the same last.
+/// Each list has the largest changes first, and unchanged items last.
 struct Diff {
   Basis basis = Basis::runs;
-  double drift = usual_drift;
-  /// How much work NEW launched for each unit that OLD did, by OLD's times. 1 unless by `runs`.
+  double drift = default_drift;
+  /// The work that NEW launched divided by OLD's, both at OLD's times. 1 unless `basis` is `runs`.
   double length_ratio = 1;
-  /// By `runs`: NEW lacks a tenth of OLD's kernel time, and has nothing in its place.
+  /// If `basis` is `runs`: NEW lacks a tenth of OLD's kernel time, and nothing replaces it.
   bool lacks_work = false;
   TimeChange wall;
   TimeChange total;   ///< of kernels
   TimeChange copies;  ///< and memsets
   std::vector<TimeChange> kernels;
-  std::vector<TimeChange> replaced;  ///< a removed and an added kernel that alone have their calls
+  /// Pairs of a removed and an added kernel that are the only two with their number of calls.
+  std::vector<TimeChange> replaced;
   std::vector<TimeChange> ops;
   std::vector<LineChange> sites;
   std::vector<LineChange> loops;
 };
 
-/// A given `drift` replaces the usual ones of both the GPU and the host.
+/// `drift`, if given, replaces both `default_drift` and `default_host_drift`.
 Diff diff_of(const Profile& before, const Profile& after, std::optional<double> drift);
 
 std::size_t ranks_of(const autokernel::Run& run);
 
-/// Whether `iterations` counts steps, and not merged files.
+/// Whether the profile's `iterations` counts steps, and not merged files.
 bool marks_steps(const Profile& profile);
 
 /// Whether some kernel or copy was launched but has no time, or no record.
@@ -105,8 +106,8 @@ inline double old_ns(const TimeChange& change) {
 inline double new_ns(const TimeChange& change) { return change.after ? change.after->time_ns : 0; }
 inline double growth_ns(const TimeChange& change) { return new_ns(change) - old_ns(change); }
 
-/// Whether a kernel has 1% of the time in either profile.
-inline bool matters(const TimeChange& kernel, const TimeChange& total) {
+/// Whether a kernel takes at least 1% of the total time in either profile.
+inline bool is_major(const TimeChange& kernel, const TimeChange& total) {
   return has_times(kernel) &&
          (100 * old_ns(kernel) >= old_ns(total) || 100 * new_ns(kernel) >= new_ns(total));
 }

@@ -1,4 +1,4 @@
-// A diff, with its gates judged and its verdict in words.
+// Comparison: a diff with its gate results and summary, from which every diff format is written.
 #pragma once
 
 #include <cli/commands/commands.hpp>
@@ -10,57 +10,55 @@
 
 #include <autokernel/detail/report/labels.hpp>
 
+#include <fmt/format.h>
+
 #include <algorithm>
-#include <charconv>
 #include <cmath>
-#include <iterator>
 #include <optional>
 #include <string>
 #include <vector>
 
 namespace command {
 
-/// Of the whole recording, from 0 to 100.
+/// The share of the whole recording for which the GPU was idle, from 0 to 100.
 inline std::optional<double> gpu_idle_percent(const autokernel::Run& run) {
   if (!run.wall_ns || !run.gpu_idle_ns) return std::nullopt;
   return 100 * detail::share(*run.gpu_idle_ns, *run.wall_ns);
 }
 
-/// The profiles must outlive it.
-class Comparison : public compare::Findings {
+/// The request, the profiles and the shortener must outlive it.
+class Comparison : public compare::GateResults {
   using Profile = autokernel::Profile;
 
  public:
-  Comparison(const DiffRequest& asked, const Profile& old_profile, const Profile& new_profile,
+  Comparison(const DiffRequest& options, const Profile& old_profile, const Profile& new_profile,
              const Shortener& shortener)
-      : request(asked),
+      : request(options),
         before(old_profile),
         after(new_profile),
         diff(compare::diff_of(
             before, after,
-            asked.drift_percent ? std::optional(*asked.drift_percent / 100) : std::nullopt)),
+            options.drift_percent ? std::optional(*options.drift_percent / 100) : std::nullopt)),
         labels(shortener),
         old_places(before),
         new_places(after) {
-    warn_of_unlike_runs();
+    warn_of_different_setups();
     warn_of_replaced_kernels();
     if (request.max_slowdown_percent) {
       const compare::Gate gate = add_gate("--max-slowdown", *request.max_slowdown_percent);
       if (filter_of(before) == filter_of(after)) {
-        compare::judge_slowdown(gate, [this](std::string_view name) { return labels(name); });
+        compare::judge_slowdown(gate, labels);
       } else {
-        gate.cannot_judge("OLD and NEW were saved with unlike filters. Save both with the same.");
+        gate.cannot_judge("OLD and NEW were saved with different filters. Use the same for both.");
       }
     }
-    if (request.max_waste_percent) {
-      compare::judge_waste(add_gate("--max-waste", *request.max_waste_percent),
-                           [this](const autokernel::Place& place) { return new_places(place); });
-    }
+    if (request.max_waste_percent)
+      compare::judge_waste(add_gate("--max-waste", *request.max_waste_percent), new_places);
     for (const std::string& warning : warnings_of(before)) warnings.push_back("OLD: " + warning);
     for (const std::string& warning : warnings_of(after)) warnings.push_back("NEW: " + warning);
   }
 
-  /// Empty if there is no gate. One sure failure decides it.
+  /// Empty if no gate was requested. One failure outweighs any undecided check.
   [[nodiscard]] std::string outcome() const {
     if (gates.empty()) return {};
     if (!failures.empty()) return "FAILED";
@@ -74,11 +72,12 @@ class Comparison : public compare::Findings {
     std::vector<std::string> lines;
     if (has_wall) lines.push_back(wall);
     const auto idle = [](const autokernel::Run& run) {
-      return run.wall_ns && run.gpu_idle_ns ? detail::percent(*run.gpu_idle_ns, *run.wall_ns)
-                                            : "an unknown share";
+      return gpu_idle_percent(run)
+                 ? detail::percent(run.gpu_idle_ns.value_or(0), run.wall_ns.value_or(0))
+                 : "an unknown share";
     };
-    const std::string idleness =
-        "The GPU was idle for " + idle(before.run) + " of OLD and " + idle(after.run) + " of NEW.";
+    const std::string idleness = fmt::format("The GPU was idle for {} of OLD and {} of NEW.",
+                                             idle(before.run), idle(after.run));
     if (has_wall) lines.push_back(idleness);
     lines.push_back(sentence("GPU time", diff.total, "times"));
     if (old_ns(diff.copies) + new_ns(diff.copies) > 0)
@@ -95,38 +94,37 @@ class Comparison : public compare::Findings {
   Labels labels;
   detail::ShortPlaces old_places;
   detail::ShortPlaces new_places;
-  std::string gates;  ///< as options
+  std::string gates;  ///< such as "--max-slowdown 5 --max-waste 25"
 
  private:
-  compare::Gate add_gate(const std::string& option, double percent) {
-    char digits[32];
-    const std::string gate =
-        option + ' ' + std::string(digits, std::to_chars(digits, std::end(digits), percent).ptr);
+  compare::Gate add_gate(std::string_view option, double percent) {
+    const std::string gate = fmt::format("{} {}", option, percent);
     detail::list_item(gates, gate, " ");
     return {gate, percent, before, after, diff, *this};
   }
 
-  [[nodiscard]] std::string sentence(const std::string& what, const compare::TimeChange& change,
-                                     const std::string& needed) const {
+  static std::string sentence(std::string_view what, const compare::TimeChange& change,
+                              const std::string& needed) {
     using compare::Verdict;
-    if (!has_times(change)) return what + " is not compared: " + why_missing(change, needed) + '.';
-    std::string verdict = "is not changed beyond noise";
+    if (!has_times(change))
+      return fmt::format("{} is not compared: {}.", what, why_missing(change, needed));
+    std::string_view verdict = "not changed beyond noise";
     if (change.verdict == Verdict::slower || change.verdict == Verdict::faster) {
-      verdict = "is " + std::string(verdict_name(change.verdict));
+      verdict = verdict_name(change.verdict);
     } else if (std::abs(growth_ns(change)) > change.noise_ns) {
-      verdict = "is of different work";
+      verdict = "not comparable, as the work differs";
     }
-    return what + " per iteration " + verdict + ": " + time_change_text(change) + '.';
+    return fmt::format("{} per iteration is {}: {}.", what, verdict, time_change_text(change));
   }
 
   void warn_of_replaced_kernels() {
-    bool is_said = false;
+    bool has_warned = false;
     for (const compare::TimeChange& pair : diff.replaced) {
-      if (pair.verdict != compare::Verdict::slower || !matters(pair, diff.total)) continue;
-      warnings.push_back("Kernel " + labels(pair.before->name) + " was replaced by " +
-                         labels(pair.after->name) + ", which is slower: " + time_change_text(pair) +
-                         '.');
-      is_said = true;
+      if (pair.verdict != compare::Verdict::slower || !is_major(pair, diff.total)) continue;
+      const std::string added = labels(pair.after->name);
+      warnings.push_back(fmt::format("Kernel {} was replaced by {}, which is slower: {}.",
+                                     labels(pair.before->name), added, time_change_text(pair)));
+      has_warned = true;
     }
     std::vector<std::string> names[2];
     double times_ns[2] = {};
@@ -136,39 +134,38 @@ class Comparison : public compare::Findings {
       names[side].emplace_back(kernel.after ? kernel.after->name : kernel.before->name);
       times_ns[side] += old_ns(kernel) + new_ns(kernel);
     }
-    if (is_said || times_ns[0] == 0 || 100 * (times_ns[1] - times_ns[0]) <= old_ns(diff.total))
+    if (has_warned || times_ns[0] == 0 || 100 * (times_ns[1] - times_ns[0]) <= old_ns(diff.total))
       return;
     const auto listed = [&](std::size_t side) {
       constexpr std::size_t most = 3;
       for (std::size_t i = 0; i < std::min(most, names[side].size()); ++i)
         names[side][i] = labels(names[side][i]);
-      return first_few(names[side], most) + " (" + compare::time_text(times_ns[side]) + ')';
+      return fmt::format("{} ({})", first_few(names[side], most),
+                         compare::time_text(times_ns[side]));
     };
     const std::string removed = listed(0);
-    warnings.push_back("Kernels were replaced by ones that take longer: " + removed + " by " +
-                       listed(1) + '.');
+    warnings.push_back(fmt::format("Kernels were replaced by ones that take longer: {} by {}.",
+                                   removed, listed(1)));
   }
 
-  void warn_of_unlike_runs() {
-    const autokernel::Run& old_run = before.run;
-    const autokernel::Run& new_run = after.run;
-    const auto if_unlike = [this](const char* what, const std::string& a, const std::string& b) {
+  void warn_of_different_setups() {
+    const auto if_different = [this](const char* what, const std::string& a, const std::string& b) {
       if (!a.empty() && !b.empty() && a != b)
-        warnings.push_back(what + (" differ: " + a) + " in OLD, and " + b + " in NEW.");
+        warnings.push_back(fmt::format("{} differ: {} in OLD, and {} in NEW.", what, a, b));
     };
     const auto ranks = [](const autokernel::Run& run) {
       return detail::counted(compare::ranks_of(run), "rank");
     };
-    if_unlike("The GPUs", old_run.gpu, new_run.gpu);
-    if_unlike("The inputs", old_run.input, new_run.input);
-    if_unlike("Figures are sums over ranks, which", ranks(old_run), ranks(new_run));
+    if_different("The GPUs", before.run.gpu, after.run.gpu);
+    if_different("The inputs", before.run.input, after.run.input);
+    if_different("Figures are sums over ranks, which", ranks(before.run), ranks(after.run));
     if (!compare::has_times(diff.total)) return;
     if ((before.source == "ncu") != (after.source == "ncu"))
       warnings.emplace_back(
-          "Only one is from ncu, whose fixed clocks and cold caches change times.");
+          "Only one run is from ncu, whose fixed clocks and cold caches change times.");
     if ((before.sites.empty() && before.loops.empty()) !=
         (after.sites.empty() && after.loops.empty()))
-      warnings.emplace_back("Only one has counts, and counting takes time.");
+      warnings.emplace_back("Only one run has counters, which slow kernels down.");
     const auto is_timed_deep = [](const Profile& profile) {
       return std::any_of(profile.sites.begin(), profile.sites.end(),
                          [](const auto& site) { return site.requests.has_value(); }) &&
@@ -177,18 +174,18 @@ class Comparison : public compare::Findings {
     };
     if (is_timed_deep(before) != is_timed_deep(after))
       warnings.emplace_back(
-          "Only one was built with AUTOKERNEL_DEEP, which makes kernels several times slower.");
+          "Only one run was built with AUTOKERNEL_DEEP, which makes kernels several times slower.");
     std::size_t pairs = 0;
-    std::size_t unlike = 0;
+    std::size_t with_other_calls = 0;
     for (const compare::TimeChange& kernel : diff.kernels) {
       if (!kernel.before || !kernel.after) continue;
       ++pairs;
-      if (kernel.before->calls != kernel.after->calls) ++unlike;
+      if (kernel.before->calls != kernel.after->calls) ++with_other_calls;
     }
-    if (2 * unlike > pairs && diff.basis != compare::Basis::steps) {
+    if (2 * with_other_calls > pairs && diff.basis != compare::Basis::steps) {
       warnings.emplace_back(
           "Most kernels differ in their calls per iteration. Check that the runs do the same work, "
-          "and that they either mark their steps or have as many.");
+          "and that they either mark their steps or run the same number of steps.");
     }
   }
 };

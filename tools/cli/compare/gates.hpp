@@ -1,39 +1,52 @@
-// --max-slowdown and --max-waste. docs/diff.md states their rules.
+// The CI gates --max-slowdown and --max-waste. docs/diff.md states their rules.
 #pragma once
 
 #include <cli/compare/changes.hpp>
 
-#include <functional>
+#include <autokernel/detail/report/labels.hpp>
+
+#include <fmt/format.h>
+
 #include <string>
-#include <string_view>
+#include <utility>
 #include <vector>
 
 namespace command::compare {
 
-/// Whole sentences. With no failure and nothing undecided, the gates are passed.
-struct Findings {
+/// Messages in whole sentences. The gates pass if `failures` and `undecided` are empty.
+struct GateResults {
   std::vector<std::string> failures;
   std::vector<std::string> undecided;  ///< each with its remedy
   std::vector<std::string> warnings;
 };
 
+/// One gate's inputs, and the functions by which it reports. They format as fmt::format does.
 struct Gate {
   std::string option;  ///< such as "--max-waste 25"
   double percent;
   const Profile& before;
   const Profile& after;
   const Diff& diff;
-  Findings& findings;
+  GateResults& results;
 
-  void cannot_judge(const std::string& why) const {
-    findings.undecided.push_back(option + " cannot be judged: " + why);
+  template <class... Args>
+  void fail(fmt::format_string<Args...> text, Args&&... args) const {
+    results.failures.push_back(fmt::format(text, std::forward<Args>(args)...));
+  }
+
+  template <class... Args>
+  void cannot_judge(fmt::format_string<Args...> why, Args&&... args) const {
+    results.undecided.push_back(
+        option + " cannot be judged: " + fmt::format(why, std::forward<Args>(args)...));
+  }
+
+  template <class... Args>
+  void warn(fmt::format_string<Args...> text, Args&&... args) const {
+    results.warnings.push_back(fmt::format(text, std::forward<Args>(args)...));
   }
 };
 
-using KernelLabel = std::function<std::string(std::string_view name)>;
-using PlaceLabel = std::function<std::string(const autokernel::Place&)>;
-
-void judge_slowdown(const Gate& gate, const KernelLabel& label);
-void judge_waste(const Gate& gate, const PlaceLabel& label);
+void judge_slowdown(const Gate& gate, detail::KernelLabels& labels);
+void judge_waste(const Gate& gate, const detail::ShortPlaces& places);
 
 }  // namespace command::compare

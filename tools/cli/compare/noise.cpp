@@ -1,3 +1,4 @@
+// The noise model: variances and quantile ratios, from histograms or summaries of call times.
 #include <cli/compare/noise.hpp>
 
 #include <algorithm>
@@ -11,7 +12,7 @@ namespace {
 
 using autokernel::Timing;
 
-/// Fewer calls than this may all be stalls, so they make neither a shape nor a sure slowdown.
+/// Fewer calls than this may all be stalls, so they prove neither a shape nor a slowdown.
 constexpr double fewest_calls = 3;
 constexpr double fewest_calls_for_ratios = 5;
 
@@ -50,16 +51,16 @@ struct Calls {
   std::vector<Point> points;  ///< in rising order; empty if the file has only a summary
 };
 
-/// Of one call, where nothing shows it: 5% of its time, or the timer's jitter.
+/// The variance of one call if the data gives none: 5% of its time, or the timer's jitter.
 double assumed_variance(double mean_ns) { return squared(std::max(0.05 * mean_ns, 250.0)); }
 
-/// A gap in a histogram, which may part two shapes.
+/// A gap in a histogram, which may separate the calls of two input shapes.
 struct Gap {
   double share;      ///< of the calls that lie below it
   std::size_t next;  ///< the first point above it
 };
 
-/// Those with at least `least_share` of the calls on either side.
+/// The gaps with at least `least_share` of the calls on each side.
 std::vector<Gap> gaps_in(const Calls& calls, double least_share) {
   std::vector<Gap> gaps;
   double below = 0;
@@ -76,8 +77,9 @@ std::vector<Gap> gaps_in(const Calls& calls, double least_share) {
 
 using Ends = std::vector<std::size_t>;
 
-/// Where each shape's points end, in either run. Runs of the same shapes have their gaps after the
-/// same shares of their calls, but for one that an outlier may make. Otherwise, all is one shape.
+/// The end of each shape's points, in each run. Runs of the same shapes have their gaps after the
+/// same shares of their calls; one extra gap is allowed for an outlier. Otherwise there is one
+/// shape.
 std::pair<Ends, Ends> shapes_of(const Calls& before, const Calls& after) {
   const double least_share =
       (fewest_calls - 0.5) / std::min(before.independent(), after.independent());
@@ -102,7 +104,7 @@ std::pair<Ends, Ends> shapes_of(const Calls& before, const Calls& after) {
   return ends;
 }
 
-/// Of one call of the shape that has these points, times its calls.
+/// The variance of one call among the points from `begin` to `end`, times their number of calls.
 double variance_in_shape(const Calls& calls, std::size_t begin, std::size_t end) {
   double count = 0;
   double sum_ns = 0;
@@ -116,7 +118,7 @@ double variance_in_shape(const Calls& calls, std::size_t begin, std::size_t end)
     squares += calls.points[i].count * squared(calls.points[i].time_ns - mean_ns);
   const double independent = count / calls.sample.ranks;
   if (independent < 2) return count * assumed_variance(mean_ns);
-  // Few calls may agree by luck. The factor stands in for Student's t.
+  // A few calls may agree by chance. The factor approximates Student's t.
   const double measured = squares / (count - 1) * (1 + (6 / (independent - 1)));
   return count * std::max(measured, assumed_variance(mean_ns) / independent);
 }
@@ -147,13 +149,13 @@ double variance_of_growth(const Calls& before, const Calls& after) {
   // The shorter run may have missed the rare slow calls that the longer one shows.
   if (before.count < after.count) of_old = std::max(of_old, of_new);
   if (after.count < before.count) of_new = std::max(of_old, of_new);
-  // OLD's mean is also the measure of any further calls that NEW makes.
+  // OLD's mean is also the baseline for any extra calls that NEW makes.
   const double old_weight = std::max(before.per_iteration, after.per_iteration);
   return (squared(old_weight) * of_old / before.independent()) +
          (squared(after.per_iteration) * of_new / after.independent());
 }
 
-/// The same quantiles of two runs.
+/// A range of quantiles, and its time in each run.
 struct Slice {
   double share;  ///< of the calls
   double before_ns;
@@ -179,13 +181,14 @@ std::vector<Slice> slices_of(const Calls& before, const Calls& after) {
   return slices;
 }
 
-/// A summary gives three figures. They agree by chance unless its calls are of unlike shapes.
+/// A summary has only a minimum, mean and maximum. Their ratios may agree by chance, so they are
+/// used only if the calls differ widely, as those of several shapes do.
 std::vector<Slice> slices_of_summaries(const Calls& before, const Calls& after) {
   const Timing& ours = before.sample.timing;
   const Timing& theirs = after.sample.timing;
   if (!ours.min_ns || !ours.max_ns || !theirs.min_ns || !theirs.max_ns) return {};
   if (*ours.max_ns / 2 < *ours.min_ns) return {};
-  // The extremes stand for as much time as the mean, so that the growth is that of the mean.
+  // Each extreme is weighted as much as the mean, so that the total growth is the mean's.
   const auto slice = [&before](double before_ns, double after_ns) {
     return Slice{1.0 / 3, before.mean_ns, before.mean_ns * (after_ns + 1) / (before_ns + 1)};
   };
@@ -217,9 +220,9 @@ class Ratios {
     if (!agree_on_change(drift)) return 0;
     double growth_ns = 0;
     for (const Slice& slice : slices_) {
-      const double usual_ns = median_growth() * slice.before_ns;
+      const double median_ns = median_growth() * slice.before_ns;
       growth_ns += slice.share * std::clamp(slice.after_ns - slice.before_ns,
-                                            std::min(usual_ns, 0.0), std::max(usual_ns, 0.0));
+                                            std::min(median_ns, 0.0), std::max(median_ns, 0.0));
     }
     return growth_ns;
   }
@@ -279,7 +282,8 @@ Evidence evidence_of(const Sample& before, const Sample& after, double drift) {
     const Calls ours(before);
     const Calls theirs(after);
     evidence.variance = variance_of_growth(ours, theirs);
-    // Such growth is beyond three standard errors only if more than three calls show it.
+    // With this variance, the growth exceeds three standard errors only if over three calls show
+    // it.
     const double few = std::min(ours.independent(), theirs.independent());
     if (few < fewest_calls) {
       evidence.stall_variance =
@@ -302,7 +306,7 @@ Evidence evidence_of(const Sample& before, const Sample& after, double drift) {
   return evidence;
 }
 
-UsualGrowth usual_growth(const Sample& before, const Sample& after, double drift) {
+MedianGrowth median_growth(const Sample& before, const Sample& after, double drift) {
   const Calls ours(before);
   const Calls theirs(after);
   if (ours.points.empty() || theirs.points.empty()) return {};

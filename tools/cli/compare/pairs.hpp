@@ -1,4 +1,4 @@
-// Which kernel, site or loop of one profile is which of another.
+// Matches the kernels, sites and loops of one profile with those of another.
 #pragma once
 
 #include <autokernel/detail/base/numbering.hpp>
@@ -21,12 +21,12 @@ namespace names = autokernel::detail::names;
 
 inline constexpr std::size_t unpaired = names::npos;
 
-/// An item's descriptions, strictest first. An empty one matches nothing.
+/// The keys by which an item can be matched, strictest first. An empty key matches nothing.
 using Keys = std::vector<std::string>;
 
-/// For each of `ours`, its position in `theirs` or `unpaired`. Key by key, items that are still
-/// free are paired if they alone have that key. For the first `ordered_keys` keys it is enough that
-/// each side has as many, and those are paired in order.
+/// For each of `ours`, its position in `theirs` or `unpaired`. Key by key, two unpaired items are
+/// paired if no other unpaired item has that key. For the first `ordered_keys` keys, several items
+/// may share the key if both sides have equally many, and they are then paired in order.
 inline std::vector<std::size_t> pair_up(const std::vector<Keys>& ours,
                                         const std::vector<Keys>& theirs,
                                         std::size_t ordered_keys = 1) {
@@ -67,8 +67,8 @@ inline std::string key_of(std::initializer_list<std::string_view> parts) {
   return key;
 }
 
-/// For one kernel, as different tools spell it.
-inline Keys spellings_of(const std::string& name, const names::ParsedName& parts) {
+/// Keys that match one kernel's name as different tools write it.
+inline Keys name_keys(const std::string& name, const names::ParsedName& parts) {
   return {'=' + name, key_of({parts.scope, parts.function, parts.arguments, parts.parameters}),
           key_of({parts.scope, parts.function, parts.arguments}),
           key_of({parts.function, parts.arguments})};
@@ -81,10 +81,10 @@ inline std::string_view without_serial(std::string_view function) {
   return has_serial ? function.substr(0, mark) : function;
 }
 
-/// Also for a kernel whose template arguments or serial number have changed.
+/// As `name_keys`, but also matches a kernel whose template arguments or serial number changed.
 inline Keys kernel_keys(const autokernel::Kernel& kernel) {
   const names::KernelName name = names::read_name(kernel.name);
-  Keys keys = spellings_of(kernel.name, name.parsed);
+  Keys keys = name_keys(kernel.name, name.parsed);
   keys.push_back(key_of({name.parsed.scope, name.parsed.function, name.operation}));
   keys.push_back(key_of({without_serial(name.parsed.function), without_serial(name.operation)}));
   return keys;
@@ -94,7 +94,7 @@ inline Keys kernel_keys(const autokernel::Kernel& kernel) {
 /// share such a key are paired in source order.
 inline constexpr std::size_t ordered_line_keys = 7;
 
-/// `kind` keeps a load from becoming a store.
+/// `kind` keeps a load from matching a store.
 template <class Line>
 Keys line_keys(const Line& line, std::string_view kind) {
   std::set<std::string> functions;

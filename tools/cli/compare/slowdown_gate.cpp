@@ -1,3 +1,4 @@
+// The --max-slowdown gate.
 #include <cli/compare/gates.hpp>
 #include <cli/compare/wording.hpp>
 
@@ -10,29 +11,29 @@
 namespace command::compare {
 namespace {
 
-/// One stall among this many steps or more does not count, while the mean grows by less than
-/// `most_growth_by_stall` with it.
+/// One stalled step is ignored if there are at least this many steps, and if the mean that
+/// includes it grew by less than `most_growth_by_stall`.
 constexpr double fewest_steps_with_stall = 20;
 constexpr double most_growth_by_stall = 0.24;
 
-/// A run does not pass if an unlike mix of shapes could hide this much growth beyond the limit.
+/// A run does not pass if a different mix of shapes could hide this much growth beyond the limit.
 constexpr double most_hidden_by_mix = 0.2;
 
-/// Beyond the limit. Less than this, with the mean under the limit, may be the histogram's buckets.
+/// How far the median may exceed the limit while the mean passes, since histogram buckets blur it.
 constexpr double least_growth_of_median = 0.1;
 
-/// The growth of a time lies between `least_ns` and `most_ns`, but for noise.
+/// Apart from noise, the growth of a time lies between `least_ns` and `most_ns`.
 struct Bounds {
   double least_ns;
   double most_ns;
-  std::string why = {};  ///< they differ, with the remedy
-  double scale = 1;      ///< what NEW's time was divided by for `least_ns`, and so its noise is
+  std::string why = {};  ///< the reason that they differ, with the remedy
+  double scale = 1;      ///< NEW's time was divided by this for `least_ns`, so its noise is too
 };
 
 class SlowdownGate {
  public:
-  SlowdownGate(const Gate& gate, const KernelLabel& label)
-      : gate_(gate), diff_(gate.diff), label_(label) {}
+  SlowdownGate(const Gate& gate, detail::KernelLabels& labels)
+      : gate_(gate), diff_(gate.diff), label_(labels) {}
 
   void judge() {
     if (!are_comparable()) return;
@@ -40,7 +41,7 @@ class SlowdownGate {
     judge_totals();
     for (const auto* kernels : {&diff_.kernels, &diff_.replaced}) {
       for (const TimeChange& kernel : *kernels) {
-        if (matters(kernel, diff_.total)) judge_kernel(kernel);
+        if (is_major(kernel, diff_.total)) judge_kernel(kernel);
       }
     }
   }
@@ -50,24 +51,24 @@ class SlowdownGate {
     const bool only_copies = gate_.before.kernels.empty() && gate_.after.kernels.empty();
     const std::string missing = why_missing(only_copies ? diff_.copies : diff_.total, "times");
     if (!missing.empty()) {
-      gate_.cannot_judge(missing + ". Record both on a GPU, with kernels traced.");
+      gate_.cannot_judge("{}. Record both on a GPU, with kernels traced.", missing);
       return false;
     }
-    const std::size_t known = gate_.findings.undecided.size();
+    const std::size_t known = gate_.results.undecided.size();
     for (const Profile* profile : {&gate_.before, &gate_.after}) {
-      const std::string side = profile == &gate_.before ? "OLD" : "NEW";
+      const char* side = profile == &gate_.before ? "OLD" : "NEW";
       if (profile->run.partial) {
-        gate_.cannot_judge(side + " is cut short. Record it again, to its end.");
+        gate_.cannot_judge("{} is incomplete. Record it again, to its end.", side);
       } else if (has_lost_times(*profile)) {
-        gate_.cannot_judge(side + " lacks the times of some launches. Record it again.");
+        gate_.cannot_judge("{} lacks the times of some launches. Record it again.", side);
       }
     }
     if (ranks_of(gate_.before.run) != ranks_of(gate_.after.run)) {
-      gate_.cannot_judge("OLD has " + detail::counted(ranks_of(gate_.before.run), "rank") +
-                         " and NEW has " + detail::grouped(ranks_of(gate_.after.run)) +
-                         ". Give the files of as many ranks on each side.");
+      gate_.cannot_judge("OLD has {} and NEW has {}. Give the same number of ranks on each side.",
+                         detail::counted(ranks_of(gate_.before.run), "rank"),
+                         detail::grouped(ranks_of(gate_.after.run)));
     }
-    return gate_.findings.undecided.size() == known;
+    return gate_.results.undecided.size() == known;
   }
 
   [[nodiscard]] double allowed_ns(double base_ns) const { return gate_.percent * base_ns / 100; }
@@ -84,68 +85,67 @@ class SlowdownGate {
            evidence.shared_ns > std::max(allowed_ns, drift * old_ns(change));
   }
 
-  /// The limit is a share of `base_ns`. Returns whether it passed.
-  bool judge(const std::string& what, const TimeChange& change, const Bounds& bounds,
+  /// Returns whether the change passes. The limit is a percentage of `base_ns`.
+  bool judge(std::string_view what, const TimeChange& change, const Bounds& bounds,
              double base_ns) {
     const double allowed = allowed_ns(base_ns);
-    const std::string went = what + " went from " + time_change_text(change);
+    const std::string went = fmt::format("{} went from {}", what, time_change_text(change));
     const Evidence& evidence = change.evidence;
     if (bounds.least_ns > allowed && is_beyond_noise(change, bounds, allowed)) {
-      gate_.findings.failures.push_back(went + ", over " + gate_.option + '.');
+      gate_.fail("{}, over {}.", went, gate_.option);
     } else if (bounds.least_ns > allowed &&
                change.host_drift * old_ns(change) > change.noise_ns / 2) {
-      gate_.cannot_judge(went +
-                         ", which is over the limit but within noise: the GPU waits for the host, "
-                         "whose speed differs from run to run. Record both again or, if equal runs "
-                         "differ by less on this machine, say so with --noise.");
-    } else if (bounds.least_ns > allowed) {
-      const bool is_few = bounds.least_ns > change.noise_ns;
       gate_.cannot_judge(
-          went + ", which is over the limit but " +
-          (is_few ? "rests on so few calls that a stall would explain it" : "within noise") +
-          ". Record more iterations.");
+          "{}, which is over the limit but within noise: the GPU waits for the CPU, whose speed "
+          "differs from run to run. Record both again or, if identical runs differ by less on this "
+          "machine, say so with --noise.",
+          went);
+    } else if (bounds.least_ns > allowed) {
+      gate_.cannot_judge("{}, which is over the limit but {}. Record more iterations.", went,
+                         bounds.least_ns > change.noise_ns
+                             ? "comes from so few calls that one stall could explain it"
+                             : "within noise");
     } else if (bounds.most_ns > allowed) {
-      gate_.cannot_judge(went + ", but " + bounds.why);
+      gate_.cannot_judge("{}, but {}", went, bounds.why);
     } else if (evidence.shared_ns + std::min(evidence.launches_ns, 0.0) - evidence.removed_ns >
                allowed + (diff_.drift * old_ns(change))) {
-      gate_.cannot_judge(went + ", but outliers in OLD hide that most " +
-                         (diff_.basis == Basis::steps ? "steps" : "calls") +
-                         " are slower by more than the limit. Record OLD again.");
+      gate_.cannot_judge(
+          "{}, but outliers in OLD hide that most {} are slower by more than the limit. Record OLD "
+          "again.",
+          went, diff_.basis == Basis::steps ? "steps" : "calls");
     } else if (bounds.least_ns + noise_ns(0, evidence.mix_variance, 0) >
                allowed + (most_hidden_by_mix * base_ns)) {
       gate_.cannot_judge(
-          went +
-          ", but the runs differ in their mix of shapes or outliers, which "
-          "could hide a slowdown. Give both the same inputs, or record more iterations.");
+          "{}, but the runs differ in their mix of shapes or outliers, which could hide a "
+          "slowdown. Give both the same inputs, or record more iterations.",
+          went);
     } else {
       return true;
     }
     return false;
   }
 
-  /// A step that is very long in both runs, as one that compiles or saves a checkpoint, hides the
-  /// others from the mean. Call it once the mean has passed.
-  void judge_usual_step(const std::string& what, const TimeChange& change) {
-    const UsualGrowth& usual = change.of_steps;
-    const double limit = gate_.percent / 100;
-    const std::string grew =
-        what + " of the median step grew by " + growth_text(usual.share).substr(1);
-    if (usual.share <= limit + least_growth_of_median) return;
-    if (usual.is_sure && usual.share > diff_.drift + change.host_drift) {
-      gate_.findings.failures.push_back(grew + ", over " + gate_.option +
-                                        ", though a few long steps hide it from the mean.");
+  /// Call once the mean has passed. A step that is very long in both runs, such as one that
+  /// compiles or saves a checkpoint, can hide a slowdown of all the others from the mean.
+  void judge_median_step(std::string_view what, const TimeChange& change) {
+    const MedianGrowth& median = change.of_steps;
+    if (median.share <= (gate_.percent / 100) + least_growth_of_median) return;
+    const std::string grew = fmt::format("{} of the median step grew by {}%", what,
+                                         detail::decimal(100 * median.share, 1));
+    if (median.is_sure && median.share > diff_.drift + change.host_drift) {
+      gate_.fail("{}, over {}, though a few long steps hide it from the mean.", grew, gate_.option);
     } else {
       gate_.cannot_judge(
-          grew +
-          ", but the mean did not. Leave the longest steps out with a warm-up, or record more.");
+          "{}, but the mean did not. Leave the longest steps out with a warm-up, or record more.",
+          grew);
     }
   }
 
-  [[nodiscard]] std::string mark_steps() const {
-    const auto has_none = [](const Profile& of) {
+  [[nodiscard]] std::string how_to_mark_steps() const {
+    const auto cannot_have_steps = [](const Profile& of) {
       return of.source == "nsys" || of.source == "ncu";
     };
-    if (!has_none(gate_.before) && !has_none(gate_.after))
+    if (!cannot_have_steps(gate_.before) && !cannot_have_steps(gate_.after))
       return "Mark the steps of both runs with step(), autokernel_step() or a torch.profiler "
              "schedule.";
     return "The files of nsys and ncu have no steps: record the same work in both, or use "
@@ -160,12 +160,12 @@ class SlowdownGate {
               "the growth is in launches that not every iteration makes, which may be start-up. "
               "Record both runs with this release and no filter, or after a warm-up."};
     }
-    // The runs may have as many steps, or as many launches in a step.
+    // Either both runs have the same number of steps, or their steps have the same launches.
     const double for_same_work = (new_ns(total) / diff_.length_ratio) - old_ns(total);
     return {std::min(growth, for_same_work), std::max(growth, for_same_work),
-            "NEW launches " + detail::decimal(diff_.length_ratio, 2) +
-                " times as much work, and the runs may differ in length, since " + who_marks() +
-                ". " + mark_steps(),
+            fmt::format("NEW launches {} times as much work, and the runs may differ in length, "
+                        "since {}. {}",
+                        detail::decimal(diff_.length_ratio, 2), who_marks(), how_to_mark_steps()),
             std::max(diff_.length_ratio, 1.0)};
   }
 
@@ -177,30 +177,28 @@ class SlowdownGate {
   void judge_wall() {
     const TimeChange& wall = diff_.wall;
     if (!has_times(wall)) {
-      gate_.findings.warnings.push_back(
-          gate_.option + " covers only kernels and copies, start-up included, since " +
-          why_missing(wall, "wall time") + '.');
+      gate_.warn("{} covers only kernels and copies, start-up included, since {}.", gate_.option,
+                 why_missing(wall, "wall time"));
       return;
     }
     const double allowed = allowed_ns(old_ns(wall));
     Bounds bounds = bounds_of(wall);
     if (diff_.basis != Basis::steps) {
       if (growth_ns(wall) > allowed && std::abs(diff_.length_ratio - 1) < 0.05)
-        bounds.why =
-            std::string("without the times of steps, that may be start-up. ") + mark_steps();
+        bounds.why = "without the times of steps, that may be start-up. " + how_to_mark_steps();
       bounds.least_ns = 0;
     } else if (const auto growth = growth_without_stall();
                growth && *growth <= allowed && growth_ns(wall) > allowed) {
-      gate_.findings.warnings.push_back("One step of NEW stalled. Without it, wall time moved by " +
-                                        growth_text(*growth / old_ns(wall)) + ", which is what " +
-                                        gate_.option + " judges.");
+      gate_.warn(
+          "One step of NEW stalled. Without it, wall time moved by {}, which is what {} judges.",
+          growth_text(*growth / old_ns(wall)), gate_.option);
       return;
     }
-    if (judge("Wall time", wall, bounds, old_ns(wall))) judge_usual_step("The wall time", wall);
+    if (judge("Wall time", wall, bounds, old_ns(wall))) judge_median_step("The wall time", wall);
   }
 
-  /// A host that is busy elsewhere stalls a step now and then. If OLD has a slow step too, the two
-  /// may be the same work, so it counts.
+  /// Other load on the host stalls a step now and then. But if OLD has a slow step too, both may
+  /// be real work, and nothing is left out.
   [[nodiscard]] std::optional<double> growth_without_stall() const {
     const auto& before = gate_.before.run.steps;
     const auto& after = gate_.after.run.steps;
@@ -214,7 +212,7 @@ class SlowdownGate {
     return mean_without_stall({after->wall, 1, ranks}) - mean_ns;
   }
 
-  /// The bounds of a total, of which NEW's steps may show more than OLD lets us compare.
+  /// As above, but if only NEW has step times, they lower the least growth by leaving start-up out.
   [[nodiscard]] Bounds bounds_of(const TimeChange& total,
                                  autokernel::Timing autokernel::Steps::* member) const {
     Bounds bounds = bounds_of(total);
@@ -230,15 +228,16 @@ class SlowdownGate {
     const TimeChange& kernels = diff_.total;
     const TimeChange& copies = diff_.copies;
     if (diff_.lacks_work) {
-      gate_.cannot_judge("NEW lacks launches that OLD has" + most_lacking() +
-                         ", and may have ended early, since " + who_marks() + ". " + mark_steps());
+      gate_.cannot_judge(
+          "NEW lacks launches that OLD has{}, and may have ended early, since {}. {}",
+          most_lacking(), who_marks(), how_to_mark_steps());
     }
     const Bounds of_kernels = bounds_of(kernels, &autokernel::Steps::kernels);
     const bool kernels_pass =
         !has_times(kernels) || judge("Total GPU time", kernels, of_kernels, old_ns(kernels));
-    if (kernels_pass) judge_usual_step("The kernel time", kernels);
+    if (kernels_pass) judge_median_step("The kernel time", kernels);
     if (!has_times(copies)) return;
-    // Copies count by what they add to all the GPU's work, so a tiny one cannot fail a run.
+    // Copies are judged against all GPU work, so that a tiny copy cannot fail a run.
     const double both_ns = old_ns(kernels) + old_ns(copies);
     const Bounds of_copies = bounds_of(copies, &autokernel::Steps::transfers);
     if (!judge("Copy time", copies, of_copies, both_ns) || !kernels_pass) return;
@@ -262,10 +261,10 @@ class SlowdownGate {
         diff_.kernels.begin(), diff_.kernels.end(),
         [&](const TimeChange& a, const TimeChange& b) { return lacking_ns(a) < lacking_ns(b); });
     if (most == diff_.kernels.end() || !most->before) return {};
-    return ", above all of " + label_(most->before->name);
+    return ", mostly of " + label_(most->before->name);
   }
 
-  /// A kernel's time is not kept by step, so all of NEW's start-up might be this kernel's.
+  /// A kernel's time is not recorded per step, so all of NEW's start-up might be in this kernel.
   [[nodiscard]] double least_growth_in_steps(const TimeChange& kernel) const {
     const autokernel::Run& before = gate_.before.run;
     const autokernel::Run& after = gate_.after.run;
@@ -280,7 +279,7 @@ class SlowdownGate {
            per_step(old_ns(kernel), before);
   }
 
-  /// By the time of its calls. Their number shows in the total.
+  /// Judges the time per call. A change in the number of calls is judged as part of the total.
   void judge_kernel(const TimeChange& kernel) {
     if (old_ns(kernel) <= 0) return;
     const double scale = 1 + (std::max(kernel.evidence.launches_ns, 0.0) / old_ns(kernel));
@@ -294,7 +293,7 @@ class SlowdownGate {
       return;
     std::string what = "Kernel " + label_(kernel.after->name);
     if (kernel.before->name != kernel.after->name)
-      what += ", in place of " + label_(kernel.before->name) + ',';
+      what += fmt::format(", in place of {},", label_(kernel.before->name));
     judge(what, kernel, bounds, old_ns(kernel));
   }
 
@@ -307,14 +306,14 @@ class SlowdownGate {
 
   const Gate& gate_;
   const Diff& diff_;
-  const KernelLabel& label_;
+  detail::KernelLabels& label_;
   double all_kernels_ns_ = sum_of_kernels(gate_.after);
 };
 
 }  // namespace
 
-void judge_slowdown(const Gate& gate, const KernelLabel& label) {
-  SlowdownGate(gate, label).judge();
+void judge_slowdown(const Gate& gate, detail::KernelLabels& labels) {
+  SlowdownGate(gate, labels).judge();
 }
 
 }  // namespace command::compare

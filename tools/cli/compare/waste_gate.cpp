@@ -1,3 +1,4 @@
+// The --max-waste gate.
 #include <cli/compare/gates.hpp>
 #include <cli/formats/phrases.hpp>
 #include <cli/import/text.hpp>
@@ -19,7 +20,7 @@ using detail::Waste;
 
 constexpr std::uint64_t warp_lanes = 32;
 
-/// Whether some condition in it compares a thread's index for equality, as `threadIdx.x == 0` does.
+/// Whether a condition in `macro` tests a thread's index for equality, as `threadIdx.x == 0` does.
 bool tests_thread_index(const std::string& macro) {
   std::string term;
   int subscripts = 0;
@@ -42,7 +43,7 @@ bool picks_leader(const Site& site) {
   const std::uint64_t on = site.total - site.false_count;
   if (on == 0 || site.total / on < warp_lanes) return false;
   if (tests_thread_index(site.macro)) return true;
-  // The test may be behind a name. A bound that leaves one thread is still waste.
+  // The test may be hidden in a variable. But a bounds check that leaves one thread is still waste.
   const auto has_one_in_each_group = [](const SiteSplit& split) {
     const std::uint64_t working = split.total - split.false_count;
     return working != 0 && split.total % working == 0 && split.total / working % warp_lanes == 0;
@@ -51,7 +52,7 @@ bool picks_leader(const Site& site) {
          std::all_of(site.splits.begin(), site.splits.end(), has_one_in_each_group);
 }
 
-/// The trips that lanes sit out even if entries of like length share their warps.
+/// The idle trips that remain even if entries with similar trip counts share their warps.
 Waste least_idle(const Loop& loop) {
   std::uint64_t slots = 0;
   std::uint64_t free_lanes = 0;  // in the last warp begun
@@ -70,11 +71,11 @@ Waste least_idle(const Loop& loop) {
 }
 
 std::string idle_text(const Waste& waste) {
-  return detail::percent(waste.idle, waste.total) + " of lanes idle (" +
-         detail::grouped(waste.idle) + " of " + detail::grouped(waste.total) + ')';
+  return fmt::format("{} of lanes idle ({} of {})", detail::percent(waste.idle, waste.total),
+                     detail::grouped(waste.idle), detail::grouped(waste.total));
 }
 
-/// The kernels of each function: those with counts, and with `all` also those that only ran.
+/// The number of instantiations of each function that have counts or, with `all`, that ran.
 std::map<std::string, std::size_t> instances_in(const Profile& profile, bool all) {
   std::set<std::string> counted;
   for (const Site& site : profile.sites) {
@@ -93,7 +94,7 @@ std::map<std::string, std::size_t> instances_in(const Profile& profile, bool all
 
 class WasteGate {
  public:
-  WasteGate(const Gate& gate, const PlaceLabel& label) : gate_(gate), label_(label) {}
+  WasteGate(const Gate& gate, const detail::ShortPlaces& places) : gate_(gate), label_(places) {}
 
   void judge() const {
     std::vector<std::string> inexact;
@@ -108,15 +109,15 @@ class WasteGate {
         } else if (line.site == nullptr) {
           judge_loop(line, change.before);
         } else if (is_over(line.waste) && !picks_leader(*line.site)) {
-          fail("Site ", line, idle_text(line.waste));
+          fail("Site", line, idle_text(line.waste));
         }
       }
     }
     if (!inexact.empty()) {
-      gate_.cannot_judge("NEW's counts are not exact at " + first_few(inexact) +
-                         ". Its warnings say why.");
+      gate_.cannot_judge("NEW's counts are not exact at {}. Its warnings say why.",
+                         first_few(inexact));
     } else if (gate_.after.run.partial) {
-      gate_.cannot_judge("NEW is cut short. Record it again, to its end.");
+      gate_.cannot_judge("NEW is incomplete. Record it again, to its end.");
     } else if (!has_counts) {
       gate_.cannot_judge("NEW has no counts of sites or loops. Add macros to its kernels.");
     } else {
@@ -130,33 +131,32 @@ class WasteGate {
   }
 
   void fail(const char* kind, const Counted& line, const std::string& idle) const {
-    gate_.findings.failures.push_back(kind + label_(*line.place) + " leaves " + idle + ", over " +
-                                      gate_.option + ": " +
-                                      detail::clipped(detail::one_line_of(*line.place), 80));
+    gate_.fail("{} {} leaves {}, over {}: {}", kind, label_(*line.place), idle, gate_.option,
+               detail::clipped(detail::one_line_of(*line.place), 80));
   }
 
-  /// Without deeper counts, it is not known which entries shared a warp.
+  /// Without AUTOKERNEL_DEEP, it is not known which entries of a loop shared a warp.
   void judge_loop(const Counted& line, const std::optional<Counted>& before) const {
     if (line.loop->idle_trips) {
       const Waste waste = detail::idle_in_warps(*line.loop);
-      if (is_over(waste)) fail("Loop ", line, idle_text(waste));
+      if (is_over(waste)) fail("Loop", line, idle_text(waste));
       return;
     }
     if (!is_over(line.waste)) return;
     const std::string most = "up to " + idle_text(line.waste);
-    if (is_over(least_idle(*line.loop))) return fail("Loop ", line, most);
-    const std::string doubt = label_(*line.place) + " leaves " + most +
-                              ", but none if its trips differ only between warps";
-    const std::string remedy = ". Build with AUTOKERNEL_DEEP to count them.";
-    // Half a point allows for trips that depend on random data.
+    if (is_over(least_idle(*line.loop))) return fail("Loop", line, most);
+    const std::string range = fmt::format(
+        "{} leaves {}, but none if its trips differ only between warps", label_(*line.place), most);
+    constexpr const char* remedy = "Build with AUTOKERNEL_DEEP to count them.";
+    // Half a percentage point allows for trip counts that depend on random data.
     if (before && idle_share(line) <= idle_share(*before) + 0.005) {
-      gate_.findings.warnings.push_back("Loop " + doubt + ". That is no more than in OLD" + remedy);
+      gate_.warn("Loop {}. That is no more than in OLD. {}", range, remedy);
     } else {
-      gate_.cannot_judge("loop " + doubt + remedy);
+      gate_.cannot_judge("loop {}. {}", range, remedy);
     }
   }
 
-  /// A launch that fails leaves no counts, and so no waste.
+  /// A launch that fails leaves no counts, which must not pass as no waste.
   void find_missing_kernels() const {
     std::map<std::string, std::size_t> ran = instances_in(gate_.after, /*all=*/true);
     const std::set<std::string> renamed = renamed_functions();
@@ -166,12 +166,13 @@ class WasteGate {
         missing.push_back(function);
     }
     if (missing.empty()) return;
-    gate_.cannot_judge("NEW lacks kernels that have counts in OLD: " + first_few(missing) +
-                       ". Check that their launches succeed. If they were removed on purpose, "
-                       "give NEW on both sides.");
+    gate_.cannot_judge(
+        "NEW lacks kernels that have counts in OLD: {}. Check that their launches succeed. If they "
+        "were removed on purpose, give NEW on both sides.",
+        first_few(missing));
   }
 
-  /// Those whose lines are now counted in a function that OLD never ran.
+  /// OLD's functions whose lines NEW counts in a function that OLD never ran.
   [[nodiscard]] std::set<std::string> renamed_functions() const {
     const std::map<std::string, std::size_t> known = instances_in(gate_.before, /*all=*/true);
     std::set<std::string> renamed;
@@ -195,11 +196,13 @@ class WasteGate {
   }
 
   const Gate& gate_;
-  const PlaceLabel& label_;
+  const detail::ShortPlaces& label_;
 };
 
 }  // namespace
 
-void judge_waste(const Gate& gate, const PlaceLabel& label) { WasteGate(gate, label).judge(); }
+void judge_waste(const Gate& gate, const detail::ShortPlaces& places) {
+  WasteGate(gate, places).judge();
+}
 
 }  // namespace command::compare

@@ -1,9 +1,11 @@
-// A change of time, in words.
+// Formats a change in time for the messages and tables of a diff.
 #pragma once
 
 #include <cli/compare/changes.hpp>
 
 #include <autokernel/detail/report/numbers.hpp>
+
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
@@ -25,7 +27,7 @@ inline bool has_ratio(const TimeChange& change) { return has_times(change) && ol
 
 /// "+12.5%" for 0.125.
 inline std::string growth_text(double share) {
-  return (share < 0 ? "-" : "+") + detail::decimal(100 * std::abs(share), 1) + '%';
+  return fmt::format("{}{}%", share < 0 ? '-' : '+', detail::decimal(100 * std::abs(share), 1));
 }
 
 inline std::string growth_text(const TimeChange& change) {
@@ -37,22 +39,22 @@ inline std::string noise_text(const TimeChange& change) {
   return detail::decimal(100 * change.noise_ns / old_ns(change), 1) + '%';
 }
 
-/// "1.00 ms to 1.20 ms (+20.0%, noise 2.4%)". Where the spread is wider than a growth that nearly
-/// all calls share, it is not their noise, and that growth takes its place.
+/// "1.00 ms to 1.20 ms (+20.0%, noise 2.4%)". If the noise exceeds a growth that nearly all calls
+/// share, the noise comes from outliers, so the shared growth is shown in its place.
 inline std::string time_change_text(const TimeChange& change) {
-  std::string times = time_text(change.before) + " to " + time_text(change.after);
+  std::string times = fmt::format("{} to {}", time_text(change.before), time_text(change.after));
   if (!has_ratio(change)) return times;
   const double shared_ns = change.evidence.shared_ns;
   const bool is_shared =
       std::abs(growth_ns(change)) <= change.noise_ns && shared_ns * growth_ns(change) > 0;
   const double shared =
       change.of_steps.is_sure ? change.of_steps.share : shared_ns / old_ns(change);
-  return times + " (" + growth_text(change) + ", " +
-         (is_shared ? growth_text(shared) + " without outliers" : "noise " + noise_text(change)) +
-         ')';
+  return fmt::format(
+      "{} ({}, {})", times, growth_text(change),
+      is_shared ? growth_text(shared) + " without outliers" : "noise " + noise_text(change));
 }
 
-/// Empty if both have it. `what` is such as "times".
+/// Says which profile lacks `what`, such as "times". Empty if both have it.
 inline std::string why_missing(const TimeChange& change, const std::string& what) {
   const bool old_has = change.before && change.before->has_time;
   const bool new_has = change.after && change.after->has_time;

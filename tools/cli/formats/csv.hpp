@@ -1,4 +1,4 @@
-// The ranking as RFC 4180 CSV.
+// The kernel ranking as RFC 4180 CSV.
 #pragma once
 
 #include <cli/formats/phrases.hpp>
@@ -6,6 +6,8 @@
 #include <autokernel/detail/analysis/percentile.hpp>
 #include <autokernel/detail/analysis/ranking.hpp>
 #include <autokernel/detail/base/utf8.hpp>
+
+#include <fmt/format.h>
 
 #include <cstddef>
 #include <cstdint>
@@ -16,7 +18,7 @@
 
 namespace command {
 
-/// An apostrophe keeps a spreadsheet from reading the text as a formula.
+/// Quotes a cell if needed. A leading apostrophe keeps a spreadsheet from running it as a formula.
 inline std::string csv_text(std::string_view raw) {
   std::string text = detail::printable(raw);
   const std::size_t start = text.find_first_not_of(' ');
@@ -27,7 +29,7 @@ inline std::string csv_text(std::string_view raw) {
   return quoted + '"';
 }
 
-/// By time if there is any, else by elements.
+/// Every kernel with its counts, ranked by time if the profile has times, else by elements.
 inline std::vector<detail::CountedKernel> counted_ranking(const autokernel::Profile& profile,
                                                           const detail::Ranking& ranking) {
   std::vector<detail::CountedKernel> by_elements = detail::rank_by_elements(profile, ranking);
@@ -61,16 +63,13 @@ inline std::string csv_report(const autokernel::Profile& profile, const Shortene
   for (const auto& [row, elements, trips] : counted_ranking(profile, ranking)) {
     if (++rank > top) break;
     const autokernel::Kernel& kernel = *row.kernel;
-    for (const std::string& cell :
-         {number(rank), csv_text(labels(kernel.name)), std::string(to_string(row.type)),
-          std::string(row.supported ? "yes" : "no"), number(kernel.calls), number(kernel.total_ns),
-          kernel.total_ns ? percent(row.total_ns) : "", percent(row.cumulative_ns),
-          number(kernel.min_ns), number(detail::percentile_ns(kernel, 50)),
-          number(detail::percentile_ns(kernel, 99)), number(kernel.max_ns), count(elements.total),
-          count(elements.false_count), count(trips)}) {
-      csv += cell + ',';
-    }
-    csv += csv_text(kernel.name) + "\r\n";
+    csv += fmt::format(
+        "{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{}\r\n", rank, csv_text(labels(kernel.name)),
+        to_string(row.type), row.supported ? "yes" : "no", kernel.calls, number(kernel.total_ns),
+        kernel.total_ns ? percent(row.total_ns) : "", percent(row.cumulative_ns),
+        number(kernel.min_ns), number(detail::percentile_ns(kernel, 50)),
+        number(detail::percentile_ns(kernel, 99)), number(kernel.max_ns), count(elements.total),
+        count(elements.false_count), count(trips), csv_text(kernel.name));
   }
   return csv;
 }

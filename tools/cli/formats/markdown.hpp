@@ -1,16 +1,21 @@
-// GitHub's Markdown, in which users' text is never markup.
+// Renders text and tables as GitHub's Markdown, escaped so that the user's text is never markup.
 #pragma once
 
+#include <autokernel/detail/report/labels.hpp>
 #include <autokernel/detail/report/numbers.hpp>
 #include <autokernel/detail/report/page.hpp>
+#include <autokernel/detail/report/table.hpp>
+
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstddef>
 #include <string>
 #include <string_view>
-#include <vector>
 
 namespace command::markdown {
+
+using autokernel::detail::Table;
 
 inline std::string prose(std::string_view text) {
   std::string out;
@@ -21,13 +26,13 @@ inline std::string prose(std::string_view text) {
     }
     if (std::string_view("\\`*_[]>|~&$#").find(byte) != std::string_view::npos) out += '\\';
     out += byte;
-    // A backslash does not stop a mention or a link to an issue, but a space of no width does.
+    // A backslash does not stop a mention or a link to an issue, but a zero-width space does.
     if (byte == '@' || byte == '#') out += "&#8203;";
   }
   return out;
 }
 
-/// For a cell of a table.
+/// A code span that is safe in a table cell.
 inline std::string code(std::string_view text) {
   std::string inside;
   std::size_t ticks = 0;
@@ -40,30 +45,43 @@ inline std::string code(std::string_view text) {
     most_ticks = std::max(most_ticks, ticks);
   }
   if (inside.empty()) return inside;
-  const std::string fence(most_ticks + 1, '`');
-  return most_ticks == 0 ? fence + inside + fence : fence + ' ' + inside + ' ' + fence;
+  return fmt::format("{0}{1}{2}{1}{0}", std::string(most_ticks + 1, '`'),
+                     most_ticks == 0 ? "" : " ", inside);
 }
 
-/// `layout` has a letter for each column: `l` or `r` for our own text, and `c` for users'.
-inline std::string row(std::string_view layout, const std::vector<std::string>& cells) {
-  std::string line = "|";
-  for (std::size_t i = 0; i < cells.size(); ++i)
-    line += ' ' + (layout[i] == 'c' ? code(cells[i]) : prose(cells[i])) + " |";
-  return line + '\n';
+inline std::string heading(std::string_view title) {
+  return fmt::format("\n### {}\n", prose(title));
 }
 
-inline std::string header(std::string_view layout, const std::vector<std::string>& titles) {
-  std::string lines = '\n' + row(std::string(layout.size(), 'l'), titles) + '|';
-  for (const char letter : layout) lines += letter == 'r' ? "--:|" : "---|";
-  return lines + '\n';
+/// Empty if `text` is.
+inline std::string paragraph(std::string_view text) {
+  return text.empty() ? "" : fmt::format("\n{}\n", prose(text));
 }
-
-inline std::string heading(std::string_view title) { return "\n### " + prose(title) + '\n'; }
-inline std::string paragraph(std::string_view text) { return '\n' + prose(text) + '\n'; }
 
 inline std::string and_more(std::size_t all, std::size_t shown) {
   return all <= shown ? ""
-                      : paragraph("And " + autokernel::detail::grouped(all - shown) + " more.");
+                      : fmt::format("\nAnd {} more.\n", autokernel::detail::grouped(all - shown));
+}
+
+inline std::string row(std::string_view layout, const Table::Row& row) {
+  std::string line = "|";
+  for (std::size_t i = 0; i < layout.size(); ++i) {
+    const bool is_ours = layout[i] == 'l' || layout[i] == 'r';
+    line += fmt::format(" {} |", is_ours ? prose(row.cells[i]) : code(row.cells[i]));
+  }
+  return line + '\n';
+}
+
+/// The rows and the notes. Empty if the table has no rows.
+inline std::string table(const Table& table) {
+  if (table.empty()) return {};
+  std::string text = fmt::format("\n{}|", row(std::string(table.layout.size(), 'l'), table.titles));
+  for (const char letter : table.layout) text += letter == 'r' ? "--:|" : "---|";
+  text += '\n';
+  for (const Table::Row& each : table.rows) text += row(table.layout, each);
+  std::string notes = autokernel::detail::on_one_line(table.notes.text());
+  if (!notes.empty()) notes.pop_back();  // the last newline
+  return text + paragraph(notes);
 }
 
 }  // namespace command::markdown

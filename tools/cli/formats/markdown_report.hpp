@@ -1,32 +1,37 @@
-// The report as Markdown.
+// The report as Markdown. Where the text report has the same table, this one reuses it.
 #pragma once
 
-#include <cli/formats/csv.hpp>
 #include <cli/formats/markdown.hpp>
 #include <cli/formats/phrases.hpp>
 
 #include <autokernel/detail/analysis/findings.hpp>
-#include <autokernel/detail/analysis/ranks.hpp>
 #include <autokernel/detail/analysis/waste.hpp>
-#include <autokernel/detail/names/kind_names.hpp>
 #include <autokernel/detail/report/finding_text.hpp>
-#include <autokernel/detail/report/labels.hpp>
+#include <autokernel/detail/report/loops_section.hpp>
+#include <autokernel/detail/report/masks_section.hpp>
+#include <autokernel/detail/report/ops_section.hpp>
+#include <autokernel/detail/report/ranking_section.hpp>
 #include <autokernel/detail/report/ranks_section.hpp>
-#include <autokernel/detail/report/wall_time_text.hpp>
+#include <autokernel/detail/report/summary_section.hpp>
+
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstddef>
 #include <set>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
 namespace command {
 
 class MarkdownReport {
-  using Cells = std::vector<std::string>;
+  using Positions = std::vector<std::size_t>;
+  using Table = detail::Table;
 
  public:
+  /// Each table has at most `top` rows.
   MarkdownReport(const autokernel::Profile& profile, const Shortener& shortener, std::size_t top)
       : profile_(profile),
         ranking_(ranking_of(profile, shortener)),
@@ -39,32 +44,32 @@ class MarkdownReport {
     add_kernels();
     add_ranks();
     add_ops();
-    add_transfers();
+    add_table("Copies and memsets", detail::transfer_table(profile_.transfers, top_),
+              profile_.transfers.size());
     add_sites();
     add_loops();
-    add_plan();
+    const detail::Findings findings = detail::findings_of(profile_);
+    add_plan(findings);
+    add_uninspected(findings);
     return std::move(text_);
   }
 
  private:
-  /// The first few of `count` rows; `cells(i)` makes each.
-  template <class MakeCells>
-  void add_table(const char* title, std::string_view layout, const Cells& titles, std::size_t count,
-                 MakeCells cells) {
-    if (count == 0) return;
-    text_ += markdown::heading(title) + markdown::header(layout, titles);
-    for (std::size_t i = 0; i < std::min(count, top_); ++i)
-      text_ += markdown::row(layout, cells(i));
-    text_ += markdown::and_more(count, top_);
+  /// `table` shows the first of `all` items.
+  void add_table(std::string_view title, const Table& table, std::size_t all) {
+    if (all == 0) return;
+    text_ += markdown::heading(title) + markdown::table(table) +
+             markdown::and_more(all, table.rows.size());
   }
 
-  [[nodiscard]] std::string share_of(std::optional<std::uint64_t> time_ns) const {
-    return time_ns ? detail::percent(*time_ns, ranking_.total_ns) : "-";
+  [[nodiscard]] Positions top_of(Positions order) const {
+    order.resize(std::min(order.size(), top_));
+    return order;
   }
 
   void add_summary() {
-    const auto field = [this](const std::string& name, const std::string& value) {
-      if (!value.empty()) text_ += "- **" + name + ":** " + markdown::prose(value) + '\n';
+    const auto field = [this](std::string_view name, std::string_view value) {
+      if (!value.empty()) text_ += fmt::format("- **{}:** {}\n", name, markdown::prose(value));
     };
     const autokernel::Run& run = profile_.run;
     text_ = "## AutoKernel profile\n\n";
@@ -75,146 +80,111 @@ class MarkdownReport {
     if (run.ranks.size() > 1)
       field("Ranks", detail::grouped(run.ranks.size()) + "; times and counts are sums over them");
     for (const auto& [name, value] : detail::wall_time_fields(profile_)) field(name, value);
-    field("Total GPU time",
-          (ranking_.timed ? detail::milliseconds(ranking_.total_ns) + " ms (" : "unknown (") +
-              detail::counted(ranking_.rows.size(), "kernel") + ", " +
-              detail::counted(ranking_.calls, "launch", "launches") + ", " +
-              detail::counted(run.iterations, "iteration") + ')');
+    field("Total GPU time", detail::total_gpu_time(profile_, ranking_));
     for (const std::string& warning : warnings_of(profile_))
-      text_ += "\n> **Warning:** " + markdown::prose(warning) + '\n';
+      text_ += fmt::format("\n> **Warning:** {}\n", markdown::prose(warning));
   }
 
   void add_kernels() {
-    const std::vector<detail::CountedKernel> rows = counted_ranking(profile_, ranking_);
-    const bool timed = ranking_.timed;
-    add_table("Kernels", "rclrrrl",
-              {"Rank", "Kernel", "Op type", timed ? "GPU time (ms)" : "Elements",
-               timed ? "Share" : "False", "Calls", "Supported"},
-              rows.size(), [&](std::size_t i) -> Cells {
-                const auto& [row, elements, trips] = rows[i];
-                const autokernel::Kernel& kernel = *row.kernel;
-                return {
-                    detail::grouped(i + 1),
-                    labels_(kernel.name),
-                    std::string(to_string(row.type)),
-                    timed ? detail::milliseconds(kernel.total_ns) : detail::grouped(elements.total),
-                    timed ? share_of(kernel.total_ns)
-                          : detail::percent(elements.false_count, elements.total),
-                    detail::grouped(kernel.calls),
-                    row.supported ? "yes" : "no"};
-              });
+    if (ranking_.timed) {
+      return add_table("Kernels", detail::time_ranking_table(ranking_, top_, labels_),
+                       ranking_.rows.size());
+    }
+    const std::vector<detail::CountedKernel> rows = detail::rank_by_elements(profile_, ranking_);
+    Table table = detail::element_ranking_table(rows, top_, labels_);
+    add_column(table, 'l', "Supported",
+               [&](std::size_t i) { return rows[i].ranked.supported ? "YES" : "no"; });
+    add_table("Kernels", table, rows.size());
   }
 
   void add_ranks() {
-    const autokernel::Run& run = profile_.run;
-    if (run.ranks.size() < 2 || !ranking_.timed) return;
-    add_table(
-        "Across ranks", "crrrrr", {"Kernel", "Ranks", "Least", "Median", "Most", "Slowest rank"},
-        ranking_.rows.size(), [&](std::size_t i) -> Cells {
-          const autokernel::Kernel& kernel = *ranking_.rows[i].kernel;
-          detail::RankTimes times;
-          detail::add_by_rank(times, kernel, run);
-          const auto [least, median, most, slowest] = detail::spread_of(times);
-          if (most == 0)
-            return {labels_(kernel.name), detail::grouped(kernel.ranks.size()), "-", "-", "-", "-"};
-          return {
-              labels_(kernel.name),    detail::grouped(kernel.ranks.size()),
-              detail::duration(least), detail::duration(median),
-              detail::duration(most),  most == least ? "-" : std::to_string(run.ranks[slowest])};
-        });
-    text_ +=
-        markdown::paragraph("Straggler: " + detail::straggler_verdict(
-                                                profile_, detail::balance_of(profile_, ranking_)));
+    if (profile_.run.ranks.size() < 2 || !ranking_.timed) return;
+    add_table("Across ranks", detail::rank_table(profile_, ranking_, top_, labels_),
+              ranking_.rows.size());
+    const detail::RankBalance balance = detail::balance_of(profile_, ranking_);
+    text_ += markdown::paragraph("Straggler: " + detail::straggler_verdict(profile_, balance));
   }
 
+  /// A flat list, since a Markdown table cannot show the text report's tree.
   void add_ops() {
-    const auto order = detail::heaviest_first(profile_.ops, [](const autokernel::Op& op) {
+    const auto by_time = [](const autokernel::Op& op) {
       return detail::weight(op.gpu_ns.value_or(0), op.inclusive_ns.value_or(op.calls));
-    });
-    add_table("Ops", "crrrr", {"Op", "Calls", "Own kernels", "With inner ops", "Own share"},
-              order.size(), [&](std::size_t i) -> Cells {
-                const autokernel::Op& op = profile_.ops[order[i]];
-                return {op.name, detail::grouped(op.calls + op.replays),
-                        detail::duration(op.gpu_ns), detail::duration(op.inclusive_ns),
-                        share_of(op.gpu_ns)};
-              });
+    };
+    Table table("urrrr", {"Op", "Calls", "Own kernels", "With inner ops", "Own share"});
+    for (const std::size_t position : top_of(detail::heaviest_first(profile_.ops, by_time))) {
+      const autokernel::Op& op = profile_.ops[position];
+      table.row({op.name, detail::grouped(op.calls + op.replays), detail::duration(op.gpu_ns),
+                 detail::duration(op.inclusive_ns),
+                 detail::time_share(op.gpu_ns, ranking_.total_ns)});
+    }
+    add_table("Ops", table, profile_.ops.size());
   }
-
-  void add_transfers() {
-    add_table("Copies and memsets", "crrr", {"Kind", "Bytes", "Calls", "Time"},
-              profile_.transfers.size(), [&](std::size_t i) -> Cells {
-                const autokernel::Transfer& each = profile_.transfers[i];
-                return {each.kind, detail::byte_size(each.bytes), detail::grouped(each.calls),
-                        detail::duration(each.total_ns)};
-              });
-  }
-
-  static std::string doubt(bool exact) { return exact ? "" : " (not exact)"; }
 
   void add_sites() {
-    const std::vector<std::size_t> order = detail::by_false_elements(profile_.sites);
-    add_table("Masks", "clrrrc", {"Site", "Kind", "Elements", "False", "Share", "Code"},
-              order.size(), [&](std::size_t i) -> Cells {
-                const autokernel::Site& site = profile_.sites[order[i]];
-                return {places_(site),
-                        std::string(detail::kind_name(site.kind)),
-                        detail::grouped(site.total),
-                        detail::grouped(site.false_count),
-                        detail::percent(site.false_count, site.total) + doubt(site.exact),
-                        detail::one_line_of(site)};
-              });
+    const Positions order = top_of(detail::by_false_elements(profile_.sites));
+    detail::FlaggedPlaces places(places_);
+    Table table = detail::site_table(profile_.sites, order, places);
+    places.explain_flags(table.notes);
+    // Markdown has space for the whole statement in place of the macro.
+    table.titles.cells.back() = "Code";
+    for (std::size_t i = 0; i < order.size(); ++i)
+      table.rows[i].cells.back() = detail::one_line_of(profile_.sites[order[i]]);
+    add_table("Masks", table, profile_.sites.size());
   }
 
   void add_loops() {
-    const auto order = detail::heaviest_first(
-        profile_.loops, [](const autokernel::Loop& loop) { return detail::weight(loop.trips); });
-    add_table(
-        "Loops", "crrrrrc", {"Loop", "Entries", "Trips", "Fewest", "Most", "Idle lanes", "Code"},
-        order.size(), [&](std::size_t i) -> Cells {
-          const autokernel::Loop& loop = profile_.loops[order[i]];
-          const auto [idle, total] = detail::idle_lanes(loop);
-          return {places_(loop),
-                  detail::grouped(loop.entries),
-                  detail::grouped(loop.trips),
-                  detail::grouped(loop.min_trips),
-                  detail::grouped(loop.max_trips),
-                  (idle == 0 ? "none" : detail::percent_at_most(idle, total)) + doubt(loop.exact),
-                  detail::one_line_of(loop)};
-        });
+    const std::vector<autokernel::Loop>& loops = profile_.loops;
+    const Positions order =
+        top_of(detail::heaviest_first(loops, detail::by_trips<autokernel::Loop>));
+    Table table = detail::loop_table(loops, order, places_);
+    add_column(table, 'r', "Idle lanes", [&](std::size_t i) {
+      const auto [idle, total] = detail::idle_lanes(loops[order[i]]);
+      return idle == 0 ? "none" : detail::percent_at_most(idle, total);
+    });
+    add_column(table, 'u', "Code",
+               [&](std::size_t i) { return detail::one_line_of(loops[order[i]]); });
+    add_table("Loops", table, loops.size());
   }
 
-  void add_plan() {
-    const detail::Findings all = detail::findings_of(profile_);
-    add_table("Optimization plan", "lllcccll",
-              {"Priority", "Finding", "Could save", "Kernel", "Op", "Line", "Evidence", "Change"},
-              all.ranked.size(), [&](std::size_t i) -> Cells {
-                const detail::Finding& finding = all.ranked[i];
-                const detail::Workload& workload = all.workloads[finding.workload];
-                const detail::FindingText words = detail::words_of(finding, all);
-                return {detail::priority_name(finding),
-                        words.title,
-                        detail::saving_text(finding, all),
-                        labels_(workload.kernel->name),
-                        std::string(workload.op),
-                        finding.place != nullptr ? places_(*finding.place) : "",
-                        words.evidence,
-                        words.change};
-              });
-    const std::string caveats = detail::caveats_of(all, ranking_.total_ns);
-    if (!all.ranked.empty() && !caveats.empty()) text_ += markdown::paragraph(caveats);
+  void add_plan(const detail::Findings& all) {
+    Table table("llluuull", {"Priority", "Finding", "Could save", "Kernel", "Op", "Line",
+                             "Evidence", "Change"});
+    for (std::size_t i = 0; i < std::min(top_, all.ranked.size()); ++i) {
+      const detail::Finding& finding = all.ranked[i];
+      const detail::Workload& workload = all.workloads[finding.workload];
+      const detail::FindingText words = detail::words_of(finding, all);
+      table.row({detail::priority_name(finding), words.title, detail::saving_text(finding, all),
+                 labels_(workload.kernel->name), workload.op,
+                 finding.place != nullptr ? places_(*finding.place) : "", words.evidence,
+                 words.change});
+    }
+    add_table("Optimization plan", table, all.ranked.size());
+    if (!table.empty()) text_ += markdown::paragraph(detail::caveats_of(all, ranking_.total_ns));
+  }
 
-    std::vector<std::size_t> open = all.unexplained;
+  /// The kernels with no finding, or with one whose saving is unknown.
+  void add_uninspected(const detail::Findings& all) {
+    Positions workloads = all.unexplained;
     std::set<const autokernel::Kernel*> listed;
     for (const detail::Finding& finding : all.ranked) {
       if (!finding.saving && listed.insert(all.workloads[finding.workload].kernel).second)
-        open.push_back(finding.workload);
+        workloads.push_back(finding.workload);
     }
-    add_table("Where the evidence ends", "crc", {"Kernel", "Share", "To profile it"}, open.size(),
-              [&](std::size_t i) -> Cells {
-                const autokernel::Kernel& kernel = *all.workloads[open[i]].kernel;
-                return {labels_(kernel.name), share_of(kernel.total_ns),
-                        detail::ncu_command(kernel, all)};
-              });
+    Table table("uru", {"Kernel", "Share", "To profile it"});
+    for (const std::size_t position : top_of(workloads)) {
+      const autokernel::Kernel& kernel = *all.workloads[position].kernel;
+      table.row({labels_(kernel.name), detail::time_share(kernel.total_ns, ranking_.total_ns),
+                 detail::ncu_command(kernel, all)});
+    }
+    add_table("Not inspected", table, workloads.size());
+  }
+
+  /// Adds a column that the text report has no space for. `cell(i)` gives its text in row `i`.
+  template <class Cell>
+  static void add_column(Table& table, char letter, const char* title, Cell cell) {
+    table.layout += letter;
+    table.titles.cells.emplace_back(title);
+    for (std::size_t i = 0; i < table.rows.size(); ++i) table.rows[i].cells.emplace_back(cell(i));
   }
 
   const autokernel::Profile& profile_;

@@ -1,4 +1,4 @@
-// Phrases that several views share.
+// Text that several output formats share.
 #pragma once
 
 #include <cli/library.hpp>
@@ -10,10 +10,10 @@
 #include <autokernel/detail/report/page.hpp>
 #include <autokernel/model/profile.hpp>
 
+#include <fmt/format.h>
+
 #include <algorithm>
-#include <charconv>
 #include <cstddef>
-#include <iterator>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -22,7 +22,8 @@ namespace command {
 
 namespace detail = autokernel::detail;
 
-/// How the warnings begin that mark a profile as filtered, or as having another run's times.
+/// Prefixes of the warnings that record a filter or --times-from. They are read back from saved
+/// profiles, so they must not change.
 constexpr std::string_view filter_lead = "Filtered by ";
 constexpr std::string_view times_from_lead = "Times are from ";
 
@@ -31,53 +32,33 @@ inline std::string first_few(const std::vector<std::string>& items, std::size_t 
   std::string list;
   for (std::size_t i = 0; i < std::min(most, items.size()); ++i)
     list += (i == 0 ? "" : ", ") + detail::clipped(items[i], 60);
-  if (items.size() > most) list += " and " + detail::grouped(items.size() - most) + " more";
+  if (items.size() > most)
+    list += fmt::format(" and {} more", detail::grouped(items.size() - most));
   return list;
 }
 
-/// For other programs to read: no commas.
+/// A number for other programs to read, with no thousands separators.
 inline std::string plain_number(double value, int decimals) {
-  char digits[400];
-  return {digits,
-          std::to_chars(digits, std::end(digits), value, std::chars_format::fixed, decimals).ptr};
+  return fmt::format("{:.{}f}", value, decimals);
 }
 
-/// Empty if the ledger shows no launch without a time.
-inline std::string ledger_losses(const autokernel::Profile& profile) {
-  const autokernel::Ledger ledger = profile.ledger.value_or(autokernel::Ledger{});
-  if (ledger.unaccounted == 0 && ledger.dropped == 0 && ledger.untimed == 0) return {};
-  return "Of " + detail::counted(ledger.launched, "launch", "launches") + ", " +
-         detail::grouped(ledger.unaccounted) + " are unaccounted, " +
-         detail::grouped(ledger.dropped) + " dropped and " + detail::grouped(ledger.untimed) +
-         " untimed, so times are too low.";
-}
-
+/// The profile's warnings, after one on the launches that its ledger shows to have no time.
 inline std::vector<std::string> warnings_of(const autokernel::Profile& profile) {
   std::vector<std::string> warnings = profile.warnings;
-  const std::string losses = ledger_losses(profile);
-  if (!losses.empty()) warnings.insert(warnings.begin(), losses);
+  const autokernel::Ledger ledger = profile.ledger.value_or(autokernel::Ledger{});
+  if (ledger.unaccounted == 0 && ledger.dropped == 0 && ledger.untimed == 0) return warnings;
+  warnings.insert(
+      warnings.begin(),
+      fmt::format("Of {}, {} are unaccounted, {} dropped and {} untimed, so times are too low.",
+                  detail::counted(ledger.launched, "launch", "launches"),
+                  detail::grouped(ledger.unaccounted), detail::grouped(ledger.dropped),
+                  detail::grouped(ledger.untimed)));
   return warnings;
 }
 
-/// As `detail::KernelLabels`, which would compile the rules into each file that used it.
-class Labels {
- public:
-  explicit Labels(const Shortener& shortener) : shortener_(&shortener) {}
-
-  std::string operator()(std::string_view name) {
-    const std::size_t number = detail::number_of(numbers_, std::string(name));
-    if (number == labels_.size()) {
-      labels_.push_back(
-          unique_(name.empty() ? "(unknown kernel)" : detailed_label(*shortener_, name)));
-    }
-    return labels_[number];
-  }
-
- private:
-  const Shortener* shortener_;
-  detail::NumberByName numbers_;
-  detail::UniqueLabels unique_;
-  std::vector<std::string> labels_;
+/// KernelLabels that use the naming rules compiled in library.cpp.
+struct Labels : detail::KernelLabels {
+  explicit Labels(const Shortener& shortener) : KernelLabels(shortener, detailed_label) {}
 };
 
 }  // namespace command

@@ -1,4 +1,4 @@
-// Adds up the profiles of several files, and warns of those that do not belong together.
+// Merges the profiles of several files, and warns if they do not seem to belong together.
 #pragma once
 
 #include <cli/formats/phrases.hpp>
@@ -7,7 +7,11 @@
 #include <cli/import/text.hpp>
 #include <cli/import/totals.hpp>
 
+#include <autokernel/detail/report/summary_section.hpp>
+
 #include <common/merge.hpp>
+
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
@@ -21,11 +25,15 @@
 
 namespace command {
 
+/// These two warnings are also looked for in files that were merged earlier, so must not change.
 inline constexpr std::string_view gap_lead = "Ranks are missing from the merged files: ";
+inline constexpr std::string_view unranked_warning =
+    "Some merged files have no rank. They add to the totals, but no spread across ranks can be "
+    "shown for them.";
 
 /// "0-3", "6".
 inline std::string span(std::uint64_t first, std::uint64_t last) {
-  return std::to_string(first) + (last > first ? '-' + std::to_string(last) : "");
+  return last > first ? fmt::format("{}-{}", first, last) : std::to_string(first);
 }
 
 inline std::vector<std::string> missing_ranks(const std::vector<std::uint32_t>& ranks) {
@@ -50,13 +58,12 @@ class CheckedMerger {
     erase_warnings(profile, gap_lead);
     const bool ran_kernels =
         !profile.kernels.empty() || !profile.sites.empty() || !profile.loops.empty();
-    const bool is_imported =
-        profile.source == "kineto" || profile.source == "nsys" || profile.source == "ncu";
+    const bool is_imported = detail::is_imported(profile);
     if (ran_kernels || !is_imported) check_ranks(profile);
     ran_kernels_ |= ran_kernels;
     if (!ran_kernels_) without_kernels_.add(profile);
     if (!ran_kernels) {
-      // As for a server's front end, or a launcher: it is no step of the work.
+      // A process with no kernels, such as a server's front end or a launcher, adds no iterations.
       profile.run.iterations = 0;
       profile.run.gpu_busy_ns = 0;
       if (is_imported) reduce_to_transfers(profile, path);
@@ -70,15 +77,12 @@ class CheckedMerger {
       if (op.work && !std::isfinite(op.work->flops + op.work->bytes))
         throw import::BadInput("an op's FLOPs or bytes add up to more than a double can hold");
     }
-    const std::string unranked =
-        "Some merged files have no rank. They add to the totals, but no spread across ranks can be "
-        "shown for them.";
     if (lacks_rank_ && checked_ > 1) {
-      erase_warnings(sum, unranked);
-      sum.warnings.push_back(unranked);
+      erase_warnings(sum, unranked_warning);
+      sum.warnings.emplace_back(unranked_warning);
     }
     const std::vector<std::string> gaps = missing_ranks(sum.run.ranks);
-    if (!gaps.empty()) sum.warnings.push_back(std::string(gap_lead) + first_few(gaps, 20) + '.');
+    if (!gaps.empty()) sum.warnings.push_back(fmt::format("{}{}.", gap_lead, first_few(gaps, 20)));
     return sum;
   }
 
@@ -89,7 +93,8 @@ class CheckedMerger {
     warnings.erase(std::remove_if(warnings.begin(), warnings.end(), has_lead), warnings.end());
   }
 
-  /// A reader's "The trace has no kernels" would be untrue of the sum.
+  /// Also drops the importer's warnings, such as "The trace has no kernels", which would be untrue
+  /// of the merged profile.
   static void reduce_to_transfers(Profile& profile, const std::string& path) {
     erase_warnings(profile, "The trace has no ");
     erase_warnings(profile, "The file has no ");
@@ -99,8 +104,8 @@ class CheckedMerger {
     profile.run.ranks.clear();
     profile.run.steps.reset();
     if (!profile.transfers.empty()) return;
-    profile.warnings.push_back(std::string(import::file_name_of(path)) +
-                               " has no GPU work, so it adds nothing.");
+    profile.warnings.push_back(
+        fmt::format("{} has no GPU work, so it adds nothing.", import::file_name_of(path)));
   }
 
   void check_ranks(Profile& profile) {
@@ -109,23 +114,22 @@ class CheckedMerger {
     if (profile.run.ranks.empty()) return;
     for (const std::uint32_t rank : profile.run.ranks) {
       if (ranks_.insert(rank).second) continue;
-      profile.warnings.push_back(
-          "Rank " + std::to_string(rank) +
-          " was merged more than once. Its times are sums, so it may seem to "
-          "straggle.");
+      profile.warnings.push_back(fmt::format(
+          "Rank {} was merged more than once. Its times are sums, so it may look like a straggler.",
+          rank));
     }
     const std::uint64_t each = profile.run.iterations / profile.run.ranks.size();
     if (iterations_.value_or(each) != each) {
       profile.warnings.emplace_back(
-          "The ranks differ in their iterations. Totals hold, but the spread across ranks may "
-          "mislead.");
+          "The ranks differ in their iterations. Totals are correct, but the spread across ranks "
+          "may mislead.");
     }
     iterations_ = each;
   }
 
   detail::Merger merger_;
-  detail::Merger without_kernels_;  ///< the result, if no file ran any
-  import::Totals totals_;           ///< which must fit, or the result could not be read again
+  detail::Merger without_kernels_;  ///< the result, if no file ran any kernel
+  import::Totals totals_;           ///< must fit in 64 bits, or the result could not be read back
   std::uint64_t wall_ns_ = 0;
   std::set<std::uint32_t> ranks_;
   std::optional<std::uint64_t> iterations_;  ///< of one rank

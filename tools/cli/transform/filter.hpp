@@ -1,4 +1,4 @@
-// The part of a profile that --op, --kernel and --type select.
+// Applies --op, --kernel, --type and --rules to a profile.
 #pragma once
 
 #include <cli/commands/commands.hpp>
@@ -14,6 +14,8 @@
 #include <autokernel/detail/analysis/totals.hpp>
 #include <autokernel/model/profile.hpp>
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cstddef>
 #include <functional>
@@ -27,6 +29,7 @@
 
 namespace command {
 
+/// Whether `text` contains any of `parts`, ignoring case.
 inline bool holds_any(const std::string& text, const std::vector<std::string>& parts) {
   const std::string lower = import::lower(text);
   return std::any_of(parts.begin(), parts.end(), [&](const std::string& part) {
@@ -34,7 +37,8 @@ inline bool holds_any(const std::string& text, const std::vector<std::string>& p
   });
 }
 
-/// Copies what the kernels that `wants_kernel` accepts did inside `ops`, or anywhere if empty.
+/// Copies the part of a profile that the kernels accepted by `wants_kernel` ran inside `ops`. If
+/// `ops` is empty, all their launches are kept.
 class Subset {
   using Profile = autokernel::Profile;
 
@@ -47,7 +51,7 @@ class Subset {
     part_.run = whole.run;
     part_.run.overlapping = detail::kernels_overlap(whole);
     part_.run.gpu_busy_ns.reset();
-    // These are of all the work, and cannot be split by kernel or op.
+    // These cover the whole run, and cannot be split by kernel or op.
     part_.run.wall_ns = part_.run.gpu_idle_ns = std::nullopt;
     part_.run.steps.reset();
     part_.gpus = whole.gpus;
@@ -69,15 +73,15 @@ class Subset {
     const std::vector<autokernel::Op> uncut = part_.ops;
     recount_op_times(part_);
     for (std::size_t i = 0; i < uncut.size(); ++i) {
-      // Its work was done by all its kernels.
+      // An op's FLOPs and bytes cover all its kernels, so they are invalid if some are left out.
       if (part_.ops[i].inclusive_ns != uncut[i].inclusive_ns) part_.ops[i].work.reset();
     }
     if (has_cut_ranks_) {
       part_.run.ranks.clear();
       for (autokernel::Kernel& kernel : part_.kernels) kernel.ranks.clear();
       part_.warnings.emplace_back(
-          "Ranks are kept by kernel and not by op, so under --op times are sums over all ranks, "
-          "and their spread is left out.");
+          "Times per rank are recorded by kernel and not by op, so with --op times are sums over "
+          "all ranks, and their spread is left out.");
     }
     return std::move(part_);
   }
@@ -151,12 +155,13 @@ class Subset {
   std::vector<std::string> ops_;
   Profile part_;
   std::unordered_set<std::string> ranges_;
-  /// Sites and launches name only their innermost op. These are the ones inside `ops_`.
+  /// Kernel and op pairs that lie inside `ops_`. Sites and launches name only their innermost op.
   std::unordered_set<std::string> inner_ops_;
   bool has_cut_ranks_ = false;
 };
 
-/// Puts first among the warnings that `part` is not all there is.
+/// Adds, as the first warning of `part`, which `options` filtered it and how much of `whole` is
+/// left.
 inline void note_filter(autokernel::Profile& part, const autokernel::Profile& whole,
                         const std::string& options) {
   const auto time_of = [](const autokernel::Profile& profile) {
@@ -164,21 +169,21 @@ inline void note_filter(autokernel::Profile& part, const autokernel::Profile& wh
     for (const autokernel::Kernel& kernel : profile.kernels) time_ns += kernel.total_ns.value_or(0);
     return time_ns;
   };
-  std::string note = std::string(filter_lead) + options;
+  std::string note = fmt::format("{}{}", filter_lead, options);
   if (!whole.kernels.empty()) {
-    note += ": " + detail::grouped(part.kernels.size()) + " of " +
-            detail::counted(whole.kernels.size(), "kernel");
+    note += fmt::format(": {} of {}", detail::grouped(part.kernels.size()),
+                        detail::counted(whole.kernels.size(), "kernel"));
   }
-  if (time_of(whole) > 0) {
-    note += ", with " + detail::percent(time_of(part), time_of(whole)) + " of all " +
-            detail::duration(time_of(whole)) + " of GPU time";
+  if (const std::uint64_t whole_ns = time_of(whole); whole_ns > 0) {
+    note += fmt::format(", with {} of all {} of GPU time", detail::percent(time_of(part), whole_ns),
+                        detail::duration(whole_ns));
   }
-  note += ". Totals and percentages are of what is left";
+  note += ". Totals and percentages cover only this part";
   part.warnings.insert(part.warnings.begin(),
-                       note + (whole.ledger ? ", but the ledger is of the whole run." : "."));
+                       note + (whole.ledger ? ", but the ledger covers the whole run." : "."));
 }
 
-/// The options that `note_filter` has noted.
+/// Reads the filter options back from the warnings that `note_filter` wrote.
 inline std::set<std::string> filter_of(const autokernel::Profile& profile) {
   std::set<std::string> options;
   for (const std::string& warning : profile.warnings) {
@@ -191,7 +196,7 @@ inline std::set<std::string> filter_of(const autokernel::Profile& profile) {
 
 class Filter {
  public:
-  /// Fails on an unknown type or a bad file of rules.
+  /// Throws a Failure on an unknown type or a bad rules file.
   explicit Filter(const Selection& selection)
       : selection_(selection), shortener_(shortener_from(selection.rules_file)) {
     for (const std::string& type : selection.types) types_.push_back(op_type_named(type, ""));
@@ -202,7 +207,7 @@ class Filter {
 
   [[nodiscard]] const Shortener& shortener() const { return shortener_; }
 
-  /// Applies the rules, then the filters. Fails, with only the rules applied, if nothing is left.
+  /// Applies the rules, then the filters. If nothing matches, throws with only the rules applied.
   void apply(autokernel::Profile& profile) const {
     if (!selection_.rules_file.empty()) relabel(profile);
     if (options_.empty()) return;
@@ -216,7 +221,7 @@ class Filter {
     };
     autokernel::Profile part = Subset(wants, selection_.ops).of(profile);
     if (part.kernels.empty() && part.sites.empty() && part.loops.empty() && part.ops.empty())
-      throw Failure("nothing matches" + options_ + '.' + what_there_is(profile));
+      throw Failure("nothing matches{}.{}", options_, choices_in(profile));
     note_filter(part, profile, options_.substr(1));
     profile = std::move(part);
   }
@@ -239,7 +244,8 @@ class Filter {
            holds_any(legend_label(shortener_, name), texts);
   }
 
-  [[nodiscard]] std::string what_there_is(const autokernel::Profile& profile) const {
+  /// Sentences that list the ops, kernels or types that the filters could have matched.
+  [[nodiscard]] std::string choices_in(const autokernel::Profile& profile) const {
     std::vector<std::string> ops;
     std::vector<std::string> kernels;
     std::vector<std::string> types;
@@ -262,9 +268,9 @@ class Filter {
     };
     for (const std::size_t position : detail::heaviest_first(profile.ops, by_time))
       offer(ops, profile.ops[position].name.substr(0, profile.ops[position].name.find('[')));
-    const auto sentence = [](const std::string& what, const std::vector<std::string>& list) {
-      return list.empty() ? " The profile has no " + what + '.'
-                          : " The profile's " + what + ": " + first_few(list, 10) + '.';
+    const auto sentence = [](const char* what, const std::vector<std::string>& list) {
+      return list.empty() ? fmt::format(" The profile has no {}.", what)
+                          : fmt::format(" The profile's {}: {}.", what, first_few(list, 10));
     };
     return (selection_.ops.empty() ? "" : sentence("ops", ops)) +
            (selection_.kernels.empty() ? "" : sentence("kernels", kernels)) +
@@ -274,7 +280,7 @@ class Filter {
   Selection selection_;
   Shortener shortener_;
   std::vector<autokernel::OpType> types_;
-  std::string options_;  ///< each after a space
+  std::string options_;  ///< as on the command line, each with a leading space
 };
 
 }  // namespace command

@@ -1,4 +1,4 @@
-// Ops' times, after those of their kernels have changed.
+// Recomputes the times of ops after those of their kernels have changed.
 #pragma once
 
 #include <autokernel/model/profile.hpp>
@@ -20,7 +20,7 @@ inline void recount_op_times(autokernel::Profile& profile) {
   for (const autokernel::Kernel& kernel : profile.kernels) {
     for (const autokernel::KernelSplit& split : kernel.splits) {
       if (!split.total_ns) continue;
-      // A range inside one of its own name counts once.
+      // A range that is nested in another of the same name counts once.
       std::unordered_set<std::string_view> ranges(split.parents.begin(), split.parents.end());
       ranges.insert(split.op);
       for (const std::string_view name : ranges) {

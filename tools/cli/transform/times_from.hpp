@@ -1,4 +1,4 @@
-// --times-from: one run's counts with another's times.
+// --times-from: gives a profile the kernel times of another run, and keeps its counts.
 #pragma once
 
 #include <cli/compare/pairs.hpp>
@@ -9,6 +9,8 @@
 #include <autokernel/detail/analysis/totals.hpp>
 #include <autokernel/detail/names/parse.hpp>
 #include <autokernel/model/profile.hpp>
+
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstddef>
@@ -39,7 +41,7 @@ inline autokernel::Timing for_calls(autokernel::Timing timing, std::uint64_t cal
   return timing;
 }
 
-/// Shares `total_ns` out exactly: as the parts' own times are if all have one, else as their calls.
+/// Divides `total_ns` exactly among `parts`: by their own times if all have one, else by calls.
 template <class Part>
 void apportion(std::vector<Part>& parts, std::uint64_t total_ns) {
   const bool by_time = std::all_of(parts.begin(), parts.end(),
@@ -55,7 +57,8 @@ void apportion(std::vector<Part>& parts, std::uint64_t total_ns) {
   }
 }
 
-/// The template arguments in "void f(T*) [with int N = 4; T = float]", as untraced counts name it.
+/// The template arguments in "void f(T*) [with int N = 4; T = float]", which is how counts name a
+/// kernel when kernels are not traced.
 inline std::string bound_arguments(std::string_view name) {
   namespace names = detail::names;
   constexpr std::string_view lead = " [with ";
@@ -72,13 +75,13 @@ inline std::string bound_arguments(std::string_view name) {
 }
 
 /// For each name, its position among `kernels` or `compare::unpaired`.
-inline std::vector<std::size_t> namesakes(const std::vector<std::string>& names,
-                                          const std::vector<autokernel::Kernel>& kernels) {
+inline std::vector<std::size_t> match_kernels(const std::vector<std::string>& names,
+                                              const std::vector<autokernel::Kernel>& kernels) {
   const auto keys_of = [](const std::string& name) {
     detail::names::ParsedName parts = detail::names::parse_name(name);
     if (parts.arguments.empty()) parts.arguments = bound_arguments(name);
-    compare::Keys keys = compare::spellings_of(name, parts);
-    keys.push_back(parts.function);  // a tool may give no more
+    compare::Keys keys = compare::name_keys(name, parts);
+    keys.push_back(parts.function);  // some tools give only the function's name
     return keys;
   };
   const auto has_arguments = [](const std::string& name) {
@@ -92,7 +95,7 @@ inline std::vector<std::size_t> namesakes(const std::vector<std::string>& names,
   for (std::size_t i = 0; i < ours.size(); ++i) {
     std::size_t& partner = partners[i];
     if (partner == compare::unpaired) continue;
-    constexpr std::size_t function_and_arguments = 3;  // its place in `spellings_of`
+    constexpr std::size_t function_and_arguments = 3;  // its place in `name_keys`
     const bool differs = ours[i][function_and_arguments] != theirs[partner][function_and_arguments];
     if (differs && has_arguments(names[i]) && has_arguments(kernels[partner].name))
       partner = compare::unpaired;
@@ -100,20 +103,20 @@ inline std::vector<std::size_t> namesakes(const std::vector<std::string>& names,
   return partners;
 }
 
-class TimeLender {
+class TimesFrom {
   using Kernel = autokernel::Kernel;
   using Profile = autokernel::Profile;
   using Timing = autokernel::Timing;
 
  public:
-  TimeLender(Profile times, std::string path, const Shortener& shortener)
+  TimesFrom(Profile times, std::string path, const Shortener& shortener)
       : times_(std::move(times)), path_(std::move(path)), labels_(shortener) {
     std::vector<Kernel>& kernels = times_.kernels;
     kernels.erase(std::remove_if(kernels.begin(), kernels.end(),
                                  [](const Kernel& kernel) { return !kernel.total_ns; }),
                   kernels.end());
     if (kernels.empty())
-      throw Failure(path_ + " has no kernel times. Give --times-from a run that traced a GPU.");
+      throw Failure("{} has no kernel times. Give --times-from a run that traced a GPU.", path_);
     const auto add_kernels_of = [this](const auto& lines) {
       for (const auto& line : lines) {
         for (const autokernel::Origin& origin : line.splits) counted_.insert(origin.kernel);
@@ -123,58 +126,64 @@ class TimeLender {
     add_kernels_of(times_.loops);
   }
 
-  void lend_to(Profile& profile) && {
+  void apply_to(Profile& profile) && {
     std::vector<std::string>& warnings = profile.warnings;
-    warnings.push_back(std::string(times_from_lead) + path_ + ", and counts from this " +
-                       profile.source + " profile.");
+    warnings.push_back(fmt::format("{}{}, and counts from this {} profile.", times_from_lead, path_,
+                                   profile.source));
     const std::string& input = profile.run.input;
     const bool inputs_differ =
         !input.empty() && !times_.run.input.empty() && input != times_.run.input;
     if (inputs_differ) {
-      warnings.push_back("The inputs differ: " + input + " here, and " + times_.run.input + " in " +
-                         path_ + ". So the times are not those of these shapes.");
+      warnings.push_back(fmt::format(
+          "The inputs differ: {} here, and {} in {}. So the times are for other shapes.", input,
+          times_.run.input, path_));
     }
     profile.run.partial |= times_.run.partial;
     if (profile.kernels.empty()) {
-      give_kernels(profile);
+      adopt_kernels(profile);
     } else {
       retime_kernels(profile);
     }
     recount_op_times(profile);
-    std::vector<std::string> unlike;
+    std::vector<std::string> mismatched;
     for (Kernel& kernel : profile.kernels) {
       kernel.unlike_counts |= inputs_differ;
-      if (kernel.unlike_counts) unlike.push_back(labels_(kernel.name));
+      if (kernel.unlike_counts) mismatched.push_back(labels_(kernel.name));
     }
     for (autokernel::KernelLaunch& launch : profile.launches)
       launch.start_ns = launch.duration_ns = std::nullopt;
     profile.run.overlapping = detail::kernels_overlap(times_);
     profile.run.gpu_busy_ns.reset();
-    // Neither run's wall time is that of these calls at these times.
+    // Neither run's wall time fits this mix of one run's calls and the other's times.
     profile.run.wall_ns = profile.run.gpu_idle_ns = std::nullopt;
     profile.run.steps.reset();
-    // Another tool may name the same GPU, and know less of it.
+    // Keep our properties of the same GPU, since another tool may have recorded fewer.
     const bool is_same_gpu = times_.run.gpu.empty() || times_.run.gpu == profile.run.gpu;
     if (profile.gpus.empty() || !is_same_gpu) profile.gpus = times_.gpus;
     if (!times_.run.gpu.empty()) profile.run.gpu = times_.run.gpu;
     if (profile.source == "emulator" || profile.source == "counters")
       profile.source = times_.source;
 
-    const auto list = [&](const std::string& lead, const std::vector<std::string>& kernels) {
-      if (!kernels.empty()) warnings.push_back(lead + ": " + first_few(kernels, 20) + '.');
+    const auto list = [&](std::string_view lead, const std::vector<std::string>& kernels) {
+      if (!kernels.empty())
+        warnings.push_back(fmt::format("{}: {}.", lead, first_few(kernels, 20)));
     };
-    list("No match in " + path_ + ", so these keep the times that they had, if any", unmatched_);
-    list("Times are of other shapes or iterations than counts, so the plan uses no counts of",
-         unlike);
-    list("Only in " + path_ + ", and left out", unused_);
-    list("Calls differ in " + path_ + ", so its mean time is scaled to the calls here", scaled_);
-    list("Ops differ in " + path_ + ", so the time in each op is an estimate for", shared_out_);
+    list(fmt::format("No match in {}, so these keep the times that they had, if any", path_),
+         unmatched_);
+    list("Times are of other shapes or iterations than counts, so the plan ignores the counts of",
+         mismatched);
+    list(fmt::format("Only in {}, and left out", path_), unused_);
+    list(fmt::format("Calls differ in {}, so its mean time is scaled to the calls here", path_),
+         scaled_);
+    list(fmt::format("Ops differ in {}, so the time in each op is an estimate for", path_),
+         apportioned_);
     if (!times_.sites.empty() || !times_.loops.empty()) {
-      warnings.push_back(path_ + " has counts too, so its times include their cost. Build that " +
+      warnings.push_back(path_ +
+                         " has counts too, so its times include their cost. Build that "
                          "run with -DAUTOKERNEL_DISABLE.");
     }
     for (const std::string& warning : warnings_of(times_))
-      warnings.push_back(path_ + ": " + warning);
+      warnings.push_back(fmt::format("{}: {}", path_, warning));
   }
 
  private:
@@ -182,7 +191,7 @@ class TimeLender {
     std::vector<std::string> names;
     names.reserve(profile.kernels.size());
     for (const Kernel& kernel : profile.kernels) names.push_back(kernel.name);
-    const std::vector<std::size_t> partners = namesakes(names, times_.kernels);
+    const std::vector<std::size_t> partners = match_kernels(names, times_.kernels);
     std::vector<bool> is_used(times_.kernels.size());
     for (std::size_t i = 0; i < partners.size(); ++i) {
       if (partners[i] == compare::unpaired) {
@@ -196,28 +205,29 @@ class TimeLender {
       if (!is_used[i]) unused_.push_back(labels_(times_.kernels[i].name));
     }
     if (unmatched_.size() == names.size()) {
-      throw Failure("no kernel has a match in " + path_ + ", which has " + first_few(unused_) +
-                    ". Give --times-from a run of the same program.");
+      throw Failure(
+          "no kernel has a match in {}, which has {}. Give --times-from a run of the same program.",
+          path_, first_few(unused_));
     }
   }
 
   void retime(Kernel& kernel, const Kernel& timed) {
     if (kernel.calls != timed.calls) {
-      scaled_.push_back(labels_(kernel.name) + " (" + detail::grouped(timed.calls) + " to " +
-                        detail::grouped(kernel.calls) + ')');
+      scaled_.push_back(fmt::format("{} ({} to {})", labels_(kernel.name),
+                                    detail::grouped(timed.calls), detail::grouped(kernel.calls)));
     }
     static_cast<Timing&>(kernel) = for_calls(timed, kernel.calls);
     kernel.resources = timed.resources;
-    kernel.timed_apart = is_plain(timed);
+    kernel.timed_apart = is_uninstrumented(timed);
     kernel.unlike_counts = has_other_ops(kernel, timed);
     if (kernel.splits.size() == 1) {
       static_cast<Timing&>(kernel.splits[0]) = for_calls(timed, kernel.splits[0].calls);
     } else if (!kernel.splits.empty() && !retime_by_op(kernel, timed)) {
       apportion(kernel.splits, *kernel.total_ns);
       for (Timing& split : kernel.splits) split = {split.calls, split.total_ns, {}, {}, {}};
-      shared_out_.push_back(labels_(kernel.name));
+      apportioned_.push_back(labels_(kernel.name));
     }
-    lend_launches(kernel, timed);
+    copy_launch_setups(kernel, timed);
     if (!kernel.ranks.empty() && timed.ranks.size() == kernel.ranks.size()) {
       for (std::size_t i = 0; i < kernel.ranks.size(); ++i) {
         if (timed.ranks[i].rank == kernel.ranks[i].rank)
@@ -227,25 +237,26 @@ class TimeLender {
     apportion(kernel.ranks, *kernel.total_ns);
   }
 
-  /// Both ran inside ops, but never in the same one: so on other shapes.
+  /// Whether both ran inside ops but never in the same one, which means on different shapes.
   static bool has_other_ops(const Kernel& kernel, const Kernel& timed) {
     std::unordered_set<std::string_view> theirs;
     for (const autokernel::KernelSplit& split : timed.splits) theirs.insert(split.op);
-    const auto is_unlike = [&](const autokernel::KernelSplit& split) {
+    const auto is_other_op = [&](const autokernel::KernelSplit& split) {
       return !split.op.empty() && theirs.count(split.op) == 0;
     };
     return !theirs.empty() && theirs.count("") == 0 && !kernel.splits.empty() &&
-           std::all_of(kernel.splits.begin(), kernel.splits.end(), is_unlike);
+           std::all_of(kernel.splits.begin(), kernel.splits.end(), is_other_op);
   }
 
-  /// Whether its times are free of the cost of counting.
-  [[nodiscard]] bool is_plain(const Kernel& timed) const {
+  /// Whether the kernel's times are free of the cost of counting.
+  [[nodiscard]] bool is_uninstrumented(const Kernel& timed) const {
     return timed.timed_apart || counted_.count(timed.name) == 0;
   }
 
-  /// Each split takes the setups and waits of its op in `timed`, in proportion to its calls. With
-  /// no such op it takes those of all, but only setups with the block counts that it has, if any.
-  static void lend_launches(Kernel& kernel, const Kernel& timed) {
+  /// Each split takes the setups and waits of its op in `timed`, scaled to its calls. If `timed`
+  /// has no such op, it takes those of all ops, but only setups whose block count it has, if it has
+  /// any.
+  static void copy_launch_setups(Kernel& kernel, const Kernel& timed) {
     std::unordered_map<std::string, autokernel::KernelSplit> by_op;
     autokernel::KernelSplit all;
     for (const autokernel::KernelSplit& split : timed.splits) {
@@ -262,8 +273,10 @@ class TimeLender {
       const auto own = std::exchange(split.setups, {});
       std::uint64_t calls = 0;
       for (const autokernel::LaunchSetup& setup : from.setups) {
-        const auto is_alike = [&](const auto& other) { return other.blocks == setup.blocks; };
-        if (&from == &all && !own.empty() && std::none_of(own.begin(), own.end(), is_alike))
+        const auto has_same_blocks = [&](const auto& other) {
+          return other.blocks == setup.blocks;
+        };
+        if (&from == &all && !own.empty() && std::none_of(own.begin(), own.end(), has_same_blocks))
           continue;
         split.setups.push_back(setup);
         calls += setup.calls;
@@ -310,8 +323,9 @@ class TimeLender {
     return true;
   }
 
-  /// Kernels were not traced, so the counts name only the function that holds each macro.
-  void give_kernels(Profile& profile) {
+  /// For a profile whose kernels were not traced, and whose counts name only the function that
+  /// contains each macro.
+  void adopt_kernels(Profile& profile) {
     std::vector<autokernel::Origin*> origins;
     for (autokernel::Site& site : profile.sites) {
       for (autokernel::Origin& origin : site.splits) origins.push_back(&origin);
@@ -325,7 +339,7 @@ class TimeLender {
       if (detail::number_of(numbers, origin->kernel) == names.size())
         names.push_back(origin->kernel);
     }
-    const std::vector<std::size_t> partners = namesakes(names, times_.kernels);
+    const std::vector<std::size_t> partners = match_kernels(names, times_.kernels);
     for (std::size_t i = 0; i < names.size(); ++i) {
       if (partners[i] == compare::unpaired) unmatched_.push_back(labels_(names[i]));
     }
@@ -334,7 +348,7 @@ class TimeLender {
       if (partner != compare::unpaired) origin->kernel = times_.kernels[partner].name;
     }
     profile.kernels = times_.kernels;
-    for (Kernel& kernel : profile.kernels) kernel.timed_apart = is_plain(kernel);
+    for (Kernel& kernel : profile.kernels) kernel.timed_apart = is_uninstrumented(kernel);
     profile.transfers = times_.transfers;
     profile.run.ranks = times_.run.ranks;
     std::unordered_set<std::string> ops;
@@ -345,10 +359,10 @@ class TimeLender {
     if (profile.run.iterations == times_.run.iterations) return;
     for (autokernel::Op& op : profile.ops) op.work.reset();
     for (Kernel& kernel : profile.kernels) kernel.unlike_counts = true;
-    profile.warnings.push_back("Counts are over " +
-                               detail::counted(profile.run.iterations, "iteration") +
-                               ", but calls and times over the " +
-                               detail::grouped(times_.run.iterations) + " of " + path_ + '.');
+    profile.warnings.push_back(
+        fmt::format("Counts are over {}, but calls and times over the {} of {}.",
+                    detail::counted(profile.run.iterations, "iteration"),
+                    detail::grouped(times_.run.iterations), path_));
     profile.run.iterations = times_.run.iterations;
   }
 
@@ -359,7 +373,7 @@ class TimeLender {
   std::vector<std::string> unmatched_;
   std::vector<std::string> unused_;
   std::vector<std::string> scaled_;
-  std::vector<std::string> shared_out_;
+  std::vector<std::string> apportioned_;
 };
 
 }  // namespace command

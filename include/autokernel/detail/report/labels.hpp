@@ -1,6 +1,7 @@
-// What one report calls its kernels, ops and lines of source.
+// The labels that a report gives to kernels, ops and source lines.
 #pragma once
 
+#include <autokernel/detail/base/fmt.hpp>
 #include <autokernel/detail/base/numbering.hpp>
 #include <autokernel/detail/report/page.hpp>
 #include <autokernel/model/profile.hpp>
@@ -14,55 +15,57 @@
 AK_DETAIL_NAMESPACE_BEGIN
 namespace detail {
 
-/// Adds " #2", " #3"... to a label that is already taken.
-class UniqueLabels {
- public:
-  std::string operator()(const std::string& plain) {
-    // Counting on from the last number keeps the time linear when many names share a label.
-    std::size_t& uses = uses_[plain];
-    if (++uses == 1) return plain;
-    for (;; ++uses) {
-      std::string label = plain + " #" + std::to_string(uses);
-      if (uses_.try_emplace(label, 1).second) return label;
-    }
-  }
-
- private:
-  NumberByName uses_;
-};
-
-/// Detailed labels, made on demand and unique. A name keeps its label throughout the report.
+/// Shortens kernel names on demand. A name keeps its label throughout the report, and " #2",
+/// " #3"... is added to a label that another name already has.
 class KernelLabels {
  public:
-  explicit KernelLabels(const KernelNameShortener& shortener) : shortener_(&shortener) {}
+  using Shorten = std::string (*)(const KernelNameShortener&, std::string_view name);
 
-  std::string operator()(const std::string& name) {
-    const std::size_t number = number_of(numbers_, name);
+  /// The command passes its own `shorten`, so that only one of its files compiles the naming rules.
+  explicit KernelLabels(const KernelNameShortener& shortener, Shorten shorten = detailed)
+      : shortener_(&shortener), shorten_(shorten) {}
+
+  std::string operator()(std::string_view name) {
+    const std::size_t number = number_of(numbers_, std::string(name));
     if (number == labels_.size())
-      labels_.push_back(unique_(name.empty() ? "(unknown kernel)" : shortener_->detailed(name)));
+      labels_.push_back(unique(name.empty() ? "(unknown kernel)" : shorten_(*shortener_, name)));
     return labels_[number];
   }
 
  private:
+  static std::string detailed(const KernelNameShortener& shortener, std::string_view name) {
+    return shortener.detailed(name);
+  }
+
+  std::string unique(const std::string& plain) {
+    // Resuming from the last number keeps the time linear when many names share a label.
+    std::size_t& uses = uses_[plain];
+    if (++uses == 1) return plain;
+    for (;; ++uses) {
+      std::string label = fmt::format("{} #{}", plain, uses);
+      if (uses_.try_emplace(label, 1).second) return label;
+    }
+  }
+
   const KernelNameShortener* shortener_;
+  Shorten shorten_;
   NumberByName numbers_;
-  UniqueLabels unique_;
+  NumberByName uses_;
   std::vector<std::string> labels_;
 };
 
-/// An op that takes a list of tensors can have a name of any length.
+/// Truncated, since an op that takes a list of tensors can have a name of any length.
 inline std::string op_label(std::string_view op) {
   return op.empty() ? "(outside any op)" : clipped(op, 4 * page_columns);
 }
 
-/// "file:line", and which of the equal macros on that line it is, if not the first.
+/// "file:line", with " #2" added for the second identical macro on that line, and so on.
 inline std::string place_label(const Place& place, std::string_view file) {
-  std::string label = std::string(file.empty() ? "?" : file) + ':' + std::to_string(place.line);
-  if (place.ordinal > 0) label += " #" + std::to_string(place.ordinal + 1ULL);
-  return label;
+  const std::string label = fmt::format("{}:{}", file.empty() ? "?" : file, place.line);
+  return place.ordinal > 0 ? fmt::format("{} #{}", label, place.ordinal + 1ULL) : label;
 }
 
-/// For tables: "file:line" with as few folders as tell the profile's files apart.
+/// Gives "file:line" with the fewest folders that distinguish the profile's source files.
 class ShortPlaces {
  public:
   explicit ShortPlaces(const Profile& profile) {
@@ -95,12 +98,12 @@ class ShortPlaces {
   NumberByName files_by_ending_;
 };
 
-/// The statement, or failing that the macro.
+/// The source statement, or the macro if the statement is unknown.
 inline const std::string& code_of(const Place& place) {
   return place.code.empty() ? place.macro : place.code;
 }
 
-/// `source` with each run of white space as one space.
+/// Collapses each run of white space into one space.
 inline std::string on_one_line(std::string_view source) {
   std::string text;
   for (const char byte : source) {
@@ -113,13 +116,18 @@ inline std::string on_one_line(std::string_view source) {
   return text;
 }
 
-/// The statement if it is one line, else the macro: joined, a `//` would seem to swallow the rest.
+/// The statement if it is one line, else the macro: in joined lines, a `//` would hide the rest.
 inline std::string one_line_of(const Place& place) {
   const bool several_lines = place.code.find('\n') != std::string::npos;
   return on_one_line(several_lines && !place.macro.empty() ? place.macro : code_of(place));
 }
 
-/// Appends `item` to a list in prose.
+/// The macro on one line, or the statement if the macro is unknown.
+inline std::string macro_of(const Place& place) {
+  return on_one_line(place.macro.empty() ? place.code : place.macro);
+}
+
+/// Appends `item` to `list`, after `comma` unless either is empty.
 inline void list_item(std::string& list, std::string_view item, std::string_view comma = ", ") {
   if (!list.empty() && !item.empty()) list += comma;
   list += item;
@@ -128,9 +136,8 @@ inline void list_item(std::string& list, std::string_view item, std::string_view
 /// "rows=8, cols=576".
 inline std::string values_label(const Origin& origin) {
   std::string text;
-  for (const NamedValue& value : origin.values) {
-    list_item(text, value.name + '=' + std::to_string(value.value));
-  }
+  for (const NamedValue& value : origin.values)
+    list_item(text, fmt::format("{}={}", value.name, value.value));
   return text;
 }
 

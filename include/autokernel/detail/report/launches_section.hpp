@@ -1,7 +1,8 @@
-// The first of the launches that `per_launch` kept apart.
+// The LAUNCHES section: the first launches that `per_launch` recorded one by one.
 #pragma once
 
 #include <autokernel/detail/analysis/totals.hpp>
+#include <autokernel/detail/base/fmt.hpp>
 #include <autokernel/detail/report/labels.hpp>
 #include <autokernel/detail/report/numbers.hpp>
 #include <autokernel/detail/report/page.hpp>
@@ -20,7 +21,7 @@ inline void print_launches(Page& page, const Profile& profile, std::size_t top,
                            KernelLabels& labels) {
   if (profile.launches.empty()) return;
   page.heading("LAUNCHES");
-  Table table("rlrrrr", {"#", "Kernel", "Time", "Elements", "False", "Trips"});
+  Table table("rurrrr", {"#", "Kernel", "Time", "Elements", "False", "Trips"});
   const std::size_t shown = std::min(top, profile.launches.size());
   for (std::size_t i = 0; i < shown; ++i) {
     const KernelLaunch& launch = profile.launches[i];
@@ -33,10 +34,9 @@ inline void print_launches(Page& page, const Profile& profile, std::size_t top,
                known(grouped(sum.total)), known(percent(sum.false_count, sum.total)),
                known(grouped(trips))});
   }
-  table.print(page);
-  if (shown < profile.launches.size())
-    page.line(0,
-              "... (" + grouped(profile.launches.size() - shown) + " more in the saved profile)");
+  print_table(page, table);
+  if (const std::size_t rest = profile.launches.size() - shown; rest > 0)
+    page.line(0, fmt::format("... ({} more in the saved profile)", grouped(rest)));
 }
 
 }  // namespace detail

@@ -1,9 +1,10 @@
-// The report's loops, and its advice in words.
+// The LOOPS section: trip counts and unrolling advice.
 #pragma once
 
 #include <autokernel/detail/analysis/loop_advice.hpp>
 #include <autokernel/detail/analysis/order.hpp>
 #include <autokernel/detail/analysis/waste.hpp>
+#include <autokernel/detail/base/fmt.hpp>
 #include <autokernel/detail/names/kind_names.hpp>
 #include <autokernel/detail/report/labels.hpp>
 #include <autokernel/detail/report/numbers.hpp>
@@ -21,50 +22,58 @@
 AK_DETAIL_NAMESPACE_BEGIN
 namespace detail {
 
+template <typename Counts>
+Weight by_trips(const Counts& counts) {
+  return weight(counts.trips, counts.entries);
+}
+
 /// "8", or "4-7".
 inline std::string trip_range(std::uint64_t fewest, std::uint64_t most) {
-  return fewest >= most ? grouped(most) : grouped(fewest) + '-' + grouped(most);
+  return fewest >= most ? grouped(most) : fmt::format("{}-{}", grouped(fewest), grouped(most));
 }
 
 /// Entries by trip count: "3 (75%), 4-7 (25%)".
 inline std::string trip_spread(const Trips& trips) {
   std::string text;
   for (const Bucket& bucket : trips.histogram) {
-    const std::uint64_t most = std::min(bucket.high, trips.max_trips);
-    list_item(text, trip_range(std::max(bucket.low, trips.min_trips), most) + " (" +
-                        percent(bucket.count, trips.entries, /*decimals=*/0) + ')');
+    const std::string range =
+        trip_range(std::max(bucket.low, trips.min_trips), std::min(bucket.high, trips.max_trips));
+    list_item(text,
+              fmt::format("{} ({})", range, percent(bucket.count, trips.entries, /*decimals=*/0)));
   }
   return text;
 }
 
 inline std::string idle_sentence(const Trips& trips) {
   const Waste waste = idle_in_warps(trips);
-  if (waste.idle == 0) return "the lanes of each make the same number of trips.";
-  return "lanes sit out " + counted(waste.idle, "trip") + " (" + percent(waste.idle, waste.total) +
-         ") while another in their warp makes more.";
+  if (waste.idle == 0) return "all lanes of a warp make the same number of trips.";
+  return fmt::format("lanes are idle for {} ({}), waiting for the longest loop in their warp.",
+                     counted(waste.idle, "trip"), percent(waste.idle, waste.total));
 }
 
 inline std::string remainder_phrase(const Loop& loop, std::uint64_t left_over) {
   if (left_over == 0) return "divides every count";
-  return "leaves " + percent_at_most(left_over, loop.trips) + " of trips to the remainder loop";
+  return fmt::format("leaves {} of trips to the remainder loop",
+                     percent_at_most(left_over, loop.trips));
 }
 
 inline std::string hint_sentence(const Loop& loop, const LoopAdvice& advice) {
-  const std::string hint = "The hint of " + grouped(loop.unroll.value_or(0));
+  const std::string hint = grouped(loop.unroll.value_or(0));
+  const std::string remainder = remainder_phrase(loop, advice.hint_left_over);
   switch (advice.hint) {
     case HintFit::no_hint:
       break;
     case HintFit::unknown:
       return "The hint is not a plain number, so it was not checked.";
     case HintFit::off:
-      return hint + " turns unrolling off.";
+      return fmt::format("The hint of {} turns unrolling off.", hint);
     case HintFit::fits:
-      return hint + " fits: it " + remainder_phrase(loop, advice.hint_left_over) + '.';
+      return fmt::format("The hint of {} fits: it {}.", hint, remainder);
     case HintFit::too_large:
-      return hint + " does not fit: no entry makes more than " + counted(loop.max_trips, "trip") +
-             '.';
+      return fmt::format("The hint of {} does not fit: no entry makes more than {}.", hint,
+                         counted(loop.max_trips, "trip"));
     case HintFit::poor:
-      return hint + " may not fit: it " + remainder_phrase(loop, advice.hint_left_over) + '.';
+      return fmt::format("The hint of {} may not fit: it {}.", hint, remainder);
   }
   return {};
 }
@@ -88,8 +97,8 @@ inline std::string action_sentence(const Loop& loop, const LoopAdvice& advice) {
       return "One count for each value of AK_KERNEL: make it a template constant, if it is not one "
              "already, and unroll.";
     case LoopAction::unroll:
-      return counts + ": unroll by " + grouped(advice.factor) + ", which " +
-             remainder_phrase(loop, advice.left_over) + '.';
+      return fmt::format("{}: unroll by {}, which {}.", counts, grouped(advice.factor),
+                         remainder_phrase(loop, advice.left_over));
     case LoopAction::no_factor:
       return counts + ", and no unroll factor fits them.";
   }
@@ -100,7 +109,7 @@ inline void print_advice(Page& page, std::size_t indent, const Loop& loop) {
   const LoopAdvice advice = advise(loop);
   const bool hinted = advice.hint != HintFit::no_hint;
   if (hinted) page.paragraph(indent, "Advice: ", hint_sentence(loop, advice));
-  // A hint that fits is bettered only by a constant that it does not unroll fully.
+  // If the hint fits, the only further advice is to fully unroll a longer, constant trip count.
   if (advice.hint == HintFit::fits &&
       (advice.action == LoopAction::unroll || advice.action == LoopAction::no_factor ||
        loop.unroll == loop.max_trips)) {
@@ -116,38 +125,42 @@ inline void print_loop_details(Page& page, const Loop& loop, KernelLabels& label
   if (loop.idle_trips && loop.min_trips != loop.max_trips)
     page.paragraph(indent, "Warps: ", idle_sentence(loop));
   if (loop.splits.size() > 1 && loop.min_trips != loop.max_trips) {
-    const auto by_trips = [](const LoopSplit& split) { return weight(split.trips, split.entries); };
-    const auto counts = [](const LoopSplit& split) {
-      return trip_range(split.min_trips, split.max_trips) +
-             (split.max_trips == 1 ? " trip" : " trips");
-    };
     page.line(indent, "From:");
-    print_splits(page, indent + 2, loop.splits, heaviest_first(loop.splits, by_trips), counts,
-                 labels);
+    print_splits(page, indent + 2, loop.splits, labels, by_trips<LoopSplit>,
+                 [](const LoopSplit& split) {
+                   return trip_range(split.min_trips, split.max_trips) +
+                          (split.max_trips == 1 ? " trip" : " trips");
+                 });
   }
   print_advice(page, indent, loop);
+}
+
+/// One row for each of the positions in `order`.
+inline Table loop_table(const std::vector<Loop>& loops, const std::vector<std::size_t>& order,
+                        const ShortPlaces& short_places) {
+  Table table("ulrrrrr", {"Loop", "Kind", "Entries", "Trips", "Fewest", "Mean", "Most"});
+  FlaggedPlaces places(short_places);
+  for (const std::size_t position : order) {
+    const Loop& loop = loops[position];
+    table.row({places(loop), kind_name(loop.kind), grouped(loop.entries), grouped(loop.trips),
+               grouped(loop.min_trips), decimal(share(loop.trips, loop.entries), 1),
+               grouped(loop.max_trips)});
+  }
+  places.explain_flags(table.notes);
+  return table;
 }
 
 inline void print_loops(Page& page, const Profile& profile, KernelLabels& labels,
                         const ShortPlaces& places) {
   if (profile.loops.empty()) return;
-  page.heading("LOOPS");
-  Table table("llrrrrr", {"Loop", "Kind", "Entries", "Trips", "Fewest", "Mean", "Most"});
-  const auto by_trips = [](const Loop& loop) { return weight(loop.trips, loop.entries); };
-  Doubts doubts;
-  for (const std::size_t position : heaviest_first(profile.loops, by_trips)) {
-    const Loop& loop = profile.loops[position];
-    if (!table.empty()) table.below().blank();
-    table.row({places(loop) + mark(doubts_about(loop), doubts), kind_name(loop.kind),
-               grouped(loop.entries), grouped(loop.trips), grouped(loop.min_trips),
-               decimal(share(loop.trips, loop.entries), 1), grouped(loop.max_trips)});
-    print_loop_details(table.below(), loop, labels);
+  const std::vector<std::size_t> order = heaviest_first(profile.loops, by_trips<Loop>);
+  Table table = loop_table(profile.loops, order, places);
+  for (std::size_t i = 0; i < order.size(); ++i) {
+    print_loop_details(table.rows[i].below, profile.loops[order[i]], labels);
+    if (i + 1 < order.size()) table.rows[i].below.blank();
   }
-  table.print(page);
-
-  Page notes;
-  explain_marks(notes, doubts);
-  page.append_apart(notes);
+  page.heading("LOOPS");
+  print_table(page, table);
 }
 
 }  // namespace detail

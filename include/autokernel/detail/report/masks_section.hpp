@@ -1,8 +1,9 @@
-// The report's masks, and beside them the loops that idle lanes without one.
+// The MASKS section: masked-off elements by site, and loops that leave lanes idle.
 #pragma once
 
 #include <autokernel/detail/analysis/order.hpp>
 #include <autokernel/detail/analysis/waste.hpp>
+#include <autokernel/detail/base/fmt.hpp>
 #include <autokernel/detail/names/kind_names.hpp>
 #include <autokernel/detail/report/labels.hpp>
 #include <autokernel/detail/report/numbers.hpp>
@@ -22,14 +23,15 @@ namespace detail {
 /// "29,360,128 (43.8%)".
 inline std::string false_elements(const Elements& elements) {
   if (elements.total == 0) return grouped(elements.false_count);
-  return grouped(elements.false_count) + " (" + percent(elements.false_count, elements.total) + ')';
+  return fmt::format("{} ({})", grouped(elements.false_count),
+                     percent(elements.false_count, elements.total));
 }
 
 inline void print_site(Page& page, std::size_t rank, const Site& site, KernelLabels& labels) {
   const std::string number = grouped(rank) + ". ";
   const std::size_t indent = number.size();
   page.line(0,
-            number + place_label(site, site.file) + " (" + std::string(kind_name(site.kind)) + ')');
+            fmt::format("{}{} ({})", number, place_label(site, site.file), kind_name(site.kind)));
   page.line(indent, "Total elements: " + grouped(site.total));
   page.line(indent, "False elements: " + false_elements(site));
   if (site.requests) page.line(indent, "Warps: " + warp_shares(*site.requests));
@@ -42,8 +44,7 @@ inline void print_site(Page& page, std::size_t rank, const Site& site, KernelLab
   page.line(indent, "From:");
   const auto by_false = [](const SiteSplit& split) { return by_amount(waste_of(split)); };
   const auto counts = [](const SiteSplit& split) { return false_elements(split) + " false"; };
-  print_splits(page, indent + 2, site.splits, heaviest_first(site.splits, by_false), counts,
-               labels);
+  print_splits(page, indent + 2, site.splits, labels, by_false, counts);
 }
 
 inline void print_top_sites(Page& page, const std::vector<Site>& sites, std::size_t top_sites,
@@ -72,61 +73,58 @@ inline void print_site_totals(Page& page, const std::vector<Site>& sites) {
   add_row("Loads", SiteKind::load);
   add_row("Stores", SiteKind::store);
   add_row("Other masks", SiteKind::mask);
-  if (table.empty()) return;
-  table.print(page);
-  page.blank();
+  print_table(page, table);
+  if (!table.empty()) page.blank();
 }
 
-inline void print_all_sites(Page& page, const std::vector<Site>& sites, const ShortPlaces& places,
-                            Doubts& doubts) {
-  page.line(0, "All sites, by inefficiency:");
-  Table table("llrrrc", {"Site", "Kind", "Elements", "False", "Pct", "Macro"});
-  for (const std::size_t position : by_inefficiency(sites)) {
+/// One row for each of the positions in `order`.
+inline Table site_table(const std::vector<Site>& sites, const std::vector<std::size_t>& order,
+                        FlaggedPlaces& places) {
+  Table table("ulrrrc", {"Site", "Kind", "Elements", "False", "Pct", "Macro"});
+  for (const std::size_t position : order) {
     const Site& site = sites[position];
-    table.row({places(site) + mark(doubts_about(site), doubts), kind_name(site.kind),
-               grouped(site.total), grouped(site.false_count),
-               percent(site.false_count, site.total),
-               on_one_line(site.macro.empty() ? site.code : site.macro)});
+    table.row({places(site), kind_name(site.kind), grouped(site.total), grouped(site.false_count),
+               percent(site.false_count, site.total), macro_of(site)});
   }
-  table.print(page);
+  return table;
 }
 
-/// Empty if every loop keeps all its lanes busy.
-inline Page idle_loops(const std::vector<Loop>& loops, const ShortPlaces& places, Doubts& doubts) {
-  Table table("lrrrc", {"Loop", "Trips", "Not made", "Idle", "Code"});
+inline Table idle_loop_table(const std::vector<Loop>& loops, FlaggedPlaces& places) {
+  Table table("urrrc", {"Loop", "Trips", "Not made", "Idle", "Code"});
   const auto by_idle = [](const Loop& loop) { return by_share(idle_lanes(loop)); };
   for (const std::size_t position : heaviest_first(loops, by_idle)) {
     const Loop& loop = loops[position];
     const Waste waste = idle_lanes(loop);
     if (waste.idle == 0) continue;
-    table.row({places(loop) + mark(doubts_about(loop), doubts), grouped(loop.trips),
-               grouped(waste.idle), percent_at_most(waste.idle, waste.total), one_line_of(loop)});
+    table.row({places(loop), grouped(loop.trips), grouped(waste.idle),
+               percent_at_most(waste.idle, waste.total), one_line_of(loop)});
   }
-  Page page;
-  if (table.empty()) return page;
-  page.line(
-      0,
-      "Loops that leave lanes idle (an upper bound: as if every thread waited for the longest):");
-  table.print(page);
-  return page;
+  return table;
 }
 
 inline void print_masks(Page& page, const Profile& profile, std::size_t top_sites,
-                        KernelLabels& labels, const ShortPlaces& places) {
-  Doubts doubts;
-  const Page loops = idle_loops(profile.loops, places, doubts);
-  if (profile.sites.empty() && loops.text().empty()) return;
-  page.heading(profile.sites.empty() ? "IDLE LANES" : "MASKS");
-  if (!profile.sites.empty()) {
-    print_top_sites(page, profile.sites, top_sites, labels);
-    print_site_totals(page, profile.sites);
-    print_all_sites(page, profile.sites, places, doubts);
-    RequestTables(profile.sites, places, doubts).print(page);
-    if (!loops.text().empty()) page.blank();
+                        KernelLabels& labels, const ShortPlaces& short_places) {
+  const std::vector<Site>& sites = profile.sites;
+  FlaggedPlaces places(short_places);
+  const Table loops = idle_loop_table(profile.loops, places);
+  if (sites.empty() && loops.empty()) return;
+  page.heading(sites.empty() ? "IDLE LANES" : "MASKS");
+  if (!sites.empty()) {
+    print_top_sites(page, sites, top_sites, labels);
+    print_site_totals(page, sites);
+    page.line(0, "All sites, by inefficiency:");
+    print_table(page, site_table(sites, by_inefficiency(sites), places));
+    print_requests(page, sites, places);
+    if (!loops.empty()) page.blank();
   }
-  page.append(loops);
+  if (!loops.empty()) {
+    page.line(
+        0,
+        "Loops that leave lanes idle (an upper bound: as if every thread waited for the longest):");
+    print_table(page, loops);
+  }
   page.blank();
-  explain_marks(page, doubts);
+  places.explain_flags(page);
   page.line(0,
             "An idle lane is not always lost time: these counts say where to look, not what you "
             "will gain.");

@@ -1,7 +1,8 @@
-// Numbers as the report writes them, whatever the locale. Halves round up.
+// Formats numbers for reports. Unlike fmt and printf, it rounds halves up and ignores the locale.
 #pragma once
 
 #include <autokernel/detail/base/config.hpp>
+#include <autokernel/detail/base/fmt.hpp>
 
 #include <cstddef>
 #include <cstdint>
@@ -33,11 +34,11 @@ constexpr std::uint64_t power_of_ten(std::size_t exponent) {
   return power;
 }
 
-/// `units` of the last of `decimals` places: (123456, 2) is "1,234.56".
+/// Formats `units` / 10^`decimals`: (123456, 2) is "1,234.56".
 inline std::string fixed_point(std::uint64_t units, std::size_t decimals) {
   if (decimals == 0) return grouped(units);
   const std::uint64_t one = power_of_ten(decimals);
-  return grouped(units / one) + '.' + std::to_string(one + (units % one)).substr(1);
+  return fmt::format("{}.{:0{}}", grouped(units / one), units % one, decimals);
 }
 
 constexpr std::uint64_t rounded_quotient(std::uint64_t dividend, std::uint64_t divisor) {
@@ -45,28 +46,33 @@ constexpr std::uint64_t rounded_quotient(std::uint64_t dividend, std::uint64_t d
   return (dividend / divisor) + (remainder >= divisor - remainder ? 1 : 0);
 }
 
-/// `value` is not negative.
+/// `value` must not be negative.
 inline std::string decimal(double value, std::size_t decimals) {
   const double units = (value * static_cast<double>(power_of_ten(decimals))) + 0.5;
   if (units < 0x1p64) return fixed_point(static_cast<std::uint64_t>(units), decimals);
   return grouped(value < 0x1p64 ? static_cast<std::uint64_t>(value) : UINT64_MAX);
 }
 
-/// "43.8%". Only nothing is "0.0%" and only everything "100.0%": else "<0.1%" or ">99.9%".
+/// "43.8%". A share that would only round to "0.0%" or "100.0%" is "<0.1%" or ">99.9%".
 inline std::string percent(std::uint64_t part, std::uint64_t whole, std::size_t decimals = 1) {
   if (whole == 0) return "-";
   const std::uint64_t all = 100 * power_of_ten(decimals);
   if (part >= whole) return fixed_point(all, decimals) + '%';
-  const bool some = part > 0;
+  const bool is_positive = part > 0;
   // Halving both keeps the product in range, and moves the share by less than 2^-50.
   for (; whole > UINT64_MAX / all; whole /= 2) part /= 2;
   const std::uint64_t units = rounded_quotient(part * all, whole);
-  if (units == 0 && some) return '<' + fixed_point(1, decimals) + '%';
-  if (units == all) return '>' + fixed_point(all - 1, decimals) + '%';
+  if (units == 0 && is_positive) return fmt::format("<{}%", fixed_point(1, decimals));
+  if (units == all) return fmt::format(">{}%", fixed_point(all - 1, decimals));
   return fixed_point(units, decimals) + '%';
 }
 
-/// A share that is only a bound, and so in whole percent: "up to 31%", "under 1%".
+/// As `percent`, or "-" if the time is unknown.
+inline std::string time_share(std::optional<std::uint64_t> time_ns, std::uint64_t total_ns) {
+  return time_ns ? percent(*time_ns, total_ns) : "-";
+}
+
+/// An upper bound on a share, in whole percent: "up to 31%", "under 1%".
 inline std::string percent_at_most(std::uint64_t part, std::uint64_t whole) {
   const std::string text = percent(part, whole, /*decimals=*/0);
   if (text.front() == '<') return "under 1%";
@@ -80,7 +86,7 @@ inline std::string milliseconds(std::optional<std::uint64_t> time_ns) {
   return time_us == 0 && *time_ns > 0 ? "<0.001" : fixed_point(time_us, 3);
 }
 
-/// Three significant digits in the first of `units` that can hold them; each is 1,000 of the last.
+/// Three significant digits in the smallest unit that fits. Each unit is 1,000 times the previous.
 inline std::string scaled(std::uint64_t value, std::initializer_list<std::string_view> units) {
   const std::string_view* unit = units.begin();
   if (value < 1000) return grouped(value).append(*unit);

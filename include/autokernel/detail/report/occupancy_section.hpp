@@ -1,7 +1,8 @@
-// The report's account of how launches fill the GPU, and of when it waits for the host.
+// The OCCUPANCY section, which also gives the time that the GPU spent waiting for the CPU.
 #pragma once
 
 #include <autokernel/detail/analysis/workload.hpp>
+#include <autokernel/detail/base/fmt.hpp>
 #include <autokernel/detail/report/finding_text.hpp>
 #include <autokernel/detail/report/labels.hpp>
 #include <autokernel/detail/report/numbers.hpp>
@@ -27,10 +28,10 @@ inline void print_waits(Page& page, const std::vector<Workload>& workloads, bool
     page.heading("WAITS FOR THE HOST");
   }
   page.paragraph(0, "",
-                 "The GPU waited " + duration(all->launch_gap_ns) + " for " +
-                     counted(all->late_launches, "late launch", "late launches") + ", and " +
-                     duration(all->host_gap_ns) +
-                     " in longer gaps, while the host did other work.");
+                 fmt::format("The GPU was idle for {}, waiting for the CPU to launch {}, and for "
+                             "{} in longer gaps, while the CPU did other work.",
+                             duration(all->launch_gap_ns), counted(all->late_launches, "kernel"),
+                             duration(all->host_gap_ns)));
 }
 
 inline void print_occupancy(Page& page, const std::vector<Workload>& workloads, std::size_t top,
@@ -46,33 +47,35 @@ inline void print_occupancy(Page& page, const std::vector<Workload>& workloads, 
     if (!residency) continue;
     if (top-- == 0) break;
     const LaunchSetup& setup = workload.setups[0];
-    const std::string own = workload.instrumentation != Instrumentation::none ? "+" : "";
-    const std::string mark = residency->estimated ? "~" : "";
+    const bool has_counters = workload.instrumentation != Instrumentation::none;
+    const char* plus = has_counters ? "+" : "";
+    const char* tilde = residency->estimated ? "~" : "";
     any_estimated |= residency->estimated;
-    any_counted |= !own.empty();
+    any_counted |= has_counters;
     table.row(
         {labels(workload.kernel->name), grouped(setup.blocks), grouped(setup.block_threads),
-         grouped(setup.registers) + own, byte_size(setup.shared_bytes),
-         setup.local_bytes ? byte_size(*setup.local_bytes) + own : "-",
-         mark + percent(residency->warps, residency->most_warps), limit_name(residency->limit),
-         residency->wave != 0 ? mark + decimal(share(setup.blocks, residency->wave), 2) : "-"});
+         grouped(setup.registers) + plus, byte_size(setup.shared_bytes),
+         setup.local_bytes ? byte_size(*setup.local_bytes) + plus : "-",
+         tilde + percent(residency->warps, residency->most_warps), limit_name(residency->limit),
+         residency->wave != 0 ? tilde + decimal(share(setup.blocks, residency->wave), 2) : "-"});
     if (workload.calls != workload.kernel->calls)
       table.below().line(2, "in " + op_label(workload.op));
     std::uint64_t calls = 0;
-    for (const LaunchSetup& other : workload.setups)
-      calls += other.blocks == setup.blocks && other.block_threads == setup.block_threads
-                   ? other.calls
-                   : 0;
+    for (const LaunchSetup& other : workload.setups) {
+      if (other.blocks == setup.blocks && other.block_threads == setup.block_threads)
+        calls += other.calls;
+    }
     if (calls != workload.calls) {
-      table.below().line(
-          2, "for " + grouped(calls) + " of " + counted(workload.calls, "launch", "launches"));
+      table.below().line(2, fmt::format("for {} of {}", grouped(calls),
+                                        counted(workload.calls, "launch", "launches")));
     }
   }
   if (table.empty()) return print_waits(page, workloads, /*follows_table=*/false);
   page.heading("OCCUPANCY (theoretical)");
-  table.print(page);
-  if (any_counted) page.line(0, "+ With what the counters take.");
-  if (any_estimated) page.line(0, "~ An estimate: CUDA's calculator was not at hand for this GPU.");
+  print_table(page, table);
+  if (any_counted) page.line(0, "+ Includes what the counters use.");
+  if (any_estimated)
+    page.line(0, "~ An estimate: CUDA's occupancy calculator was not available for this GPU.");
   print_waits(page, workloads, /*follows_table=*/true);
 }
 

@@ -1,10 +1,11 @@
-// The report's ops with their kernels, and the copies and memsets.
+// The OPS BY SHAPE and COPIES AND MEMSETS sections.
 #pragma once
 
 #include <autokernel/detail/analysis/op_tree.hpp>
 #include <autokernel/detail/analysis/order.hpp>
 #include <autokernel/detail/analysis/percentile.hpp>
 #include <autokernel/detail/analysis/ranking.hpp>
+#include <autokernel/detail/base/fmt.hpp>
 #include <autokernel/detail/report/labels.hpp>
 #include <autokernel/detail/report/numbers.hpp>
 #include <autokernel/detail/report/page.hpp>
@@ -36,7 +37,7 @@ inline std::string estimated_percentile(const Timing& timing, std::uint64_t perc
 
 inline constexpr std::string_view estimate_note = "~ marks an estimate from a histogram.";
 
-/// "24", or "24+96" with graph replays; then "*" if the count includes other places in the tree.
+/// "24", or "24+96" with graph replays. "*" is added if the count includes calls in other ranges.
 inline std::string op_calls(const OpNode& node) {
   if (node.op == nullptr) return {};
   std::string calls = grouped(node.op->calls);
@@ -44,48 +45,43 @@ inline std::string op_calls(const OpNode& node) {
   return node.elsewhere ? calls + '*' : calls;
 }
 
-/// The table of ops and kernels, and the notes that its rows call for.
+/// Builds the table of nested ops and their kernels, with the notes that its rows need.
 class OpsTable {
  public:
   OpsTable(const Ranking& ranking, KernelLabels& labels)
-      : timed_(ranking.timed),
-        total_ns_(ranking.total_ns),
+      : ranking_(&ranking),
         labels_(&labels),
-        table_(timed_ ? "srrrrrrr" : "sr",
+        table_(ranking.timed ? "srrrrrrr" : "sr",
                {"Op, and its kernels", "Calls", "Total", "Pct", "Min", "Median", "p99", "Max"}) {}
 
-  /// The op's row, then those of its `most_kernels` slowest kernels.
+  /// Adds the op's row, then those of its `most_kernels` slowest kernels.
   void add_op(const OpNode& node, std::size_t most_kernels) {
     constexpr std::size_t deepest = 8;
     const std::string indent(2 * (std::clamp<std::size_t>(node.depth, 1, deepest) - 1), ' ');
-    const std::string level = node.depth > deepest ? "[level " + grouped(node.depth) + "] " : "";
+    const std::string level =
+        node.depth > deepest ? fmt::format("[level {}] ", grouped(node.depth)) : "";
     add_total(indent + level + op_label(node.name), op_calls(node), node.inclusive_ns);
     add_kernels(indent + "  ", node.kernels, most_kernels);
-    nested_ = nested_ || node.depth > 1;
-    replayed_ = replayed_ || (node.op != nullptr && node.op->replays > 0);
-    elsewhere_ = elsewhere_ || node.elsewhere;
+    nested_ |= node.depth > 1;
+    replayed_ |= node.op != nullptr && node.op->replays > 0;
+    elsewhere_ |= node.elsewhere;
   }
 
   void add_line(std::string_view text) { table_.below().line(0, text); }
 
   void print(Page& page) {
-    table_.print(page);
-    Page notes;
-    if (nested_ && timed_) notes.line(0, "An op's time includes the ops inside it.");
+    Page& notes = table_.notes;
+    if (nested_ && ranking_->timed) notes.line(0, "An op's time includes the ops inside it.");
     if (replayed_) notes.line(0, "+ adds the times that a CUDA graph replayed the op.");
     if (elsewhere_) notes.line(0, "* counts the op's calls under all the ranges it appears in.");
     if (estimated_) notes.line(0, estimate_note);
-    page.append_apart(notes);
+    print_table(page, table_);
   }
 
  private:
-  [[nodiscard]] std::string share_of(std::optional<std::uint64_t> time_ns) const {
-    return time_ns ? percent(*time_ns, total_ns_) : "-";
-  }
-
   void add_total(const std::string& name, const std::string& calls,
                  std::optional<std::uint64_t> time_ns) {
-    table_.row({name, calls, duration(time_ns), share_of(time_ns), "", "", "", ""});
+    table_.row({name, calls, duration(time_ns), time_share(time_ns, ranking_->total_ns)});
   }
 
   void add_kernels(const std::string& indent, const std::vector<KernelInOp>& kernels,
@@ -100,20 +96,19 @@ class OpsTable {
         add(rest, timing);
         continue;
       }
-      table_.row({indent + "- " + (*labels_)(kernel->name), grouped(timing.calls),
-                  duration(timing.total_ns), share_of(timing.total_ns), duration(timing.min_ns),
-                  estimated_percentile(timing, 50), estimated_percentile(timing, 99),
-                  duration(timing.max_ns)});
-      estimated_ = estimated_ || needs_estimate(timing);
+      table_.row({fmt::format("{}- {}", indent, (*labels_)(kernel->name)), grouped(timing.calls),
+                  duration(timing.total_ns), time_share(timing.total_ns, ranking_->total_ns),
+                  duration(timing.min_ns), estimated_percentile(timing, 50),
+                  estimated_percentile(timing, 99), duration(timing.max_ns)});
+      estimated_ |= needs_estimate(timing);
     }
     if (order.size() > most) {
-      add_total(indent + "... (" + counted(order.size() - most, "more kernel") + ')',
+      add_total(fmt::format("{}... ({})", indent, counted(order.size() - most, "more kernel")),
                 grouped(rest.calls), rest.total_ns);
     }
   }
 
-  bool timed_;
-  std::uint64_t total_ns_;
+  const Ranking* ranking_;
   KernelLabels* labels_;
   Table table_;
   bool nested_ = false;
@@ -122,9 +117,9 @@ class OpsTable {
   bool estimated_ = false;
 };
 
-/// The `most` slowest ops, each before the ops inside it and after its slower siblings.
+/// The `most` slowest ops in depth-first order, with slower siblings first.
 inline std::vector<std::size_t> ops_to_show(const OpTree& tree, std::size_t most) {
-  // Ops with no time go by depth, then by calls. Either way a parent comes before its children.
+  // Untimed ops are sorted by depth, then by calls, so a parent always precedes its children.
   const std::vector<std::size_t> order = heaviest_first(tree, [](const OpNode& node) {
     if (node.inclusive_ns.value_or(0) > 0) return weight(node.inclusive_ns.value_or(0));
     return Weight{-static_cast<double>(node.depth), node.op != nullptr ? node.op->calls : 0};
@@ -145,7 +140,7 @@ inline std::vector<std::size_t> ops_to_show(const OpTree& tree, std::size_t most
   return shown;
 }
 
-/// Where there are too many ops to show as they nest.
+/// A flat list, for profiles with too many ops to show the whole tree.
 inline void print_ops_by_own_time(Page& page, const Profile& profile, const Ranking& ranking,
                                   std::size_t most) {
   Table table("srrr", {"Op, by the time of its own kernels", "Calls", "Total", "Pct"});
@@ -156,9 +151,8 @@ inline void print_ops_by_own_time(Page& page, const Profile& profile, const Rank
     table.row({op_label(op.name), grouped(op.calls + op.replays), duration(op.gpu_ns),
                percent(*op.gpu_ns, ranking.total_ns)});
   }
-  if (table.empty()) return;
-  table.print(page);
-  page.blank();
+  print_table(page, table);
+  if (!table.empty()) page.blank();
 }
 
 inline void print_ops(Page& page, const Profile& profile, const Ranking& ranking,
@@ -172,31 +166,35 @@ inline void print_ops(Page& page, const Profile& profile, const Ranking& ranking
   if (tree.size() > most_ops + 1) print_ops_by_own_time(page, profile, ranking, top_kernels);
   for (const std::size_t position : shown) table.add_op(tree[position], most_kernels_per_op);
   if (shown.size() + 1 < tree.size()) {
-    table.add_line("... (" + counted(tree.size() - 1 - shown.size(), "more op") +
-                   "; raise --top or top_kernels)");
+    table.add_line(fmt::format("... ({}; raise --top or top_kernels)",
+                               counted(tree.size() - 1 - shown.size(), "more op")));
   }
-  // A program with no ranges has all its kernels here, so they get the ranking's allowance.
+  // A program with no ranges has all its kernels here, so show as many as the ranking does.
   if (!tree[0].kernels.empty()) table.add_op(tree[0], std::max(top_kernels, most_kernels_per_op));
   table.print(page);
+}
+
+/// The `top` kinds of copy and memset that take the most time.
+inline Table transfer_table(const std::vector<Transfer>& transfers, std::size_t top) {
+  Table table("urrrrrrr", {"Kind", "Bytes", "Calls", "Total", "Min", "Median", "p99", "Max"});
+  const auto by_time = [](const Transfer& each) { return weight(each.total_ns.value_or(0)); };
+  bool estimated = false;
+  for (const std::size_t position : heaviest_first(transfers, by_time)) {
+    if (top-- == 0) break;
+    const Transfer& each = transfers[position];
+    table.row({each.kind, byte_size(each.bytes), grouped(each.calls), duration(each.total_ns),
+               duration(each.min_ns), estimated_percentile(each, 50),
+               estimated_percentile(each, 99), duration(each.max_ns)});
+    estimated |= needs_estimate(each);
+  }
+  if (estimated) table.notes.line(0, estimate_note);
+  return table;
 }
 
 inline void print_transfers(Page& page, const Profile& profile) {
   if (profile.transfers.empty()) return;
   page.heading("COPIES AND MEMSETS (not part of the GPU time above)");
-  Table table("lrrrrrrr", {"Kind", "Bytes", "Calls", "Total", "Min", "Median", "p99", "Max"});
-  const auto by_time = [](const Transfer& each) { return weight(each.total_ns.value_or(0)); };
-  bool estimated = false;
-  for (const std::size_t position : heaviest_first(profile.transfers, by_time)) {
-    const Transfer& each = profile.transfers[position];
-    table.row({each.kind, byte_size(each.bytes), grouped(each.calls), duration(each.total_ns),
-               duration(each.min_ns), estimated_percentile(each, 50),
-               estimated_percentile(each, 99), duration(each.max_ns)});
-    estimated = estimated || needs_estimate(each);
-  }
-  table.print(page);
-  if (!estimated) return;
-  page.blank();
-  page.line(0, estimate_note);
+  print_table(page, transfer_table(profile.transfers, profile.transfers.size()));
 }
 
 }  // namespace detail

@@ -1,4 +1,4 @@
-// Lines of plain text, 100 columns wide.
+// Page: builds plain text that is wrapped at 100 columns and safe to print on a terminal.
 #pragma once
 
 #include <autokernel/detail/base/config.hpp>
@@ -34,10 +34,10 @@ inline std::string_view take_line(std::string_view& text, std::size_t columns) {
   return line;
 }
 
-/// All text passes through `line`, which makes it printable, so no caller can forget to.
+/// All text passes through `line`, which escapes control characters, so callers need not.
 class Page {
  public:
-  /// Never broken, so that a name, a path or a line of source can be searched for and copied.
+  /// Never wrapped, so that a name, a path or a line of source can be searched for and copied.
   void line(std::size_t indent, std::string_view text) {
     text = text.substr(0, text.find_last_not_of(' ') + 1);
     if (!text.empty()) text_.append(indent, ' ').append(printable(text));
@@ -54,7 +54,7 @@ class Page {
     line(0, rule);
   }
 
-  /// `lead`, then `text` wrapped so that its lines begin one under another.
+  /// Adds `lead`, then `text`, wrapped with a hanging indent as wide as `lead`.
   void paragraph(std::size_t indent, std::string_view lead, std::string_view text) {
     const std::string safe = printable(text);
     std::string_view rest = safe;
@@ -79,7 +79,7 @@ class Page {
 
   void append(const Page& more) { text_ += more.text_; }
 
-  /// The same after a blank line, unless there is nothing to append.
+  /// Appends a blank line and `more`, unless `more` is empty.
   void append_apart(const Page& more) {
     if (!more.text_.empty()) blank();
     append(more);

@@ -1,8 +1,9 @@
-// The report's spread across ranks, and its straggler.
+// The ACROSS RANKS section: how kernel times differ between ranks, and which rank is slowest.
 #pragma once
 
 #include <autokernel/detail/analysis/ranking.hpp>
 #include <autokernel/detail/analysis/ranks.hpp>
+#include <autokernel/detail/base/fmt.hpp>
 #include <autokernel/detail/report/labels.hpp>
 #include <autokernel/detail/report/numbers.hpp>
 #include <autokernel/detail/report/page.hpp>
@@ -20,23 +21,23 @@ inline std::string straggler_verdict(const Profile& profile, const RankBalance& 
   const Spread& spread = balance.spread;
   if (!balance.has_straggler)
     return "none. Outside communication, no rank takes over 5% longer than the median rank.";
-  std::string text = "rank " + std::to_string(profile.run.ranks[spread.slowest]) +
-                     ". Outside communication its kernels take " + duration(spread.most_ns) +
-                     ", against " + duration(spread.median_ns) + " on the median rank.";
+  std::string text = fmt::format(
+      "rank {}. Outside communication its kernels take {}, against {} on the median rank.",
+      profile.run.ranks[spread.slowest], duration(spread.most_ns), duration(spread.median_ns));
   const Spread waits = spread_of(balance.communication);
   if (waits.most_ns == 0) return text;
-  return text + " It communicates for " + duration(balance.communication[spread.slowest]) +
-         ", and the ranks for " + duration(waits.least_ns) + " to " + duration(waits.most_ns) +
-         ", which includes their waits for each other.";
+  return text + fmt::format(
+                    " It spends {} in communication kernels. Across the ranks that is {} to {}, "
+                    "which includes waiting for each other.",
+                    duration(balance.communication[spread.slowest]), duration(waits.least_ns),
+                    duration(waits.most_ns));
 }
 
-inline void print_ranks(Page& page, const Profile& profile, const Ranking& ranking,
-                        std::size_t top_kernels, KernelLabels& labels) {
-  if (profile.run.ranks.size() < 2 || !ranking.timed) return;
-  page.heading("ACROSS RANKS (GPU time of one rank)");
-  page.paragraph(0, "Straggler: ", straggler_verdict(profile, balance_of(profile, ranking)));
+/// Covers the `top` slowest kernels, except those that have no time on any rank.
+inline Table rank_table(const Profile& profile, const Ranking& ranking, std::size_t top,
+                        KernelLabels& labels) {
   Table table("srrrrr", {"Kernel", "Ranks", "Least", "Median", "Most", "Slowest rank"});
-  for (std::size_t i = 0; i < std::min(top_kernels, ranking.rows.size()); ++i) {
+  for (std::size_t i = 0; i < std::min(top, ranking.rows.size()); ++i) {
     const Kernel& kernel = *ranking.rows[i].kernel;
     RankTimes times;
     add_by_rank(times, kernel, profile.run);
@@ -48,9 +49,17 @@ inline void print_ranks(Page& page, const Profile& profile, const Ranking& ranki
                    ? "-"
                    : std::to_string(profile.run.ranks[spread.slowest])});
   }
-  if (table.empty()) return;
-  page.blank();
-  table.print(page);
+  return table;
+}
+
+inline void print_ranks(Page& page, const Profile& profile, const Ranking& ranking,
+                        std::size_t top_kernels, KernelLabels& labels) {
+  if (profile.run.ranks.size() < 2 || !ranking.timed) return;
+  page.heading("ACROSS RANKS (GPU time of one rank)");
+  page.paragraph(0, "Straggler: ", straggler_verdict(profile, balance_of(profile, ranking)));
+  const Table table = rank_table(profile, ranking, top_kernels, labels);
+  if (!table.empty()) page.blank();
+  print_table(page, table);
 }
 
 }  // namespace detail

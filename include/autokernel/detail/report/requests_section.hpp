@@ -1,8 +1,9 @@
-// What AUTOKERNEL_DEEP adds to the report's masks: how warps split, and how they reach memory.
+// The tables that AUTOKERNEL_DEEP adds to the MASKS section: divergence, sectors, bank conflicts.
 #pragma once
 
 #include <autokernel/detail/analysis/order.hpp>
 #include <autokernel/detail/analysis/waste.hpp>
+#include <autokernel/detail/base/fmt.hpp>
 #include <autokernel/detail/names/kind_names.hpp>
 #include <autokernel/detail/report/labels.hpp>
 #include <autokernel/detail/report/numbers.hpp>
@@ -13,7 +14,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <initializer_list>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -24,78 +24,78 @@ namespace detail {
 /// "56.3% wholly on, 43.8% wholly off, 0.0% split".
 inline std::string warp_shares(const Requests& requests) {
   const std::uint64_t all = warps_of(requests);
-  return percent(requests.warps_on, all) + " wholly on, " + percent(requests.warps_off, all) +
-         " wholly off, " + percent(requests.warps_split, all) + " split";
+  return fmt::format("{} wholly on, {} wholly off, {} split", percent(requests.warps_on, all),
+                     percent(requests.warps_off, all), percent(requests.warps_split, all));
 }
 
 /// "8.00x".
-inline std::string times_over(std::uint64_t count, std::uint64_t base) {
-  return base == 0 ? "-" : decimal(static_cast<double>(count) / static_cast<double>(base), 2) + 'x';
+inline std::string ratio_text(std::uint64_t count, std::uint64_t base) {
+  return base == 0 ? "-" : decimal(share(count, base), 2) + 'x';
 }
 
-/// Tables of the sites that have deeper counts.
-class RequestTables {
- public:
-  RequestTables(const std::vector<Site>& sites, const ShortPlaces& places, Doubts& doubts)
-      : sites_(sites), places_(places), doubts_(doubts) {}
-
-  void print(Page& page) const {
-    print_table(page,
-                "Masks by warp (only a split warp diverges; one that is wholly off had no work):",
-                {"Site", "Kind", "Warps", "Wholly off", "Split", "Macro"}, [](const Requests& of) {
-                  return Row{of.warps_off + of.warps_split != 0,
-                             weight(of.warps_split, of.warps_off),
-                             {grouped(warps_of(of)), percent(of.warps_off, warps_of(of)),
-                              percent(of.warps_split, warps_of(of))}};
-                });
-    print_table(page, "Global memory, in sectors of 32 bytes (caches may serve some):",
-                {"Site", "Kind", "Sectors", "Fewest", "Ratio", "Macro"}, [](const Requests& of) {
-                  return Row{of.sectors != 0,
-                             by_amount(extra_sectors(of)),
-                             {grouped(of.sectors), grouped(of.ideal_sectors),
-                              times_over(of.sectors, of.ideal_sectors)}};
-                });
-    print_table(page, "Shared memory (each conflict is one more pass through the banks):",
-                {"Site", "Kind", "Requests", "Conflicts", "Each", "Macro"}, [](const Requests& of) {
-                  return Row{of.shared_requests != 0,
-                             weight(of.bank_conflicts, of.shared_requests),
-                             {grouped(of.shared_requests), grouped(of.bank_conflicts),
-                              times_over(of.bank_conflicts, of.shared_requests)}};
-                });
-  }
-
- private:
-  struct Row {
-    bool is_shown = false;
-    Weight weight{};
-    std::string cells[3];
-  };
-
-  void print_table(Page& page, const char* title, std::initializer_list<std::string_view> heads,
-                   Row (*row_of)(const Requests&)) const {
-    std::vector<Row> rows;
-    rows.reserve(sites_.size());
-    for (const Site& site : sites_) rows.push_back(site.requests ? row_of(*site.requests) : Row{});
-    Table table("llrrrc", heads);
-    for (const std::size_t position :
-         heaviest_first(rows, [](const Row& row) { return row.weight; })) {
-      const Row& row = rows[position];
-      const Site& site = sites_[position];
-      if (!row.is_shown) continue;
-      table.row({places_(site) + mark(doubts_about(site), doubts_), kind_name(site.kind),
-                 row.cells[0], row.cells[1], row.cells[2],
-                 on_one_line(site.macro.empty() ? site.code : site.macro)});
-    }
-    if (table.empty()) return;
-    page.blank();
-    page.line(0, title);
-    table.print(page);
-  }
-
-  const std::vector<Site>& sites_;
-  const ShortPlaces& places_;
-  Doubts& doubts_;
+/// One site's three figures in one of the tables.
+struct RequestRow {
+  bool is_shown = false;
+  Weight weight{};  ///< orders the rows
+  std::string cells[3];
 };
+
+inline RequestRow warp_row(const Requests& of) {
+  const std::uint64_t warps = warps_of(of);
+  return {of.warps_off + of.warps_split != 0,
+          weight(of.warps_split, of.warps_off),
+          {grouped(warps), percent(of.warps_off, warps), percent(of.warps_split, warps)}};
+}
+
+inline RequestRow sector_row(const Requests& of) {
+  return {
+      of.sectors != 0,
+      by_amount(extra_sectors(of)),
+      {grouped(of.sectors), grouped(of.ideal_sectors), ratio_text(of.sectors, of.ideal_sectors)}};
+}
+
+inline RequestRow bank_row(const Requests& of) {
+  return {of.shared_requests != 0,
+          weight(of.bank_conflicts, of.shared_requests),
+          {grouped(of.shared_requests), grouped(of.bank_conflicts),
+           ratio_text(of.bank_conflicts, of.shared_requests)}};
+}
+
+inline void print_requests(Page& page, const std::vector<Site>& sites, FlaggedPlaces& places) {
+  struct Kind {
+    const char* caption;
+    const char* titles[3];
+    RequestRow (*row_of)(const Requests&);
+  };
+  constexpr Kind kinds[] = {
+      {"Masks by warp (only a split warp diverges; one that is wholly off had no work):",
+       {"Warps", "Wholly off", "Split"},
+       warp_row},
+      {"Global memory, in sectors of 32 bytes (caches may serve some):",
+       {"Sectors", "Fewest", "Ratio"},
+       sector_row},
+      {"Shared memory (each conflict is one more pass through the banks):",
+       {"Requests", "Conflicts", "Each"},
+       bank_row}};
+  for (const Kind& kind : kinds) {
+    const auto by_weight = [&kind](const Site& site) {
+      return site.requests ? kind.row_of(*site.requests).weight : Weight{};
+    };
+    Table table("ulrrrc",
+                {"Site", "Kind", kind.titles[0], kind.titles[1], kind.titles[2], "Macro"});
+    for (const std::size_t position : heaviest_first(sites, by_weight)) {
+      const Site& site = sites[position];
+      const RequestRow row = site.requests ? kind.row_of(*site.requests) : RequestRow{};
+      if (!row.is_shown) continue;
+      table.row({places(site), kind_name(site.kind), row.cells[0], row.cells[1], row.cells[2],
+                 macro_of(site)});
+    }
+    if (table.empty()) continue;
+    page.blank();
+    page.line(0, kind.caption);
+    print_table(page, table);
+  }
+}
 
 }  // namespace detail
 AK_DETAIL_NAMESPACE_END

@@ -1,4 +1,4 @@
-// The report's roofline.
+// The ROOFLINE section: achieved bandwidth and FLOP rate against the GPU's peaks.
 #pragma once
 
 #include <autokernel/detail/analysis/roofline.hpp>
@@ -45,13 +45,13 @@ inline void print_roofline(Page& page, const std::vector<RooflinePoint>& points,
   }
   if (table.empty()) return;
   page.heading("ROOFLINE");
-  table.print(page);
+  print_table(page, table);
   if (!unknown.empty()) page.paragraph(0, "? ", unknown_peaks_text(unknown));
   if (!any_requested) return;
   page.blank();
   page.paragraph(0, "",
-                 "Requested bytes are those of the annotated loads and stores alone. They are not "
-                 "DRAM traffic: a cache may serve them, and so they may pass its peak.");
+                 "Requested bytes cover only the annotated loads and stores. They are not DRAM "
+                 "traffic: a cache may serve them, so they can exceed DRAM's peak.");
 }
 
 }  // namespace detail

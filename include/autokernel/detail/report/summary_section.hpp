@@ -1,7 +1,8 @@
-// The head of the report: what ran, and whatever makes the rest less than the whole truth.
+// The top of the report: what ran, its total times, and the warnings.
 #pragma once
 
 #include <autokernel/detail/analysis/ranking.hpp>
+#include <autokernel/detail/base/fmt.hpp>
 #include <autokernel/detail/report/numbers.hpp>
 #include <autokernel/detail/report/page.hpp>
 #include <autokernel/detail/report/wall_time_text.hpp>
@@ -17,27 +18,35 @@
 AK_DETAIL_NAMESPACE_BEGIN
 namespace detail {
 
-inline void print_field(Page& page, std::string name, std::string_view value) {
-  name.resize(16, ' ');
-  if (!value.empty()) page.paragraph(0, name, value);
+inline void print_field(Page& page, std::string_view name, std::string_view value) {
+  if (!value.empty()) page.paragraph(0, fmt::format("{:<16}", name), value);
 }
 
-inline void print_gpu_time(Page& page, const Profile& profile, const Ranking& ranking) {
+/// "3 kernels, 120 launches, 10 iterations".
+inline std::string work_counts(const Run& run, const Ranking& ranking) {
+  if (ranking.rows.empty()) return counted(run.iterations, "iteration");
+  return fmt::format("{}, {}, {}", counted(ranking.rows.size(), "kernel"),
+                     counted(ranking.calls, "launch", "launches"),
+                     counted(run.iterations, "iteration"));
+}
+
+/// The total with its `work_counts`, or the reason that it is unknown.
+inline std::string total_gpu_time(const Profile& profile, const Ranking& ranking) {
+  std::string time = "unknown, as no kernel was timed";
+  if (profile.source == "counters") time = "unknown, as kernels were not traced";
+  if (profile.source == "emulator") time = "unknown, as kernels ran on the CPU";
+  if (ranking.timed) time = milliseconds(ranking.total_ns) + " ms";
+  return fmt::format("{} ({})", time, work_counts(profile.run, ranking));
+}
+
+inline void print_times(Page& page, const Profile& profile, const Ranking& ranking) {
   const Run& run = profile.run;
-  std::string counts;
-  if (!ranking.rows.empty()) {
-    counts = counted(ranking.rows.size(), "kernel") + ", " +
-             counted(ranking.calls, "launch", "launches") + ", ";
+  if (ranking.timed || run.wall_ns) {
+    for (const auto& [name, value] : wall_time_fields(profile))
+      print_field(page, name + ':', value);
   }
-  counts += counted(run.iterations, "iteration");
-  if (!ranking.timed) {
-    std::string why = "no kernel was timed";
-    if (profile.source == "counters") why = "kernels were not traced";
-    if (profile.source == "emulator") why = "kernels ran on the CPU";
-    print_field(page, "Total GPU time:", "unknown, as " + why + " (" + counts + ')');
-    return;
-  }
-  print_field(page, "Total GPU time:", milliseconds(ranking.total_ns) + " ms (" + counts + ')');
+  print_field(page, "Total GPU time:", total_gpu_time(profile, ranking));
+  if (!ranking.timed) return;
   if (run.iterations > 1) {
     print_field(page, "Per iteration:",
                 milliseconds(rounded_quotient(ranking.total_ns, run.iterations)) + " ms");
@@ -49,30 +58,31 @@ inline void print_gpu_time(Page& page, const Profile& profile, const Ranking& ra
 }
 
 inline void print_ledger(Page& page, const Ledger& ledger) {
-  std::string text = "Ledger:         " + grouped(ledger.launched) + " launched, " +
-                     grouped(ledger.timed) + " timed, ";
+  std::string text = fmt::format("Ledger:         {} launched, {} timed, ",
+                                 grouped(ledger.launched), grouped(ledger.timed));
   if (ledger.untimed > 0) text += grouped(ledger.untimed) + " untimed, ";
   if (ledger.dropped > 0) text += grouped(ledger.dropped) + " dropped, ";
   text += grouped(ledger.unaccounted) + " unaccounted";
-  if (ledger.unverified > 0) text += "; " + grouped(ledger.unverified) + " unverified";
+  if (ledger.unverified > 0) text += fmt::format("; {} unverified", grouped(ledger.unverified));
   page.line(0, text);
 }
 
 inline void print_ledger_losses(Page& page, const Ledger& ledger) {
-  const auto say = [&](std::string_view lead, std::uint64_t count, std::string_view what) {
+  const auto print = [&](std::string_view lead, std::uint64_t count, std::string_view what) {
     if (count == 0) return;
-    const std::string launches = grouped(count) + " of " + grouped(ledger.launched) + " launches ";
-    page.paragraph(0, lead, launches + std::string(what));
+    page.paragraph(
+        0, lead,
+        fmt::format("{} of {} launches {}", grouped(count), grouped(ledger.launched), what));
   };
-  say("WARNING: ", ledger.unaccounted,
-      "unaccounted: no record of them came back, so calls and times below are too low.");
-  say("WARNING: ", ledger.dropped,
-      "dropped: CUPTI had no room for their records, so calls and times below are too low.");
-  say("WARNING: ", ledger.untimed,
-      "untimed: their records have no times, so they add to calls but not to GPU time.");
-  say("Note:    ", ledger.unverified,
-      "unverified: they are known only from their records (as for a graph built before the "
-      "session), so a loss among them would not show.");
+  print("WARNING: ", ledger.unaccounted,
+        "unaccounted: CUPTI returned no record of them, so calls and times below are too low.");
+  print("WARNING: ", ledger.dropped,
+        "dropped: CUPTI's buffers were full, so calls and times below are too low.");
+  print("WARNING: ", ledger.untimed,
+        "untimed: their records have no times, so they add to calls but not to GPU time.");
+  print("Note:    ", ledger.unverified,
+        "unverified: they were not counted at launch (as for a graph built before the session), "
+        "so a lost record among them would not be detected.");
 }
 
 inline void print_warnings(Page& page, const Profile& profile) {
@@ -82,8 +92,8 @@ inline void print_warnings(Page& page, const Profile& profile) {
   const std::size_t shown = std::min(profile.warnings.size(), most_warnings);
   for (std::size_t i = 0; i < shown; ++i) warnings.paragraph(0, "WARNING: ", profile.warnings[i]);
   if (shown < profile.warnings.size()) {
-    warnings.line(0, "... (" + counted(profile.warnings.size() - shown, "more warning") +
-                         ", all in the saved profile)");
+    warnings.line(0, fmt::format("... ({}, all in the saved profile)",
+                                 counted(profile.warnings.size() - shown, "more warning")));
   }
   page.append_apart(warnings);
 }
@@ -93,34 +103,30 @@ inline bool holds_nothing(const Profile& profile) {
          profile.sites.empty() && profile.loops.empty();
 }
 
+inline bool is_imported(const Profile& profile) {
+  return profile.source == "kineto" || profile.source == "nsys" || profile.source == "ncu";
+}
+
 inline void print_summary(Page& page, const Profile& profile, const Ranking& ranking) {
   page.heading("AutoKernel Profiler");
   print_field(page, "Model:", profile.run.model);
   print_field(page, "Input:", profile.run.input);
   print_field(page, "GPU:", profile.run.gpu);
-  if (profile.source != "cupti" && profile.source != "counters") {
+  if (profile.source != "cupti" && profile.source != "counters")
     print_field(page, "Source:", profile.source);
-  }
   const std::vector<std::uint32_t>& ranks = profile.run.ranks;
   if (ranks.size() == 1) print_field(page, "Rank:", std::to_string(ranks[0]));
   if (ranks.size() > 1)
     print_field(page, "Ranks:",
                 grouped(ranks.size()) + "; times, counts and iterations are sums over them");
-  if (holds_nothing(profile)) {
-    const bool is_imported =
-        profile.source == "kineto" || profile.source == "nsys" || profile.source == "ncu";
-    page.paragraph(
-        0, "",
-        is_imported
-            ? "The file has no kernels."
-            : "The profile is empty: it has no kernels, ops, masks or loops. Check that the "
-              "work runs between the session's start (after any warm-up steps) and its stop.");
+  if (!holds_nothing(profile)) {
+    print_times(page, profile, ranking);
+  } else if (is_imported(profile)) {
+    page.line(0, "The file has no kernels.");
   } else {
-    if (ranking.timed || profile.run.wall_ns) {
-      for (const auto& [name, value] : wall_time_fields(profile))
-        print_field(page, name + ':', value);
-    }
-    print_gpu_time(page, profile, ranking);
+    page.paragraph(0, "",
+                   "The profile is empty: it has no kernels, ops, masks or loops. Check that the "
+                   "work runs between the session's start (after any warm-up steps) and its stop.");
   }
   if (profile.ledger) print_ledger(page, *profile.ledger);
   print_warnings(page, profile);

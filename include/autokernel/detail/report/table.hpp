@@ -1,4 +1,5 @@
-// Columns that line up and fit the page.
+// Table: the one model of a report's tables, and its rendering as text. The command renders the
+// same model as Markdown, in tools/cli/formats/markdown.hpp.
 #pragma once
 
 #include <autokernel/detail/base/config.hpp>
@@ -15,85 +16,93 @@
 AK_DETAIL_NAMESPACE_BEGIN
 namespace detail {
 
-class Table {
- public:
-  /// `layout` has a letter for each column, and must outlive the table: `l` or `r` aligns a column
-  /// left or right. One column may give way if the page is too narrow: a cell too wide for `c` is
-  /// cut, and one too wide for `s`, which must come first, spills onto a line of its own.
-  Table(std::string_view layout, std::initializer_list<std::string_view> titles,
-        std::string_view separator = "  ")
-      : layout_(layout), separator_(separator), widths_(layout.size()) {
-    row(titles);
-  }
-
-  /// One cell for each letter of the layout; any more are left out.
-  void row(std::initializer_list<std::string_view> cells) {
-    std::vector<std::string>& kept = rows_.emplace_back().cells;
-    for (const std::string_view cell : cells) {
-      if (kept.size() == widths_.size()) break;
-      std::size_t& width = widths_[kept.size()];
-      kept.push_back(printable(cell));
-      width = std::max(width, columns_of(kept.back()));
-    }
-  }
-
-  /// Takes free text to go under the latest row. Valid until the next row.
-  Page& below() { return rows_.back().below; }
-
-  [[nodiscard]] bool empty() const { return rows_.size() == 1; }
-
-  void print(Page& page) {
-    fit_page();
-    for (const Row& each : rows_) {
-      print_cells(page, each.cells);
-      if (&each == &rows_.front()) print_rule(page);
-      page.append(each.below);
-    }
-  }
-
- private:
+/// `layout` has a letter for each column:
+///
+///   l  our own text, aligned left
+///   r  our own text, aligned right
+///   u  the user's text, such as a name or source code, which Markdown shows as code
+///   c  as `u`, but cut short if the page is too narrow
+///   s  as `u`, but moved to a line of its own if the page is too narrow; first column only
+///
+/// At most one column is `c` or `s`.
+struct Table {
   struct Row {
     std::vector<std::string> cells;
-    Page below;
+    Page below;  ///< lines under the row, in text only
   };
 
-  void fit_page() {
-    const std::size_t flexible = layout_.find_first_of("sc");
-    if (flexible == std::string_view::npos) return;
-    std::size_t taken = 0;
-    for (const std::size_t width : widths_) taken += width + separator_.size();
-    taken -= widths_[flexible] + separator_.size();
+  Table(std::string_view column_letters, std::initializer_list<std::string_view> column_titles)
+      : layout(column_letters), titles(row_of(column_titles)) {}
+
+  /// Missing cells are empty, and cells beyond the last column are dropped.
+  void row(std::initializer_list<std::string_view> cells) { rows.push_back(row_of(cells)); }
+
+  /// The lines under the latest row. The reference is valid until the next row is added.
+  Page& below() { return (rows.empty() ? titles : rows.back()).below; }
+
+  [[nodiscard]] bool empty() const { return rows.empty(); }
+
+  std::string layout;
+  Row titles;
+  std::vector<Row> rows;
+  Page notes;  ///< explains the marks that the cells use
+
+ private:
+  [[nodiscard]] Row row_of(std::initializer_list<std::string_view> cells) const {
+    Row result;
+    for (std::size_t i = 0; i < layout.size(); ++i)
+      result.cells.push_back(printable(i < cells.size() ? cells.begin()[i] : ""));
+    return result;
+  }
+};
+
+inline std::vector<std::size_t> column_widths(const Table& table, std::size_t separator_width) {
+  std::vector<std::size_t> widths;
+  std::size_t total = 0;
+  for (std::size_t i = 0; i < table.layout.size(); ++i) {
+    std::size_t width = columns_of(table.titles.cells[i]);
+    for (const Table::Row& row : table.rows) width = std::max(width, columns_of(row.cells[i]));
+    widths.push_back(width);
+    total += width + (i > 0 ? separator_width : 0);
+  }
+  if (const std::size_t at = table.layout.find_first_of("sc"); at != std::string::npos) {
     constexpr std::size_t narrowest = 12;
-    widths_[flexible] = std::min(widths_[flexible], std::max(Page::room(taken), narrowest));
+    widths[at] = std::min(widths[at], std::max(Page::room(total - widths[at]), narrowest));
   }
+  return widths;
+}
 
-  void print_rule(Page& page) const {
-    std::string rule;
-    for (const std::size_t width : widths_) {
-      if (!rule.empty()) rule += separator_ == " | " ? "-+-" : separator_;
-      rule.append(width, '-');
-    }
-    page.line(0, rule);
-  }
-
-  void print_cells(Page& page, const std::vector<std::string>& cells) const {
-    const bool spills = layout_[0] == 's' && columns_of(cells[0]) > widths_[0];
-    if (spills) page.line(0, cells[0]);
+/// Prints nothing if the table has no rows.
+inline void print_table(Page& page, const Table& table, std::string_view separator = "  ") {
+  if (table.empty()) return;
+  const std::vector<std::size_t> widths = column_widths(table, separator.size());
+  const auto print_row = [&](const Table::Row& row) {
+    const bool own_line = table.layout[0] == 's' && columns_of(row.cells[0]) > widths[0];
+    if (own_line) page.line(0, row.cells[0]);
     std::string text;
-    for (std::size_t i = 0; i < cells.size(); ++i) {
-      const std::string shown = spills && i == 0 ? "" : clipped(cells[i], widths_[i]);
-      const std::string padding(widths_[i] - std::min(columns_of(shown), widths_[i]), ' ');
-      if (i > 0) text += separator_;
-      text += layout_[i] == 'r' ? padding + shown : shown + padding;
+    for (std::size_t i = 0; i < widths.size(); ++i) {
+      const std::string cell = own_line && i == 0 ? "" : clipped(row.cells[i], widths[i]);
+      // Not fmt's padding, whose widths of wide and combining characters vary with its version.
+      const std::size_t padding = widths[i] - std::min(columns_of(cell), widths[i]);
+      const std::size_t left = table.layout[i] == 'r' ? padding : 0;
+      text.append(i > 0 ? separator : "")
+          .append(left, ' ')
+          .append(cell)
+          .append(padding - left, ' ');
     }
     page.line(0, text);
+    page.append(row.below);
+  };
+  print_row(table.titles);
+  std::string rule;
+  for (const std::size_t width : widths) {
+    if (!rule.empty()) rule += separator == " | " ? "-+-" : separator;
+    rule.append(width, '-');
   }
-
-  std::string_view layout_;
-  std::string_view separator_;
-  std::vector<std::size_t> widths_;
-  std::vector<Row> rows_;  ///< the titles first
-};
+  page.line(0, rule);
+  for (const Table::Row& row : table.rows) print_row(row);
+  page.append_apart(table.notes);
+}
 
 }  // namespace detail
 AK_DETAIL_NAMESPACE_END

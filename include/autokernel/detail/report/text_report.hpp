@@ -1,4 +1,4 @@
-// The text report's sections, in order.
+// Writes the text report, section by section.
 #pragma once
 
 #include <autokernel/detail/analysis/findings.hpp>

@@ -1,7 +1,8 @@
-// A run's wall time in words, for the top of a report.
+// Formats a run's wall time for the top of a report.
 #pragma once
 
 #include <autokernel/detail/analysis/percentile.hpp>
+#include <autokernel/detail/base/fmt.hpp>
 #include <autokernel/detail/report/labels.hpp>
 #include <autokernel/detail/report/numbers.hpp>
 #include <autokernel/model/profile.hpp>
@@ -13,7 +14,7 @@
 AK_DETAIL_NAMESPACE_BEGIN
 namespace detail {
 
-/// What a merged profile's wall time is a sum over; empty for one process.
+/// "summed over 8 ranks" for a merged profile; empty for one process.
 inline std::string wall_time_sum(const Profile& profile) {
   if (profile.run.ranks.size() > 1)
     return "summed over " + counted(profile.run.ranks.size(), "rank");
@@ -28,16 +29,17 @@ inline std::vector<std::pair<std::string, std::string>> wall_time_fields(const P
     wall = milliseconds(run.wall_ns) + " ms";
     list_item(wall, wall_time_sum(profile), " ");
     wall += run.gpu_idle_ns && *run.wall_ns > 0
-                ? ", with the GPU idle for " + percent(*run.gpu_idle_ns, *run.wall_ns) + " of it"
+                ? fmt::format(", with the GPU idle for {} of it",
+                              percent(*run.gpu_idle_ns, *run.wall_ns))
                 : "; the GPU's idle share is unknown";
   }
   std::vector<std::pair<std::string, std::string>> fields{{"Wall time", wall}};
   if (run.steps) {
     const Timing& steps = run.steps->wall;
-    fields.emplace_back("Step wall time", "median " + duration(percentile_ns(steps, 50)) +
-                                              ", from " + duration(steps.min_ns) + " to " +
-                                              duration(steps.max_ns) + " (" +
-                                              counted(steps.calls, "step") + ')');
+    fields.emplace_back(
+        "Step wall time",
+        fmt::format("median {}, from {} to {} ({})", duration(percentile_ns(steps, 50)),
+                    duration(steps.min_ns), duration(steps.max_ns), counted(steps.calls, "step")));
   }
   return fields;
 }
