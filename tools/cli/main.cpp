@@ -15,17 +15,12 @@
 
 #include <cstdio>
 #include <exception>
-#include <functional>
-#include <memory>
 #include <new>
 #include <string>
 #include <vector>
 
 namespace command {
 namespace {
-
-/// Runs a subcommand on its operands, and returns the exit status.
-using Action = std::function<int(const Operands&)>;
 
 void add_rules(CLI::App& app, std::string& file) {
   add_text(app, "--rules", "FILE", file, "Your own labels and types for kernels");
@@ -49,14 +44,10 @@ void add_source(CLI::App& app, bool& with_source) {
   app.add_flag("--source", with_source, "Also put the surrounding source in a page");
 }
 
-Action define_run(CLI::App& app) {
-  struct Request {
-    RunOptions options;
-    Selection selection;
-    bool prints_library = false;
-  };
-  const auto request = std::make_shared<Request>();
-  RunOptions& options = request->options;
+int run_subcommand(CLI::App& app, const Words& words) {
+  RunOptions options;
+  Selection selection;
+  bool prints_library = false;
   name_operands(app, "PROGRAM", "The program and its arguments");
   add_text(app, "-o,--output", "FILE", options.output,
            "Save the profile; %p is the process id and %r the rank");
@@ -66,37 +57,35 @@ Action define_run(CLI::App& app) {
   add_text(app, "--toggle-on", "SIGNAL", options.toggle_signal,
            "Start and stop recording at each SIGNAL, such as USR1");
   app.add_flag("--timeline", options.timeline, "Also save when each op and kernel ran");
-  add_selection(app, request->selection);
-  app.add_flag("--print-library", request->prints_library, "Print the injection library's path");
+  add_selection(app, selection);
+  app.add_flag("--print-library", prints_library, "Print the injection library's path");
   app.footer(R"(The report goes to stderr, and the exit status is the program's.
 
 Examples:
   autokernel run -- python train.py --steps 10
   autokernel run -o run.json --delay 30 --duration 5 -- ./server
   autokernel run -o rank%r.json -- torchrun --nproc-per-node 8 train.py)");
-  return [request](const Operands& operands) {
-    const Words& program = operands.words;
-    if (request->prints_library) {
-      if (!program.empty())
-        throw Failure("--print-library runs no program. Give one or the other.");
-      print(injection_library() + '\n');
-      return 0;
-    }
-    if (program.empty()) throw Failure("run needs a program: autokernel run -- python train.py");
-    if (request->options.timeline && request->options.output.empty())
-      throw Failure("--timeline goes into the saved profile, so add -o run.json.");
-    request->options.program = program;
-    return run_program(request->options, reporter_for_run(request->selection));
-  };
+  options.program = parse(app, words).words;
+  if (prints_library) {
+    if (!options.program.empty())
+      throw Failure("--print-library runs no program. Give one or the other.");
+    print(injection_library() + '\n');
+    return 0;
+  }
+  if (options.program.empty())
+    throw Failure("run needs a program: autokernel run -- python train.py");
+  if (options.timeline && options.output.empty())
+    throw Failure("--timeline goes into the saved profile, so add -o run.json.");
+  return run_program(options, reporter_for_run(selection));
 }
 
-Action define_report(CLI::App& app) {
-  const auto request = std::make_shared<ReportRequest>();
+int report_subcommand(CLI::App& app, const Words& words) {
+  ReportRequest request;
   name_operands(app, "FILE", "Profiles, PyTorch traces, nsys or ncu CSV; - is stdin");
-  add_destination(app, request->destination, report_formats());
-  add_source(app, request->with_source);
-  add_selection(app, request->selection);
-  add_text(app, "--times-from", "FILE", request->times_file,
+  add_destination(app, request.destination, report_formats());
+  add_source(app, request.with_source);
+  add_selection(app, request.selection);
+  add_text(app, "--times-from", "FILE", request.times_file,
            "Take times from a run built without counters");
   app.footer(R"(Several files, or a folder of them, are merged. But html and svg compare them,
 unless they are the ranks of one run.
@@ -108,101 +97,96 @@ Examples:
   autokernel report trace.json.gz --type matmul --top 5
   autokernel report counted.json --times-from plain.json -o report.md
   nsys stats -r cuda_gpu_kern_sum -f csv run.nsys-rep | autokernel report)");
-  return [request](const Operands& operands) {
-    const Words& files = operands.words;
-    request->destination.is_before_input = operands.follow_output;
-    if (files.empty() && ::isatty(STDIN_FILENO) == 1)
-      throw Failure("report needs a file: autokernel report run.json");
-    request->files = files.empty() ? Words{"-"} : files;
-    report(*request);
-    return 0;
-  };
+  const Operands operands = parse(app, words);
+  const Words& files = operands.words;
+  request.destination.is_before_input = operands.follow_output;
+  if (files.empty() && ::isatty(STDIN_FILENO) == 1)
+    throw Failure("report needs a file: autokernel report run.json");
+  request.files = files.empty() ? Words{"-"} : files;
+  report(request);
+  return 0;
 }
 
-Action define_diff(CLI::App& app) {
-  const auto request = std::make_shared<DiffRequest>();
+int diff_subcommand(CLI::App& app, const Words& words) {
+  DiffRequest request;
   name_operands(app, "OLD", "Any file that report reads, or a folder of them");
   name_operands(app, "NEW", "The same, after the change");
-  add_destination(app, request->destination, diff_formats());
-  add_source(app, request->with_source);
-  add_amount(app, "--max-slowdown", '%', Zero::allowed, request->max_slowdown_percent,
+  add_destination(app, request.destination, diff_formats());
+  add_source(app, request.with_source);
+  add_amount(app, "--max-slowdown", '%', Zero::allowed, request.max_slowdown_percent,
              "Fail if a step's wall time, kernels or copies are over PCT slower");
-  add_amount(app, "--max-waste", '%', Zero::allowed, request->max_waste_percent,
+  add_amount(app, "--max-waste", '%', Zero::allowed, request.max_waste_percent,
              "Fail if a site or loop of NEW leaves over PCT of its lanes idle");
-  add_amount(app, "--noise", '%', Zero::allowed, request->drift_percent,
+  add_amount(app, "--noise", '%', Zero::allowed, request.drift_percent,
              "How much two runs of the same code differ (default: 2; up to 32 for wall time)");
-  add_top(app, request->top, "Rows of each table");
-  add_rules(app, request->rules_file);
+  add_top(app, request.top, "Rows of each table");
+  add_rules(app, request.rules_file);
   app.footer(R"(The exit status is 1 if a gate fails, and 2 if it cannot be judged.
 
 Examples:
   autokernel diff before.json after.json
   autokernel diff before.json after.json -o diff.html
   autokernel diff main.json branch.json --max-slowdown 5 --max-waste 25 -o comment.md)");
-  return [request](const Operands& operands) {
-    const Words& files = operands.words;
-    if (files.size() != 2) throw Failure("diff needs two files: autokernel diff OLD NEW");
-    request->old_file = files[0];
-    request->new_file = files[1];
-    request->destination.is_before_input = operands.follow_output;
-    OverwriteCheck(request->destination, files, {request->rules_file}).check_for_report();
-    return diff(*request) ? 0 : 1;
-  };
+  const Operands operands = parse(app, words);
+  const Words& files = operands.words;
+  if (files.size() != 2) throw Failure("diff needs two files: autokernel diff OLD NEW");
+  request.old_file = files[0];
+  request.new_file = files[1];
+  request.destination.is_before_input = operands.follow_output;
+  OverwriteCheck(request.destination, files, {request.rules_file}).check_for_report();
+  return diff(request) ? 0 : 1;
 }
 
-Action define_merge(CLI::App& app) {
-  const auto output = std::make_shared<std::string>();
+int merge_subcommand(CLI::App& app, const Words& words) {
+  std::string output;
   name_operands(app, "FILE", "Any files that report reads, or folders of them");
-  add_text(app, "-o,--output", "OUT", *output, "The merged profile; - is stdout");
+  add_text(app, "-o,--output", "OUT", output, "The merged profile; - is stdout");
   app.footer(R"(Examples:
   autokernel merge rank*.json -o all.json
   autokernel merge traces/ -o all.json)");
-  return [output](const Operands& operands) {
-    const Words& files = operands.words;
-    if (files.empty() || output->empty())
-      throw Failure("merge needs files and an output: autokernel merge rank*.json -o all.json");
-    merge(files, *output);
-    return 0;
-  };
+  const Words files = parse(app, words).words;
+  if (files.empty() || output.empty())
+    throw Failure("merge needs files and an output: autokernel merge rank*.json -o all.json");
+  merge(files, output);
+  return 0;
 }
 
-Action define_shorten(CLI::App& app) {
-  const auto request = std::make_shared<ShortenRequest>();
+int shorten_subcommand(CLI::App& app, const Words& words) {
+  ShortenRequest request;
   name_operands(app, "NAME", "Mangled or demangled; with none, the lines of stdin");
-  CLI::Option* detailed = app.add_flag("-d,--detailed", request->detailed,
+  CLI::Option* detailed = app.add_flag("-d,--detailed", request.detailed,
                                        "A label that distinguishes a kernel's variants");
   app.add_flag("-l,--legend", "One label for all of a kernel's variants (the default)")
       ->excludes(detailed);
-  app.add_flag("-t,--type", request->type, "Add the op type");
-  add_rules(app, request->rules_file);
+  app.add_flag("-t,--type", request.type, "Add the op type");
+  add_rules(app, request.rules_file);
   app.footer(R"(Examples:
   autokernel shorten --detailed --type ampere_sgemm_128x64_nn
   cuobjdump --dump-resource-usage app | autokernel shorten -d)");
-  return [request](const Operands& operands) {
-    request->names = operands.words;
-    shorten(*request);
-    return 0;
-  };
+  request.names = parse(app, words).words;
+  shorten(request);
+  return 0;
 }
 
 struct Subcommand {
   const char* name;
   const char* summary;
-  Action (*define)(CLI::App&);
+  /// Defines its options, parses its arguments, runs, and returns the exit status.
+  int (*run)(CLI::App&, const Words&);
 };
 
 constexpr Subcommand subcommands[] = {
-    {"run", "Profile a program without rebuilding it", define_run},
-    {"report", "Show a profile or a trace, or convert it", define_report},
-    {"diff", "Compare two runs, or gate a change in CI", define_diff},
-    {"merge", "Join the files of several ranks", define_merge},
-    {"shorten", "Shorten kernel names, as c++filt demangles them", define_shorten},
+    {"run", "Profile a program without rebuilding it", run_subcommand},
+    {"report", "Show a profile or a trace, or convert it", report_subcommand},
+    {"diff", "Compare two runs, or gate a change in CI", diff_subcommand},
+    {"merge", "Join the files of several ranks", merge_subcommand},
+    {"shorten", "Shorten kernel names, as c++filt demangles them", shorten_subcommand},
 };
 
-int run_subcommand(CLI::App& app, const Action& action, Words words) {
-  const Operands operands = take_operands(app, words);
+int dispatch(const Subcommand& subcommand, const Words& words) {
+  CLI::App app(subcommand.summary, subcommand.name);
   try {
-    app.parse(Words(words.rbegin(), words.rend()));
+    return subcommand.run(app, words);
   } catch (const CLI::CallForHelp&) {
     // Newer versions of CLI11 would reflow the examples.
     const std::string footer = app.get_footer();
@@ -213,7 +197,6 @@ int run_subcommand(CLI::App& app, const Action& action, Words words) {
   } catch (const CLI::ParseError& error) {
     throw Failure("{}. See autokernel {} --help.", error.what(), app.get_name());
   }
-  return action(operands);
 }
 
 std::string overview() {
@@ -248,9 +231,7 @@ int run_command(Words words) {
   std::vector<std::string_view> names = {"--help", "--version"};
   for (const Subcommand& each : subcommands) {
     names.emplace_back(each.name);
-    if (first != each.name) continue;
-    CLI::App app(each.summary, each.name);
-    return run_subcommand(app, each.define(app), {words.begin() + 1, words.end()});
+    if (first == each.name) return dispatch(each, {words.begin() + 1, words.end()});
   }
   std::string guess(nearest(first, names));
   if (guess.empty() && ::access(first.c_str(), F_OK) == 0)

@@ -76,15 +76,14 @@ inline void add_top(CLI::App& app, std::optional<std::size_t>& top, const char* 
   });
 }
 
-/// Only lists the operands in the help. `take_operands` parses them.
+/// Only lists the operands in the help. `parse` finds them.
 inline void name_operands(CLI::App& app, const char* name, const std::string& help) {
   app.add_option(name, help)->type_name("");
 }
 
-/// Moves the operands out of `words`, leaving options and their values. CLI11 would split an
-/// operand such as "[a, b]", and would look for our options among the arguments of the profiled
-/// program.
-inline Operands take_operands(const CLI::App& app, Words& words) {
+/// Parses the options and returns the operands. CLI11 sees only the options: it would split an
+/// operand such as "[a, b]", and would look for our options among the profiled program's arguments.
+inline Operands parse(CLI::App& app, const Words& words) {
   Words options;
   Operands operands;
   bool has_output = false;
@@ -111,7 +110,7 @@ inline Operands take_operands(const CLI::App& app, Words& words) {
       has_options = has_options && app.get_name() != "run";
     }
   }
-  words = options;
+  app.parse(Words(options.rbegin(), options.rend()));
   return operands;
 }
 

@@ -29,8 +29,7 @@ std::string markdown_report(const Profile& profile, const Shortener& shortener, 
   return MarkdownReport(profile, shortener, top).text();
 }
 
-std::string json_report(const Profile& profile, const Shortener& /*shortener*/,
-                        std::size_t /*top*/) {
+std::string json_report(const Profile& profile, const Shortener& /*unused*/, std::size_t /*top*/) {
   return profile_json(profile);
 }
 

@@ -4,7 +4,7 @@
 #include <cli/import/text.hpp>
 
 #include <autokernel/detail/names/parse.hpp>
-#include <autokernel/detail/report/labels.hpp>
+#include <autokernel/detail/report/counting_section.hpp>
 
 #include <algorithm>
 #include <map>
@@ -77,18 +77,12 @@ std::string idle_text(const Waste& waste) {
 
 /// The number of instantiations of each function that have counts or, with `all`, that ran.
 std::map<std::string, std::size_t> instances_in(const Profile& profile, bool all) {
-  std::set<std::string> counted;
-  for (const Site& site : profile.sites) {
-    for (const Origin& origin : site.splits) counted.insert(origin.kernel);
-  }
-  for (const Loop& loop : profile.loops) {
-    for (const Origin& origin : loop.splits) counted.insert(origin.kernel);
-  }
+  detail::NumberByName kernels = detail::annotated_kernels(profile);
   if (all) {
-    for (const Kernel& kernel : profile.kernels) counted.insert(kernel.name);
+    for (const Kernel& kernel : profile.kernels) detail::number_of(kernels, kernel.name);
   }
   std::map<std::string, std::size_t> instances;
-  for (const std::string& name : counted) ++instances[detail::names::parse_name(name).function];
+  for (const auto& [name, number] : kernels) ++instances[detail::names::parse_name(name).function];
   return instances;
 }
 

@@ -122,7 +122,7 @@ inline std::string diff_as_text(Comparison& comparison) {
   page.line(0, "Old: " + describe_input(comparison.request.old_file, comparison.before));
   page.line(0, "New: " + describe_input(comparison.request.new_file, comparison.after));
   page.blank();
-  for (const std::string& sentence : comparison.summary()) page.paragraph(0, "", sentence);
+  for (const std::string& sentence : comparison.summary()) page.paragraph(sentence);
   detail::Page notes;
   if (comparison.outcome() == "PASSED") notes.line(0, "PASSED: " + comparison.gates);
   for (const std::string& text : comparison.failures) notes.line(0, "FAILED: " + text);

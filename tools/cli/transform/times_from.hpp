@@ -8,6 +8,7 @@
 
 #include <autokernel/detail/analysis/totals.hpp>
 #include <autokernel/detail/names/parse.hpp>
+#include <autokernel/detail/report/counting_section.hpp>
 #include <autokernel/model/profile.hpp>
 
 #include <fmt/format.h>
@@ -117,13 +118,6 @@ class TimesFrom {
                   kernels.end());
     if (kernels.empty())
       throw Failure("{} has no kernel times. Give --times-from a run that traced a GPU.", path_);
-    const auto add_kernels_of = [this](const auto& lines) {
-      for (const auto& line : lines) {
-        for (const autokernel::Origin& origin : line.splits) counted_.insert(origin.kernel);
-      }
-    };
-    add_kernels_of(times_.sites);
-    add_kernels_of(times_.loops);
   }
 
   void apply_to(Profile& profile) && {
@@ -326,27 +320,21 @@ class TimesFrom {
   /// For a profile whose kernels were not traced, and whose counts name only the function that
   /// contains each macro.
   void adopt_kernels(Profile& profile) {
-    std::vector<autokernel::Origin*> origins;
-    for (autokernel::Site& site : profile.sites) {
-      for (autokernel::Origin& origin : site.splits) origins.push_back(&origin);
-    }
-    for (autokernel::Loop& loop : profile.loops) {
-      for (autokernel::Origin& origin : loop.splits) origins.push_back(&origin);
-    }
-    detail::NumberByName numbers;
-    std::vector<std::string> names;
-    for (const autokernel::Origin* origin : origins) {
-      if (detail::number_of(numbers, origin->kernel) == names.size())
-        names.push_back(origin->kernel);
-    }
+    detail::NumberByName numbers = detail::annotated_kernels(profile);
+    std::vector<std::string> names(numbers.size());
+    for (const auto& [name, number] : numbers) names[number] = name;
     const std::vector<std::size_t> partners = match_kernels(names, times_.kernels);
     for (std::size_t i = 0; i < names.size(); ++i) {
       if (partners[i] == compare::unpaired) unmatched_.push_back(labels_(names[i]));
     }
-    for (autokernel::Origin* origin : origins) {
-      const std::size_t partner = partners[numbers[origin->kernel]];
-      if (partner != compare::unpaired) origin->kernel = times_.kernels[partner].name;
-    }
+    const auto rename = [&](auto& splits) {
+      for (autokernel::Origin& origin : splits) {
+        const std::size_t partner = partners[numbers[origin.kernel]];
+        if (partner != compare::unpaired) origin.kernel = times_.kernels[partner].name;
+      }
+    };
+    for (autokernel::Site& site : profile.sites) rename(site.splits);
+    for (autokernel::Loop& loop : profile.loops) rename(loop.splits);
     profile.kernels = times_.kernels;
     for (Kernel& kernel : profile.kernels) kernel.timed_apart = is_uninstrumented(kernel);
     profile.transfers = times_.transfers;
@@ -369,7 +357,7 @@ class TimesFrom {
   Profile times_;
   std::string path_;
   Labels labels_;
-  std::unordered_set<std::string> counted_;  ///< the kernels that have counts in `times_`
+  detail::NumberByName counted_ = detail::annotated_kernels(times_);
   std::vector<std::string> unmatched_;
   std::vector<std::string> unused_;
   std::vector<std::string> scaled_;

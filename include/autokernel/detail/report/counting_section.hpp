@@ -18,6 +18,18 @@
 AK_DETAIL_NAMESPACE_BEGIN
 namespace detail {
 
+/// The names of the kernels in which a macro ran, numbered in order of appearance.
+inline NumberByName annotated_kernels(const Profile& profile) {
+  NumberByName names;
+  for (const Site& site : profile.sites) {
+    for (const Origin& origin : site.splits) number_of(names, origin.kernel);
+  }
+  for (const Loop& loop : profile.loops) {
+    for (const Origin& origin : loop.splits) number_of(names, origin.kernel);
+  }
+  return names;
+}
+
 inline Table hot_unscoped_macros(const Profile& profile, const ShortPlaces& places) {
   Table table("uru", {"Outside any scope", "Passes", "Macro"});
   const auto add = [&](const Place& place, bool scoped, std::uint64_t passes) {
@@ -27,7 +39,6 @@ inline Table hot_unscoped_macros(const Profile& profile, const ShortPlaces& plac
   for (const Site& site : profile.sites) add(site, site.scoped, site.total);
   for (const Loop& loop : profile.loops) add(loop, loop.scoped, loop.entries);
   table.below().paragraph(
-      0, "",
       "These macros write to global memory every time they run, which can make a kernel several "
       "times slower. Begin the kernel with AK_KERNEL(), or a helper that has a loop with "
       "AK_SCOPE(). For a helper with one load or store, put the macro at its call: "
@@ -37,13 +48,7 @@ inline Table hot_unscoped_macros(const Profile& profile, const ShortPlaces& plac
 
 inline Table occupancy_at_risk(const Profile& profile, KernelLabels& labels) {
   Table table("urrl", {"Annotated kernel", "Registers", "Warps on an SM", "Next step"});
-  NumberByName annotated;
-  for (const Site& site : profile.sites) {
-    for (const Origin& origin : site.splits) number_of(annotated, origin.kernel);
-  }
-  for (const Loop& loop : profile.loops) {
-    for (const Origin& origin : loop.splits) number_of(annotated, origin.kernel);
-  }
+  const NumberByName annotated = annotated_kernels(profile);
   for (const Kernel& kernel : profile.kernels) {
     const auto step = step_within_reach(profile, kernel);
     if (!step || annotated.count(kernel.name) == 0) continue;
@@ -52,7 +57,6 @@ inline Table occupancy_at_risk(const Profile& profile, KernelLabels& labels) {
                fmt::format("{} warps with {} registers", step->more_warps, step->fewer_registers)});
   }
   table.below().paragraph(
-      0, "",
       "Registers limit these kernels' occupancy (~ is an estimate), and the counters use some. "
       "If a build with -DAUTOKERNEL_DISABLE reaches the next step (see -Xptxas -v), cap this "
       "build's registers to match, with __launch_bounds__ or __maxnreg__.");

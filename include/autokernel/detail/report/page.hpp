@@ -63,6 +63,8 @@ class Page {
     while (!rest.empty()) line(left, take_line(rest, room(left)));
   }
 
+  void paragraph(std::string_view text) { paragraph(0, "", text); }
+
   /// Source text, line for line, with tabs expanded.
   void code(std::size_t indent, std::string_view source) {
     while (!source.empty()) {

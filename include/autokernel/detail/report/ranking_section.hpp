@@ -84,11 +84,11 @@ inline void print_ranking_by_elements(Page& page, const Profile& profile, const 
   print_ranking_table(page, table, rows.size(), top_elements(rows, table.rows.size()),
                       top_elements(rows, rows.size()));
   page.blank();
-  page.paragraph(0, "",
-                 "An element is one execution of an annotated line by one thread, which says "
-                 "little about time. A GPU would give the same counts, and add the times of "
-                 "kernels and ops, library kernels such as cuBLAS's, graph replays, a ranking by "
-                 "time and the optimization plan.");
+  page.paragraph(
+      "An element is one execution of an annotated line by one thread, which says "
+      "little about time. A GPU would give the same counts, and add the times of "
+      "kernels and ops, library kernels such as cuBLAS's, graph replays, a ranking by "
+      "time and the optimization plan.");
 }
 
 }  // namespace detail

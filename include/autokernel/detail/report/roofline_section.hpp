@@ -49,9 +49,9 @@ inline void print_roofline(Page& page, const std::vector<RooflinePoint>& points,
   if (!unknown.empty()) page.paragraph(0, "? ", unknown_peaks_text(unknown));
   if (!any_requested) return;
   page.blank();
-  page.paragraph(0, "",
-                 "Requested bytes cover only the annotated loads and stores. They are not DRAM "
-                 "traffic: a cache may serve them, so they can exceed DRAM's peak.");
+  page.paragraph(
+      "Requested bytes cover only the annotated loads and stores. They are not DRAM "
+      "traffic: a cache may serve them, so they can exceed DRAM's peak.");
 }
 
 }  // namespace detail

@@ -22,21 +22,16 @@ inline void print_field(Page& page, std::string_view name, std::string_view valu
   if (!value.empty()) page.paragraph(0, fmt::format("{:<16}", name), value);
 }
 
-/// "3 kernels, 120 launches, 10 iterations".
-inline std::string work_counts(const Run& run, const Ranking& ranking) {
-  if (ranking.rows.empty()) return counted(run.iterations, "iteration");
-  return fmt::format("{}, {}, {}", counted(ranking.rows.size(), "kernel"),
-                     counted(ranking.calls, "launch", "launches"),
-                     counted(run.iterations, "iteration"));
-}
-
-/// The total with its `work_counts`, or the reason that it is unknown.
+/// "1.500 ms (3 kernels, 120 launches, 10 iterations)", or the reason that the time is unknown.
 inline std::string total_gpu_time(const Profile& profile, const Ranking& ranking) {
   std::string time = "unknown, as no kernel was timed";
   if (profile.source == "counters") time = "unknown, as kernels were not traced";
   if (profile.source == "emulator") time = "unknown, as kernels ran on the CPU";
   if (ranking.timed) time = milliseconds(ranking.total_ns) + " ms";
-  return fmt::format("{} ({})", time, work_counts(profile.run, ranking));
+  const std::string iterations = counted(profile.run.iterations, "iteration");
+  if (ranking.rows.empty()) return fmt::format("{} ({})", time, iterations);
+  return fmt::format("{} ({}, {}, {})", time, counted(ranking.rows.size(), "kernel"),
+                     counted(ranking.calls, "launch", "launches"), iterations);
 }
 
 inline void print_times(Page& page, const Profile& profile, const Ranking& ranking) {
@@ -124,9 +119,9 @@ inline void print_summary(Page& page, const Profile& profile, const Ranking& ran
   } else if (is_imported(profile)) {
     page.line(0, "The file has no kernels.");
   } else {
-    page.paragraph(0, "",
-                   "The profile is empty: it has no kernels, ops, masks or loops. Check that the "
-                   "work runs between the session's start (after any warm-up steps) and its stop.");
+    page.paragraph(
+        "The profile is empty: it has no kernels, ops, masks or loops. Check that the "
+        "work runs between the session's start (after any warm-up steps) and its stop.");
   }
   if (profile.ledger) print_ledger(page, *profile.ledger);
   print_warnings(page, profile);
