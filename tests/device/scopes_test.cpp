@@ -200,8 +200,7 @@ TEST_CASE("AK_KERNEL's values distinguish ops that share a geometry") {
   });
 }
 
-TEST_CASE(
-    "without values, ops with one geometry share a split, even an op that ran only early on") {
+TEST_CASE("without values, ops with one geometry share a split, even one that ran only early") {
   const auto kernel = [] { bounded_without_values(100); };
   const auto work = [&] {
     for (int i = 0; i < 20; ++i)

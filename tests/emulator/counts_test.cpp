@@ -167,8 +167,7 @@ __global__ void narrow(int* /*unused*/, int rows) {
   // clang-format on
 }
 
-TEST_CASE_ANYWHERE(
-    "splits name the kernel, the op and the values, and identical macros stay separate") {
+TEST_CASE_ANYWHERE("splits name the kernel, op and values, and identical macros stay separate") {
   const autokernel::Profile profile = profile_of([] {
     in_op("a", [] { output_of(narrow<8>, {1, 32}, 1, 5); });
     in_op("b", [] { output_of(narrow<20>, {1, 32}, 1, 6); });

@@ -1,6 +1,6 @@
 """examples/torch_extension on a GPU, and the other orders of the two profilers.
 
-Which profiler owns CUPTI can depend on all that a process did before, so each case starts a new one.
+Which profiler owns CUPTI depends on the whole history of a process, so each case starts a new one.
 With arguments, this file is that process, and they are its steps.
 """
 

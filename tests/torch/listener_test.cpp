@@ -189,8 +189,7 @@ TEST_CASE("a range that outlives one profiler does not appear in the next") {
   at::removeCallback(observer);
 }
 
-TEST_CASE(
-    "a thread's ranges are recorded if it has the profiler's state, as autograd's threads do") {
+TEST_CASE("a thread is recorded if it has the profiler's state, as autograd's threads do") {
   start_profiler();
   const at::ThreadLocalState state;
   std::thread([&] {

@@ -28,11 +28,10 @@ inline bool is_loop_text(const char* text) { return *text == 'd' || *text == 'u'
 
 /// Empty unless `digits` is one to nine decimal digits.
 inline std::optional<std::uint32_t> parse_decimal(std::string_view digits) {
+  if (digits.empty() || digits.size() > 9) return std::nullopt;
   std::uint32_t number = 0;
-  const char* end = digits.data() + digits.size();
-  const bool is_valid = !digits.empty() && digits.size() <= 9 &&
-                        std::from_chars(digits.data(), end, number).ptr == end;
-  return is_valid ? std::optional(number) : std::nullopt;
+  const char* end = std::from_chars(digits.data(), digits.data() + digits.size(), number).ptr;
+  return end == digits.data() + digits.size() ? std::optional(number) : std::nullopt;
 }
 
 /// Empty unless `text` describes a site or a loop.
