@@ -1,3 +1,4 @@
+// Loads all the page's tests into one process, so that they share a browser.
 import "./profile_test.mjs";
 import "./roofline_test.mjs";
 import "./compare_test.mjs";

@@ -1,11 +1,11 @@
-// Several files: stacked bars in a page and an SVG, ranks, and the diff.
+// Tests reports of several files: stacked bars in a page and an SVG, ranks, and the diff.
 import assert from "node:assert/strict";
-import { assertFitsWindow, assertShows, commandTest, factsOf, pageTest, rowsOf, sum } from "./harness.mjs";
+import { assertFitsWindow, assertShows, commandTest, definitionsOf, pageTest, rowsOf, sum } from "./harness.mjs";
 import { kernel, profile, site, timed } from "./samples.mjs";
 
 const runs = {
-  "a/run.json": { gemm: 6000, softmax: 3000, speck: 20, crumb: 30 },
-  "b/run.json": { gemm: 40_000, fused: 50_000, speck: 100 },
+  "a/run.json": { gemm: 6000, softmax: 3000, tiny: 20, small: 30 },
+  "b/run.json": { gemm: 40_000, fused: 50_000, tiny: 100 },
 };
 
 /** The second run made ten steps. */
@@ -39,16 +39,16 @@ function assertBars(pieces) {
 
 pageTest("files are compared per iteration, with one colour for each label", async (folder, page) => {
   await folder.show("report", ...writeRuns(folder));
-  const look = (all) =>
+  const appearance = (all) =>
     all.map((each) => [each.title, each.getBoundingClientRect().width, getComputedStyle(each).backgroundColor]);
-  const pieces = await page.$$eval(".stack > i", look);
+  const pieces = await page.$$eval(".stack > i", appearance);
   assertBars(pieces);
   assert.deepEqual(await page.locator(".legend li").allTextContents(), ["gemm", "fused", "softmax", "other"]);
 
   await page.click("nav.files >> text=b/run.json");
   await page.waitForSelector("#time");
-  assertShows((await factsOf(page, "main > .figures"))["GPU time"], 90_100);
-  assert.equal((await page.$$eval(".stack > i", look))[1][2], pieces[4][2]);
+  assertShows((await definitionsOf(page, "main > .figures"))["GPU time"], 90_100);
+  assert.equal((await page.$$eval(".stack > i", appearance))[1][2], pieces[4][2]);
 
   folder.autokernel("report", ...writeRuns(folder), "-o", "bars.svg");
   await folder.open("bars.svg");
@@ -78,10 +78,10 @@ pageTest("a legend of long labels fits, in the page and in the SVG", async (fold
       assert.ok(a.right <= b.left || b.right <= a.left || a.bottom <= b.top || b.bottom <= a.top);
     }
   }
-  const looks = await page.$$eval("g.part", (all) =>
+  const fills = await page.$$eval("g.part", (all) =>
     all.map((each) => [...each.querySelectorAll("rect")].map((box) => box.getAttribute("fill")).join()),
   );
-  assert.equal(new Set(looks).size, await page.locator("text.label").count());
+  assert.equal(new Set(fills).size, await page.locator("text.label").count());
 });
 
 const writeRanks = (folder, times, model = () => "m") =>
@@ -104,7 +104,7 @@ pageTest("the ranks of one run are merged, and their spread is shown", async (fo
 
 const titlesIn = (svg) => [...svg.matchAll(/x="24.0" y="[\d.]+" class="strong">([^<]*)/g)].map((match) => match[1]);
 
-commandTest("only distinct ranks of one model are taken for one run", (folder) => {
+commandTest("only distinct ranks of one model are treated as one run", (folder) => {
   const titles = (files) => titlesIn(folder.autokernel("report", "--format", "svg", ...files));
   assert.deepEqual(titles(writeRanks(folder, [4000, 8000])), ["rank 0", "rank 1"]);
   assert.match(folder.autokernel("report", "--format", "svg", ...writeRanks(folder, [4000, 8000])), />9\.00 us/);
@@ -122,12 +122,12 @@ commandTest("only distinct ranks of one model are taken for one run", (folder) =
 });
 
 commandTest("a filter may leave one of the files empty, but not all", (folder) => {
-  const words = ["report", "--format", "svg", ...writeRuns(folder)];
-  const { stdout, stderr } = folder.exits(0, ...words, "--kernel", "fused");
+  const args = ["report", "--format", "svg", ...writeRuns(folder)];
+  const { stdout, stderr } = folder.exits(0, ...args, "--kernel", "fused");
   assert.match(stdout, /only fused.*a\/run.json.*no GPU time.*b\/run.json.*fused: 5.00 us/s);
   assert.match(stderr, /a\/run.json: nothing matches/);
-  assert.match(folder.exits(2, ...words, "--kernel", "absent").stderr, /nothing matches/);
-  assert.match(folder.exits(2, ...words, "--times-from", words[3]).stderr, /serves one run/);
+  assert.match(folder.exits(2, ...args, "--kernel", "absent").stderr, /nothing matches/);
+  assert.match(folder.exits(2, ...args, "--times-from", args[3]).stderr, /applies to one run/);
 });
 
 pageTest("a diff has the verdicts and figures of its JSON, and fails its gate", async (folder, page) => {
@@ -159,7 +159,7 @@ pageTest("a diff has the verdicts and figures of its JSON, and fails its gate", 
   assert.deepEqual((await rowsOf(page, "#changed-sites"))[0].slice(2, 4), ["10.0%", "60.0%"]);
   await page.click("nav.files >> text=New: new.json");
   const total = sum(diff.kernels, (each) => each.new?.time_ns ?? 0);
-  assertShows((await factsOf(page, "main > .figures"))["Per iteration"], total);
+  assertShows((await definitionsOf(page, "main > .figures"))["Per iteration"], total);
 });
 
 pageTest("a diff begins with wall time and the GPU's idle share", async (folder, page) => {

@@ -24,7 +24,7 @@ const chromium =
 class Folder {
   path = fs.mkdtempSync(path.join(os.tmpdir(), "autokernel-page-"));
 
-  /** Text goes as it is, and anything else as JSON. Returns `name`. */
+  /** Writes a string unchanged, and anything else as JSON. Returns `name`. */
   write(name, content) {
     const file = path.join(this.path, name);
     fs.mkdirSync(path.dirname(file), { recursive: true });
@@ -32,8 +32,8 @@ class Folder {
     return name;
   }
 
-  exits(status, ...words) {
-    const result = spawnSync(command, words, {
+  exits(status, ...args) {
+    const result = spawnSync(command, args, {
       cwd: this.path,
       encoding: "utf8",
       maxBuffer: 2 ** 28,
@@ -43,12 +43,12 @@ class Folder {
     return result;
   }
 
-  autokernel(...words) {
-    return this.exits(0, ...words).stdout;
+  autokernel(...args) {
+    return this.exits(0, ...args).stdout;
   }
 
-  profileOf(...words) {
-    return JSON.parse(this.autokernel("report", "--format", "json", ...words));
+  profileOf(...args) {
+    return JSON.parse(this.autokernel("report", "--format", "json", ...args));
   }
 }
 
@@ -65,34 +65,34 @@ export function commandTest(name, body, skip = false) {
 
 let browser;
 let tab;
-let complaints = [];
+let problems = [];
 let opened;
 
-/** One tab serves every test, since each new one starts a process. */
+/** All tests share one tab, because each new one starts a process. */
 async function openTab() {
   const playwright = createRequire(packages)("playwright-core");
   const args = ["--disable-gpu", "--disable-quic", "--disable-background-networking"];
   browser = await playwright.chromium.launch({ executablePath: chromium, args });
   tab = await browser.newPage({ offline: true });
   tab.setDefaultTimeout(20_000);
-  tab.on("console", (message) => complaints.push(message.text()));
-  tab.on("pageerror", (error) => complaints.push(error.stack));
+  tab.on("console", (message) => problems.push(message.text()));
+  tab.on("pageerror", (error) => problems.push(error.stack));
   tab.on("dialog", (dialog) => {
-    complaints.push(`a dialog said ${dialog.message()}`);
+    problems.push(`a dialog showed ${dialog.message()}`);
     dialog.dismiss();
   });
-  tab.on("request", (request) => request.url() === opened || complaints.push(request.url()));
+  tab.on("request", (request) => request.url() === opened || problems.push(request.url()));
 }
 after(() => browser?.close());
 
-/** Returns what the console has said and the page has requested, which then fails no test. */
-export const takeComplaints = () => complaints.splice(0);
+/** Returns and clears the console messages and requests so far, so that they do not fail the test. */
+export const takeProblems = () => problems.splice(0);
 
 /** Any message on the console, and any request but for the file itself, fails the test. */
 export function pageTest(name, body, skip = false) {
   const run = async (folder) => {
     if (!tab) await openTab();
-    complaints = [];
+    problems = [];
     await tab.setViewportSize({ width: 1280, height: 800 });
     await tab.emulateMedia({ colorScheme: "light" });
     let files = 0;
@@ -101,25 +101,25 @@ export function pageTest(name, body, skip = false) {
       await tab.goto(opened);
       if (file.endsWith(".html")) await tab.waitForSelector("main .card");
     };
-    folder.show = (...words) => {
+    folder.show = (...args) => {
       const file = `${++files}.html`;
-      folder.autokernel(...words, "-o", file);
+      folder.autokernel(...args, "-o", file);
       return folder.open(file);
     };
     await body(folder, tab);
-    assert.deepEqual(complaints, []);
+    assert.deepEqual(problems, []);
   };
   commandTest(name, run, skip || (!chromium && "needs Chromium"));
 }
 
-/** The text of each cell of each row, once there is one. */
+/** Waits for the table, and returns the text of each cell of each row. */
 export async function rowsOf(page, within) {
   await page.waitForSelector(`${within} tbody`, { state: "attached" });
   return page.$$eval(`${within} tbody tr`, (rows) => rows.map((row) => [...row.cells].map((cell) => cell.textContent)));
 }
 
-/** A list of terms, as an object. */
-export async function factsOf(page, list) {
+/** Returns a <dl> as an object. */
+export async function definitionsOf(page, list) {
   const pairs = await page
     .locator(list)
     .first()
@@ -129,9 +129,10 @@ export async function factsOf(page, list) {
   return Object.fromEntries(pairs);
 }
 
-/** That `shown`, such as "1.25 ms" or "43.8%", is `value` rounded to its last digit. */
+/** Asserts that `shown`, such as "1.25 ms" or "43.8%", is `value` rounded to its last digit. */
 export function assertShows(shown, value) {
-  const [, digits, unit] = shown.replaceAll(",", "").match(/^([\d.]+) ?(\S*)$/) ?? assert.fail(`${shown} is no figure`);
+  const [, digits, unit] =
+    shown.replaceAll(",", "").match(/^([\d.]+) ?(\S*)$/) ?? assert.fail(`${shown} is not a number`);
   const scale = { "": 1, "%": 0.01, ns: 1, us: 1e3, ms: 1e6, s: 1e9 }[unit];
   const step = scale / 10 ** (digits.split(".")[1]?.length ?? 0);
   assert.ok(Math.abs(digits * scale - value) <= step * 0.500001, `${shown} is not ${value}`);

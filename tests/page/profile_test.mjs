@@ -1,8 +1,18 @@
-// The page of one profile. data/transformer.json is the example's, from an H200.
+// Tests the page of one profile. data/transformer.json is the transformer example on an H200.
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import path from "node:path";
-import { assertFitsWindow, assertShows, factsOf, pageTest, readJson, recorded, root, rowsOf, sum } from "./harness.mjs";
+import {
+  assertFitsWindow,
+  assertShows,
+  definitionsOf,
+  pageTest,
+  readJson,
+  recorded,
+  root,
+  rowsOf,
+  sum,
+} from "./harness.mjs";
 import { kernel, profile, site, timed, timing, torchTrace } from "./samples.mjs";
 
 const transformer = recorded("transformer.json");
@@ -30,7 +40,7 @@ async function assertRanking(page, { kernels }) {
 
 pageTest("the first screen has the file's times, and the text report's first findings", async (folder, page) => {
   await folder.show("report", transformer);
-  const figures = await factsOf(page, "main > .figures");
+  const figures = await definitionsOf(page, "main > .figures");
   assertShows(figures["GPU time"], timeOf(gpu.kernels));
   assertShows(figures.Launches, gpu.ledger.launched);
   const labels = await rowsOf(page, "#time");
@@ -50,7 +60,7 @@ pageTest("the first screen has the file's times, and the text report's first fin
   assert.ok(y + height <= 800, "it needs no scrolling");
 });
 
-pageTest("wall time and the idle share come first, or are said to be unknown", async (folder, page) => {
+pageTest("wall time and the idle share come first, or are shown as unknown", async (folder, page) => {
   // 1,294,336 ns is the middle of a bucket.
   const wall = timing([1_210_000, 1_294_336, 1_520_000]);
   const run = { wall_ns: 13_200_000, gpu_idle_ns: 8_580_000, steps: { wall, kernels: wall, transfers: wall } };
@@ -95,9 +105,9 @@ pageTest("clicks lead from an op to its kernel to its line, and back", async (fo
 
   await frame(page, "kernel rotary_embedding").click();
   assert.equal(await page.textContent("#full-name"), rotary.name);
-  const spread = await factsOf(page, "[aria-label='Spread of times'] dl");
-  assertShows(spread.Least, rotary.min_ns);
-  assertShows(spread.Most, rotary.max_ns);
+  const spread = await definitionsOf(page, "[aria-label='Spread of times'] dl");
+  assertShows(spread.Min, rotary.min_ns);
+  assertShows(spread.Max, rotary.max_ns);
   const [[blocks, threads, registers]] = await rowsOf(page, "[aria-label='Launch shape']");
   const [setup] = rotary.splits[0].setups;
   assertShows(blocks, setup.blocks);
@@ -108,7 +118,7 @@ pageTest("clicks lead from an op to its kernel to its line, and back", async (fo
   const line = `details[open][data-line="${worst.line}"]`;
   assertShows(await page.textContent(`${line} .heat`), worst.false / worst.total);
   assert.ok((await page.textContent(`${line} summary`)).includes(worst.code));
-  const counts = await factsOf(page, `${line} dl`);
+  const counts = await definitionsOf(page, `${line} dl`);
   assertShows(counts.Elements, worst.total);
   assertShows(counts["Masked off"], worst.false);
   for (const loop of gpu.loops) {
@@ -155,7 +165,7 @@ pageTest("the roofline has a dot for each product, under its roof", async (folde
   }
 });
 
-pageTest("the keyboard alone reaches a kernel, and gets its place back", async (folder, page) => {
+pageTest("the keyboard alone reaches a kernel, and focus returns when its panel closes", async (folder, page) => {
   const kernels = [kernel("a", [900], ["Big[(4)fp32]"]), kernel("b", [500], ["Small[(2)fp32]"])];
   await folder.show("report", folder.write("run.json", profile(kernels)));
   for (let stops = 0; !(await focused(page)).startsWith("root"); ++stops) {
@@ -173,8 +183,8 @@ pageTest("the keyboard alone reaches a kernel, and gets its place back", async (
   assert.equal(await frame(page, "op Big").count(), 1);
 });
 
-/** The least contrast of any text with the nearest opaque colour behind it, by WCAG's formula. */
-function leastContrast() {
+/** The lowest contrast of any text with the nearest opaque colour behind it, by WCAG's formula. */
+function minContrast() {
   const channels = (colour) => colour.match(/[\d.]+/g).map((part) => part / (colour.startsWith("rgb(") ? 255 : 1));
   const linear = (part) => (part <= 0.04045 ? part / 12.92 : ((part + 0.055) / 1.055) ** 2.4);
   const light = ([r, g, b]) => 0.2126 * linear(r) + 0.7152 * linear(g) + 0.0722 * linear(b) + 0.05;
@@ -190,12 +200,12 @@ function leastContrast() {
 
 pageTest("every view can be read in light and dark, and fits a narrow window", async (folder, page) => {
   await folder.show("report", transformer);
-  const ground = () => page.evaluate(() => getComputedStyle(document.body).backgroundColor);
-  const light = await ground();
+  const background = () => page.evaluate(() => getComputedStyle(document.body).backgroundColor);
+  const light = await background();
   await page.emulateMedia({ colorScheme: "dark" });
-  assert.notEqual(await ground(), light);
+  assert.notEqual(await background(), light);
   await page.click(".theme");
-  assert.equal(await ground(), light);
+  assert.equal(await background(), light);
 
   await page.setViewportSize({ width: 360, height: 700 });
   for (const name of await page.locator("nav.views a").allTextContents()) {
@@ -204,7 +214,7 @@ pageTest("every view can be read in light and dark, and fits a narrow window", a
     await assertFitsWindow(page);
     for (const theme of ["light", "dark"]) {
       await page.evaluate((value) => document.documentElement.setAttribute("data-theme", value), theme);
-      const contrast = await page.evaluate(leastContrast);
+      const contrast = await page.evaluate(minContrast);
       assert.ok(contrast >= 4.5, `${name} has a contrast of ${contrast} in ${theme}`);
     }
   }
@@ -229,7 +239,7 @@ pageTest("an imported trace goes from op to shape to kernel", async (folder, pag
   assert.equal(await page.locator("nav.views >> text=Source").count(), 0);
 
   await folder.show("report", "trace.json", "--op", "softmax");
-  assertShows((await factsOf(page, "main > .figures"))["GPU time"], 200_000);
+  assertShows((await definitionsOf(page, "main > .figures"))["GPU time"], 200_000);
   assert.match(await page.textContent(".warnings"), /Filtered by --op "softmax"/);
 });
 

@@ -1,4 +1,4 @@
-// The roofline where a peak is unknown. data/transformer.json is the example's, from an H200.
+// Tests the roofline when a peak is unknown. data/transformer.json was recorded on an H200.
 import assert from "node:assert/strict";
 import { pageTest, readJson, recorded } from "./harness.mjs";
 

@@ -1,10 +1,11 @@
-// What is in a profile stays text, and brings no file into the page but the annotated source.
+// Tests that a profile's text is never parsed as markup, and that a page includes no file except
+// the annotated source.
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";
 import zlib from "node:zlib";
-import { commandTest, pageTest, takeComplaints } from "./harness.mjs";
+import { commandTest, pageTest, takeProblems } from "./harness.mjs";
 import { kernel, profile, site, timed } from "./samples.mjs";
 
 const markup = "</script><img src=x onerror=alert(1)>";
@@ -56,7 +57,7 @@ pageTest("the page's policy refuses markup, other styles and images", async (fol
     return directives;
   });
   assert.deepEqual(refused.sort(), ["img-src", "require-trusted-types-for", "style-src-attr"]);
-  takeComplaints();
+  takeProblems();
 });
 
 const source = `const char* key = "far above";
@@ -70,9 +71,9 @@ const char* other = "below";
 `;
 const masked = (file, line = 13, macro = "AK_MASK(i < n)") => site(file, line, macro);
 
-/** All that the page holds, shown or not. */
-function pageData(folder, ...words) {
-  const html = folder.autokernel(...words, "--format", "html");
+/** The page's decompressed data, including what it does not show. */
+function pageData(folder, ...args) {
+  const html = folder.autokernel(...args, "--format", "html");
   return zlib.inflateSync(Buffer.from(html.match(/octet-stream">([^<]*)/)[1], "base64")).toString();
 }
 
@@ -82,15 +83,15 @@ const dataOf = (folder, sites, file = "run.json") =>
 commandTest("without --source, a page holds only the annotated statements", (folder) => {
   folder.write("k.cu", source);
   const file = folder.write("run.json", profile([], {}, { sites: [masked("k.cu")] }));
-  for (const words of [
+  for (const args of [
     ["report", file],
     ["report", file, file],
     ["diff", file, file],
   ]) {
-    const [{ rows }] = JSON.parse(pageData(folder, ...words)).content.runs[0].files;
+    const [{ rows }] = JSON.parse(pageData(folder, ...args)).content.runs[0].files;
     assert.deepEqual(rows, [{ number: 13, code: ["AK_MASK(i < n)"] }]);
-    assert.doesNotMatch(pageData(folder, ...words), /beside it|__global__/);
-    assert.match(pageData(folder, ...words, "--source"), /beside it/);
+    assert.doesNotMatch(pageData(folder, ...args), /beside it|__global__/);
+    assert.match(pageData(folder, ...args, "--source"), /beside it/);
   }
 });
 
@@ -108,7 +109,7 @@ commandTest("--source reads only the project, and what is beside the profile", (
   assert.match(dataOf(build, [masked(outside)], "../../project2/run.json"), /beside it/);
 });
 
-pageTest("a file that still matches gives its kernel, and no more", async (folder, page) => {
+pageTest("only the annotated kernel is quoted from a file that still matches", async (folder, page) => {
   folder.write("src/k.cu", source);
   await folder.show("report", "--source", folder.write("run.json", profile([], {}, { sites: [masked("src/k.cu")] })));
   await page.click("#advice .place");
@@ -126,7 +127,7 @@ commandTest("the source is found from a build folder, another machine, or beside
   assert.match(dataOf(folder, [masked("lib/j.cu", 14)], "deep/run.json"), /beside it/);
 });
 
-commandTest("a profile pulls in no file whose macro it does not already hold", (folder) => {
+commandTest("a file is not quoted unless the profile already has the text of its macro", (folder) => {
   for (const name of ["k.cu", "notes.txt"]) folder.write(name, source);
   folder.write("huge.cu", source + " ".repeat(3e6));
   fs.symlinkSync("notes.txt", path.join(folder.path, "link.cu"));

@@ -1,4 +1,4 @@
-// Files to report on, by the rules of docs/file-format.md.
+// Builds sample profiles and traces. The profiles follow docs/file-format.md.
 import { sum } from "./harness.mjs";
 
 export function timing(durations) {
@@ -47,7 +47,7 @@ export const timed = (times, run) =>
     run,
   );
 
-/** As torch.profiler writes it. Each launch is [op, the rows of its input, kernel, microseconds]. */
+/** A torch.profiler trace. Each launch is [op, the rows of its input, kernel, microseconds]. */
 export function torchTrace(launches) {
   const traceEvents = launches.flatMap(([op, rows, name, dur], at) => {
     const host = { ph: "X", pid: 1, tid: 1, ts: 1000 * at };
@@ -62,8 +62,8 @@ export function torchTrace(launches) {
   return { schemaVersion: 1, traceEvents };
 }
 
-/** Evenly from 0 to 1, and the same on every run. */
-export function dice(seed) {
+/** Returns a repeatable generator of numbers that are uniform from 0 to 1. */
+export function seededRandom(seed) {
   let state = seed;
   return () => {
     state = (state * 48271) % 2147483647;

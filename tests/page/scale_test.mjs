@@ -1,12 +1,12 @@
-// 5,000 kernels.
+// Tests the size and speed of a page with 5,000 kernels.
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import path from "node:path";
 import { assertShows, commandTest, pageTest, rowsOf } from "./harness.mjs";
-import { dice, kernel, profile } from "./samples.mjs";
+import { kernel, profile, seededRandom } from "./samples.mjs";
 
-const roll = dice(1);
-const pick = (items) => items[Math.floor(roll() * items.length)];
+const random = seededRandom(1);
+const pick = (items) => items[Math.floor(random() * items.length)];
 const sizeOf = (folder, file) => fs.statSync(path.join(folder.path, file)).size;
 
 function templateName(at) {
@@ -15,9 +15,9 @@ function templateName(at) {
   return `void family${at % 90}::step${at}<${Array.from({ length: 14 }, part).join(", ")}>(Params)`;
 }
 
-pageTest("5,000 kernels with long names stay whole, under 3 MB and quick", async (folder, page) => {
+pageTest("a page of 5,000 kernels keeps their long names, is under 3 MB and is quick", async (folder, page) => {
   const kernels = Array.from({ length: 5000 }, (_, at) => {
-    const durations = Array.from({ length: 8 }, () => Math.round((1 + roll()) * (2000 + 5e6 / (at + 1))));
+    const durations = Array.from({ length: 8 }, () => Math.round((1 + random()) * (2000 + 5e6 / (at + 1))));
     const stack = [`Layer${at % 50}[]`, `Op${at % 700}(x)[(${at},576)bf16]`];
     return kernel(templateName(at), durations, stack, { short_name: `family${at % 90}` });
   });
@@ -42,7 +42,7 @@ pageTest("5,000 kernels with long names stay whole, under 3 MB and quick", async
     );
   const sortMs = await timeTo("th:nth-child(4) button");
   assertShows((await rowsOf(page, "#ranking"))[0][3], Math.min(...kernels.map((each) => each.total_ns)));
-  // Times depend on the machine; that the work is bounded does not.
+  // Unlike the times, the number of elements does not depend on the machine.
   assert.ok((await page.locator("main *").count()) < 3000);
   const searchMs = await timeTo("input", "step4321<");
   assert.equal((await rowsOf(page, "#ranking")).length, 1);
@@ -54,8 +54,8 @@ pageTest("5,000 kernels with long names stay whole, under 3 MB and quick", async
   );
 });
 
-commandTest("names that cannot be compressed are cut to fit", (folder) => {
-  const noise = () => Array.from({ length: 160 }, () => Math.floor(roll() * 36 ** 5).toString(36)).join("");
+commandTest("names that cannot be compressed are truncated to fit", (folder) => {
+  const noise = () => Array.from({ length: 160 }, () => Math.floor(random() * 36 ** 5).toString(36)).join("");
   const kernels = Array.from({ length: 5000 }, (_, at) => kernel(`k${noise()}`, [1000 + at], [], { short_name: "k" }));
   folder.autokernel("report", folder.write("run.json", profile(kernels)), "-o", "run.html");
   assert.ok(sizeOf(folder, "run.html") < 3e6);

@@ -1,4 +1,4 @@
-// `--format trace`, as the trace engine of Chrome's DevTools reads it.
+// Tests `--format trace` by reading it with the trace engine of Chrome's DevTools.
 import assert from "node:assert/strict";
 import { pathToFileURL } from "node:url";
 import { commandTest, packages, readJson, recorded } from "./harness.mjs";
@@ -8,8 +8,8 @@ const handler = (name) =>
   import(pathToFileURL(`${packages}@paulirish/trace_engine/models/trace/handlers/${name}Handler.js`));
 
 /** Slices with the names of their process, thread and parent; and arrows, as pairs of slices. */
-async function readTrace(folder, ...words) {
-  const { traceEvents } = JSON.parse(folder.autokernel("report", "--format", "trace", ...words));
+async function readTrace(folder, ...args) {
+  const { traceEvents } = JSON.parse(folder.autokernel("report", "--format", "trace", ...args));
   const handlers = await Promise.all(["Meta", "Samples", "NetworkRequests", "Renderer", "Flows"].map(handler));
   for (const each of handlers) each.reset();
   for (const each of handlers) for (const event of traceEvents) each.handleEvent(event);
@@ -30,7 +30,7 @@ async function readTrace(folder, ...words) {
 
 const ns = (us) => Math.round(us * 1000);
 
-commandTest("a GPU's timeline loads whole, with an arrow from each kernel's innermost op", async (folder) => {
+commandTest("a GPU's timeline loads completely, with an arrow from each kernel's innermost op", async (folder) => {
   const file = recorded("transformer_timeline.json");
   const { timeline_names: names, timeline_ranges: ranges, timeline_gpu: spans } = readJson(file);
   const { slices, arrows } = await readTrace(folder, file);
@@ -45,11 +45,11 @@ commandTest("a GPU's timeline loads whole, with an arrow from each kernel's inne
       [names[span.name], span.duration_ns, `GPU ${span.device}`],
     );
     assert.match(to.thread, new RegExp(`^stream ${span.stream}\\b`));
-    const holdsCall = (range) =>
+    const containsCall = (range) =>
       range.thread === span.thread &&
       range.start_ns <= span.called_ns &&
       span.called_ns < range.start_ns + range.duration_ns;
-    const [innermost] = ranges.filter(holdsCall).sort((a, b) => a.duration_ns - b.duration_ns);
+    const [innermost] = ranges.filter(containsCall).sort((a, b) => a.duration_ns - b.duration_ns);
     assert.deepEqual([from.name, ns(from.ts)], [names[innermost.name], innermost.start_ns]);
   }
 });
@@ -84,7 +84,7 @@ function writeSmall(folder) {
   return folder.write("run.json", profile(kernels, {}, timeline));
 }
 
-commandTest("arrows keep to their thread, and kernels that overlap get a lane each", async (folder) => {
+commandTest("arrows start on the launching thread, and overlapping kernels get separate lanes", async (folder) => {
   const { slices, arrows } = await readTrace(folder, writeSmall(folder));
   assert.deepEqual(arrows.map(([from, to]) => `${from.name} ${to.name} ${to.thread}`).sort(), [
     "Inner a stream 7",
@@ -95,9 +95,9 @@ commandTest("arrows keep to their thread, and kernels that overlap get a lane ea
   assert.equal(slices.find((slice) => slice.name === "memset").thread, "stream 9");
 });
 
-commandTest("filters leave their kernels, and the ops around those", async (folder) => {
-  const left = async (...words) =>
-    (await readTrace(folder, writeSmall(folder), ...words)).slices
+commandTest("filters keep the matching kernels and the ops around them", async (folder) => {
+  const left = async (...args) =>
+    (await readTrace(folder, writeSmall(folder), ...args)).slices
       .map((slice) => slice.name)
       .sort()
       .join(" ");
@@ -119,16 +119,16 @@ commandTest("filters leave their kernels, and the ops around those", async (fold
   );
 });
 
-commandTest("a timeline or a ranking of ours is not taken for a run", (folder) => {
+commandTest("our own trace and CSV reports are rejected as input", (folder) => {
   for (const name of ["own.trace.json", "own.csv"]) {
     folder.exits(0, "report", writeSmall(folder), "-o", name);
     assert.match(folder.exits(2, "report", name).stderr, /Give the profile itself/);
   }
 });
 
-commandTest("without a timeline, it says how to get one", (folder) => {
-  const refusal = (...files) => folder.exits(2, "report", ...files, "-o", "out.trace.json").stderr;
-  assert.match(refusal(folder.write("plain.json", timed({ k: 1 }))), /autokernel run --timeline/);
-  assert.match(refusal(folder.write("torch.json", torchTrace([["op", 1, "k", 1]]))), /as it is/);
-  assert.match(refusal(writeSmall(folder), "plain.json"), /one file at a time/);
+commandTest("without a timeline, the error says how to record one", (folder) => {
+  const errorFor = (...files) => folder.exits(2, "report", ...files, "-o", "out.trace.json").stderr;
+  assert.match(errorFor(folder.write("plain.json", timed({ k: 1 }))), /autokernel run --timeline/);
+  assert.match(errorFor(folder.write("torch.json", torchTrace([["op", 1, "k", 1]]))), /as it is/);
+  assert.match(errorFor(writeSmall(folder), "plain.json"), /one file at a time/);
 });

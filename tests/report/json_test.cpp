@@ -1,4 +1,6 @@
+// Tests the JSON writer and the profile file, by parsing their output with nlohmann/json.
 #include <autokernel/detail/json/profile_writer.hpp>
+#include <autokernel/detail/json/writer.hpp>
 #include <autokernel/report/text.hpp>
 
 #include "report/sample_profiles.hpp"
@@ -9,13 +11,18 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace {
 
 using autokernel::Profile;
+using autokernel::detail::JsonStyle;
+using autokernel::detail::JsonWriter;
 using nlohmann::json;
 
 json parsed(const Profile& profile) { return json::parse(autokernel::detail::to_json(profile)); }
@@ -60,8 +67,80 @@ std::string random_bytes(sample::Seeded& random) {
   return text;
 }
 
-TEST_CASE("the file has the promised keys") {
-  const json promised = json::parse(R"json({
+/// Writes a random value, and returns what a parser should read.
+json write_random(JsonWriter& writer, sample::Seeded& random, int depth) {
+  const auto written = [&](const auto& value) {
+    writer.value(value);
+    return json(value);
+  };
+  switch (random.below(depth < 4 ? 7 : 5)) {
+    case 0:
+      return written(random.below(2) == 0);
+    case 1:
+      return written(random.of_any_size());
+    case 2:
+      return written(-static_cast<std::int64_t>(random.below(1000)));
+    case 3:
+      return written(static_cast<double>(random.below(8000)) / 8);  // Exact in three decimals.
+    case 4:
+      return written(random_utf8(random));
+    case 5: {
+      json items = json::array();
+      writer.begin_array();
+      while (random.below(3) != 0) items.push_back(write_random(writer, random, depth + 1));
+      writer.end_array();
+      return items;
+    }
+    default: {
+      json members = json::object();
+      writer.object([&] {
+        while (random.below(3) != 0) {
+          const std::string key = random_utf8(random);
+          members[key] = write_random(writer.key(key), random, depth + 1);
+        }
+      });
+      return members;
+    }
+  }
+}
+
+std::string small_document(const JsonStyle& style) {
+  JsonWriter writer(style);
+  writer.object([&] {
+    writer.key("list").array(std::vector<std::string>{"", "\x1b"});
+    writer.key("object").object([&] {
+      writer.member("third", 1.0 / 3);
+      writer.member("nan", std::nan(""));
+      writer.member("unknown", std::optional<int>());
+    });
+  });
+  return writer.text();
+}
+
+TEST_CASE("any document reads back unchanged, in any layout") {
+  for (std::uint64_t seed = 0; seed < 300; ++seed) {
+    CAPTURE(seed);
+    sample::Seeded random(seed);
+    JsonWriter writer({random.below(4), random.below(4), random.below(3)});
+    const json expected = write_random(writer, random, 0);
+    CHECK(json::parse(writer.text()) == expected);
+  }
+}
+
+TEST_CASE("a style sets the layout, the decimals and how strings are written") {
+  CHECK(small_document({/*multiline_object_depth=*/1}) == R"({
+  "list": [
+    null,
+    "\u001b"
+  ],
+  "object": {"third": 0.333, "nan": null, "unknown": null}
+})");
+  CHECK(small_document({0, 0, 0, /*decimals=*/1, /*for_display=*/true}) ==
+        R"({"list": ["", "\\x1b"], "object": {"third": 0.3, "nan": null, "unknown": null}})");
+}
+
+TEST_CASE("the file has the documented keys") {
+  const json documented = json::parse(R"json({
     "format": "autokernel-profile", "version": 1, "source": "cupti",
     "run": {"model": "demo", "input": "(65536,576)fp32", "gpu": "NVIDIA H200", "iterations": 1},
     "kernels": [{"name": "softmax_rows(float const*, float*, int)", "short_name": "softmax_rows",
@@ -78,9 +157,9 @@ TEST_CASE("the file has the promised keys") {
     "loops": [{"file": "softmax.cu", "line": 11, "kind": "dynamic", "entries": 2097152,
                "trips": 67108864, "min_trips": 32, "max_trips": 32}],
     "ledger": {"launched": 1, "timed": 1, "untimed": 0, "dropped": 0, "unaccounted": 0}})json")
-                            .flatten();
+                              .flatten();
   const json file = parsed(sample::softmax()).flatten();
-  for (const auto& item : promised.items()) {
+  for (const auto& item : documented.items()) {
     CAPTURE(item.key());
     CHECK(file.at(item.key()) == item.value());
   }
@@ -102,7 +181,7 @@ TEST_CASE("launches, resources and scoping are saved") {
       "loops": [{"index": 1, "entries": 2, "trips": 3}]}])"));
 }
 
-TEST_CASE("what is unknown is null, and what is empty is an empty list") {
+TEST_CASE("an unknown value is null, and an empty list is []") {
   Profile profile;
   profile.kernels.emplace_back().calls = 3;
   const json file = parsed(profile);
@@ -156,11 +235,11 @@ TEST_CASE("whatever bytes a profile holds, the file is JSON and the report is pl
 
     std::string report;
     autokernel::print_report(profile, {&report});
-    CHECK_NOTHROW(static_cast<void>(json(report).dump()));  // refuses invalid UTF-8
+    CHECK_NOTHROW(static_cast<void>(json(report).dump()));  // Throws on invalid UTF-8.
     CHECK(std::none_of(report.begin(), report.end(), [](unsigned char byte) {
       return (byte < ' ' && byte != '\n') || byte == 0x7F;
     }));
-    CHECK(report.find("\xc2\x9b") == std::string::npos);  // the one-character escape
+    CHECK(report.find("\xc2\x9b") == std::string::npos);  // CSI, the one-character escape.
   }
 }
 

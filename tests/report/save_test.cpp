@@ -1,3 +1,4 @@
+// Tests how a profile is saved to files, links and pipes, and what happens when that fails.
 #include <autokernel/detail/base/message.hpp>
 #include <autokernel/detail/json/save_profile.hpp>
 #include <autokernel/report/save.hpp>
@@ -25,7 +26,7 @@ namespace fs = std::filesystem;
 
 std::string softmax_json() { return autokernel::detail::to_json(sample::softmax()); }
 
-TEST_CASE("save replaces a file in one step, and keeps its permissions") {
+TEST_CASE("save replaces a file atomically, and keeps its permissions") {
   const Scratch folder;
   const std::string path = folder / "run.json";
   std::ofstream(path) << "old";
@@ -41,7 +42,7 @@ TEST_CASE("save replaces a file in one step, and keeps its permissions") {
   CHECK(seen == "old");
 }
 
-TEST_CASE("a save that fails half-way leaves the old file, nothing else, and the program running") {
+TEST_CASE("a failed save keeps the old file, leaves no other, and does not end the program") {
   const Scratch folder;
   const std::string path = folder / "run.json";
   std::ofstream(path) << "old";
@@ -80,11 +81,11 @@ TEST_CASE("saving through a link leaves the link") {
   CHECK(contents(folder / "first.json") == softmax_json());
 }
 
-TEST_CASE("a FIFO is written to, not replaced, and one with no reader is given up on") {
+TEST_CASE("a FIFO is written to, not replaced, and one with no reader times out") {
   const Scratch folder;
   const std::string path = folder / "fifo";
   REQUIRE(::mkfifo(path.c_str(), 0600) == 0);
-  CHECK(autokernel::detail::write_file(path, "{}", /*patience_ms=*/20) == ENXIO);
+  CHECK(autokernel::detail::write_file(path, "{}", /*timeout_ms=*/20) == ENXIO);
 
   const int reader = ::open(path.c_str(), O_RDONLY | O_NONBLOCK);
   CHECK(save(sample::softmax(), path));

@@ -1,3 +1,4 @@
+// `autokernel diff`, with its JSON and CSV formats.
 #include <cli/commands/commands.hpp>
 #include <cli/commands/inputs.hpp>
 #include <cli/commands/output.hpp>
@@ -6,10 +7,12 @@
 #include <cli/failure.hpp>
 #include <cli/formats/csv.hpp>
 #include <cli/formats/diff_tables.hpp>
-#include <cli/formats/json_text.hpp>
 #include <cli/html/page.hpp>
 #include <cli/import/text.hpp>
 
+#include <autokernel/detail/json/writer.hpp>
+
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <array>
@@ -18,102 +21,98 @@
 namespace command {
 namespace {
 
-std::string number_if(bool is_known, double value) {
-  return is_known ? plain_number(value, 3) : "null";
+using Number = std::optional<double>;
+
+Number time_of(const std::optional<compare::Timed>& side) {
+  return side && side->has_time ? Number(side->time_ns) : std::nullopt;
 }
 
-std::string to_json(const compare::Timed& side) {
-  return json::object({{"name", json::string(side.name)},
-                       {"calls", plain_number(side.calls, 3)},
-                       {"time_ns", number_if(side.has_time, side.time_ns)}});
+Number percent_of_old(const compare::TimeChange& change, double time_ns) {
+  return has_ratio(change) ? Number(100 * time_ns / old_ns(change)) : std::nullopt;
 }
 
-std::string to_json(const compare::Counted& side) {
-  return json::object({{"file", json::string(side.place->file)},
-                       {"line", std::to_string(side.place->line)},
-                       {"macro", json::string(side.place->macro)},
-                       {"count", plain_number(side.count, 3)},
-                       {"idle_percent", plain_number(100 * compare::idle_share(side), 3)},
-                       {"exact", json::boolean(side.exact)}});
-}
-
-template <class Side>
-std::string to_json(const std::optional<Side>& side) {
-  return side ? to_json(*side) : "null";
-}
-
-std::string to_json(const compare::TimeChange& change) {
-  const auto percent = [&change](double time_ns) {
-    return has_ratio(change) ? plain_number(100 * time_ns / change.before->time_ns, 3) : "null";
+void write_change(detail::JsonWriter& json, const compare::TimeChange& change) {
+  const auto write_side = [&](const char* key, const std::optional<compare::Timed>& side) {
+    json.key(key).object_or_null(side.has_value(), [&] {
+      json.member("name", side->name);
+      json.member("calls", side->calls);
+      json.member("time_ns", time_of(side));
+    });
   };
-  return json::object({{"verdict", json::string(compare::verdict_name(change.verdict))},
-                       {"change_percent", percent(compare::growth_ns(change))},
-                       {"noise_percent", percent(change.noise_ns)},
-                       {"old", to_json(change.before)},
-                       {"new", to_json(change.after)}});
+  json.member("verdict", verdict_name(change.verdict));
+  json.member("change_percent", percent_of_old(change, growth_ns(change)));
+  json.member("noise_percent", percent_of_old(change, change.noise_ns));
+  write_side("old", change.before);
+  write_side("new", change.after);
 }
 
-std::string to_json(const compare::LineChange& change) {
-  return json::object({{"verdict", json::string(compare::verdict_name(change.verdict))},
-                       {"old", to_json(change.before)},
-                       {"new", to_json(change.after)}});
+void write_change(detail::JsonWriter& json, const compare::LineChange& change) {
+  const auto write_side = [&](const char* key, const std::optional<compare::Counted>& side) {
+    json.key(key).object_or_null(side.has_value(), [&] {
+      json.member("file", side->place->file);
+      json.member("line", side->place->line);
+      json.member("macro", side->place->macro);
+      json.member("count", side->count);
+      json.member("idle_percent", 100 * idle_share(*side));
+      json.member("exact", side->exact);
+    });
+  };
+  json.member("verdict", verdict_name(change.verdict));
+  write_side("old", change.before);
+  write_side("new", change.after);
 }
 
 std::string diff_as_json(Comparison& comparison) {
-  const auto list = [top = comparison.request.top.value_or(SIZE_MAX)](const auto& changes) {
-    std::vector<std::string> items(std::min(top, changes.size()));
-    for (std::size_t i = 0; i < items.size(); ++i) items[i] = to_json(changes[i]);
-    return json::list(items);
-  };
-  const auto idle = [](const autokernel::Profile& profile) {
-    const std::optional<double> percent = gpu_idle_percent(profile.run);
-    return number_if(percent.has_value(), percent.value_or(0));
+  detail::JsonWriter json({/*multiline_object_depth=*/1});
+  const auto write_list = [&](const char* key, const auto& changes) {
+    const std::size_t top = std::min(comparison.request.top.value_or(SIZE_MAX), changes.size());
+    json.key(key).begin_array();
+    for (std::size_t i = 0; i < top; ++i) json.object([&] { write_change(json, changes[i]); });
+    json.end_array();
   };
   const compare::Diff& diff = comparison.diff;
-  return json::document({{"format", json::string("autokernel-diff")},
-                         {"version", "1"},
-                         {"gate", json::string(import::lower(comparison.outcome()))},
-                         {"failures", json::strings(comparison.failures)},
-                         {"undecided", json::strings(comparison.undecided)},
-                         {"warnings", json::strings(comparison.warnings)},
-                         {"wall", to_json(diff.wall)},
-                         {"gpu_idle_percent", json::object({{"old", idle(comparison.before)},
-                                                            {"new", idle(comparison.after)}})},
-                         {"total", to_json(diff.total)},
-                         {"copies", to_json(diff.copies)},
-                         {"kernels", list(diff.kernels)},
-                         {"ops", list(diff.ops)},
-                         {"sites", list(diff.sites)},
-                         {"loops", list(diff.loops)}});
+  json.begin_object();
+  json.member("format", "autokernel-diff");
+  json.member("version", 1);
+  json.member("gate", import::lower(comparison.outcome()));
+  json.key("failures").array(comparison.failures);
+  json.key("undecided").array(comparison.undecided);
+  json.key("warnings").array(comparison.warnings);
+  json.key("wall").object([&] { write_change(json, diff.wall); });
+  json.key("gpu_idle_percent").object([&] {
+    json.member("old", gpu_idle_percent(comparison.before.run));
+    json.member("new", gpu_idle_percent(comparison.after.run));
+  });
+  json.key("total").object([&] { write_change(json, diff.total); });
+  json.key("copies").object([&] { write_change(json, diff.copies); });
+  write_list("kernels", diff.kernels);
+  write_list("ops", diff.ops);
+  write_list("sites", diff.sites);
+  write_list("loops", diff.loops);
+  json.end_object();
+  return std::move(json).finish();
 }
 
 std::string diff_as_csv(Comparison& comparison) {
-  using Number = std::optional<double>;
   std::string csv = "kind,name,verdict,unit,old,new,change_percent,noise_percent\r\n";
-  const auto row = [&csv](const std::string& kind, std::string_view name, std::string_view verdict,
+  const auto row = [&csv](const char* kind, std::string_view name, std::string_view verdict,
                           const char* unit, std::array<Number, 4> numbers) {
-    csv += kind + ',' + csv_text(name) + ',' + std::string(verdict) + ',' + unit;
-    for (const Number& number : numbers) csv += ',' + (number ? plain_number(*number, 3) : "");
+    csv += fmt::format("{},{},{},{}", kind, csv_text(name), verdict, unit);
+    for (const Number& number : numbers) csv += number ? fmt::format(",{:.3f}", *number) : ",";
     csv += "\r\n";
   };
   const auto time_row = [&](const char* kind, const compare::TimeChange& change) {
-    const auto time = [](const std::optional<compare::Timed>& side) {
-      return side && side->has_time ? Number(side->time_ns) : std::nullopt;
-    };
-    const auto percent = [&change](double time_ns) {
-      return has_ratio(change) ? Number(100 * time_ns / old_ns(change)) : std::nullopt;
-    };
     row(kind, (change.after ? change.after : change.before)->name, verdict_name(change.verdict),
         "ns",
-        {time(change.before), time(change.after), percent(growth_ns(change)),
-         percent(change.noise_ns)});
+        {time_of(change.before), time_of(change.after), percent_of_old(change, growth_ns(change)),
+         percent_of_old(change, change.noise_ns)});
   };
   const auto line_row = [&](const char* kind, const compare::LineChange& change) {
     const auto idle = [](const std::optional<compare::Counted>& side) {
       return side ? Number(100 * idle_share(*side)) : std::nullopt;
     };
     const autokernel::Place& place = *(change.after ? change.after : change.before)->place;
-    row(kind, place.file + ':' + std::to_string(place.line), verdict_name(change.verdict),
+    row(kind, fmt::format("{}:{}", place.file, place.line), verdict_name(change.verdict),
         "idle percent", {idle(change.before), idle(change.after)});
   };
   const auto rows = [&](const char* kind, const auto& changes, const auto& write) {
@@ -158,21 +157,21 @@ bool diff(const DiffRequest& request) {
   const Shortener shortener = shortener_from(request.rules_file);
   const std::string& output = request.destination.path;
   refuse_stdin_twice({request.old_file, request.new_file});
-  refuse_to_overwrite(output, {request.rules_file}, /*writes_profile=*/false);
-  const auto load = [&output](const std::string& path) {
-    const std::vector<std::string> files = files_in({path}, "");
-    refuse_to_overwrite(output, files, /*writes_profile=*/false);
-    return load_all(files);
-  };
-  const autokernel::Profile before = load(request.old_file);
-  const autokernel::Profile after = load(request.new_file);
+  const std::vector<std::string> old_files = files_in({request.old_file}, "");
+  const std::vector<std::string> new_files = files_in({request.new_file}, "");
+  std::vector<std::string> inputs = {request.rules_file};
+  inputs.insert(inputs.end(), old_files.begin(), old_files.end());
+  inputs.insert(inputs.end(), new_files.begin(), new_files.end());
+  refuse_to_overwrite(output, inputs, /*writes_profile=*/false);
+  const autokernel::Profile before = load_all(old_files);
+  const autokernel::Profile after = load_all(new_files);
 
   Comparison comparison(request, before, after, shortener);
-  const bool is_shown = format.name == "text" && is_stdout(output);
+  const bool is_text_on_stdout = format.name == "text" && is_stdout(output);
   const std::string text = format.write(comparison);
-  deliver(output, is_shown ? coloured_for(STDOUT_FILENO, text) : text);
-  if (!is_shown) {
-    // So that a log of CI says why it stopped.
+  deliver(output, is_text_on_stdout ? coloured_for(STDOUT_FILENO, text) : text);
+  if (!is_text_on_stdout) {
+    // Print the failures on stderr too, so that a CI log shows why the job failed.
     for (const std::string& failure : comparison.failures) detail::warn("FAILED: " + failure);
   }
   if (comparison.outcome() != "UNDECIDED") return comparison.failures.empty();

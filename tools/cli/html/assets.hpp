@@ -1,11 +1,11 @@
-// The files of web/, which `embed` compiles in.
+// The script and styles of web/. The `embed` script generates their definitions.
 #pragma once
 
 namespace command::page {
 
 struct Asset {
   const char* text;
-  const char* sha256;  ///< in base64, for the Content-Security-Policy
+  const char* sha256;  ///< In base64, for the Content-Security-Policy.
 };
 
 extern const Asset style;

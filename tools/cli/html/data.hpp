@@ -1,16 +1,16 @@
-// Writing the JSON that the page draws. web/data.d.ts gives its shape.
+// What the writers of the page's JSON share. web/data.d.ts declares the shape of that JSON.
+//
+// Each `write_*` function adds members to the object that its caller has opened.
 #pragma once
 
-#include <cli/formats/json_text.hpp>
 #include <cli/formats/phrases.hpp>
 
 #include <autokernel/detail/base/numbering.hpp>
 #include <autokernel/detail/base/utf8.hpp>
+#include <autokernel/detail/json/writer.hpp>
 
 #include <algorithm>
-#include <cmath>
 #include <cstddef>
-#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -19,18 +19,82 @@
 namespace command::page {
 
 using autokernel::Profile;
-using json::object;
+using detail::JsonWriter;
 
-inline std::string text(std::string_view raw) {
-  return raw.empty() ? "\"\"" : json::string(detail::printable(raw));
+inline constexpr detail::JsonStyle page_style = {
+    /*multiline_object_depth=*/0, /*multiline_array_depth=*/0, /*indent=*/0, /*decimals=*/4,
+    /*for_display=*/true};
+
+/// Full names make up most of a large page, so each is stored once and referred to by its index.
+class Names {
+ public:
+  std::size_t operator()(std::string_view name) {
+    const std::size_t index = detail::number_of(indices_, std::string(name));
+    if (index == names_.size()) names_.push_back(detail::printable(name));
+    return index;
+  }
+
+  void write(JsonWriter& json, std::size_t max_columns) const {
+    json.key("names").begin_array();
+    for (const std::string& name : names_)
+      json.string(name.size() > max_columns ? detail::clipped(name, max_columns) : name);
+    json.end_array();
+  }
+
+  [[nodiscard]] std::size_t longest() const {
+    std::size_t bytes = 0;
+    for (const std::string& name : names_) bytes = std::max(bytes, name.size());
+    return bytes;
+  }
+
+ private:
+  detail::NumberByName indices_;
+  std::vector<std::string> names_;
+};
+
+/// Finds an item's index in one of the page's lists by its name.
+class Positions {
+ public:
+  void add(const std::string& name) { positions_.try_emplace(name, size_++); }
+
+  [[nodiscard]] std::optional<std::size_t> operator()(const std::string& name) const {
+    const auto found = positions_.find(name);
+    return found == positions_.end() ? std::nullopt : std::optional(found->second);
+  }
+
+ private:
+  detail::NumberByName positions_;
+  std::size_t size_ = 0;
+};
+
+// Only advice_data.hpp still builds its JSON from strings, with the functions below.
+
+template <class Value>
+std::string text(const Value& value) {
+  JsonWriter json(page_style);
+  json.value(value);
+  return json.text();
 }
+inline std::string count(std::optional<std::uint64_t> value) { return text(value); }
+inline std::string real(double value) { return text(value); }
 
-inline std::string count(std::optional<std::uint64_t> value) {
-  return value ? std::to_string(*value) : "null";
-}
+namespace json {
+inline std::string boolean(bool value) { return text(value); }
+}  // namespace json
 
-inline std::string real(double value) {
-  return std::isfinite(value) ? plain_number(value, 4) : "null";
+struct Member {
+  Member(const char* name, std::string value) : key(name), json(std::move(value)) {}
+  Member(const char* name, std::optional<std::size_t> index) : key(name), json(text(index)) {}
+  const char* key;
+  std::string json;
+};
+
+inline std::string object(std::initializer_list<Member> members) {
+  JsonWriter json(page_style);
+  json.object([&] {
+    for (const Member& member : members) json.key(member.key).raw(member.json);
+  });
+  return json.text();
 }
 
 class Array {
@@ -50,47 +114,5 @@ std::string array(const Items& items, Write write) {
   for (const auto& item : items) all.add(write(item));
   return all.json();
 }
-
-/// Full names are most of a large page, so each is there once, and data holds its number.
-class Names {
- public:
-  std::string operator()(std::string_view name) {
-    const std::size_t number = detail::number_of(numbers_, std::string(name));
-    if (number == names_.size()) names_.push_back(detail::printable(name));
-    return std::to_string(number);
-  }
-
-  [[nodiscard]] std::string json(std::size_t most_columns) const {
-    return array(names_, [most_columns](const std::string& name) {
-      if (name.empty()) return text(name);
-      return json::string(name.size() > most_columns ? detail::clipped(name, most_columns) : name);
-    });
-  }
-
-  [[nodiscard]] std::size_t longest() const {
-    std::size_t bytes = 0;
-    for (const std::string& name : names_) bytes = std::max(bytes, name.size());
-    return bytes;
-  }
-
- private:
-  detail::NumberByName numbers_;
-  std::vector<std::string> names_;
-};
-
-/// Where each item stands in one of the page's lists, by its name.
-class Positions {
- public:
-  void add(const std::string& name) { positions_.try_emplace(name, size_++); }
-
-  [[nodiscard]] std::optional<std::uint64_t> operator()(const std::string& name) const {
-    const auto found = positions_.find(name);
-    return found == positions_.end() ? std::nullopt : std::optional<std::uint64_t>(found->second);
-  }
-
- private:
-  detail::NumberByName positions_;
-  std::size_t size_ = 0;
-};
 
 }  // namespace command::page

@@ -1,21 +1,20 @@
-// The page's flame graph: each op, under it its shapes, and under those their ops and kernels.
+// Writes the page's flame graph. An op's children are its shapes, and theirs are ops and kernels.
 #pragma once
 
 #include <cli/html/data.hpp>
 
 #include <autokernel/detail/analysis/op_tree.hpp>
 
-#include <algorithm>
+#include <fmt/format.h>
+
 #include <cstddef>
 #include <cstdint>
-#include <optional>
-#include <string>
 #include <string_view>
 #include <vector>
 
 namespace command::page {
 
-/// Where the bracket that closes `op` opens, or its size if it has no shapes.
+/// The position of the '[' that matches the final ']', or the size of `op` if it has no shapes.
 inline std::size_t start_of_shapes(std::string_view op) {
   int depth = 0;
   for (std::size_t at = op.size(); at-- > 1 && op.back() == ']';) {
@@ -26,18 +25,20 @@ inline std::size_t start_of_shapes(std::string_view op) {
 }
 
 /// The root is first, and a frame comes after its parent.
-inline std::string frames_data(const Profile& profile, const Positions& kernels, Names& names) {
+inline void write_frames(JsonWriter& json, const Profile& profile, const Positions& kernels,
+                         Names& names) {
   struct Frame {
     std::size_t parent;
     const char* kind;
-    std::string subject;  ///< the number of a name, or a kernel's position
+    std::size_t subject;  ///< The index of a name, or of a kernel.
     std::uint64_t total_ns = 0;
     std::uint64_t calls = 0;
   };
-  std::vector<Frame> frames{{0, "root", "0"}};
+  std::vector<Frame> frames{{0, "root", 0}};
   detail::NumberByName numbers;
-  const auto child = [&](std::size_t parent, const char* kind, const std::string& subject) {
-    const std::size_t at = 1 + detail::number_of(numbers, std::to_string(parent) + kind + subject);
+  const auto child = [&](std::size_t parent, const char* kind, std::size_t subject) {
+    const std::size_t at =
+        1 + detail::number_of(numbers, fmt::format("{}{}{}", parent, kind, subject));
     if (at == frames.size()) frames.push_back({parent, kind, subject});
     return at;
   };
@@ -54,14 +55,14 @@ inline std::string frames_data(const Profile& profile, const Positions& kernels,
         frame = child(frame, "shape", names(op.substr(bracket + 1, op.size() - bracket - 2)));
     }
     for (const auto& [kernel, timing] : tree[i].kernels) {
-      Frame& leaf = frames[child(frame, "kernel", count(kernels(kernel->name)))];
+      Frame& leaf = frames[child(frame, "kernel", kernels(kernel->name).value_or(0))];
       leaf.total_ns += timing.total_ns.value_or(0);
       leaf.calls += timing.calls;
     }
   }
   for (const autokernel::Kernel& kernel : profile.kernels) {
     if (!kernel.splits.empty()) continue;
-    Frame& leaf = frames[child(0, "kernel", count(kernels(kernel.name)))];
+    Frame& leaf = frames[child(0, "kernel", kernels(kernel.name).value_or(0))];
     leaf.total_ns += kernel.total_ns.value_or(0);
     leaf.calls += kernel.calls;
   }
@@ -69,12 +70,12 @@ inline std::string frames_data(const Profile& profile, const Positions& kernels,
     frames[frames[at].parent].total_ns += frames[at].total_ns;
     frames[frames[at].parent].calls += frames[at].calls;
   }
-  return array(frames, [](const Frame& frame) {
-    return object({{"parent", count(frame.parent)},
-                   {"kind", text(frame.kind)},
-                   {"subject", frame.subject},
-                   {"total_ns", count(frame.total_ns)},
-                   {"calls", count(frame.calls)}});
+  json.key("frames").objects(frames, [&](const Frame& frame) {
+    json.member("parent", frame.parent);
+    json.member("kind", frame.kind);
+    json.member("subject", frame.subject);
+    json.member("total_ns", frame.total_ns);
+    json.member("calls", frame.calls);
   });
 }
 

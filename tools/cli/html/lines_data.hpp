@@ -1,4 +1,4 @@
-// The page's annotated lines, and the source around them.
+// Writes the page's data for the annotated lines and the source around them.
 #pragma once
 
 #include <cli/html/data.hpp>
@@ -17,115 +17,130 @@
 
 namespace command::page {
 
-/// Lines are numbered through the sites, and then on through the loops.
+/// The page has one list of lines: the sites, followed by the loops.
 class LinesData {
  public:
-  LinesData(const Profile& profile, const Positions& kernels, Names& names, Labels& labels)
-      : profile_(profile), kernels_(kernels), names_(names), labels_(labels), short_(profile) {
+  LinesData(JsonWriter& json, const Profile& profile, const Positions& kernels, Names& names,
+            Labels& labels)
+      : json_(json),
+        profile_(profile),
+        kernels_(kernels),
+        names_(names),
+        labels_(labels),
+        short_places_(profile) {
     for (const autokernel::Site& site : profile.sites) places_.push_back(&site);
     for (const autokernel::Loop& loop : profile.loops) places_.push_back(&loop);
   }
 
-  [[nodiscard]] std::string position_of(const autokernel::Place* place) const {
+  [[nodiscard]] std::optional<std::size_t> position_of(const autokernel::Place* place) const {
     const auto found = std::find(places_.begin(), places_.end(), place);
-    return found == places_.end() ? "null" : std::to_string(found - places_.begin());
+    if (found == places_.end()) return std::nullopt;
+    return static_cast<std::size_t>(found - places_.begin());
   }
 
-  std::string lines() {
-    Array all;
-    for (const autokernel::Site& site : profile_.sites)
-      all.add(line_data(site, detail::waste_of(site), "null", access_data(site)));
-    for (const autokernel::Loop& loop : profile_.loops)
-      all.add(line_data(loop, detail::idle_lanes(loop), trips_data(loop), "null"));
-    return all.json();
+  void write_lines() {
+    json_.key("lines").begin_array();
+    for (const autokernel::Site& site : profile_.sites) json_.object([&] { write_site(site); });
+    for (const autokernel::Loop& loop : profile_.loops) json_.object([&] { write_loop(loop); });
+    json_.end_array();
   }
 
-  /// With no `finder`, only the statements that the profile holds.
-  [[nodiscard]] std::string files(std::optional<SourceFinder>& finder) const {
-    std::map<std::string, Places> by_file;
+  /// Without a `finder`, a file has only the statements that the profile holds.
+  void write_files(std::optional<SourceFinder>& finder) {
+    std::map<std::string, std::vector<const autokernel::Place*>> by_file;
     for (const autokernel::Place* place : places_) by_file[place->file].push_back(place);
-    return array(by_file, [&finder](const auto& file) {
+    json_.key("files").objects(by_file, [&](const auto& file) {
       Listing listing = finder ? finder->listing_of(file.second) : Listing();
       for (const autokernel::Place* place : file.second)
         listing.lines.try_emplace(place->line, detail::code_of(*place));
-      return object({{"path", text(file.first)},
-                     {"is_from_file", json::boolean(listing.is_from_file)},
-                     {"rows", array(listing.lines, row_data)}});
+      json_.member("path", file.first);
+      json_.member("is_from_file", listing.is_from_file);
+      json_.key("rows").objects(listing.lines, [&](const auto& row) {
+        json_.member("number", row.first);
+        json_.key("code").begin_array();  // A quoted statement may span several lines.
+        for (const std::string& line : lines_of(row.second))
+          json_.value(detail::clipped(line, 240));
+        json_.end_array();
+      });
     });
   }
 
  private:
-  /// An excerpt may have several lines under one number.
-  static std::string row_data(const std::pair<const std::size_t, std::string>& row) {
-    const auto fitted = [](const std::string& line) { return text(detail::clipped(line, 240)); };
-    return object({{"number", count(row.first)}, {"code", array(lines_of(row.second), fitted)}});
-  }
-
-  static std::string access_data(const autokernel::Site& site) {
-    std::string requests;
-    for (const auto& [key, member] : detail::request_counts) {
-      if (site.requests)
-        detail::list_item(requests, text(key) + ':' + count(*site.requests.*member));
-    }
-    return object({{"bytes", count(site.bytes)},
-                   {"requests", site.requests ? '{' + requests + '}' : "null"}});
+  void write_site(const autokernel::Site& site) {
+    write_line(site, detail::waste_of(site));
+    json_.key("loop").null();
+    json_.key("access").object([&] {
+      json_.member("bytes", site.bytes);
+      json_.key("requests").object_or_null(site.requests.has_value(), [&] {
+        for (const auto& [key, member] : detail::request_counts)
+          json_.member(key, *site.requests.*member);
+      });
+    });
   }
 
   static std::string advice_on(const autokernel::Loop& loop) {
-    constexpr std::string_view lead = "Advice: ";
+    constexpr std::string_view prefix = "Advice: ";
     detail::Page page;
     detail::print_advice(page, 0, loop);
-    return detail::on_one_line(page.text()).substr(lead.size());
+    return detail::on_one_line(page.text()).substr(prefix.size());
   }
 
-  static std::string trips_data(const autokernel::Loop& loop) {
-    const auto bucket_data = [&loop](const autokernel::Bucket& bucket) {
-      return object({{"low", count(std::max(bucket.low, loop.min_trips))},
-                     {"high", count(std::min(bucket.high, loop.max_trips))},
-                     {"count", count(bucket.count)}});
-    };
-    return object({{"entries", count(loop.entries)},
-                   {"trips", count(loop.trips)},
-                   {"min", count(loop.min_trips)},
-                   {"max", count(loop.max_trips)},
-                   {"idle_trips", count(loop.idle_trips)},
-                   {"histogram", array(loop.histogram, bucket_data)},
-                   {"advice", text(advice_on(loop))}});
+  void write_loop(const autokernel::Loop& loop) {
+    write_line(loop, detail::idle_lanes(loop));
+    json_.key("access").null();
+    json_.key("loop").object([&] {
+      json_.member("entries", loop.entries);
+      json_.member("trips", loop.trips);
+      json_.member("min", loop.min_trips);
+      json_.member("max", loop.max_trips);
+      json_.member("idle_trips", loop.idle_trips);
+      json_.key("histogram").objects(loop.histogram, [&](const autokernel::Bucket& bucket) {
+        json_.member("low", std::max(bucket.low, loop.min_trips));
+        json_.member("high", std::min(bucket.high, loop.max_trips));
+        json_.member("count", bucket.count);
+      });
+      json_.member("advice", advice_on(loop));
+    });
+  }
+
+  void write_waste(const detail::Waste& waste) {
+    json_.member("idle", waste.idle);
+    json_.member("total", waste.total);
+  }
+
+  void write_origin(const autokernel::Origin& origin) {
+    json_.member("kernel", kernels_(origin.kernel));
+    json_.member("label", labels_(origin.kernel));
+    json_.key("ops").begin_array();
+    for (const std::string& op : origin.op.empty() ? origin.shared_by : std::vector{origin.op})
+      json_.value(names_(op));
+    json_.end_array();
+    json_.member("values", detail::values_label(origin));
+    json_.member("is_merged", origin.merged);
   }
 
   template <class Line>
-  std::string line_data(const Line& line, const detail::Waste& waste, const std::string& trips,
-                        const std::string& access) {
-    const auto split_data = [this](const auto& split) {
-      const detail::Waste own = detail::waste_of(split);
-      const Lines ops = split.op.empty() ? split.shared_by : Lines{split.op};
-      return object({{"kernel", count(kernels_(split.kernel))},
-                     {"label", text(labels_(split.kernel))},
-                     {"ops", array(ops, [this](const std::string& op) { return names_(op); })},
-                     {"values", text(detail::values_label(split))},
-                     {"is_merged", json::boolean(split.merged)},
-                     {"idle", count(own.idle)},
-                     {"total", count(own.total)}});
-    };
-    return object({{"path", text(line.file)},
-                   {"number", count(line.line)},
-                   {"place", text(short_(line))},
-                   {"macro", text(detail::on_one_line(line.macro))},
-                   {"kind", text(detail::kind_name(line.kind))},
-                   {"is_exact", json::boolean(line.exact)},
-                   {"idle", count(waste.idle)},
-                   {"total", count(waste.total)},
-                   {"loop", trips},
-                   {"access", access},
-                   {"splits", array(line.splits, split_data)}});
+  void write_line(const Line& line, const detail::Waste& waste) {
+    json_.member("path", line.file);
+    json_.member("number", line.line);
+    json_.member("place", short_places_(line));
+    json_.member("macro", detail::on_one_line(line.macro));
+    json_.member("kind", detail::kind_name(line.kind));
+    json_.member("is_exact", line.exact);
+    write_waste(waste);
+    json_.key("splits").objects(line.splits, [&](const auto& split) {
+      write_origin(split);
+      write_waste(detail::waste_of(split));
+    });
   }
 
+  JsonWriter& json_;
   const Profile& profile_;
   const Positions& kernels_;
   Names& names_;
   Labels& labels_;
-  detail::ShortPlaces short_;
-  Places places_;
+  detail::ShortPlaces short_places_;
+  std::vector<const autokernel::Place*> places_;
 };
 
 }  // namespace command::page

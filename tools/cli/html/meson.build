@@ -21,17 +21,21 @@ page_assets = custom_target(
     'web/roofline.js',
     'web/ranks.js',
     'web/compare.js',
-    'web/main.js',  # last, since it alone runs as it loads
+    'web/main.js',  # Last, because it is the only module that runs on load.
   ),
   output: 'assets.cpp',
   command: [find_program('embed'), '@INPUT@'],
   capture: true,
 )
 
+# The SVG and the Chrome trace use the same headers as the page, so one unit compiles all three.
 command_libraries += static_library(
   'command_html',
+  '../formats/chrome_trace.cpp',
+  '../formats/svg.cpp',
   'page.cpp',
   page_assets,
   dependencies: command_deps,
-  override_options: ['optimization=0'],  # the slow parts, names and zlib, are compiled elsewhere
+  # The hot code, which is name shortening and zlib, is optimised elsewhere.
+  override_options: ['optimization=0', 'unity=on', 'unity_size=16'],
 )

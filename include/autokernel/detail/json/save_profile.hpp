@@ -1,6 +1,7 @@
-// Writes the profile file, or says why it could not.
+// Saves the profile file, and prints a warning if that fails.
 #pragma once
 
+#include <autokernel/detail/base/fmt.hpp>
 #include <autokernel/detail/base/message.hpp>
 #include <autokernel/detail/base/write_file.hpp>
 #include <autokernel/detail/json/profile_writer.hpp>
@@ -13,9 +14,9 @@ AK_DETAIL_NAMESPACE_BEGIN
 namespace detail {
 
 inline void warn_of_write(const std::string& path, int error, const char* consequence) {
-  const SignalShield shield;  // stderr may be the same closed pipe, or as full a file
-  warn("cannot write \"" + path + "\": " + std::generic_category().message(error) + ". " +
-       consequence + "; " + std::string(write_remedy(error)) + '.');
+  const SignalShield shield;  // stderr may also be a closed pipe or a full file.
+  warn(fmt::format("cannot write \"{}\": {}. {}; {}.", path, std::generic_category().message(error),
+                   consequence, write_remedy(error)));
 }
 
 inline namespace AK_DETAIL_BODIES {

@@ -1,24 +1,39 @@
-// Writing JSON that is valid whatever bytes the strings hold.
+// The JSON writer that the library and the command share.
 #pragma once
 
 #include <autokernel/detail/base/config.hpp>
+#include <autokernel/detail/base/fmt.hpp>
 #include <autokernel/detail/base/utf8.hpp>
 
 #include <cmath>
 #include <cstddef>
-#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <type_traits>
 #include <utility>
 
 AK_DETAIL_NAMESPACE_BEGIN
 namespace detail {
 
-/// Appends values to a document, supplying the commas. The two outer levels get a line for each
-/// member, so that a file can be searched and compared by line; deeper levels stay on that line.
+/// The default puts each member of the two outer levels on its own line, so that a file can be
+/// searched and compared by line.
+struct JsonStyle {
+  std::size_t multiline_object_depth = 2;  ///< Objects nested deeper than this stay on one line.
+  std::size_t multiline_array_depth = 2;   ///< The same for arrays.
+  std::size_t indent = 2;
+  int decimals = 3;  ///< For floating-point values.
+  /// Set if a viewer shows the strings. They then go through `printable`, and an empty one is
+  /// written as "" instead of null.
+  bool for_display = false;
+};
+
+/// Appends values to a document and supplies the commas. The result is valid JSON whatever bytes
+/// the strings contain.
 class JsonWriter {
  public:
+  explicit JsonWriter(JsonStyle style = {}) : style_(style) {}
+
   /// Names the value that follows.
   JsonWriter& key(std::string_view name) {
     string(name);
@@ -27,28 +42,40 @@ class JsonWriter {
     return *this;
   }
 
-  void begin_object() { open('{'); }
-  void end_object() { close('}'); }
-  void begin_array() { open('['); }
-  void end_array() { close(']'); }
-
-  void null() { literal("null"); }
-  void boolean(bool value) { literal(value ? "true" : "false"); }
-  void integer(std::int64_t value) { literal(std::to_string(value)); }
-  void count(std::optional<std::uint64_t> value) {
-    literal(value ? std::to_string(*value) : "null");
+  template <typename Value>
+  void member(std::string_view name, const Value& content) {
+    key(name).value(content);
   }
 
-  /// Rounded to a whole number, which may be too large for 64 bits. `value` is finite and not
-  /// negative.
-  void amount(double value) {
-    const std::string text = std::to_string(std::round(value));
-    literal(text.substr(0, text.find_first_not_of("0123456789")));
+  /// Writes a bool, an integer, a floating-point number or a string.
+  template <typename Value>
+  void value(const Value& content) {
+    if constexpr (std::is_same_v<Value, bool>) {
+      raw(content ? "true" : "false");
+    } else if constexpr (std::is_integral_v<Value>) {
+      raw(fmt::format_int(content).c_str());
+    } else if constexpr (std::is_floating_point_v<Value>) {
+      decimal(content, style_.decimals);
+    } else {
+      styled_string(content);
+    }
   }
 
-  /// Each byte that is not UTF-8 becomes U+FFFD.
+  template <typename Value>
+  void value(const std::optional<Value>& content) {
+    content ? value(*content) : null();
+  }
+
+  void null() { raw("null"); }
+
+  /// Writes null for an infinity or a NaN, which JSON cannot represent.
+  void decimal(double number, int decimals) {
+    std::isfinite(number) ? raw(fmt::format("{:.{}f}", number, decimals)) : null();
+  }
+
+  /// Writes a string even if it is empty. Each byte that is not UTF-8 becomes U+FFFD.
   void string(std::string_view text) {
-    literal("\"");
+    raw("\"");
     while (!text.empty()) {
       const CodePoint point = first_code_point(text);
       append_escaped(point, text.substr(0, point.bytes));
@@ -57,18 +84,62 @@ class JsonWriter {
     out_ += '"';
   }
 
-  void string_or_null(std::string_view text) {
-    if (text.empty()) {
-      null();
-    } else {
-      string(text);
+  /// Writes a value that is JSON already.
+  void raw(std::string_view json) {
+    if (!after_key_ && !closers_.empty()) {
+      if (!is_first_) out_ += ',';
+      if (is_multiline()) {
+        new_line(closers_.size());
+      } else if (!is_first_) {
+        out_ += ' ';
+      }
     }
+    after_key_ = is_first_ = false;
+    out_ += json;
   }
 
+  void begin_object() { open("{", '}'); }
+  void end_object() { close(); }
+  void begin_array() { open("[", ']'); }
+  void end_array() { close(); }
+
+  template <typename WriteMembers>
+  void object(const WriteMembers& write_members) {
+    begin_object();
+    write_members();
+    end_object();
+  }
+
+  template <typename WriteMembers>
+  void object_or_null(bool is_present, const WriteMembers& write_members) {
+    is_present ? object(write_members) : null();
+  }
+
+  template <typename Values>
+  void array(const Values& values) {
+    begin_array();
+    for (const auto& each : values) value(each);
+    end_array();
+  }
+
+  /// Writes an array with one object for each item, calling `write_members(item)` inside it.
+  template <typename Items, typename WriteMembers>
+  void objects(const Items& items, const WriteMembers& write_members) {
+    begin_array();
+    for (const auto& item : items) object([&] { write_members(item); });
+    end_array();
+  }
+
+  [[nodiscard]] const std::string& text() const { return out_; }
+
+  /// Returns the text with a final newline.
   std::string finish() && { return std::move(out_) + '\n'; }
 
  private:
-  static constexpr std::size_t levels_with_lines = 2;
+  void styled_string(std::string_view text) {
+    if (style_.for_display) return string(printable(text));
+    text.empty() ? null() : string(text);
+  }
 
   void append_escaped(const CodePoint& point, std::string_view bytes) {
     if (!point.valid) {
@@ -76,45 +147,37 @@ class JsonWriter {
     } else if (point.value == '\n') {
       out_ += "\\n";
     } else if (is_control(point.value)) {
-      out_ += "\\u";
-      append_hex(out_, point.value, 4);
+      out_ += fmt::format("\\u{:04x}", point.value);
     } else {
       if (point.value == '"' || point.value == '\\') out_ += '\\';
       out_ += bytes;
     }
   }
 
-  void literal(std::string_view text) {
-    if (!after_key_ && depth_ > 0) {
-      if (!first_) out_ += ',';
-      if (depth_ <= levels_with_lines) {
-        new_line(depth_);
-      } else if (!first_) {
-        out_ += ' ';
-      }
-    }
-    after_key_ = first_ = false;
-    out_ += text;
+  [[nodiscard]] bool is_multiline() const {
+    return closers_.size() <=
+           (closers_.back() == '}' ? style_.multiline_object_depth : style_.multiline_array_depth);
   }
 
-  void open(char bracket) {
-    literal({&bracket, 1});
-    ++depth_;
-    first_ = true;
+  void open(std::string_view opener, char closer) {
+    raw(opener);
+    closers_ += closer;
+    is_first_ = true;
   }
 
-  void close(char bracket) {
-    if (!first_ && depth_ <= levels_with_lines) new_line(depth_ - 1);
-    --depth_;
-    first_ = false;
-    out_ += bracket;
+  void close() {
+    if (!is_first_ && is_multiline()) new_line(closers_.size() - 1);
+    out_ += closers_.back();
+    closers_.pop_back();
+    is_first_ = false;
   }
 
-  void new_line(std::size_t indent) { out_.append(1, '\n').append(2 * indent, ' '); }
+  void new_line(std::size_t depth) { out_.append(1, '\n').append(style_.indent * depth, ' '); }
 
+  JsonStyle style_;
   std::string out_;
-  std::size_t depth_ = 0;
-  bool first_ = true;  ///< nothing has been written since the last opening bracket
+  std::string closers_;   ///< The closing bracket of each open object or array.
+  bool is_first_ = true;  ///< Nothing has been written since the last opening bracket.
   bool after_key_ = false;
 };
 

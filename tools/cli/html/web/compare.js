@@ -1,19 +1,19 @@
-// Several runs side by side, and the diff of two.
-import { fill, h } from "./dom.js";
+// The views of several runs side by side, and of the diff of two runs.
+import { h, setChildren } from "./dom.js";
 import { duration, grouped, percent, share } from "./numbers.js";
 import { card } from "./parts.js";
 import { page } from "./route.js";
-import { amountOf, partLabel, partName, partsOf, stackedBars, withSpotlight } from "./stacks.js";
-import { figure, table } from "./table.js";
+import { amountOf, partLabel, partName, partsOf, stackedBars, withHighlight } from "./stacks.js";
+import { numberColumn, table } from "./table.js";
 
-const mostBarColumns = 8;
+const maxBarColumns = 8;
 
 /** @param {Stacks} stacks @param {boolean} withFigures */
 function barsCard(stacks, withFigures) {
   const parts = partsOf(stacks);
   /** @type {Column<number>[]} */
   const columns = stacks.bars.map((bar) =>
-    figure(
+    numberColumn(
       bar.title,
       (part) => bar.parts[part] || null,
       (amount) => amountOf(stacks, amount),
@@ -25,10 +25,10 @@ function barsCard(stacks, withFigures) {
     cell: (part) => partLabel(stacks, part),
     key: (part) => partName(stacks, part),
   };
-  const fits = withFigures && parts.length > 0 && columns.length <= mostBarColumns;
+  const fits = withFigures && parts.length > 0 && columns.length <= maxBarColumns;
   const title = `${stacks.is_timed ? "GPU time" : "Elements"} per iteration, by kernel`;
   const figures = fits && table(parts, [label, ...columns]);
-  return withSpotlight(card("bars", title, null, stackedBars(stacks), figures));
+  return withHighlight(card("bars", title, null, stackedBars(stacks), figures));
 }
 
 /** @param {string} verdict */
@@ -48,7 +48,7 @@ const growth = ({ before, after }) => (after?.time_ns ?? 0) - (before?.time_ns ?
 const oldAndNew = (before, after) =>
   before && after && before !== after ? `${before} → ${after}` : (after ?? before);
 
-/** In the newer run that has it; null for an op. @param {TimeChange} change */
+/** The kernel's address in the newest run that has it, or null for an op. @param {TimeChange} change */
 function kernelAddress({ before, after }) {
   const run = after ? 1 : 0;
   const at = page.content.runs[run].kernels.findIndex(
@@ -89,13 +89,17 @@ function timeTable(changes, what) {
         },
         key: (row) => row.label,
       },
-      isTimed && figure("Old", (row) => row.before?.time_ns ?? null, duration),
-      isTimed && figure("New", (row) => row.after?.time_ns ?? null, duration),
-      most > 0 && figure("Difference", growth, diverging, "minor"),
+      isTimed && numberColumn("Old", (row) => row.before?.time_ns ?? null, duration),
+      isTimed && numberColumn("New", (row) => row.after?.time_ns ?? null, duration),
+      most > 0 && numberColumn("Difference", growth, diverging, "minor"),
       isTimed &&
-        figure("Change", ratio, (value) => `${sign(value)}${Math.abs(100 * value).toFixed(1)}%`),
+        numberColumn(
+          "Change",
+          ratio,
+          (value) => `${sign(value)}${Math.abs(100 * value).toFixed(1)}%`,
+        ),
       isTimed &&
-        figure(
+        numberColumn(
           "Noise",
           (row) => (ratio(row) === null ? null : share(row.noise_ns, row.before?.time_ns ?? 0)),
           (value) => `${(100 * value).toFixed(1)}%`,
@@ -112,7 +116,7 @@ function timeTable(changes, what) {
       },
     ],
     {
-      words:
+      searchText:
         changes.length > 10 ? (row) => `${row.verdict} ${row.label} ${fullName(row)}` : undefined,
       hint: "Search names and verdicts",
       first: page.content.top ?? 20,
@@ -124,7 +128,7 @@ function timeTable(changes, what) {
 function lineTable(changes, unit) {
   /** @param {string} title @param {"before" | "after"} side @returns {Column<LineChange>} */
   const idle = (title, side) =>
-    figure(
+    numberColumn(
       title,
       (row) => row[side] && share(row[side].idle, row[side].total),
       (_, { [side]: of }) => of && percent(of.idle, of.total) + (of.is_exact ? "" : " (not exact)"),
@@ -142,8 +146,8 @@ function lineTable(changes, unit) {
       },
       idle("Old idle", "before"),
       idle("New idle", "after"),
-      figure(`Old ${unit}`, (row) => row.before?.count ?? null, grouped, "minor"),
-      figure(`New ${unit}`, (row) => row.after?.count ?? null, grouped, "minor"),
+      numberColumn(`Old ${unit}`, (row) => row.before?.count ?? null, grouped, "minor"),
+      numberColumn(`New ${unit}`, (row) => row.after?.count ?? null, grouped, "minor"),
     ],
     { first: page.content.top ?? 20 },
   );
@@ -153,27 +157,27 @@ function lineTable(changes, unit) {
  * @param {string} title @param {Row[]} changes @param {(rows: Row[]) => Child} list */
 function changesCard(title, changes, list) {
   if (changes.length === 0) return null;
-  const moved = changes.filter((change) => change.verdict !== "same");
-  const holder = h("div", {}, moved.length > 0 && list(moved));
+  const changed = changes.filter((change) => change.verdict !== "same");
+  const container = h("div", {}, changed.length > 0 && list(changed));
   const all = h("input", { type: "checkbox" });
   all.addEventListener("change", () => {
-    const rows = all.checked ? changes : moved;
-    fill(holder, rows.length > 0 && list(rows));
+    const rows = all.checked ? changes : changed;
+    setChildren(container, rows.length > 0 && list(rows));
   });
   const note = [
-    `${grouped(moved.length)} of ${grouped(changes.length)} changed. `,
-    moved.length < changes.length && h("label", {}, all, " Show the rest"),
+    `${grouped(changed.length)} of ${grouped(changes.length)} changed. `,
+    changed.length < changes.length && h("label", {}, all, " Show the rest"),
   ];
-  return card(`changed-${title.toLowerCase()}`, title, note, holder);
+  return card(`changed-${title.toLowerCase()}`, title, note, container);
 }
 
 /** @param {Diff} diff */
 function verdictCard({ summary, outcome, gates, failures, undecided, total }) {
   const reasons = [...failures, ...undecided].map((reason) => h("li", {}, reason));
-  const tone = outcome || total.verdict;
+  const style = outcome || total.verdict;
   return h(
     "section",
-    { class: `card verdict ${tone}`, id: "verdict", "aria-label": "Verdict" },
+    { class: `card verdict ${style}`, id: "verdict", "aria-label": "Verdict" },
     h("h2", {}, summary[0]),
     summary.slice(1).map((sentence) => h("p", {}, sentence)),
     outcome && h("p", {}, verdictBadge(outcome), " ", h("code", {}, gates)),

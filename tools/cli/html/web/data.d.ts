@@ -1,14 +1,14 @@
-// What the C++ one folder up writes. A `Name` is a position in `Page.names`.
+// The types of the JSON that ../*_data.hpp write. A `Name` is an index into `Page.names`.
 type Name = number;
-type Maybe = number | null;
+type NumberOrNull = number | null;
 
 interface Page {
   names: string[];
-  names_cut_at: Maybe;
+  names_cut_at: NumberOrNull;
   version: string;
   content: {
     palette: string[];
-    top: Maybe;
+    top: NumberOrNull;
     with_source: boolean;
     runs: Run[];
     stacks: Stacks | null;
@@ -25,13 +25,14 @@ interface Stacks {
 
 interface Bar {
   title: string;
-  facts: string;
+  subtitle: string;
   /** Lines of text. */
   wall_time: string[];
   /** One for each label, then "other". */
   parts: number[];
   total: number;
-  folded: number;
+  /** How many labels "other" combines. */
+  other_labels: number;
 }
 
 interface Run {
@@ -42,21 +43,26 @@ interface Run {
   source: string;
   iterations: number;
   ranks: number[];
-  total_ns: Maybe;
-  busy_ns: Maybe;
-  wall_ns: Maybe;
+  total_ns: NumberOrNull;
+  busy_ns: NumberOrNull;
+  wall_ns: NumberOrNull;
   /** What `wall_ns` is summed over, or empty. */
   wall_sum: string;
-  idle_ns: Maybe;
-  /** Their wall times. */
-  steps: { count: number; min_ns: Maybe; median_ns: Maybe; max_ns: Maybe } | null;
+  idle_ns: NumberOrNull;
+  /** The wall times of the steps. */
+  steps: {
+    count: number;
+    min_ns: NumberOrNull;
+    median_ns: NumberOrNull;
+    max_ns: NumberOrNull;
+  } | null;
   calls: number;
   ledger: { launched: number; timed: number; unverified: number } | null;
   warnings: string[];
   stacks: Stacks;
   kernels: Kernel[];
   ops: { name: Name; calls: number }[];
-  transfers: { kind: string; calls: number; bytes: number; total_ns: Maybe }[];
+  transfers: { kind: string; calls: number; bytes: number; total_ns: NumberOrNull }[];
   frames: Frame[];
   lines: Line[];
   files: SourceFile[];
@@ -71,11 +77,11 @@ interface Kernel {
   family: string;
   type: string;
   calls: number;
-  total_ns: Maybe;
-  min_ns: Maybe;
-  median_ns: Maybe;
-  p99_ns: Maybe;
-  max_ns: Maybe;
+  total_ns: NumberOrNull;
+  min_ns: NumberOrNull;
+  median_ns: NumberOrNull;
+  p99_ns: NumberOrNull;
+  max_ns: NumberOrNull;
   durations: { low_ns: number; high_ns: number; calls: number[] } | null;
   elements: number;
   idle: number;
@@ -85,18 +91,18 @@ interface Kernel {
 }
 
 interface Setup {
-  blocks: Maybe;
+  blocks: NumberOrNull;
   block_threads: number;
   registers: number;
   shared_bytes: number;
-  calls: Maybe;
+  calls: NumberOrNull;
   occupancy: string;
 }
 
 interface Frame {
   parent: number;
   kind: "root" | "op" | "shape" | "kernel";
-  /** A Name, or a kernel's position. */
+  /** A Name, or an index into `Run.kernels`. */
   subject: number;
   total_ns: number;
   calls: number;
@@ -120,7 +126,7 @@ interface Line extends Waste {
 }
 
 interface Split extends Waste {
-  kernel: Maybe;
+  kernel: NumberOrNull;
   label: string;
   ops: Name[];
   values: string;
@@ -132,7 +138,7 @@ interface Loop {
   trips: number;
   min: number;
   max: number;
-  idle_trips: Maybe;
+  idle_trips: NumberOrNull;
   histogram: { low: number; high: number; count: number }[];
   advice: string;
 }
@@ -149,7 +155,7 @@ interface Plan {
   caveats: string;
   /** The main kernels with no finding. */
   rest: { kernel: number; op: Name; is_healthy: boolean; roof: string; command: string }[];
-  /** Lines, most false elements first. */
+  /** Indices into `Run.lines`, with the most masked-off elements first. */
   idlest: number[];
 }
 
@@ -160,16 +166,16 @@ interface Finding {
   change: string;
   saving: string | null;
   command: string;
-  /** Further ops or kernels that `saving` includes. */
+  /** How many other ops or kernels `saving` includes. */
   others: number;
   kernel: number;
   op: Name;
-  line: Maybe;
+  line: NumberOrNull;
 }
 
-/** 0 is "unknown". */
+/** A rate or a share of 0 means "unknown". */
 interface RooflinePoint {
-  kernel: Maybe;
+  kernel: NumberOrNull;
   op: Name;
   total_ns: number;
   gb_per_s: number;
@@ -187,7 +193,7 @@ interface Balance {
   compute_ns: number[];
   communication_ns: number[];
   median_ns: number;
-  straggler: Maybe;
+  straggler: NumberOrNull;
   verdict: string;
 }
 
@@ -197,7 +203,7 @@ interface Change<Side> {
   after: Side | null;
 }
 
-interface TimeChange extends Change<{ name: Name; calls: number; time_ns: Maybe }> {
+interface TimeChange extends Change<{ name: Name; calls: number; time_ns: NumberOrNull }> {
   label: string;
   noise_ns: number;
 }
@@ -217,14 +223,14 @@ interface Diff {
   loops: LineChange[];
 }
 
-// The page's own.
+// Types that only the script uses.
 type Child = Node | string | null | undefined | false | Child[];
 type Attributes = Record<string, string | number | boolean | null | undefined>;
 
 interface Column<Row> {
   title: string;
   cell: (row: Row) => Child;
-  /** What it sorts by, if it does. */
+  /** The sort key. A column without one cannot be sorted. */
   key?: (row: Row) => number | string | null;
   /** The cells' class. "number" aligns right, and sorts the largest first. */
   style?: string;

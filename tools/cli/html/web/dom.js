@@ -1,21 +1,21 @@
-// Making elements. Text only ever becomes text nodes: the page's policy forbids parsing markup.
+// Creates elements. Strings become text nodes: the Content-Security-Policy forbids parsing markup.
 
 /**
  * An attribute named "--x" sets that CSS variable, since the policy forbids `style`.
- * @template {HTMLElement | SVGElement} Made
- * @param {Made} made @param {Attributes} attributes @param {Child[]} children
+ * @template {HTMLElement | SVGElement} Created
+ * @param {Created} element @param {Attributes} attributes @param {Child[]} children
  */
-function furnish(made, attributes, children) {
+function populate(element, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) {
     if (value === null || value === undefined || value === false) continue;
-    if (name.startsWith("--")) made.style.setProperty(name, String(value));
-    else made.setAttribute(name, String(value));
+    if (name.startsWith("--")) element.style.setProperty(name, String(value));
+    else element.setAttribute(name, String(value));
   }
-  return fill(made, children);
+  return setChildren(element, children);
 }
 
 /** @template {Element} Parent @param {Parent} parent @param {Child[]} children */
-export function fill(parent, ...children) {
+export function setChildren(parent, ...children) {
   parent.replaceChildren();
   /** @param {Child} child */
   const add = (child) => {
@@ -31,18 +31,18 @@ export function fill(parent, ...children) {
  * @param {Tag} tag @param {Attributes} attributes @param {Child[]} children
  */
 export function h(tag, attributes, ...children) {
-  return furnish(document.createElement(tag), attributes, children);
+  return populate(document.createElement(tag), attributes, children);
 }
 
 /** @param {string} tag @param {Attributes} attributes @param {Child[]} children */
 export function svg(tag, attributes, ...children) {
-  const made = document.createElementNS("http://www.w3.org/2000/svg", tag);
-  return furnish(made, attributes, children);
+  const element = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  return populate(element, attributes, children);
 }
 
-/** @param {Attributes} attributes @param {() => void} act @param {Child[]} children */
-export function button(attributes, act, ...children) {
-  const made = h("button", { type: "button", ...attributes }, children);
-  made.addEventListener("click", act);
-  return made;
+/** @param {Attributes} attributes @param {() => void} onClick @param {Child[]} children */
+export function button(attributes, onClick, ...children) {
+  const element = h("button", { type: "button", ...attributes }, children);
+  element.addEventListener("click", onClick);
+  return element;
 }

@@ -1,13 +1,21 @@
-// The flame graph, from op to shape to kernel, and the kernels under the frame in focus.
-import { button, fill, h } from "./dom.js";
+// The flame graph, from op to shape to kernel, and the table of kernels under the zoomed frame.
+import { button, h, setChildren } from "./dom.js";
 import { counted, duration, grouped, percent, share } from "./numbers.js";
-import { card, idleShare, kernelLink, lineLink, linesOf, paint, shareMeter } from "./parts.js";
-import { changed, page } from "./route.js";
-import { figure, table } from "./table.js";
+import {
+  card,
+  colourAttributes,
+  idleShare,
+  kernelLink,
+  lineLink,
+  linesOf,
+  shareMeter,
+} from "./parts.js";
+import { addressWith, page } from "./route.js";
+import { numberColumn, table } from "./table.js";
 
-const narrowestFrame = 0.002;
+const minFrameWidth = 0.002;
 
-/** So that coming back from a line finds the same op. @type {Map<Run, number>} */
+/** Each run's zoomed frame, which is restored on return from another view. @type {Map<Run, number>} */
 const zooms = new Map();
 
 class Flame {
@@ -50,15 +58,19 @@ class Flame {
 
   /** @param {number} at */
   describe(at) {
-    fill(this.readout, h("b", {}, this.figures(at)), h("span", { class: "op" }, this.name(at)));
+    setChildren(
+      this.readout,
+      h("b", {}, this.figures(at)),
+      h("span", { class: "op" }, this.name(at)),
+    );
   }
 
   /** @param {number} at @param {number} row @param {number} left @param {number} width */
   draw(at, row, left, width, style = "") {
     const { kind, subject } = this.frames[at];
-    const look = `frame ${kind}-frame ${style}`;
+    const appearance = `frame ${kind}-frame ${style}`;
     const attributes = {
-      class: look,
+      class: appearance,
       tabindex: -1,
       title: `${this.name(at)}\n${this.figures(at)}`,
       "aria-label": `${kind} ${this.name(at)}: ${this.figures(at)}`,
@@ -68,8 +80,8 @@ class Flame {
     };
     const label = width > 0.02 && h("span", {}, this.name(at));
     const link = () => ({
-      ...paint(this.run.stacks, this.run.kernels[subject].family, look),
-      href: changed({ kernel: subject }),
+      ...colourAttributes(this.run.stacks, this.run.kernels[subject].family, appearance),
+      href: addressWith({ kernel: subject }),
     });
     const frame =
       kind === "kernel"
@@ -81,7 +93,7 @@ class Flame {
     this.drawn.set(at, frame);
   }
 
-  /** The graph is one stop for Tab. @param {number} at */
+  /** Makes this frame the only Tab stop in the graph. @param {number} at */
   makeCurrent(at) {
     for (const [each, frame] of this.drawn) frame.tabIndex = each === at ? 0 : -1;
     this.describe(at);
@@ -92,13 +104,13 @@ class Flame {
     /** @param {number} parent */
     const under = (parent) => this.children[parent].filter((child) => this.drawn.has(child));
     const { parent } = this.frames[at];
-    const beside = at === 0 ? [0] : under(parent);
+    const siblings = at === 0 ? [0] : under(parent);
     /** @type {Record<string, number | undefined>} */
     const targets = {
       ArrowUp: parent,
       ArrowDown: under(at)[0],
-      ArrowLeft: beside[beside.indexOf(at) - 1],
-      ArrowRight: beside[beside.indexOf(at) + 1],
+      ArrowLeft: siblings[siblings.indexOf(at) - 1],
+      ArrowRight: siblings[siblings.indexOf(at) + 1],
     };
     if (event.key === "Escape") this.zoom(0).focus();
     if (!(event.key in targets) || event.altKey || event.metaKey) return;
@@ -106,7 +118,7 @@ class Flame {
     this.drawn.get(targets[event.key] ?? at)?.focus();
   }
 
-  /** Returns the frame that now has the whole width. @param {number} top */
+  /** Zooms to a frame, and returns its element. @param {number} top */
   zoom(top) {
     zooms.set(this.run, top);
     this.drawn.clear();
@@ -119,14 +131,14 @@ class Flame {
     let lastRow = 0;
     for (const { at, row, left } of queue) {
       this.draw(at, row, left, widthOf(at));
-      const narrow = this.children[at].filter((child) => widthOf(child) < narrowestFrame);
+      const narrow = this.children[at].filter((child) => widthOf(child) < minFrameWidth);
       let next = left;
       for (const child of this.children[at].slice(0, this.children[at].length - narrow.length)) {
         queue.push({ at: child, row: row + 1, left: next });
         next += widthOf(child);
       }
       const width = narrow.reduce((sum, child) => sum + widthOf(child), 0);
-      if (width < narrowestFrame) continue;
+      if (width < minFrameWidth) continue;
       const title = `${counted(narrow.length, "frame")} too narrow to draw`;
       const place = { "--row": row + 1, "--left": next, "--width": width };
       fillers.push(h("i", { class: "frame narrow-frame", title, ...place }));
@@ -136,8 +148,8 @@ class Flame {
       "--rows",
       String(Math.max(lastRow, queue[queue.length - 1].row) + 1),
     );
-    fill(this.graph, [...this.drawn.values()], fillers);
-    fill(this.inside, top !== 0 && this.kernelsUnder(top));
+    setChildren(this.graph, [...this.drawn.values()], fillers);
+    setChildren(this.inside, top !== 0 && this.kernelsUnder(top));
     this.makeCurrent(top);
     return this.drawn.get(top) ?? this.graph;
   }
@@ -167,14 +179,14 @@ class Flame {
       rows,
       [
         { title: "Kernels inside", cell: (row) => kernelLink(run, row.at) },
-        run.total_ns !== null && figure("Time", (row) => row.weight, duration),
-        figure(
+        run.total_ns !== null && numberColumn("Time", (row) => row.weight, duration),
+        numberColumn(
           "Share",
           (row) => row.weight,
           (weight) => shareMeter(weight, this.weight(top)),
         ),
-        figure("Calls", (row) => row.calls, grouped, "minor"),
-        run.lines.length > 0 && { title: "Idlest line", cell: idlestLine },
+        numberColumn("Calls", (row) => row.calls, grouped, "minor"),
+        run.lines.length > 0 && { title: "Line with most idle lanes", cell: idlestLine },
       ],
       { first: 10, sortedBy: "Share" },
     );
@@ -188,6 +200,6 @@ export function flameCard(run) {
   if (weight === 0 || !run.frames.some((frame) => frame.kind === "op")) return null;
   const { graph, readout, inside } = new Flame(run);
   const width = run.total_ns === null ? "launches, since there are no times" : "GPU time";
-  const note = `Width is ${width}. Choose an op to zoom in, or a kernel to open it. Arrow keys move.`;
+  const note = `Width is ${width}. Click an op to zoom in, or a kernel to open it. Arrow keys move.`;
   return card("flame", "From op to shape to kernel", note, graph, readout, inside);
 }

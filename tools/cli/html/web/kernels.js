@@ -1,10 +1,10 @@
-// The ranking, and the panel that tells all about one kernel.
+// The kernel ranking, and the panel with the details of one kernel.
 import { h } from "./dom.js";
 import { byteSize, counted, duration, grouped, percent, share } from "./numbers.js";
 import { findingItem } from "./overview.js";
 import {
   card,
-  facts,
+  definitionList,
   histogram,
   idleShare,
   kernelLink,
@@ -15,7 +15,7 @@ import {
   swatch,
 } from "./parts.js";
 import { page, route, viewAddress } from "./route.js";
-import { figure, table } from "./table.js";
+import { numberColumn, table } from "./table.js";
 
 /** @param {Run} run */
 export function kernelsView(run) {
@@ -31,27 +31,27 @@ export function kernelsView(run) {
       { title: "#", cell: (row) => grouped(row.at + 1), style: "number faint minor" },
       { title: "Kernel", cell: (row) => kernelLink(run, row.at), key: (row) => row.label },
       { title: "Type", cell: (row) => row.type, key: (row) => row.type, style: "faint minor" },
-      isTimed && figure("Time", (row) => row.total_ns, duration),
+      isTimed && numberColumn("Time", (row) => row.total_ns, duration),
       isTimed &&
-        figure(
+        numberColumn(
           "Share",
           (row) => row.total_ns,
           (time) => shareMeter(time, run.total_ns),
         ),
-      figure("Calls", (row) => row.calls, grouped),
-      isTimed && figure("Median", (row) => row.median_ns, duration, "minor"),
-      isTimed && figure("p99", (row) => row.p99_ns, duration, "minor"),
-      !isTimed && hasCounts && figure("Elements", (row) => row.elements, grouped),
-      !isTimed && hasCounts && figure("Loop trips", (row) => row.trips, grouped, "minor"),
+      numberColumn("Calls", (row) => row.calls, grouped),
+      isTimed && numberColumn("Median", (row) => row.median_ns, duration, "minor"),
+      isTimed && numberColumn("p99", (row) => row.p99_ns, duration, "minor"),
+      !isTimed && hasCounts && numberColumn("Elements", (row) => row.elements, grouped),
+      !isTimed && hasCounts && numberColumn("Loop trips", (row) => row.trips, grouped, "minor"),
       hasCounts &&
-        figure(
+        numberColumn(
           "Masked off",
           (row) => (row.elements > 0 ? row.idle / row.elements : null),
           (part, row) => meter(part, percent(row.idle, row.elements), "hot"),
         ),
     ],
     {
-      words: (row) => `${row.label} ${row.family} ${row.type} ${page.names[row.name]}`,
+      searchText: (row) => `${row.label} ${row.family} ${row.type} ${page.names[row.name]}`,
       hint: "Search labels, types and full names",
       first: page.content.top,
       sortedBy: isTimed ? "Time" : "Elements",
@@ -59,19 +59,22 @@ export function kernelsView(run) {
   );
   const note =
     family === undefined
-      ? "Totals over the whole profile. A label opens its kernel."
-      : [`Only those labelled ${family}. `, h("a", { href: viewAddress("kernels") }, "Show all")];
+      ? "Totals over the whole profile. Click a label for that kernel's details."
+      : [
+          `Only the kernels labelled ${family}. `,
+          h("a", { href: viewAddress("kernels") }, "Show all"),
+        ];
   return card("ranking", "Kernel ranking", note, list);
 }
 
 /** @param {Kernel} kernel */
 function timesPart({ durations, min_ns, median_ns, p99_ns, max_ns }) {
   if (min_ns === null && median_ns === null) return null;
-  const figures = facts("figures small", [
-    ["Least", duration(min_ns)],
+  const figures = definitionList("figures small", [
+    ["Min", duration(min_ns)],
     ["Median", duration(median_ns)],
     ["p99", duration(p99_ns)],
-    ["Most", duration(max_ns)],
+    ["Max", duration(max_ns)],
   ]);
   if (!durations || durations.calls.length < 2) return figures;
   const { low_ns, high_ns, calls } = durations;
@@ -83,20 +86,20 @@ function timesPart({ durations, min_ns, median_ns, p99_ns, max_ns }) {
     tip: `${edge(at)} to ${edge(at + 1)}: ${counted(count, "call")}`,
   }));
   const axis = [edge(0), "calls by duration, log scale", edge(calls.length)];
-  const ends = axis.map((words) => h("span", {}, words));
+  const ends = axis.map((text) => h("span", {}, text));
   return [figures, histogram(columns, "large"), h("p", { class: "ends faint" }, ends)];
 }
 
 /** @param {Kernel} kernel */
 function setupsPart({ setups }) {
   if (setups.length === 0) return null;
-  const isWhole = setups[0].blocks !== null;
+  const hasLaunchCounts = setups[0].blocks !== null;
   return table(setups, [
-    isWhole && figure("Blocks", (setup) => setup.blocks, grouped),
-    figure("Threads", (setup) => setup.block_threads, grouped),
-    figure("Registers", (setup) => setup.registers, grouped),
-    figure("Shared", (setup) => setup.shared_bytes, byteSize),
-    isWhole && figure("Calls", (setup) => setup.calls, grouped),
+    hasLaunchCounts && numberColumn("Blocks", (setup) => setup.blocks, grouped),
+    numberColumn("Threads", (setup) => setup.block_threads, grouped),
+    numberColumn("Registers", (setup) => setup.registers, grouped),
+    numberColumn("Shared", (setup) => setup.shared_bytes, byteSize),
+    hasLaunchCounts && numberColumn("Calls", (setup) => setup.calls, grouped),
     setups.some((setup) => setup.occupancy) && {
       title: "Warps on an SM",
       cell: (setup) => setup.occupancy || "–",
@@ -127,10 +130,10 @@ function opsPart({ frames, total_ns, kernels }, at) {
     rows,
     [
       { title: "Op and shapes", cell: (row) => h("span", { class: "op" }, row.op) },
-      figure("Calls", (row) => row.calls, grouped),
+      numberColumn("Calls", (row) => row.calls, grouped),
       total_ns !== null &&
         kernels[at].total_ns !== null &&
-        figure("Time", (row) => row.time, duration),
+        numberColumn("Time", (row) => row.time, duration),
     ],
     { first: 6 },
   );
@@ -143,7 +146,7 @@ function linesPart(run, kernel) {
   return table(rows, [
     { title: "Line", cell: (row) => lineLink(run, row.at) },
     { title: "Macro", cell: (row) => h("span", { class: "op" }, row.line.macro) },
-    figure(
+    numberColumn(
       "Idle lanes",
       (row) => share(row.idle, row.total),
       (part, row) => meter(part, idleShare(row.line, row), "hot"),
@@ -162,7 +165,7 @@ export function kernelPanel(run, at) {
     content && h("section", { "aria-label": title }, h("h3", {}, title), content);
   return [
     h("h2", { id: "panel-title", class: "name" }, swatch(run.stacks, kernel.family), kernel.label),
-    facts("figures small", [
+    definitionList("figures small", [
       ["Time", kernel.total_ns !== null && duration(kernel.total_ns)],
       ["Share", kernel.total_ns !== null && percent(kernel.total_ns, run.total_ns)],
       ["Calls", grouped(kernel.calls)],
@@ -177,10 +180,10 @@ export function kernelPanel(run, at) {
     part(
       "Across ranks",
       spread &&
-        facts("figures small", [
-          ["Least", duration(spread.least_ns)],
+        definitionList("figures small", [
+          ["Min", duration(spread.least_ns)],
           ["Median", duration(spread.median_ns)],
-          ["Most", duration(spread.most_ns)],
+          ["Max", duration(spread.most_ns)],
           ["Slowest", spread.most_ns > spread.least_ns && `rank ${spread.slowest}`],
         ]),
     ),

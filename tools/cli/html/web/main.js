@@ -1,13 +1,13 @@
-// Unpacks the data, and shows the view that the address names.
+// Decompresses the data, and shows the view that the URL's fragment selects.
 import { compareView } from "./compare.js";
-import { button, fill, h } from "./dom.js";
+import { button, h, setChildren } from "./dom.js";
 import { kernelPanel, kernelsView } from "./kernels.js";
 import { counted, grouped } from "./numbers.js";
 import { overviewView, planItems, planView } from "./overview.js";
 import { warningList } from "./parts.js";
 import { ranksView } from "./ranks.js";
 import { rooflineView } from "./roofline.js";
-import { changed, page, route, viewAddress } from "./route.js";
+import { addressWith, page, route, viewAddress } from "./route.js";
 import { sourceView } from "./source.js";
 
 /** @type {{title: string, draw: (run: Run) => Child, applies: (run: Run) => unknown}[]} */
@@ -36,9 +36,9 @@ const panel = h("dialog", { "aria-labelledby": "panel-title" });
 
 /** @returns {Promise<Page>} */
 function unpack() {
-  const coded = atob(document.getElementById("data")?.textContent ?? "");
-  const bytes = new Uint8Array(coded.length);
-  for (let at = 0; at < bytes.length; ++at) bytes[at] = coded.charCodeAt(at);
+  const encoded = atob(document.getElementById("data")?.textContent ?? "");
+  const bytes = new Uint8Array(encoded.length);
+  for (let at = 0; at < bytes.length; ++at) bytes[at] = encoded.charCodeAt(at);
   const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"));
   return new Response(stream).json();
 }
@@ -60,7 +60,7 @@ function tabs(label, links) {
 /** @param {Run | undefined} run @param {Child} viewTabs */
 function drawBanner(run, viewTabs) {
   const { runs, stacks, diff } = page.content;
-  const together = diff ? "Diff" : "Comparison";
+  const comparisonTitle = diff ? "Diff" : "Comparison";
   const ranks = run?.ranks ?? [];
   const about = run
     ? [
@@ -73,20 +73,20 @@ function drawBanner(run, viewTabs) {
     : [counted(stacks?.bars.length ?? 0, "run"), "figures are per iteration"];
   /** @type {[string, string, boolean][]} */
   const files = runs.map((each, at) => [each.title, `#run=${at}`, each === run]);
-  fill(
+  setChildren(
     banner,
     h(
       "div",
       { class: "titles" },
       h("span", { class: "brand" }, "autokernel"),
-      h("h1", {}, run ? run.model || run.title : together),
+      h("h1", {}, run ? run.model || run.title : comparisonTitle),
       h("p", { class: "faint" }, about.filter(Boolean).join(" · ")),
       button(
         { class: "theme", title: "Light or dark", "aria-label": "Light or dark" },
         switchTheme,
       ),
     ),
-    stacks && tabs("Files", [[together, "#run=all", !run], ...files]),
+    stacks && tabs("Files", [[comparisonTitle, "#run=all", !run], ...files]),
     viewTabs,
   );
 }
@@ -96,28 +96,28 @@ function drawView(run) {
   const { stacks, diff, warnings } = page.content;
   if (!run) {
     drawBanner(run, null);
-    fill(main, stacks && compareView(stacks, diff, warningList(warnings)));
+    setChildren(main, stacks && compareView(stacks, diff, warningList(warnings)));
     return;
   }
-  const offered = views.filter((view) => view.applies(run));
-  const current = offered.find((view) => view.title.toLowerCase() === route().view) ?? views[0];
+  const available = views.filter((view) => view.applies(run));
+  const current = available.find((view) => view.title.toLowerCase() === route().view) ?? views[0];
   /** @type {[string, string, boolean][]} */
-  const links = offered.map((view) => [
+  const links = available.map((view) => [
     view.title,
     viewAddress(view.title.toLowerCase()),
     view === current,
   ]);
   drawBanner(run, tabs("Views", links));
-  fill(main, warningList(run.warnings, current === views[0] ? 2 : 0), current.draw(run));
+  setChildren(main, warningList(run.warnings, current === views[0] ? 2 : 0), current.draw(run));
 }
 
-/** Never empty, which would scroll to the top. */
-const addressBehindPanel = () => changed({ kernel: null, view: route().view ?? "overview" });
+/** Never empty, because an empty fragment scrolls to the top. */
+const addressBehindPanel = () => addressWith({ kernel: null, view: route().view ?? "overview" });
 
-/** The panel opens and closes without disturbing the view. */
+/** The address of the current view. Opening or closing the panel does not redraw the view. */
 let drawnAddress = "";
 
-function follow() {
+function showRoute() {
   const { runs, stacks } = page.content;
   const run = runs[stacks ? Number(route().run) : 0];
   const kernel = Number(route().kernel);
@@ -139,7 +139,7 @@ function follow() {
   }
   if (!hasPanel) return;
   const close = button({ class: "close", "aria-label": "Close" }, closePanel, "×");
-  fill(panel, h("div", {}, close, kernelPanel(run, kernel)));
+  setChildren(panel, h("div", {}, close, kernelPanel(run, kernel)));
   if (!panel.open) panel.showModal();
 }
 
@@ -151,8 +151,9 @@ function closePanel() {
 Object.assign(page, await unpack());
 const cut = page.names_cut_at;
 const cutNote =
-  cut !== null && ` · Names are cut at ${grouped(cut)} characters; the profile has them whole`;
-fill(
+  cut !== null &&
+  ` · Names are truncated to ${grouped(cut)} characters; the profile has the full names`;
+setChildren(
   document.body,
   banner,
   main,
@@ -161,5 +162,5 @@ fill(
 );
 panel.addEventListener("cancel", closePanel);
 panel.addEventListener("click", (event) => event.target === panel && closePanel());
-addEventListener("hashchange", follow);
-follow();
+addEventListener("hashchange", showRoute);
+showRoute();

@@ -1,4 +1,4 @@
-// Numbers as the text report writes them.
+// Formats numbers as the text report does.
 
 const grouping = new Intl.NumberFormat("en-US", { maximumFractionDigits: 2 });
 
@@ -9,7 +9,7 @@ export const grouped = (value) => grouping.format(value);
 export const counted = (value, one, many = `${one}s`) =>
   `${grouped(value)} ${value === 1 ? one : many}`;
 
-/** Three significant digits. Each unit is 1,000 of the last.
+/** Three significant digits. Each unit is 1,000 times the previous one.
  * @param {number} value @param {string[]} units */
 export function scaled(value, units) {
   if (value < 999.5) return `${Math.round(value)}${units[0]}`;
@@ -23,7 +23,7 @@ export function scaled(value, units) {
   }
 }
 
-/** @param {Maybe | undefined} ns */
+/** @param {NumberOrNull | undefined} ns */
 export const duration = (ns) =>
   typeof ns === "number" ? scaled(ns, [" ns", " us", " ms", " s"]) : "–";
 
@@ -31,12 +31,13 @@ export const duration = (ns) =>
 export const byteSize = (bytes) => scaled(bytes, [" B", " kB", " MB", " GB", " TB", " PB"]);
 
 /** @param {number} value */
-export const roughly = (value) => scaled(value, ["", " k", " M", " G", " T"]);
+export const abbreviated = (value) => scaled(value, ["", " k", " M", " G", " T"]);
 
-/** @param {Maybe} part @param {Maybe} whole */
+/** @param {NumberOrNull} part @param {NumberOrNull} whole */
 export const share = (part, whole) => (part && whole ? part / whole : 0);
 
-/** Only nothing is 0.0%, and only everything 100.0%. @param {Maybe} part @param {Maybe} whole */
+/** Shows 0.0% and 100.0% only when they are exact.
+ * @param {NumberOrNull} part @param {NumberOrNull} whole */
 export function percent(part, whole) {
   if (part === null || !whole) return "–";
   const tenths = Math.round((1000 * part) / whole);
@@ -45,5 +46,5 @@ export function percent(part, whole) {
 }
 
 /** @param {number} low @param {number} high */
-export const span = (low, high) =>
+export const numberRange = (low, high) =>
   low >= high ? grouped(high) : `${grouped(low)}–${grouped(high)}`;

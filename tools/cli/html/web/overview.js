@@ -1,24 +1,25 @@
 // A run's first screen: where the time goes, and what to do about it.
 import { h } from "./dom.js";
 import { flameCard } from "./flame.js";
-import { byteSize, counted, duration, grouped, percent, roughly } from "./numbers.js";
-import { card, facts, kernelLink, lineLink, opName, remark, shareMeter } from "./parts.js";
-import { changed, page, viewAddress } from "./route.js";
-import { amountOf, partLabel, partsOf, stackedBar, withSpotlight } from "./stacks.js";
-import { figure, table } from "./table.js";
+import { abbreviated, byteSize, counted, duration, grouped, percent } from "./numbers.js";
+import { card, definitionList, kernelLink, lineLink, opName, remark, shareMeter } from "./parts.js";
+import { addressWith, page, viewAddress } from "./route.js";
+import { amountOf, partLabel, partsOf, stackedBar, withHighlight } from "./stacks.js";
+import { numberColumn, table } from "./table.js";
 
 /** @param {string} value @param {string | false | null} note */
-const noted = (value, note) => [value, note && h("small", {}, note)];
+const withNote = (value, note) => [value, note && h("small", {}, note)];
 
 /** @param {Run} run @returns {[string, Child][]} */
 function wallTimeFigures({ wall_ns, wall_sum, idle_ns, steps }) {
   const range = steps && `${duration(steps.min_ns)} to ${duration(steps.max_ns)}`;
   return [
-    ["Wall time", wall_ns === null ? "unknown" : noted(duration(wall_ns), wall_sum)],
+    ["Wall time", wall_ns === null ? "unknown" : withNote(duration(wall_ns), wall_sum)],
     ["GPU idle", wall_ns && idle_ns !== null ? percent(idle_ns, wall_ns) : "unknown"],
     [
       "Step wall time",
-      steps && noted(duration(steps.median_ns), `median of ${grouped(steps.count)}, from ${range}`),
+      steps &&
+        withNote(duration(steps.median_ns), `median of ${grouped(steps.count)}, from ${range}`),
     ],
   ];
 }
@@ -34,20 +35,23 @@ function headlineFigures(run) {
   const ranks = run.ranks.length > 1 && `sum of ${grouped(run.ranks.length)} ranks`;
   const timed = ledger && (ledger.timed === ledger.launched ? "all" : grouped(ledger.timed));
   const steps = counted(run.iterations, "iteration");
-  return facts("figures", [
+  return definitionList("figures", [
     ...wallTimeFigures(run),
-    ["GPU time", isTimed && noted(duration(total_ns), ranks)],
-    ["GPU busy", overlaps && noted(duration(busy_ns), "kernels overlap")],
+    ["GPU time", isTimed && withNote(duration(total_ns), ranks)],
+    ["GPU busy", overlaps && withNote(duration(busy_ns), "kernels overlap")],
     [
       "Per iteration",
-      isTimed && run.iterations > 1 && noted(duration(total_ns / run.iterations), steps),
+      isTimed && run.iterations > 1 && withNote(duration(total_ns / run.iterations), steps),
     ],
     ["Kernels", run.kernels.length > 0 && grouped(run.kernels.length)],
-    ["Launches", run.calls > 0 && noted(grouped(run.calls), isTimed && timed && `${timed} timed`)],
+    [
+      "Launches",
+      run.calls > 0 && withNote(grouped(run.calls), isTimed && timed && `${timed} timed`),
+    ],
     ["Annotated lines", run.lines.length > 0 && grouped(run.lines.length)],
     [
       "Masked off",
-      elements > 0 && noted(percent(idle, elements), `of ${roughly(elements)} elements`),
+      elements > 0 && withNote(percent(idle, elements), `of ${abbreviated(elements)} elements`),
     ],
   ]);
 }
@@ -62,9 +66,11 @@ function timeCard(run) {
     const family = stacks.labels[part];
     const members = [...run.kernels.keys()].filter((at) => run.kernels[at].family === family);
     const href =
-      members.length === 1 ? changed({ kernel: members[0] }) : viewAddress("kernels", { family });
+      members.length === 1
+        ? addressWith({ kernel: members[0] })
+        : viewAddress("kernels", { family });
     const size =
-      family === undefined ? counted(bar.folded, "label") : counted(members.length, "kernel");
+      family === undefined ? counted(bar.other_labels, "label") : counted(members.length, "kernel");
     const note = members.length !== 1 && h("span", { class: "faint unbroken" }, size);
     return [h("a", { href }, partLabel(stacks, part)), note && [" ", note]];
   };
@@ -83,8 +89,8 @@ function timeCard(run) {
     { title: "Share", style: "number", cell: (part) => shareMeter(bar.parts[part], bar.total) },
   ]);
   const title = stacks.is_timed ? "Where the time goes" : "Where the elements are";
-  const note = !stacks.is_timed && "One thread reaching one annotated line is an element.";
-  return withSpotlight(card("time", title, note, stackedBar(stacks, bar, bar.total), list));
+  const note = !stacks.is_timed && "An element is one thread reaching one annotated line.";
+  return withHighlight(card("time", title, note, stackedBar(stacks, bar, bar.total), list));
 }
 
 /** @param {Name} op */
@@ -111,7 +117,7 @@ export function findingItem(run, finding) {
 }
 
 /** @param {Run} run @param {Plan["rest"][number]} rest */
-function restItem(run, { kernel, op, is_healthy, roof, command }) {
+function noFindingItem(run, { kernel, op, is_healthy, roof, command }) {
   const { total_ns } = run.kernels[kernel];
   const title = is_healthy ? "Leave this kernel as it is" : "Look inside this kernel";
   const verdict = is_healthy ? "It is near a peak of the GPU." : "This profile shows no cause.";
@@ -130,16 +136,16 @@ function restItem(run, { kernel, op, is_healthy, roof, command }) {
   );
 }
 
-/** The whole plan, in its own order. @param {Run} run */
+/** One function for each item of the plan, in order, that creates its element. @param {Run} run */
 export const planItems = (run) => [
   ...run.plan.findings.map((finding) => () => findingItem(run, finding)),
-  ...run.plan.rest.map((rest) => () => restItem(run, rest)),
+  ...run.plan.rest.map((rest) => () => noFindingItem(run, rest)),
 ];
 
 /** @param {Run} run */
 export function planView(run) {
   const { left_out } = run.plan;
-  const note = `The largest saving first${left_out > 0 ? `; ${counted(left_out, "lesser finding")} left out` : ""}.`;
+  const note = `The largest saving first${left_out > 0 ? `; ${counted(left_out, "smaller finding")} left out` : ""}.`;
   const items = planItems(run).map((make) => make());
   return card(
     "plan",
@@ -180,12 +186,12 @@ function idlestCard(run) {
   const why =
     run.total_ns === null
       ? [
-          "With no times, nothing can be ranked by its gain. Add them with ",
+          "Without times, findings cannot be ranked by their gain. Add times with ",
           h("code", {}, "--times-from"),
           " and a run on a GPU.",
         ]
-      : "No kernel has enough of the time, or a cause that the counts can show.";
-  const title = items.length > 0 ? "Where most lanes idle" : "What to do first";
+      : "No kernel takes a large share of the time and has a problem that the counts can show.";
+  const title = items.length > 0 ? "Lines with the most idle lanes" : "What to do first";
   return card("advice", title, null, h("ol", { class: "plan" }, items), remark(why));
 }
 
@@ -195,9 +201,9 @@ function transfersCard({ transfers }) {
   const rows = transfers.toSorted((a, b) => (b.total_ns ?? 0) - (a.total_ns ?? 0));
   const list = table(rows, [
     { title: "Kind", cell: (row) => row.kind },
-    figure("Time", (row) => row.total_ns, duration),
-    figure("Calls", (row) => row.calls, grouped),
-    figure("Bytes", (row) => row.bytes || null, byteSize),
+    numberColumn("Time", (row) => row.total_ns, duration),
+    numberColumn("Calls", (row) => row.calls, grouped),
+    numberColumn("Bytes", (row) => row.bytes || null, byteSize),
   ]);
   return card("transfers", "Copies and memsets", "These are not part of GPU time.", list);
 }
@@ -207,7 +213,7 @@ function opsCard({ ops }) {
   if (ops.length === 0) return null;
   const list = table(ops, [
     { title: "Op", cell: (op) => opName(op.name), key: (op) => page.names[op.name] },
-    figure("Calls", (op) => op.calls, grouped),
+    numberColumn("Calls", (op) => op.calls, grouped),
   ]);
   return card("ops", "Ops", "No kernel was traced inside them.", list);
 }

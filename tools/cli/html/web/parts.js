@@ -1,7 +1,7 @@
 // Small pieces that several views share.
 import { h } from "./dom.js";
 import { counted, percent, share } from "./numbers.js";
-import { changed, page, viewAddress } from "./route.js";
+import { addressWith, page, viewAddress } from "./route.js";
 
 /** @param {string} id @param {string} title @param {Child} note @param {Child[]} children */
 export function card(id, title, note, ...children) {
@@ -17,7 +17,7 @@ export function card(id, title, note, ...children) {
 export const remark = (...children) => h("p", { class: "remark" }, children);
 
 /** Rows with no value are left out. @param {string} style @param {[string, Child][]} rows */
-export function facts(style, rows) {
+export function definitionList(style, rows) {
   const given = rows.filter(([, value]) => value);
   return h(
     "dl",
@@ -26,8 +26,9 @@ export function facts(style, rows) {
   );
 }
 
-/** The look of a label. One that `stacks` lacks is "other". @param {Stacks} stacks @param {string | undefined} label */
-export function paint(stacks, label, style = "") {
+/** A label that is not in `stacks` gets the colour of "other".
+ * @param {Stacks} stacks @param {string | undefined} label */
+export function colourAttributes(stacks, label, style = "") {
   const { palette } = page.content;
   const at = label === undefined ? -1 : stacks.labels.indexOf(label);
   return {
@@ -37,25 +38,25 @@ export function paint(stacks, label, style = "") {
 }
 
 /** @param {Stacks} stacks @param {string | undefined} label */
-export const swatch = (stacks, label) => h("i", paint(stacks, label, "swatch"));
+export const swatch = (stacks, label) => h("i", colourAttributes(stacks, label, "swatch"));
 
-/** @param {number} part From 0 to 1. @param {Child} words */
-export function meter(part, words, style = "") {
+/** @param {number} part From 0 to 1. @param {Child} text */
+export function meter(part, text, style = "") {
   const bar = h("i", { "--part": Math.min(part, 1) });
-  return h("span", { class: `meter ${style}` }, h("span", {}, words), bar);
+  return h("span", { class: `meter ${style}` }, h("span", {}, text), bar);
 }
 
-/** @param {Maybe} part @param {Maybe} whole */
+/** @param {NumberOrNull} part @param {NumberOrNull} whole */
 export const shareMeter = (part, whole) => meter(share(part, whole), percent(part, whole));
 
-/** A loop's share is only a bound. @param {Line} line @param {Waste} waste */
+/** For a loop, the share is an upper bound. @param {Line} line @param {Waste} waste */
 export const idleShare = (line, waste = line) =>
   `${line.loop && waste.idle > 0 ? "≤ " : ""}${percent(waste.idle, waste.total)}`;
 
 /** @param {Run} run @param {number} at */
 export function kernelLink(run, at) {
   const kernel = run.kernels[at];
-  const attributes = { class: "name", href: changed({ kernel: at }), "data-kernel": at };
+  const attributes = { class: "name", href: addressWith({ kernel: at }), "data-kernel": at };
   return h("a", attributes, swatch(run.stacks, kernel.family), kernel.label);
 }
 
@@ -63,7 +64,7 @@ export function kernelLink(run, at) {
 export const lineLink = (run, at) =>
   h("a", { class: "place", href: viewAddress("source", { line: at }) }, run.lines[at].place);
 
-/** With that kernel's counts alone, and the most idle lanes first.
+/** The kernel's annotated lines, with only its own counts, sorted by idle lanes.
  * @param {Run} run @param {number} kernel */
 export function linesOf(run, kernel) {
   const rows = run.lines.flatMap((line, at) => {
@@ -78,7 +79,7 @@ export function linesOf(run, kernel) {
 /** @param {Name} op */
 export const opName = (op) => h("span", { class: "op" }, page.names[op] || "(outside any op)");
 
-/** All but the first `shown` are folded away. @param {string[]} warnings */
+/** Collapses all warnings but the first `shown`. @param {string[]} warnings */
 export function warningList(warnings, shown = 2) {
   const most = 200;
   const item = (/** @type {string} */ warning) => h("li", {}, warning);

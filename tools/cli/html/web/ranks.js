@@ -1,9 +1,9 @@
-// How the ranks of a merged profile differ.
+// The view that compares the ranks of a merged profile.
 import { h } from "./dom.js";
 import { duration, share } from "./numbers.js";
 import { card, kernelLink } from "./parts.js";
 import { page } from "./route.js";
-import { figure, table } from "./table.js";
+import { numberColumn, table } from "./table.js";
 
 /** @param {Run} run @param {Balance} balance */
 function rankColumns({ ranks }, { compute_ns, communication_ns, median_ns, straggler }) {
@@ -20,8 +20,8 @@ function rankColumns({ ranks }, { compute_ns, communication_ns, median_ns, strag
       at % every === 0 && h("small", {}, String(rank)),
     );
   });
-  /** @param {string} style @param {string} words */
-  const key = (style, words) => h("li", {}, h("i", { class: `swatch ${style}` }), words);
+  /** @param {string} style @param {string} text */
+  const key = (style, text) => h("li", {}, h("i", { class: `swatch ${style}` }), text);
   return [
     h(
       "div",
@@ -39,7 +39,7 @@ function rankColumns({ ranks }, { compute_ns, communication_ns, median_ns, strag
       { class: "legend" },
       key("works", "Outside communication"),
       straggler !== null && key("works straggler", `The straggler, rank ${ranks[straggler]}`),
-      communication_ns.some(Boolean) && key("waits hatched", "Communication, with its waits"),
+      communication_ns.some(Boolean) && key("waits hatched", "Communication, including waits"),
       key("median", `The median rank, ${duration(median_ns)}`),
     ),
   ];
@@ -65,11 +65,15 @@ export function ranksView(run) {
     rows,
     [
       { title: "Kernel", cell: (row) => kernelLink(run, row.at), key: (row) => row.label },
-      figure("Least", (row) => row.least_ns, duration),
-      figure("Median", (row) => row.median_ns, duration),
-      figure("Most", (row) => row.most_ns, duration),
-      figure("Spread", (row) => row.most_ns - row.least_ns, whisker, "minor"),
-      figure("Slowest rank", (row) => (row.most_ns > row.least_ns ? row.slowest : null), String),
+      numberColumn("Min", (row) => row.least_ns, duration),
+      numberColumn("Median", (row) => row.median_ns, duration),
+      numberColumn("Max", (row) => row.most_ns, duration),
+      numberColumn("Spread", (row) => row.most_ns - row.least_ns, whisker, "minor"),
+      numberColumn(
+        "Slowest rank",
+        (row) => (row.most_ns > row.least_ns ? row.slowest : null),
+        String,
+      ),
     ],
     { first: page.content.top ?? 20 },
   );
@@ -77,8 +81,8 @@ export function ranksView(run) {
     [...run.ranks.keys()].sort((a, b) => balance.compute_ns[b] - balance.compute_ns[a]),
     [
       { title: "Rank", cell: (at) => String(run.ranks[at]), key: (at) => run.ranks[at] },
-      figure("Outside communication", (at) => balance.compute_ns[at], duration),
-      figure("Communication", (at) => balance.communication_ns[at], duration),
+      numberColumn("Outside communication", (at) => balance.compute_ns[at], duration),
+      numberColumn("Communication", (at) => balance.communication_ns[at], duration),
     ],
     { first: 4, sortedBy: "Outside communication" },
   );
@@ -90,6 +94,6 @@ export function ranksView(run) {
       rankColumns(run, balance),
       byRank,
     ),
-    card("spread", "Kernels across ranks", "The GPU time of one rank.", kernels),
+    card("spread", "Kernels across ranks", "Each figure is the GPU time of one rank.", kernels),
   ];
 }

@@ -1,13 +1,13 @@
-// Achieved rates against the GPU's peaks.
+// The roofline view: achieved rates against the GPU's peaks.
 import { h, svg } from "./dom.js";
 import { duration, grouped, percent, scaled, share } from "./numbers.js";
-import { card, kernelLink, meter, opName, paint, remark } from "./parts.js";
-import { changed, page } from "./route.js";
-import { figure, table } from "./table.js";
+import { card, colourAttributes, kernelLink, meter, opName, remark } from "./parts.js";
+import { addressWith, page } from "./route.js";
+import { numberColumn, table } from "./table.js";
 
 const plot = { width: 960, height: 400, left: 92, right: 16, top: 14, bottom: 46 };
-const mostDots = 300;
-const mostNumbered = 20;
+const maxDots = 300;
+const maxNumberedDots = 20;
 
 /** @param {number} giga */
 const flopRate = (giga) => scaled(giga * 1e3, [" MFLOP/s", " GFLOP/s", " TFLOP/s", " PFLOP/s"]);
@@ -16,7 +16,7 @@ const byteRate = (giga) => scaled(giga * 1e3, [" MB/s", " GB/s", " TB/s"]);
 /** @param {RooflinePoint} point */
 const intensity = (point) => point.gflop_per_s / point.gb_per_s;
 
-/** A logarithmic axis that holds `values` with room to spare.
+/** A logarithmic axis that covers `values` with a margin.
  * @param {number[]} values @param {number} from @param {number} to */
 function logAxis(values, from, to) {
   const low = Math.log10(Math.min(...values)) - 0.4;
@@ -43,13 +43,13 @@ function rooflinePlot(run, points) {
   const [right, bottom] = [plot.width - plot.right, plot.height - plot.bottom];
   const ridges = bandwidths.flatMap((rate) => peaks.map((peak) => peak / rate));
   const x = logAxis([...points.map(intensity), ...ridges], plot.left, right);
-  // With no flat roof to meet, a slope could pass above the whole plot.
+  // Without a FLOP peak, the bandwidth line could lie entirely above the plot.
   const lowest = points.reduce((least, point) => Math.min(least, intensity(point)), Infinity);
   const tops = peaks.length > 0 ? peaks : bandwidths.map((rate) => rate * lowest);
   const y = logAxis([...points.map((point) => point.gflop_per_s), ...tops], bottom, plot.top);
-  /** @param {number} left @param {number} top @param {string} anchor @param {string} words */
-  const text = (left, top, anchor, words, more = {}) =>
-    svg("text", { x: left, y: top, "text-anchor": anchor, ...more }, words);
+  /** @param {number} left @param {number} top @param {string} anchor @param {string} content */
+  const text = (left, top, anchor, content, more = {}) =>
+    svg("text", { x: left, y: top, "text-anchor": anchor, ...more }, content);
 
   const grid = [
     x.ticks.map((tick) => [
@@ -61,7 +61,7 @@ function rooflinePlot(run, points) {
       text(plot.left - 8, y.at(tick) + 4, "end", flopRate(tick).replace(/\.0+/, "")),
     ]),
     svg("path", { class: "axis", d: `M${plot.left} ${plot.top}V${bottom}H${right}` }),
-    text((plot.left + right) / 2, plot.height - 6, "middle", "FLOPs for each byte"),
+    text((plot.left + right) / 2, plot.height - 6, "middle", "FLOPs per byte"),
   ];
 
   const slopes = bandwidths.map((rate) => {
@@ -86,13 +86,18 @@ function rooflinePlot(run, points) {
     const number = String(run.roofline.indexOf(point) + 1);
     const kernel = point.kernel === null ? null : run.kernels[point.kernel];
     const name = [kernel?.label, page.names[point.op]].filter(Boolean).join(" in ");
-    const rate = `${flopRate(point.gflop_per_s)}, ${intensity(point).toPrecision(3)} FLOPs a byte`;
+    const rate = `${flopRate(point.gflop_per_s)}, ${intensity(point).toPrecision(3)} FLOPs per byte`;
     const [cx, cy] = [x.at(intensity(point)), y.at(point.gflop_per_s)];
     const r = 5 + 9 * Math.sqrt(Math.min(share(point.total_ns, run.total_ns), 1));
-    const dot = svg("circle", { cx, cy, r, ...paint(run.stacks, kernel?.family, "dot") });
+    const dot = svg("circle", {
+      cx,
+      cy,
+      r,
+      ...colourAttributes(run.stacks, kernel?.family, "dot"),
+    });
     const tip = svg("title", {}, `${number}. ${name}\n${rate}`);
-    const label = points.length <= mostNumbered && text(cx, cy + r + 13, "middle", number);
-    const href = kernel && changed({ kernel: point.kernel });
+    const label = points.length <= maxNumberedDots && text(cx, cy + r + 13, "middle", number);
+    const href = kernel && addressWith({ kernel: point.kernel });
     return svg(kernel ? "a" : "g", { href }, tip, dot, label);
   });
   const viewBox = `0 0 ${plot.width} ${plot.height}`;
@@ -101,7 +106,7 @@ function rooflinePlot(run, points) {
   return h("div", { class: "scrolls" }, drawn);
 }
 
-/** A sentence on the peaks that `points` need and lack, if any. @param {RooflinePoint[]} points */
+/** A sentence that names the unknown peaks, if there are any. @param {RooflinePoint[]} points */
 function unknownPeaks(points) {
   const names = new Set();
   for (const point of points) {
@@ -132,16 +137,16 @@ export function rooflineView(run) {
           page.names[op] && h("div", { class: "faint" }, opName(op)),
         ],
       },
-      figure("Time", (point) => point.total_ns, duration),
-      figure(
+      numberColumn("Time", (point) => point.total_ns, duration),
+      numberColumn(
         "Bytes",
         (point) => point.gb_per_s || null,
         (rate, point) => `${point.is_declared ? "" : "* "}${byteRate(rate)}`,
         "minor",
       ),
-      figure("Of DRAM's peak", (point) => point.memory_share || null, ofPeak),
-      hasFlops && figure("FLOPs", (point) => point.gflop_per_s || null, flopRate, "minor"),
-      hasFlops && figure("Of the FLOP peak", (point) => point.compute_share || null, ofPeak),
+      numberColumn("Of DRAM's peak", (point) => point.memory_share || null, ofPeak),
+      hasFlops && numberColumn("FLOPs", (point) => point.gflop_per_s || null, flopRate, "minor"),
+      hasFlops && numberColumn("Of the FLOP peak", (point) => point.compute_share || null, ofPeak),
       {
         title: "Verdict",
         cell: (point) => (point.bound === "unknown" ? "–" : point.bound),
@@ -152,9 +157,9 @@ export function rooflineView(run) {
     { sortedBy: "Time" },
   );
   const requested =
-    "* Bytes that annotated lines requested. A cache may serve them, and so beat DRAM.";
+    "* Bytes that annotated lines requested. A cache may serve them, so they can exceed DRAM's peak.";
   const missing =
-    "A place in the plot needs bytes and FLOPs. Declare an op's work to give it both.";
+    "Plotting an op needs its bytes and FLOPs. Declare the op's work to provide both.";
   const unknown = unknownPeaks(run.roofline);
   return [
     card(
@@ -162,7 +167,7 @@ export function rooflineView(run) {
       "Roofline",
       placed.length > 0 &&
         "A dot is a row of the table, sized by its time. Nearer a roof is better.",
-      placed.length > 0 ? rooflinePlot(run, placed.slice(0, mostDots)) : remark(missing),
+      placed.length > 0 ? rooflinePlot(run, placed.slice(0, maxDots)) : remark(missing),
       unknown && remark(unknown),
     ),
     card("rates", "Rates", run.roofline.some((point) => !point.is_declared) && requested, list),

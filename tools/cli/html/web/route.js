@@ -1,12 +1,12 @@
-// The page's data, and where in it the reader is. The place is all in the address, so that links
-// and the browser's history work.
+// The page's data and the current view. The URL's fragment holds all navigation state, so that
+// links and the browser's history work.
 
 export const page = /** @type {Page} */ ({});
 
 export const route = () => Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
 
-/** The address with these parts changed. @param {Attributes} changes */
-export function changed(changes) {
+/** The current address with these parameters changed. @param {Attributes} changes */
+export function addressWith(changes) {
   const parts = new URLSearchParams(route());
   for (const [key, value] of Object.entries(changes)) {
     if (value === null || value === undefined) parts.delete(key);
@@ -17,4 +17,4 @@ export function changed(changes) {
 
 /** The address of another view of the same run. @param {string} view @param {Attributes} more */
 export const viewAddress = (view, more = {}) =>
-  changed({ kernel: null, line: null, family: null, view, ...more });
+  addressWith({ kernel: null, line: null, family: null, view, ...more });

@@ -1,10 +1,10 @@
-// The source, with heat beside each annotated line and a histogram beside each loop.
+// The source view: each annotated line with its share of idle lanes, and each loop's histogram.
 import { h } from "./dom.js";
-import { byteSize, counted, grouped, percent, roughly, share, span } from "./numbers.js";
+import { abbreviated, byteSize, counted, grouped, numberRange, percent, share } from "./numbers.js";
 import { findingItem } from "./overview.js";
 import {
   card,
-  facts,
+  definitionList,
   histogram,
   idleShare,
   kernelLink,
@@ -14,7 +14,7 @@ import {
   remark,
 } from "./parts.js";
 import { page, route } from "./route.js";
-import { figure, table } from "./table.js";
+import { numberColumn, table } from "./table.js";
 
 const keywords =
   "auto bool break case const constexpr continue do double else float for if inline int long " +
@@ -42,28 +42,37 @@ function highlighted(code) {
 function tripColumns({ histogram, entries }) {
   return histogram.map(({ low, high, count }) => ({
     count,
-    label: span(low, high),
-    tip: `${span(low, high)} ${high === 1 ? "trip" : "trips"}: ${percent(count, entries)} of entries`,
+    label: numberRange(low, high),
+    tip: `${numberRange(low, high)} ${high === 1 ? "trip" : "trips"}: ${percent(count, entries)} of entries`,
   }));
 }
 
 /** @param {Line} line */
-function beside(line) {
+function lineSummary(line) {
   if (!line.loop)
-    return h("span", {}, `${roughly(line.total)} ${line.kind === "mask" ? "test" : line.kind}s`);
+    return h(
+      "span",
+      {},
+      `${abbreviated(line.total)} ${line.kind === "mask" ? "test" : line.kind}s`,
+    );
   const { min, max } = line.loop;
   const columns = tripColumns(line.loop).map(({ count, tip }) => ({ count, tip }));
-  return h("span", {}, `${span(min, max)} ${max === 1 ? "trip" : "trips"}`, histogram(columns));
+  return h(
+    "span",
+    {},
+    `${numberRange(min, max)} ${max === 1 ? "trip" : "trips"}`,
+    histogram(columns),
+  );
 }
 
 /** @param {Line} line @returns {[string, Child][]} */
-function lineFacts({ loop, access, idle, total }) {
+function lineFigures({ loop, access, idle, total }) {
   if (loop) {
     return [
       ["Entries", grouped(loop.entries)],
       ["Trips", grouped(loop.trips)],
       ["Mean trips", share(loop.trips, loop.entries).toFixed(1)],
-      ["Trips sat out", loop.idle_trips !== null && grouped(loop.idle_trips)],
+      ["Idle trips", loop.idle_trips !== null && grouped(loop.idle_trips)],
     ];
   }
   const deep = access?.requests;
@@ -99,10 +108,15 @@ function lineDetails(run, at) {
         cell: ({ ops, values, is_merged }) => [
           ops.map((op, nth) => h("div", {}, nth > 0 && "or ", opName(op))),
           values && h("div", { class: "op" }, values),
-          is_merged && h("div", { class: "faint" }, "Unlike launches: the counter table was full."),
+          is_merged &&
+            h(
+              "div",
+              { class: "faint" },
+              "Different launches were merged: the counter table was full.",
+            ),
         ],
       },
-      figure(
+      numberColumn(
         "Idle lanes",
         (split) => share(split.idle, split.total),
         (part, split) => meter(part, idleShare(line, split), "hot"),
@@ -115,7 +129,7 @@ function lineDetails(run, at) {
     { class: "about" },
     h("p", {}, h("code", {}, line.macro)),
     !line.is_exact && remark("These counts are not exact. The warnings say why."),
-    facts("figures small", lineFacts(line)),
+    definitionList("figures small", lineFigures(line)),
     loop && loop.histogram.length > 1 && histogram(tripColumns(loop), "large labelled"),
     loop && h("p", {}, loop.advice),
     items.length > 0 && h("ol", { class: "plan" }, items),
@@ -142,7 +156,7 @@ function sourceRow(run, { number, code }, annotated) {
     { class: "row", "--heat": heat(hottest), "data-chosen": isChosen },
     h("span", { class: hottest.idle > 0 ? "heat" : "heat faint" }, idleShare(hottest)),
     text,
-    h("span", { class: "beside" }, lines.map(beside), findings.map(flag)),
+    h("span", { class: "beside" }, lines.map(lineSummary), findings.map(flag)),
   );
   const details = h("details", { open: isChosen, "data-line": number }, summary);
   const complete = () => details.append(...annotated.map((at) => lineDetails(run, at)));
@@ -151,7 +165,7 @@ function sourceRow(run, { number, code }, annotated) {
   return details;
 }
 
-/** Positions in `run.lines`, by "number:path". @param {Run} run */
+/** Indices into `run.lines`, by "number:path". @param {Run} run */
 function linesByPlace(run) {
   /** @type {Map<string, number[]>} */
   const byPlace = new Map();
@@ -172,7 +186,7 @@ function fileCard(run, { path, rows, is_from_file }, nth, byPlace) {
   const absent = page.content.with_source
     ? "The file has changed, or is neither in the project nor beside the profile."
     : "--source adds the lines around these.";
-  const legend = "The figure is the share of idle lanes. Choose a line for its counts.";
+  const legend = "The figure is the share of idle lanes. Click a line for its counts.";
   const note = is_from_file ? legend : `${legend} ${absent}`;
   return card(`file-${nth}`, path || "(unknown file)", note, h("div", { class: "source" }, drawn));
 }
@@ -185,8 +199,8 @@ export function sourceView(run) {
     [
       { title: "Line", cell: (row) => lineLink(run, row.at), key: (row) => row.place },
       { title: "Macro", cell: (row) => h("span", { class: "op" }, row.macro), style: "minor" },
-      figure("Idle", (row) => row.idle, roughly),
-      figure(
+      numberColumn("Idle", (row) => row.idle, abbreviated),
+      numberColumn(
         "Share",
         (row) => share(row.idle, row.total),
         (part, row) => meter(part, idleShare(row), "hot"),

@@ -1,10 +1,11 @@
 // Stacked bars by legend label.
 import { h } from "./dom.js";
-import { counted, duration, percent, roughly, share } from "./numbers.js";
-import { paint, swatch } from "./parts.js";
+import { abbreviated, counted, duration, percent, share } from "./numbers.js";
+import { colourAttributes, swatch } from "./parts.js";
 
 /** @param {Stacks} stacks @param {number} amount */
-export const amountOf = (stacks, amount) => (stacks.is_timed ? duration(amount) : roughly(amount));
+export const amountOf = (stacks, amount) =>
+  stacks.is_timed ? duration(amount) : abbreviated(amount);
 
 /** @param {Stacks} stacks @param {number} part */
 export const partName = (stacks, part) => stacks.labels[part] ?? "other";
@@ -13,25 +14,26 @@ export const partName = (stacks, part) => stacks.labels[part] ?? "other";
 export const partsOf = (stacks) =>
   [...stacks.bars[0].parts.keys()].filter((part) => stacks.bars.some((bar) => bar.parts[part] > 0));
 
-/** @param {Stacks} stacks @param {Bar} bar @param {number} longest What the whole width stands for. */
+/** @param {Stacks} stacks @param {Bar} bar @param {number} longest The amount that fills the width. */
 export function stackedBar(stacks, bar, longest) {
   const pieces = bar.parts.map((amount, part) => {
-    const folded = part === stacks.labels.length ? ` (${counted(bar.folded, "label")})` : "";
+    const folded = part === stacks.labels.length ? ` (${counted(bar.other_labels, "label")})` : "";
     const size = `${amountOf(stacks, amount)}, ${percent(amount, bar.total)}`;
     const title = `${partName(stacks, part)}${folded}: ${size}`;
-    const look = paint(stacks, stacks.labels[part]);
-    const part_of_bar = share(amount, bar.total);
-    return amount > 0 && h("i", { ...look, "--part": part_of_bar, "data-part": part, title });
+    const appearance = colourAttributes(stacks, stacks.labels[part]);
+    const fraction = share(amount, bar.total);
+    return amount > 0 && h("i", { ...appearance, "--part": fraction, "data-part": part, title });
   });
   const label = `${bar.title}: ${amountOf(stacks, bar.total)}`;
   const attributes = { role: "img", "aria-label": label, "--length": share(bar.total, longest) };
   return h("div", { class: "stack", ...attributes }, pieces);
 }
 
-/** Pointing at a part, or at whatever names it, picks it out in every bar. @param {HTMLElement} chart */
-export function withSpotlight(chart) {
+/** Hovering over a part, or over its label, highlights that part in every bar.
+ * @param {HTMLElement} chart */
+export function withHighlight(chart) {
   /** @param {Event} event */
-  const follow = ({ type, target }) => {
+  const highlight = ({ type, target }) => {
     const row = target instanceof Element ? (target.closest("tr") ?? target) : null;
     const marked = row?.closest("[data-part]") ?? row?.querySelector("[data-part]");
     const part = type.endsWith("out") ? null : marked?.getAttribute("data-part");
@@ -40,7 +42,7 @@ export function withSpotlight(chart) {
     }
   };
   for (const type of ["pointerover", "pointerout", "focusin", "focusout"]) {
-    chart.addEventListener(type, follow);
+    chart.addEventListener(type, highlight);
   }
   return chart;
 }
@@ -61,7 +63,7 @@ export function stackedBars(stacks) {
     h(
       "div",
       { class: "bar" },
-      h("p", {}, h("b", {}, bar.title), h("span", { class: "faint" }, bar.facts)),
+      h("p", {}, h("b", {}, bar.title), h("span", { class: "faint" }, bar.subtitle)),
       h(
         "p",
         { class: "wall-time faint" },

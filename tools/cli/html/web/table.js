@@ -1,10 +1,10 @@
 // A table that sorts and searches all its rows, but draws only a page of them at a time.
-import { button, fill, h } from "./dom.js";
+import { button, h, setChildren } from "./dom.js";
 import { grouped } from "./numbers.js";
 
 const collator = new Intl.Collator("en", { numeric: true });
 
-/** Unknown values go last either way.
+/** Unknown values go last in both directions.
  * @template Row @param {Row[]} rows @param {NonNullable<Column<Row>["key"]>} key @param {number} sign */
 function sorted(rows, key, sign) {
   const keyed = rows.map((row) => ({ row, value: key(row) }));
@@ -19,10 +19,10 @@ function sorted(rows, key, sign) {
  * @template Row
  * @param {Row[]} rows
  * @param {(Column<Row> | false)[]} wanted
- * @param {{words?: (row: Row) => string, hint?: string, first?: Maybe, sortedBy?: string}} options
- *   `words` is the text to search, and `sortedBy` the column that `rows` already fall by.
+ * @param {{searchText?: (row: Row) => string, hint?: string, first?: NumberOrNull, sortedBy?: string}} options
+ *   `first` is how many rows to draw at first. `rows` are already in descending order of `sortedBy`.
  */
-export function table(rows, wanted, { words, hint, first, sortedBy } = {}) {
+export function table(rows, wanted, { searchText, hint, first, sortedBy } = {}) {
   const columns = wanted.filter((column) => column !== false);
   const body = h("tbody", {});
   const status = h("span", { class: "faint", role: "status" });
@@ -34,7 +34,7 @@ export function table(rows, wanted, { words, hint, first, sortedBy } = {}) {
 
   /** @param {Row} row */
   const textOf = (row) => {
-    if (!texts.has(row)) texts.set(row, words?.(row).toLowerCase() ?? "");
+    if (!texts.has(row)) texts.set(row, searchText?.(row).toLowerCase() ?? "");
     return texts.get(row) ?? "";
   };
 
@@ -43,7 +43,7 @@ export function table(rows, wanted, { words, hint, first, sortedBy } = {}) {
     const found = order.filter((row) => terms.every((term) => textOf(row).includes(term)));
     /** @param {Row} row */
     const cells = (row) => columns.map(({ cell, style }) => h("td", { class: style }, cell(row)));
-    fill(
+    setChildren(
       body,
       found.slice(0, most).map((row) => h("tr", {}, cells(row))),
     );
@@ -57,16 +57,16 @@ export function table(rows, wanted, { words, hint, first, sortedBy } = {}) {
   const heads = columns.map(({ title, key, style }) => {
     const order = title === sortedBy && "descending";
     const head = h("th", { scope: "col", class: style, "aria-sort": order });
-    return fill(head, key ? button({}, () => sortBy(head, key), title) : title);
+    return setChildren(head, key ? button({}, () => sortBy(head, key), title) : title);
   });
 
   /** @param {HTMLElement} head @param {NonNullable<Column<Row>["key"]>} key */
   function sortBy(head, key) {
     const was = head.getAttribute("aria-sort");
-    const falls = was ? was === "ascending" : head.classList.contains("number");
+    const isDescending = was ? was === "ascending" : head.classList.contains("number");
     for (const each of heads) each.removeAttribute("aria-sort");
-    head.setAttribute("aria-sort", falls ? "descending" : "ascending");
-    order = sorted(rows, key, falls ? -1 : 1);
+    head.setAttribute("aria-sort", isDescending ? "descending" : "ascending");
+    order = sorted(rows, key, isDescending ? -1 : 1);
     draw();
   }
 
@@ -75,15 +75,15 @@ export function table(rows, wanted, { words, hint, first, sortedBy } = {}) {
   return h(
     "div",
     { class: "listing" },
-    words && search,
+    searchText && search,
     h("div", { class: "scrolls" }, h("table", {}, h("thead", {}, h("tr", {}, heads)), body)),
     h("footer", {}, more, status),
   );
 }
 
-/** @template Row @param {string} title @param {(row: Row) => Maybe} key
+/** @template Row @param {string} title @param {(row: Row) => NumberOrNull} key
  * @param {(value: number, row: Row) => Child} show @returns {Column<Row>} */
-export function figure(title, key, show, style = "") {
+export function numberColumn(title, key, show, style = "") {
   /** @param {Row} row */
   const cell = (row) => {
     const value = key(row);

@@ -1,11 +1,12 @@
-// Walks the outer levels of a JSON text, and has RapidJSON read each value inside them. So
-// RapidJSON works in memory, where it is fastest, and a file cut short loses only its last value.
+// Streams a JSON text. The cursor parses the outer levels and passes each value inside them to
+// RapidJSON, which is fastest on text in memory. A truncated file loses only its last value.
 #pragma once
 
 #include <cli/import/bad_input.hpp>
 #include <cli/import/input.hpp>
 #include <cli/import/text.hpp>
 
+#include <fmt/format.h>
 #include <rapidjson/error/en.h>
 #include <rapidjson/reader.h>
 
@@ -14,15 +15,16 @@
 
 namespace command::import {
 
-/// The text ended inside a value.
+/// Thrown if the text ends inside a value.
 struct Truncated {};
 
-/// What the handlers have in common. Each also has `begin(stream)`, which forgets all it has seen,
-/// and `place()`: see `JsonCursor::read`. Text given to them lasts until the cursor moves on.
+/// The base of our RapidJSON handlers. Each also defines `begin(stream)`, which resets it, and
+/// `place()`, for `JsonCursor::read`. The strings that it receives are valid until the cursor
+/// moves.
 struct JsonHandler {
   bool enter() { return ++depth <= max_json_depth; }
 
-  // Numbers come to RawNumber, but these must exist.
+  // RapidJSON requires these, although it passes all numbers to RawNumber.
   static bool Int(int) { return false; }
   static bool Uint(unsigned) { return false; }
   static bool Int64(std::int64_t) { return false; }
@@ -36,13 +38,13 @@ class JsonCursor {
  public:
   explicit JsonCursor(Input& input) : input_(input) {}
 
-  /// From here on, lets pass what PyTorch is known to write that is not JSON.
-  void begin_mending() { mends_ = true; }
+  /// From here on, repairs the invalid JSON that PyTorch is known to write.
+  void enable_repairs() { repairs_enabled_ = true; }
 
-  /// Lets a value be longer than `max_json_entry_bytes`.
-  void lift_limit() { is_limited_ = false; }
+  /// Allows values longer than `max_json_entry_bytes`.
+  void remove_limit() { is_limited_ = false; }
 
-  /// Skips white space. False if nothing else is left.
+  /// Skips white space. Returns false at the end of the text.
   bool has_more() {
     do {
       const std::string_view window = input_.window();
@@ -59,30 +61,30 @@ class JsonCursor {
     return input_.window().front();
   }
 
-  bool take(char wanted) {
-    const bool is_there = peek() == wanted;
-    if (is_there) input_.consume(1);
-    return is_there;
+  bool consume(char wanted) {
+    const bool matches = peek() == wanted;
+    if (matches) input_.consume(1);
+    return matches;
   }
 
   [[noreturn]] void fail(const std::string& cause, std::size_t offset = 0) const {
     const std::string_view rest = input_.window().substr(offset);
-    throw BadInput(
-        "invalid JSON at " + excerpt(rest.substr(0, rest.find_first_of("\r\n"))) + ": " + cause,
-        input_.line_at(offset));
+    throw BadInput(fmt::format("invalid JSON at {}: {}",
+                               excerpt(rest.substr(0, rest.find_first_of("\r\n"))), cause),
+                   input_.line_at(offset));
   }
 
-  /// Calls `read_item` for each item up to `closer`. A last comma is let pass, as Chrome does.
+  /// Calls `read_item` for each item up to `closer`. Like Chrome, allows a trailing comma.
   template <class ReadItem>
-  void each_item(char closer, const ReadItem& read_item) {
-    while (!take(closer)) {
+  void for_each_item(char closer, const ReadItem& read_item) {
+    while (!consume(closer)) {
       read_item();
-      if (!take(',') && peek() != closer) fail(std::string("expected a comma or ") + closer);
+      if (!consume(',') && peek() != closer) fail(fmt::format("expected a comma or {}", closer));
     }
   }
 
-  /// Gives the next value to `handler`, and then calls `use`. A BadInput from that gets the line of
-  /// `handler.place()`, an offset into the value.
+  /// Parses the next value into `handler`, and then calls `use`. If that throws BadInput, the error
+  /// gets the line number of `handler.place()`, which is an offset into the value.
   template <class Handler, class Use>
   void read(Handler& handler, const Use& use) {
     const std::size_t size = parse(handler);
@@ -104,8 +106,8 @@ class JsonCursor {
     return input_.extend();
   }
 
-  /// A copy of the window, for RapidJSON to unescape strings in. The window itself must stay as it
-  /// is, to count lines in and to start again from.
+  /// A copy of the window, for RapidJSON to unescape strings in. The window itself must stay
+  /// unchanged, for counting lines and for parsing the value again.
   char* scratch() {
     const std::string_view window = input_.window();
     if (scratch_.empty()) scratch_ = window;
@@ -118,7 +120,7 @@ class JsonCursor {
                                rapidjson::kParseNumbersAsStringsFlag |
                                rapidjson::kParseTrailingCommasFlag;
     peek();
-    for (int mended = 0;;) {
+    for (int repairs = 0;;) {
       const std::string_view window = input_.window();
       rapidjson::InsituStringStream stream(scratch());
       handler.depth = 0;
@@ -126,32 +128,33 @@ class JsonCursor {
       const rapidjson::ParseResult result = reader_.Parse<flags>(stream, handler);
       const std::size_t reached = stream.Tell();
       if (is_limited_ && reached > max_json_entry_bytes) {
-        throw BadInput("a string, event or entry is longer than " +
-                           in_mebibytes(max_json_entry_bytes) + ", which is the limit",
+        throw BadInput(fmt::format("a string, event or entry is longer than {}, which is the limit",
+                                   in_mebibytes(max_json_entry_bytes)),
                        line());
       }
       if (result && reached < window.size()) return reached;
       if (result.Code() == rapidjson::kParseErrorTermination) {
         throw BadInput(
-            "the JSON nests deeper than " + std::to_string(max_json_depth) + ", which is the limit",
+            fmt::format("the JSON nests deeper than {}, which is the limit", max_json_depth),
             input_.line_at(reached));
       }
       constexpr std::size_t longest_word = sizeof "-Infinity";
       if (reached + longest_word >= window.size() && extend()) continue;
       if (result) return reached;
       if (reached >= window.size()) throw Truncated{};
-      if (mends_ && ++mended <= 64 && mend(result, reached)) continue;
+      if (repairs_enabled_ && ++repairs <= 64 && repair(result, reached)) continue;
       fail(lower(rapidjson::GetParseError_En(result.Code())), std::min(result.Offset(), reached));
     }
   }
 
-  bool mend(rapidjson::ParseResult error, std::size_t reached) {
-    if (error.Code() == rapidjson::kParseErrorValueInvalid) return mend_word(reached);
+  bool repair(rapidjson::ParseResult error, std::size_t reached) {
+    if (error.Code() == rapidjson::kParseErrorValueInvalid) return repair_non_finite(reached);
     if (error.Code() != rapidjson::kParseErrorStringEscapeInvalid &&
         error.Code() != rapidjson::kParseErrorStringUnicodeEscapeInvalidHex) {
       return false;
     }
-    // Kineto escapes neither Windows paths nor control characters. A line break is a lost quote.
+    // Kineto escapes neither Windows paths nor control characters. A line break inside a string
+    // means that the closing quote is missing, which cannot be repaired.
     char& byte = input_.writable_window()[error.Offset()];
     if (byte == '\n' || byte == '\r') return false;
     byte = byte == '\\' ? '/' : ' ';
@@ -159,10 +162,10 @@ class JsonCursor {
     return true;
   }
 
-  /// Kineto and Python write these words for a rate over no time. Each becomes an empty string.
-  bool mend_word(std::size_t offset) {
+  /// Replaces an infinity or a NaN with "". Kineto and Python write them for a rate over zero time.
+  bool repair_non_finite(std::size_t offset) {
     const std::string_view window = input_.window();
-    if (offset > 0 && window[offset - 1] == 'n') --offset;  // taken for the start of "null"
+    if (offset > 0 && window[offset - 1] == 'n') --offset;  // RapidJSON consumed it as in "null".
     const std::size_t sign = offset > 0 && window[offset - 1] == '-' ? 1 : 0;
     for (const std::string_view word : {"Infinity", "NaN", "inf", "nan"}) {
       if (starts_with(word, window.substr(offset))) throw Truncated{};
@@ -179,7 +182,7 @@ class JsonCursor {
   Input& input_;
   std::string scratch_;
   rapidjson::Reader reader_;
-  bool mends_ = false;
+  bool repairs_enabled_ = false;
   bool is_limited_ = true;
 };
 

@@ -1,4 +1,5 @@
-// One pass serves both kinds of JSON file, since the key that tells them apart may come last.
+// Reads a JSON file, which is a profile or a PyTorch trace. One pass parses it as both, because the
+// key that identifies the format may come last.
 #include <cli/import/decimal.hpp>
 #include <cli/import/foreign.hpp>
 #include <cli/import/json/cursor.hpp>
@@ -7,7 +8,9 @@
 #include <cli/import/pytorch/trace.hpp>
 #include <cli/import/readers.hpp>
 
-#include <autokernel/detail/json/profile_writer.hpp>
+#include <autokernel/detail/json/profile_fields.hpp>
+
+#include <fmt/format.h>
 
 #include <optional>
 #include <utility>
@@ -20,110 +23,113 @@ class JsonFile {
   explicit JsonFile(Input& input) : input_(input), cursor_(input) {}
 
   LoadedFile read() {
-    bool is_whole = true;
+    bool is_complete = true;
     try {
-      read_top();
+      read_root();
     } catch (const Truncated&) {
-      is_whole = false;
+      is_complete = false;
     }
-    if (is_ours_) return {finish_ours(is_whole), std::move(parts_)};
-    if (!lists_events_ && !trace_.has_events()) {
-      if (!is_whole) fail_truncated("before any trace events or profile");
+    if (is_profile_) return {finish_profile(is_complete), std::move(parts_)};
+    if (!has_event_list_ && !trace_.has_events()) {
+      if (!is_complete) fail_truncated("before any trace events or profile");
       throw BadInput(
-          std::string("this JSON is neither a profile nor a trace: it has no \"format\": "
-                      "\"autokernel-profile\" and no \"traceEvents\". ") +
-          what_is_read);
+          fmt::format("this JSON is neither a profile nor a trace: it has no \"format\": "
+                      "\"autokernel-profile\" and no \"traceEvents\". {}",
+                      what_is_read));
     }
-    if (is_whole) expect_end();
+    if (is_complete) expect_end();
     autokernel::Profile profile = trace_.finish();
-    if (!is_whole || input_.was_cut()) {
+    if (!is_complete || input_.was_cut()) {
       profile.run.partial = true;
       profile.warnings.insert(
           profile.warnings.begin(),
-          "The trace is truncated at line " + std::to_string(cursor_.last_line()) +
-              ", so only the events before that are counted. Let the export or the copy finish.");
+          fmt::format("The trace is truncated at line {}, so only the events before that are "
+                      "counted. Let the export or the copy finish.",
+                      cursor_.last_line()));
     }
     return {std::move(profile)};
   }
 
  private:
-  void read_top() {
-    if (cursor_.take('[')) return read_events();
-    cursor_.take('{');
-    cursor_.each_item('}', [&] {
+  void read_root() {
+    if (cursor_.consume('[')) return read_events();
+    cursor_.consume('{');
+    cursor_.for_each_item('}', [&] {
       if (cursor_.peek() != '"') cursor_.fail("expected a key in double quotes");
       std::string key;
       cursor_.read(tree_, [&] { key = tree_.root().text(); });
-      if (!cursor_.take(':')) cursor_.fail("expected a colon");
+      if (!cursor_.consume(':')) cursor_.fail("expected a colon");
       read_value(key);
     });
   }
 
   void read_events() {
-    cursor_.begin_mending();
-    cursor_.each_item(']', [&] { cursor_.read(event_, [&] { trace_.add(event_); }); });
+    cursor_.enable_repairs();
+    cursor_.for_each_item(']', [&] { cursor_.read(event_, [&] { trace_.add(event_); }); });
   }
 
   void read_value(const std::string& key) {
     if (key == "traceEvents") {
-      if (!cursor_.take('[')) throw BadInput("\"traceEvents\" should be a list", cursor_.line());
-      lists_events_ = true;
+      if (!cursor_.consume('[')) throw BadInput("\"traceEvents\" should be a list", cursor_.line());
+      has_event_list_ = true;
       read_events();
-    } else if (is_profile_list(key) && cursor_.take('[')) {
-      cursor_.each_item(']', [&] { read_ours([&] { read_entry(ours_, key, tree_.root()); }); });
-    } else if (key == "parts" && cursor_.take('[')) {
-      cursor_.each_item(']', [&] { read_ours([&] { parts_.push_back(part_in(tree_.root())); }); });
+    } else if (is_profile_list(key) && cursor_.consume('[')) {
+      cursor_.for_each_item(
+          ']', [&] { read_deferring_errors([&] { read_entry(profile_, key, tree_.root()); }); });
+    } else if (key == "parts" && cursor_.consume('[')) {
+      cursor_.for_each_item(
+          ']', [&] { read_deferring_errors([&] { parts_.push_back(read_part(tree_.root())); }); });
     } else {
-      read_ours([&] {
+      read_deferring_errors([&] {
         const JsonValue member = tree_.root(key);
-        if (key == "format") is_ours_ = member.text() == "autokernel-profile";
+        if (key == "format") is_profile_ = member.text() == autokernel::detail::profile_file_format;
         if (key == "version" && version_.second == 0)
           version_ = {std::string(member.text()), cursor_.line()};
         trace_.read_member(member);
-        read_member(ours_, member);
+        read_member(profile_, member);
       });
-      // We write "format" first, and nothing bounds the entries after it: a kernel's splits grow
-      // with each rank that is merged.
-      if (is_ours_) lift_limits();
+      // The writer puts "format" first. The entries after it have no size limit, because a kernel's
+      // splits grow with each rank that is merged.
+      if (is_profile_) remove_limits();
     }
   }
 
-  void lift_limits() {
+  void remove_limits() {
     input_.lift_limit();
-    cursor_.lift_limit();
-    tree_.lift_limit();
+    cursor_.remove_limit();
+    tree_.remove_limit();
   }
 
-  /// What looks like damage may yet turn out to be another format, or a newer version.
+  /// Saves the first error for later: the file may turn out to be a trace or a newer version.
   template <class Use>
-  void read_ours(const Use& use) {
+  void read_deferring_errors(const Use& use) {
     cursor_.read(tree_, [&] {
       try {
         use();
       } catch (const BadInput& bad) {
-        if (!damage_) damage_.emplace(bad.what(), input_.line_at(tree_.place()));
+        if (!first_error_) first_error_.emplace(bad.what(), input_.line_at(tree_.place()));
       }
     });
   }
 
-  autokernel::Profile finish_ours(bool is_whole) {
+  autokernel::Profile finish_profile(bool is_complete) {
     const auto& [text, line] = version_;
     const std::optional<Decimal> version = parse_decimal(text);
     constexpr std::uint64_t newest = autokernel::detail::profile_file_version;
     if (version && version->value > newest) {
-      throw BadInput("the profile has version " + clipped(text, 20) +
-                         ", which is newer than this autokernel reads (" + std::to_string(newest) +
-                         "). Upgrade autokernel.",
+      throw BadInput(fmt::format("the profile has version {}, which is newer than this autokernel "
+                                 "reads ({}). Upgrade autokernel.",
+                                 clipped(text, 20), newest),
                      line);
     }
-    if (!is_whole) fail_truncated("inside the profile");
+    if (!is_complete) fail_truncated("inside the profile");
     if (!version || !version->whole || version->value < 1)
       throw BadInput("the profile's \"version\" should be a whole number from 1", line);
-    if (damage_) throw BadInput(*damage_);
+    if (first_error_) throw BadInput(*first_error_);
     expect_end();
     if (input_.was_cut()) fail_truncated("before the end of its encoding");
-    check_whole(ours_);
-    return std::move(ours_);
+    check_profile(profile_);
+    return std::move(profile_);
   }
 
   void expect_end() {
@@ -140,12 +146,12 @@ class JsonFile {
   JsonTree tree_;
   TraceEvent event_;
   Trace trace_;
-  autokernel::Profile ours_;
+  autokernel::Profile profile_;
   std::vector<Part> parts_;
-  std::pair<std::string, std::uint64_t> version_;  ///< and its line
-  std::optional<BadInput> damage_;
-  bool is_ours_ = false;
-  bool lists_events_ = false;
+  std::pair<std::string, std::uint64_t> version_;  ///< Its text and line number.
+  std::optional<BadInput> first_error_;
+  bool is_profile_ = false;
+  bool has_event_list_ = false;
 };
 
 }  // namespace

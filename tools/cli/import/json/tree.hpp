@@ -1,7 +1,9 @@
-// One JSON value in memory, with numbers as they were written and the place of each part.
+// One parsed JSON value. It keeps numbers as text, and each node's offset for error messages.
 #pragma once
 
 #include <cli/import/json/cursor.hpp>
+
+#include <fmt/format.h>
 
 #include <cstddef>
 #include <cstdint>
@@ -19,12 +21,12 @@ class JsonTree : public JsonHandler {
   struct Node {
     std::string_view key;
     std::string_view text;
-    std::size_t next;    ///< the first node that is not inside it
-    std::size_t offset;  ///< in the JSON text
+    std::size_t next;    ///< Index of the first node after its descendants.
+    std::size_t offset;  ///< Position in the JSON text.
     Kind kind;
   };
 
-  /// Also an iterator over its siblings. One that is absent reads as null.
+  /// A node, and also an iterator over its siblings. A missing member reads as null.
   class Value {
    public:
     Value(const JsonTree& tree, std::size_t index) : tree_(&tree), index_(index) {}
@@ -43,8 +45,8 @@ class JsonTree : public JsonHandler {
     }
 
     [[noreturn]] void fail(const std::string& cause) const {
-      tree_->blamed_ = node().offset;
-      throw BadInput((key().empty() ? "an entry" : excerpt(key())) + ' ' + cause);
+      tree_->error_offset_ = node().offset;
+      throw BadInput(fmt::format("{} {}", key().empty() ? "an entry" : excerpt(key()), cause));
     }
 
     [[nodiscard]] Value begin() const { return {*tree_, index_ + 1}; }
@@ -60,22 +62,22 @@ class JsonTree : public JsonHandler {
     std::size_t index_;
   };
 
-  /// Messages call it `name`.
+  /// Error messages refer to the root as `name`.
   Value root(std::string_view name = "") {
     nodes_[1].key = name;
     return {*this, 1};
   }
-  [[nodiscard]] std::size_t place() const { return blamed_; }
+  [[nodiscard]] std::size_t place() const { return error_offset_; }
 
-  /// Lets it hold more than `max_json_entry_values`.
-  void lift_limit() { is_limited_ = false; }
+  /// Allows more values than `max_json_entry_values`.
+  void remove_limit() { is_limited_ = false; }
 
   void begin(rapidjson::InsituStringStream& stream) {
     stream_ = &stream;
     nodes_.assign(1, {{}, {}, absent + 1, 0, Kind::null});
     open_.clear();
     key_ = {};
-    blamed_ = 0;
+    error_offset_ = 0;
   }
 
   bool Null() { return add(Kind::null, {}); }
@@ -98,8 +100,8 @@ class JsonTree : public JsonHandler {
 
   bool add(Kind kind, std::string_view text) {
     if (is_limited_ && nodes_.size() > max_json_entry_values) {
-      throw BadInput("an entry holds more than " + std::to_string(max_json_entry_values) +
-                     " values, which is the limit");
+      throw BadInput(fmt::format("an entry holds more than {} values, which is the limit",
+                                 max_json_entry_values));
     }
     nodes_.push_back({key_, text, size() + 1, stream_->Tell(), kind});
     key_ = {};
@@ -117,10 +119,10 @@ class JsonTree : public JsonHandler {
   }
 
   rapidjson::InsituStringStream* stream_ = nullptr;
-  std::deque<Node> nodes_;  ///< each before its children
+  std::deque<Node> nodes_;  ///< In pre-order.
   std::vector<std::size_t> open_;
   std::string_view key_;
-  mutable std::size_t blamed_ = 0;
+  mutable std::size_t error_offset_ = 0;
   bool is_limited_ = true;
 };
 

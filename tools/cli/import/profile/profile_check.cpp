@@ -1,32 +1,33 @@
-// What must hold between the entries of a profile file.
+// Checks that the entries of a profile file are consistent with each other.
 #include <cli/import/profile/profile_file.hpp>
 
 #include <cli/import/bad_input.hpp>
-#include <cli/import/decimal.hpp>
 #include <cli/import/totals.hpp>
+
+#include <fmt/format.h>
 
 namespace command::import {
 namespace {
 
 using namespace autokernel;
 
-template <class Share>
-void check_indices(const std::vector<Share>& shares, std::size_t size, const char* list) {
-  for (const Share& share : shares) {
-    if (share.index < size) continue;
-    throw BadInput("a launch has the \"index\" " + std::to_string(share.index) + ", but \"" + list +
-                   "\" has a length of " + std::to_string(size));
+template <class Entry>
+void check_indices(const std::vector<Entry>& entries, std::size_t size, const char* list) {
+  for (const Entry& entry : entries) {
+    if (entry.index < size) continue;
+    throw BadInput(fmt::format(R"(a launch has the "index" {}, but "{}" has a length of {})",
+                               entry.index, list, size));
   }
 }
 
 }  // namespace
 
-void check_whole(const Profile& profile) {
-  Totals wholes;
+void check_profile(const Profile& profile) {
+  Totals totals;
   Totals splits;
   Totals ranks;
-  wholes.add(profile.kernels);
-  wholes.add(profile.transfers);
+  totals.add(profile.kernels);
+  totals.add(profile.transfers);
   for (const Kernel& kernel : profile.kernels) {
     splits.add(kernel.splits);
     ranks.add(kernel.ranks);
@@ -38,8 +39,8 @@ void check_whole(const Profile& profile) {
   if (!profile.timeline) return;
   const auto check_name = [&](const TimeSpan& span) {
     if (span.name >= profile.timeline->names.size())
-      throw BadInput("the timeline has the \"name\" " + std::to_string(span.name) +
-                     ", which \"timeline_names\" lacks");
+      throw BadInput(fmt::format(R"(the timeline has the "name" {}, which "timeline_names" lacks)",
+                                 span.name));
   };
   for (const TimeSpan& span : profile.timeline->ranges) check_name(span);
   for (const TimeSpan& span : profile.timeline->gpu) check_name(span);

@@ -1,4 +1,4 @@
-// Our own profile file, read one top-level member or list entry at a time.
+// Reads our own profile file, one top-level member or list entry at a time.
 #pragma once
 
 #include <cli/import/json/tree.hpp>
@@ -10,17 +10,17 @@
 
 namespace command::import {
 
-/// Whether `read_entry` takes the entries of this top-level member.
+/// Whether this top-level key is one of the profile's lists, which `read_entry` reads.
 bool is_profile_list(std::string_view key);
 void read_entry(autokernel::Profile& profile, std::string_view list, JsonValue entry);
 
-/// An entry of "parts", which is no member of a Profile.
-Part part_in(JsonValue entry);
-
-/// Any other member. Unknown keys are ignored.
+/// Reads any other top-level member. Unknown keys are ignored.
 void read_member(autokernel::Profile& profile, JsonValue member);
 
-/// What only the whole can tell: that indices point at something, and that totals can be summed.
-void check_whole(const autokernel::Profile& profile);
+/// Reads an entry of "parts", the list of a merged file's inputs, which a Profile does not hold.
+Part read_part(JsonValue entry);
+
+/// Checks what no single entry shows: that indices are in range and totals fit in 64 bits.
+void check_profile(const autokernel::Profile& profile);
 
 }  // namespace command::import

@@ -1,10 +1,12 @@
-// The files of a report: runs to compare, or the ranks of one run.
+// Loads the files for a page or an SVG, as runs to compare or as the ranks of one run.
 #pragma once
 
 #include <cli/commands/inputs.hpp>
 #include <cli/failure.hpp>
 #include <cli/formats/stacks.hpp>
-#include <cli/html/page.hpp>
+#include <cli/formats/visual_request.hpp>
+
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstddef>
@@ -14,20 +16,20 @@
 #include <utility>
 #include <vector>
 
-namespace command::page {
+namespace command {
 
-struct Shown {
+struct InputRun {
   std::string file;
-  Profile profile;
+  autokernel::Profile profile;
 };
 
-struct Inputs {
-  std::vector<Amounts> bars;
-  std::vector<Shown> runs;  ///< one for each bar, or none if they are too many
+struct VisualInputs {
+  std::vector<LabelTotals> bars;
+  std::vector<InputRun> runs;  ///< One for each bar, or none if there are too many.
   std::vector<std::string> warnings;
 };
 
-/// The paths without the folders that they all share, which a reader elsewhere has no use for.
+/// Returns the paths without their common leading folders, which mean nothing on another machine.
 inline std::vector<std::string> titles_of(std::vector<std::string> files) {
   std::size_t shared = files[0].rfind('/') + 1;
   for (const std::string& file : files) {
@@ -38,10 +40,11 @@ inline std::vector<std::string> titles_of(std::vector<std::string> files) {
   return files;
 }
 
+/// Decides whether the files are the ranks of one run.
 class RankCheck {
  public:
-  /// A file with no GPU work, such as the trace of a server's front end, is no run to compare.
-  void add(const Profile& profile) {
+  /// Ignores a file with no GPU work, such as the trace of a server's front end.
+  void add(const autokernel::Profile& profile) {
     if (profile.kernels.empty() && profile.sites.empty() && profile.loops.empty()) return;
     const autokernel::Run& run = profile.run;
     if (ranks_.empty()) model_ = run.model;
@@ -49,8 +52,8 @@ class RankCheck {
     for (const std::uint32_t rank : run.ranks) is_one_run_ &= ranks_.insert(rank).second;
   }
 
-  /// A rank may come from a file's name, where numbers such as LoRA's 8 and 16 name experiments.
-  /// The ranks of a run begin at 0 or, on a later node, follow one another.
+  /// A rank taken from a file's name may really name an experiment, such as LoRA ranks 8 and 16. So
+  /// the ranks must start at 0 or, as on a job's later nodes, be consecutive.
   [[nodiscard]] bool is_one_run() const {
     if (!is_one_run_ || ranks_.empty()) return false;
     return *ranks_.begin() == 0 || *ranks_.rbegin() - *ranks_.begin() == ranks_.size() - 1;
@@ -62,49 +65,50 @@ class RankCheck {
   bool is_one_run_ = true;
 };
 
-inline Inputs load_inputs(const PageRequest& request) {
-  constexpr std::size_t most_runs = 8;
+inline VisualInputs load_visual_inputs(const VisualRequest& request) {
+  using autokernel::Profile;
+  constexpr std::size_t max_runs = 8;
   const std::vector<std::string>& files = request.files;
   const std::vector<std::string> titles = titles_of(files);
-  const bool borrows_times = !request.asked.times_file.empty();
-  Inputs apart;
+  const bool has_times_file = !request.options.times_file.empty();
+  VisualInputs separate;
   RankCheck ranks;
-  std::vector<std::string> misses;
+  std::vector<std::string> filter_errors;
   Profile sum = load_all(files, [&](Profile profile) {
     ranks.add(profile);
-    if (borrows_times) return;
-    const std::size_t at = apart.bars.size();
+    if (has_times_file) return;
+    const std::size_t at = separate.bars.size();
     try {
       request.prepare(profile);
     } catch (const Failure& failure) {
-      misses.push_back(titles[at] + ": " + failure.what());
-      Profile nothing;
-      nothing.source = profile.source;
-      nothing.run = profile.run;
-      nothing.warnings = {failure.what()};
-      profile = std::move(nothing);
+      filter_errors.push_back(fmt::format("{}: {}", titles[at], failure.what()));
+      Profile empty;
+      empty.source = profile.source;
+      empty.run = profile.run;
+      empty.warnings = {failure.what()};
+      profile = std::move(empty);
     }
-    apart.bars.push_back(amounts_of(titles[at], profile));
+    separate.bars.push_back(label_totals(titles[at], profile));
     for (const std::string& warning : warnings_of(profile))
-      apart.warnings.push_back(titles[at] + ": " + warning);
-    if (files.size() <= most_runs) apart.runs.push_back({files[at], std::move(profile)});
+      separate.warnings.push_back(fmt::format("{}: {}", titles[at], warning));
+    if (files.size() <= max_runs) separate.runs.push_back({files[at], std::move(profile)});
   });
 
   if (files.size() == 1 || ranks.is_one_run()) {
     request.prepare(sum);
     const std::string title =
         files.size() == 1 ? titles[0] : detail::counted(files.size(), "merged file");
-    Inputs one{{amounts_of(title, sum)}, {}, warnings_of(sum)};
+    VisualInputs one{{label_totals(title, sum)}, {}, warnings_of(sum)};
     one.runs.push_back({files[0], std::move(sum)});
     return one;
   }
-  if (borrows_times) {
+  if (has_times_file) {
     throw Failure(
-        "--times-from serves one run, and these files are compared. Apply it to each with -o "
-        "FILE.json first.");
+        "--times-from applies to one run, but these files are separate runs. Apply it to each file "
+        "with -o FILE.json first.");
   }
-  if (misses.size() == files.size()) throw Failure(misses[0]);
-  return apart;
+  if (filter_errors.size() == files.size()) throw Failure(filter_errors[0]);
+  return separate;
 }
 
-}  // namespace command::page
+}  // namespace command

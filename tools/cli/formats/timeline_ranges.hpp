@@ -1,4 +1,4 @@
-// Which range of a timeline launched each kernel, and what of it a filter keeps.
+// Finds the range of a timeline that launched each kernel, and filters the timeline.
 #pragma once
 
 #include <cli/transform/filter.hpp>
@@ -14,7 +14,7 @@
 #include <utility>
 #include <vector>
 
-namespace command::page {
+namespace command {
 
 using autokernel::GpuSpan;
 using autokernel::RangeSpan;
@@ -24,12 +24,12 @@ inline std::uint64_t end_ns(const autokernel::TimeSpan& span) {
   return detail::saturating_sum(span.start_ns, span.duration_ns);
 }
 
-class Nesting {
+class RangeNesting {
  public:
   static constexpr std::size_t none = SIZE_MAX;
 
-  /// Sorts `ranges` by thread and time, so that each comes after those around it.
-  explicit Nesting(std::vector<RangeSpan>& ranges) : ranges_(ranges) {
+  /// Sorts `ranges` by thread and time, so that each comes after its parent.
+  explicit RangeNesting(std::vector<RangeSpan>& ranges) : ranges_(ranges) {
     std::stable_sort(ranges.begin(), ranges.end(), [](const RangeSpan& a, const RangeSpan& b) {
       return std::tie(a.thread, a.start_ns, b.duration_ns) <
              std::tie(b.thread, b.start_ns, a.duration_ns);
@@ -40,7 +40,7 @@ class Nesting {
 
   [[nodiscard]] std::size_t parent(std::size_t range) const { return parents_[range]; }
 
-  /// The innermost range that was open at its launch call.
+  /// The innermost range that was open at the span's launch call.
   [[nodiscard]] std::size_t launcher(const GpuSpan& span) const {
     if (!span.called_ns) return none;
     const auto later = std::partition_point(ranges_.begin(), ranges_.end(), [&](const auto& range) {
@@ -63,33 +63,33 @@ class Nesting {
   std::vector<std::size_t> parents_;
 };
 
-/// What a filter has left of a kernel.
-enum class Kept : std::uint8_t { nothing, inside_ops, all };
+/// Which of a kernel's launches pass a filter.
+enum class KeptLaunches : std::uint8_t { none, inside_ops, all };
 
-/// Keeps kernels as `kept` says for their names, and the ranges around their launches.
-inline void narrow(Timeline& timeline, const std::vector<Kept>& kept,
-                   const std::vector<std::string>& ops) {
+/// Keeps the selected launches and the ranges around them. `kept` is indexed like `timeline.names`.
+inline void keep_launches(Timeline& timeline, const std::vector<KeptLaunches>& kept,
+                          const std::vector<std::string>& ops) {
   std::vector<bool> is_op;
   is_op.reserve(timeline.names.size());
   for (const std::string& name : timeline.names) is_op.push_back(holds_any(name, ops));
-  const Nesting nesting(timeline.ranges);
+  const RangeNesting nesting(timeline.ranges);
   std::vector<bool> is_inside(timeline.ranges.size());
   for (std::size_t at = 0; at < is_inside.size(); ++at) {
     const std::size_t parent = nesting.parent(at);
     is_inside[at] =
-        is_op[timeline.ranges[at].name] || (parent != Nesting::none && is_inside[parent]);
+        is_op[timeline.ranges[at].name] || (parent != RangeNesting::none && is_inside[parent]);
   }
 
-  // Where kernels were not traced, ranges are all that a filter can choose.
+  // If kernels were not traced, the filter selects the ranges directly.
   std::vector<bool> is_needed =
       timeline.gpu.empty() ? is_inside : std::vector<bool>(is_inside.size());
   for (const GpuSpan& span : std::exchange(timeline.gpu, {})) {
     std::size_t range = nesting.launcher(span);
-    const Kept rule = span.is_kernel ? kept[span.name] : Kept::nothing;
-    const bool is_in_ops = range != Nesting::none && is_inside[range];
-    if (rule == Kept::nothing || (rule == Kept::inside_ops && !is_in_ops)) continue;
+    const KeptLaunches rule = span.is_kernel ? kept[span.name] : KeptLaunches::none;
+    const bool is_in_ops = range != RangeNesting::none && is_inside[range];
+    if (rule == KeptLaunches::none || (rule == KeptLaunches::inside_ops && !is_in_ops)) continue;
     timeline.gpu.push_back(span);
-    for (; range != Nesting::none && !is_needed[range]; range = nesting.parent(range))
+    for (; range != RangeNesting::none && !is_needed[range]; range = nesting.parent(range))
       is_needed[range] = true;
   }
   std::size_t at = 0;
@@ -98,4 +98,4 @@ inline void narrow(Timeline& timeline, const std::vector<Kept>& kept,
   }
 }
 
-}  // namespace command::page
+}  // namespace command
