@@ -165,10 +165,11 @@ interface Finding {
   evidence: string;
   change: string;
   saving: string | null;
-  command: string;
+  command: string | null;
   /** How many other ops or kernels `saving` includes. */
   others: number;
-  kernel: number;
+  /** Null, like `command`, if the finding is about an op or the whole program. */
+  kernel: NumberOrNull;
   op: Name;
   line: NumberOrNull;
 }

@@ -99,8 +99,8 @@ const inOp = (op) =>
 
 /** @param {Run} run @param {Finding} finding */
 export function findingItem(run, finding) {
-  const { priority, line, saving, others } = finding;
-  const where = [kernelLink(run, finding.kernel), line !== null && lineLink(run, line)];
+  const { priority, kernel, line, saving, others, command } = finding;
+  const where = [kernel !== null && kernelLink(run, kernel), line !== null && lineLink(run, line)];
   const badge = h("span", { class: `badge ${priority}` }, saving ? priority : "gain unknown");
   const elsewhere = counted(others, "other op or kernel", "other ops or kernels");
   return h(
@@ -112,7 +112,7 @@ export function findingItem(run, finding) {
     h("p", {}, finding.change),
     saving
       ? h("p", {}, "Could save ", h("b", {}, saving), others > 0 && `, here and in ${elsewhere}`)
-      : h("code", { class: "command further" }, finding.command),
+      : command && h("code", { class: "command further" }, command),
   );
 }
 
