@@ -1,4 +1,4 @@
-"""How bytes get in: pipes, gzip, encodings, wrong files, limits and the progress bar."""
+"""Reading input: pipes, gzip, encodings, wrong files, limits and the progress bar."""
 
 import gzip
 import io
@@ -6,6 +6,7 @@ import json
 import lzma
 import os
 import pty
+import random
 import select
 import subprocess
 import tarfile
@@ -31,19 +32,41 @@ class Input(harness.Case):
         self.assertEqual([(each["name"], each["total_ns"]) for each in profile["kernels"]], [(NAME, 2000)])
         self.assertEqual(profile["warnings"], [])
 
-    def refusal(self, content):
+    def error_for(self, content):
         message = self.autokernel("report", self.write("data", content), status=2, timeout=20).stderr
         self.assertRegex(message, r"^autokernel: data:")
         self.assertLess(len(message), 400)
         return message
 
     def test_any_encoding_plain_or_gzipped(self):
-        for encoding in ["utf-8", "utf-16-le", "utf-16-be"]:
-            for mark in ["", "\ufeff"]:
+        for encoding in ["utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"]:
+            for mark in ["", "\ufeff", "\ufeff\ufeff"]:
                 data = (mark + TRACE).encode(encoding)
                 members = gzip.compress(data[:9]) + gzip.compress(b"") + gzip.compress(data[9:]) + bytes(9)
                 for content in [data, members]:
                     self.assert_is_the_trace(self.profile_of(self.write("misnamed.csv", content)))
+
+    def test_random_utf16_decodes_as_python_decodes_it(self):
+        rng = random.Random(0)
+        letters = ["k", "\u00e9", "\u4e2d", "\U0001f600", "\ud83d", "\ude00"]  # the last two are surrogates
+        for encoding in ["utf-16-le", "utf-16-be"]:
+            # Enough to refill the input buffer several times.
+            names = [f"k{i}_" + "".join(rng.choices(letters, k=1000)) for i in range(200)]
+            events = [{"ph": "X", "cat": "kernel", "name": name, "dur": 1} for name in names]
+            data = json.dumps(events, ensure_ascii=False).encode(encoding, "surrogatepass")
+            expected = [each["name"] for each in json.loads(data.decode(encoding, "replace"))]
+            self.assertCountEqual([each["name"] for each in self.profile_of(self.write("t", data))["kernels"]], expected)
+
+    def test_windows_1252_still_reads(self):
+        table = "Total Time (\u00b5s);Instances;Name\n1\u00a0000;1;caf\u00e9\n"
+        (kernel,) = self.profile_of(self.write("t", table.encode("cp1252")))["kernels"]
+        self.assertEqual((kernel["name"], kernel["total_ns"]), ("caf\ufffd", 1_000_000))
+
+    def test_concatenated_files_may_each_have_a_byte_order_mark(self):
+        tables = "".join(f"\ufeffTotal Time (ns),Instances,Name\n5,1,{name}\n" for name in "ab")
+        for encoding in ["utf-8", "utf-16-le"]:
+            kernels = self.profile_of(self.write("t", tables.encode(encoding)))["kernels"]
+            self.assertCountEqual([each["name"] for each in kernels], "ab")
 
     def test_a_fifo_that_gives_a_byte_at_a_time(self):
         def trickle():
@@ -77,7 +100,9 @@ class Input(harness.Case):
             (b"\x28\xb5\x2f\xfd\0", "zstd -dc"),
             (lzma.compress(b"{}"), "xz -dc"),
             (gzip.compress(gzip.compress(b"{}")), "zcat"),
-            (TRACE.encode("utf-32"), "iconv"),
+            (b"\xef\xbb\xbf", "empty"),
+            (b"\xff\xfe", "empty"),
+            (b"\xff\xfe{", "truncated"),
             (bytes(1000), "binary file"),
             (b"", "empty"),
             (b" \r\n", "empty"),
@@ -89,21 +114,21 @@ class Input(harness.Case):
             (gzip.compress(TRACE.encode())[:-8] + bytes(8), "gzip data is damaged"),
         ]:
             with self.subTest(remedy):
-                self.assertIn(remedy, self.refusal(content))
+                self.assertIn(remedy, self.error_for(content))
         self.assertIn("folder", self.autokernel("report", ".", status=2).stderr)
         self.assertIn("absent: cannot open it: No such", self.autokernel("report", "absent", status=2).stderr)
 
-    def test_a_message_quotes_little_and_no_control(self):
-        self.assertIn(r"\x1b[2J\x00", self.refusal('{"a": ' + " " * 600 + "\x1b[2J\0" + "x" * 1000))
+    def test_a_message_quotes_briefly_and_escapes_control_characters(self):
+        self.assertIn(r"\x1b[2J\x00", self.error_for('{"a": ' + " " * 600 + "\x1b[2J\0" + "x" * 1000))
 
     def test_limits(self):
-        self.assertIn("deeper than 64", self.refusal("[" * 100_000))
-        self.assertIn("deeper than 64", self.refusal('{"a":' * 100_000))
-        self.assertIn("longer than 16 MiB", self.refusal("x" * (17 << 20)))
-        self.assertIn("longer than 1 MiB", self.refusal(TRACE.replace(NAME, "k" * (2 << 20))))
-        self.assertIn("longer than 64 MiB", self.refusal(gzip.compress(b'{"a":"') + gzip.compress(b"x" * (1 << 20)) * 65))
-        self.assertIn("no table of nsys or ncu begins", self.refusal("x\n" * (2 << 20)))
-        self.assertIn("500 times", self.refusal(gzip.compress(b"[") + gzip.compress(b" " * (1 << 20)) * 1000))
+        self.assertIn("deeper than 64", self.error_for("[" * 100_000))
+        self.assertIn("deeper than 64", self.error_for('{"a":' * 100_000))
+        self.assertIn("longer than 16 MiB", self.error_for("x" * (17 << 20)))
+        self.assertIn("longer than 1 MiB", self.error_for(TRACE.replace(NAME, "k" * (2 << 20))))
+        self.assertIn("longer than 64 MiB", self.error_for(gzip.compress(b'{"a":"') + gzip.compress(b"x" * (1 << 20)) * 65))
+        self.assertIn("table stops at this line", self.error_for("x\n" * (2 << 20)))
+        self.assertIn("500 times", self.error_for(gzip.compress(b"[") + gzip.compress(b" " * (1 << 20)) * 1000))
 
     def stderr_of_a_read(self, seconds, reader, writer):
         command = [harness.COMMAND, "report", "-"]

@@ -1,4 +1,4 @@
-"""PyTorch traces."""
+"""Importing PyTorch (Kineto) traces."""
 
 import collections
 import gzip
@@ -61,7 +61,7 @@ class Kineto(TraceCase):
         self.assertEqual(times["outer"], (0, 8000))
         self.assertEqual(times["next"], (5000, 5000))
 
-    def test_graphs_share_a_call_and_a_lost_call_leaves_the_external_id(self):
+    def test_graph_kernels_share_a_call_and_the_external_id_replaces_a_missing_call(self):
         events = [
             event("cpu_op", "replay", 0, 10),
             event("cuda_runtime", "cudaGraphLaunch", 2, 2, correlation=5),
@@ -100,7 +100,7 @@ class Kineto(TraceCase):
         events.append(event("user_annotation", ours, 0, 1, **{"Input Dims": [[8]], "Input type": ["int"]}))
         self.assertCountEqual([op["name"] for op in self.trace(events)["ops"]], [*cases, ours])
 
-    def test_steps_are_iterations_and_split_nothing(self):
+    def test_steps_count_as_iterations_and_not_as_ops(self):
         events = [event("user_annotation", "ProfilerStep#9", 300, 1)]
         for step in range(3):
             events += [event("user_annotation", f"ProfilerStep#{step}", 100 * step, 100)]
@@ -145,23 +145,23 @@ class Kineto(TraceCase):
             profile = self.profile_of("-", stdin=f"[{','.join(events)}]".encode())
             self.assertEqual((profile["kernels"][0]["total_ns"], profile["run"]["gpu_busy_ns"]), (5, 4))
 
-    def test_rates_that_are_not_json_are_let_pass(self):
+    def test_inf_and_nan_are_accepted(self):
         text = json.dumps([event("kernel", "k", 0, 1, a="A", b="B", c=float("-inf"), d=float("nan"))])
         text = text.replace('"A"', "inf").replace('"B"', "-nan")
         self.assertEqual(self.profile_of("-", stdin=text.encode())["kernels"][0]["total_ns"], 1000)
 
-    def test_unescaped_paths_and_controls_are_let_pass(self):
+    def test_unescaped_paths_and_control_characters_are_accepted(self):
         text = json.dumps({"traceEvents": [event("kernel", "a?b", 0, 1)], "traceName": "PATH"})
         text = text.replace("?", "\x1b").replace("PATH", r"C:\Users\ada\up.json")
         self.assertEqual(splits(self.profile_of("-", stdin=text.encode())), {("a b", None): 1})
 
-    def test_what_is_missing_is_said(self):
+    def test_missing_data_gives_a_warning(self):
         self.assertIn("ProfilerActivity.CUDA", self.trace([event("cpu_op", "op", 0, 1)])["warnings"][0])
         profile = self.trace([event("kernel", "k", 0, -1), event("kernel", "k", 0, 2)])
         self.assertEqual((profile["kernels"][0]["calls"], profile["kernels"][0]["total_ns"]), (2, 2000))
         self.assertIn("no times: 1", profile["warnings"][0])
 
-    def test_a_truncated_trace_gives_its_whole_events(self):
+    def test_a_truncated_trace_gives_its_complete_events(self):
         text = json.dumps({"traceEvents": [event("kernel", 'k"\u00e9', i, 1, x=None) for i in range(3)]})
         ends = [match.end() for match in re.finditer("}}", text)]
         for size in range(ends[0], ends[1] + 3):
@@ -173,14 +173,14 @@ class Kineto(TraceCase):
         self.assertIn(profile["kernels"][0]["calls"], range(2000, 3000))
         self.assertIn("truncated", profile["warnings"][0])
 
-    def test_damage_gets_its_line(self):
-        sound = json.dumps(event("kernel", "k", 0, 1)) + ",\n"
+    def test_an_error_names_its_line(self):
+        valid = json.dumps(event("kernel", "k", 0, 1)) + ",\n"
         for damaged, cause in [
-            (sound.replace('"dur": 1', '"dur": "soon"'), '"dur" should be a time'),
-            (sound.replace('"dur": 1', '"dur": 1e17'), "too long"),
-            (sound.replace('"dur":', '"dur"'), "colon"),
+            (valid.replace('"dur": 1', '"dur": "soon"'), '"dur" should be a time'),
+            (valid.replace('"dur": 1', '"dur": 1e17'), "too long"),
+            (valid.replace('"dur":', '"dur"'), "colon"),
         ]:
-            self.write("bad.json", "[\n" + sound * 3000 + damaged + sound + "]")
+            self.write("bad.json", "[\n" + valid * 3000 + damaged + valid + "]")
             message = self.autokernel("report", "bad.json", status=2).stderr
             self.assertIn("bad.json:3002: ", message)
             self.assertIn(cause, message)
@@ -229,7 +229,7 @@ class WallTime(TraceCase):
         for key, times in {"wall": [80, 150, 50], "kernels": [30, 130, 15], "transfers": [0, 0, 5]}.items():
             self.assertEqual(run["steps"][key], run["steps"][key] | timing([1000 * time for time in times]), key)
 
-    def test_it_starts_at_the_first_call_and_idle_time_is_the_mean_of_the_gpus(self):
+    def test_wall_time_starts_at_the_first_call_and_idle_time_is_the_mean_of_the_gpus(self):
         run = self.trace([*launch("k", 1, 0, dur=1000), *launch("k", 2, 10, dur=200, device=1)])["run"]
         self.assertEqual((run["wall_ns"], run["gpu_idle_ns"]), (6_000_000, 5_400_000))
         self.assertNotIn("steps", run)
@@ -277,14 +277,14 @@ class Processes(TraceCase):
         times = {op["name"]: op["inclusive_ns"] for op in self.profile_of(CASES / "backward_range.json")["ops"]}
         self.assertEqual((times["grad_pass"], times["model_pass"]), (2_000_125, 442_375))
 
-    def test_autograd_takes_no_range_from_what_merely_ran_beside_it(self):
+    def test_autograd_kernels_do_not_inherit_ranges_that_only_overlap_them(self):
         events = [event("user_annotation", "grad", 0, 100), event("cpu_op", "on the cpu", 22, 6)]
         events += [event("cpu_op", "MmBackward", 20, 20, tid=2), *launch("a", 1, 24, tid=2)]
         events += [event("cpu_op", "pin", 10, 50, tid=3), *launch("b", 2, 24, tid=3)]
         self.assertEqual(splits(self.trace(events)), {("a", "grad", "MmBackward"): 1, ("b", "pin"): 1})
 
 
-class DoubtfulTimes(TraceCase):
+class SuspectTimes(TraceCase):
     def test_launches_with_no_time_are_untimed_and_do_not_pass_the_gate(self):
         profile = self.profile_of(CASES / "zero_times.json")
         (kernel,) = profile["kernels"]
@@ -299,17 +299,17 @@ class DoubtfulTimes(TraceCase):
             (kernel,) = self.trace([event("kernel", "k", 10, other), event("kernel", "k", 400, 0)])["kernels"]
             self.assertEqual((kernel["calls"], kernel["min_ns"]), (2, shortest_ns))
 
-    def test_a_launch_that_outlasts_its_stream_is_pointed_out(self):
+    def test_a_launch_that_outlasts_later_kernels_of_its_stream_gives_a_warning(self):
         profile = self.profile_of(CASES / "rocm_overlong.json")
         self.assertEqual(profile["kernels"][0]["total_ns"], 902_050_000)
         self.assertRegex(profile["warnings"][0], "1 launch outlasts .* 900 ms of Cijk.* would be 2.47 ms")
 
-    def test_other_streams_branches_of_a_graph_and_early_starts_are_not(self):
+    def test_overlap_from_other_streams_graph_branches_and_early_starts_gives_no_warning(self):
         for tid, correlation, start in [(8, 2, 20), (7, 1, 20), (7, 2, 900)]:
             events = [event("kernel", "k", 10, 1000, 7, correlation=1), event("kernel", "j", start, 5, tid, correlation=correlation)]
             self.assertEqual(self.trace(events)["warnings"], [])
 
-    def test_graph_launches_without_kernels_are_pointed_out(self):
+    def test_graph_launches_without_kernels_give_a_warning(self):
         events = [*launch("k", 1, 0), *[event("cuda_runtime", "cudaGraphLaunch", 10 * i, 2, correlation=i) for i in (2, 3)]]
         profile = self.trace(events)
         self.assertIn("kernels of 2 graph launches are missing", profile["warnings"][0])

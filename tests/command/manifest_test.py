@@ -37,7 +37,7 @@ class Manifest(harness.Case):
                 self.assertEqual(profile["source"], entry["file"].split("/")[0])
                 self.assertIsNone(profile["ledger"])
 
-    def test_every_table_gives_them_after_a_spreadsheet(self):
+    def test_every_table_gives_its_totals_after_a_spreadsheet_saved_it(self):
         for entry in manifest():
             if not entry["file"].endswith(".csv"):
                 continue

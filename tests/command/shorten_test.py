@@ -49,30 +49,37 @@ class Shorten(Case):
             result = self.autokernel("shorten", "-t", "--rules", rules, "ocean::halo(int)", "tile4x8")
             self.assertEqual(result.stdout, "hälo 🌊\tcommunication\ntiles\tother\n")
 
+    def test_a_rules_file_may_be_empty_or_up_to_1_mib(self):
+        for content in [b"", b"\xef\xbb\xbf", b"\xff\xfe"]:
+            self.assertEqual(self.autokernel("shorten", "--rules", self.write("r", content), "x").stdout, "x\n")
+        full = "\ufeff#".ljust((1 << 19) - 13, "\u4e2d") + "\nlabel x -> y"
+        self.assertEqual(self.autokernel("shorten", "--rules", self.write("r", full.encode("utf-16-le")), "x").stdout, "y\n")
+        self.assertIn("1 MiB", self.autokernel("shorten", "--rules", self.write("r", "#" * (1 << 20) + "\n"), "x", status=2).stderr)
+
     def test_rules_read_the_same_however_they_are_typed_or_saved(self):
-        dice = random.Random(13)
+        rng = random.Random(13)
         labels = ["halo exchange", "a, b; c", 'the "fast" one', "hälo -> 🌊"]
 
         def in_any_case(word):
-            return dice.choice([str.lower, str.upper, str.title])(word)
+            return rng.choice([str.lower, str.upper, str.title])(word)
 
         for _ in range(60):
-            label = dice.choice(labels)
+            label = rng.choice(labels)
             rules = [["label", "ns=^ocean$ halo", label], ["type", "halo", "communication"]]
             rows = [[in_any_case(kind), in_any_case(pattern), result] for kind, pattern, result in rules]
-            in_columns = dice.random() < 0.5
+            in_columns = rng.random() < 0.5
             if in_columns:
-                rows = dice.choice([[], [["Type", "Pattern", "Result"]]]) + rows
+                rows = rng.choice([[], [["Type", "Pattern", "Result"]]]) + rows
             else:
-                space, arrow = dice.choice([" ", "  ", "\u00a0"]), dice.choice(["->", "-->", "=>", "→", "–>"])
-                rows = [[space.join([kind + dice.choice(["", ":"]), pattern, arrow, result])] for kind, pattern, result in rows]
-            rows = dice.choice([[], [["Our kernels"]]]) + rows
-            rows.insert(dice.randrange(len(rows)), dice.choice([[""], ["# a remark, or two"]]))
-            end = dice.choice(["\n", "\r\n", "\r"])
+                space, arrow = rng.choice([" ", "  ", "\u00a0"]), rng.choice(["->", "-->", "=>", "→", "–>"])
+                rows = [[space.join([kind + rng.choice(["", ":"]), pattern, arrow, result])] for kind, pattern, result in rows]
+            rows = rng.choice([[], [["Our kernels"]]]) + rows
+            rows.insert(rng.randrange(len(rows)), rng.choice([[""], ["# a remark, or two"]]))
+            end = rng.choice(["\n", "\r\n", "\r"])
             text = io.StringIO(newline="")
-            if in_columns or dice.random() < 0.5:
-                quoting = dice.choice([csv.QUOTE_MINIMAL, csv.QUOTE_ALL])
-                writer = csv.writer(text, delimiter=dice.choice(",;\t"), lineterminator=end, quoting=quoting)
+            if in_columns or rng.random() < 0.5:
+                quoting = rng.choice([csv.QUOTE_MINIMAL, csv.QUOTE_ALL])
+                writer = csv.writer(text, delimiter=rng.choice(",;\t"), lineterminator=end, quoting=quoting)
                 writer.writerows(row + [""] * (4 - len(row)) for row in rows)
             else:
                 text.write(end.join(row[0] for row in rows))

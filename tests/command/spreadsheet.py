@@ -1,4 +1,4 @@
-"""What spreadsheets and Windows do to a table. Each change takes its text and returns bytes."""
+"""Changes that spreadsheets and Windows make to a CSV table. Each change takes its text and returns bytes."""
 
 import csv
 import gzip
@@ -44,7 +44,7 @@ CHANGES = {
     "lone CR": lambda text: text.replace("\n", "\r").encode(),
     "CR CR LF": lambda text: text.replace("\n", "\r\r\n").encode(),
     "UTF-16 with tabs": lambda text: text_of(rows_of(text), "\t").encode("utf-16"),
-    "UTF-16 BE, bare, gzipped": lambda text: gzip.compress(text.encode("utf-16-be"), 1),
+    "UTF-16 BE, no BOM, gzipped": lambda text: gzip.compress(text.encode("utf-16-be"), 1),
     "German": lambda text: ("sep=;\r\n" + localised(text, ";", ",")).encode(),
     "German with thousands": lambda text: localised(text, ";", ",", ".").encode(),
     "French": lambda text: localised(text, "\t", ",", "\u202f").encode(),

@@ -1,4 +1,4 @@
-"""The CSV of nsys and ncu."""
+"""Importing the CSV output of nsys and ncu."""
 
 import collections
 import gzip
@@ -75,7 +75,7 @@ class Tables(harness.Case):
     def table(self, text):
         return self.profile_of(self.write("table.csv", text))
 
-    def refusal(self, text):
+    def error_for(self, text):
         return self.autokernel("report", self.write("table.csv", text), status=2).stderr
 
     def test_every_form_agrees_whatever_a_spreadsheet_did(self):
@@ -99,6 +99,9 @@ class Tables(harness.Case):
         self.assertEqual(list(gemm["resources"].values())[:3], [40, 64, 1024])
         (copy,) = profile["transfers"]
         self.assertEqual((copy["kind"], copy["bytes"], copy["total_ns"]), ("memcpy HtoD", 1_500_000, 4000))
+
+    def test_a_copy_is_not_a_kernel_even_with_non_breaking_spaces(self):
+        self.assertEqual(kernels(self.table(TRACE.replace("CUDA memcpy", "CUDA\u00a0memcpy"))), KERNELS)
 
     def test_a_trace_has_wall_time_in_any_order_and_from_0(self):
         run = self.table(TRACE)["run"]
@@ -143,7 +146,7 @@ class Tables(harness.Case):
     def test_a_mean_is_multiplied_before_it_is_rounded(self):
         for row in [EXEC_HEADER + "5,5,0,{},0,1.0,,844.4,1,999,call,k\n", GROUPS_HEADER + "5,k,,0,{},,Duration,ns,1,999,844.40\n"]:
             self.assertEqual(kernels(self.table(row.format(4002))), {"k": (4002, 3_379_289)})
-            self.assertRegex(self.refusal(row.format(2**64 - 1)), "table.csv:2: .*too large")
+            self.assertRegex(self.error_for(row.format(2**64 - 1)), "table.csv:2: .*too large")
 
     def test_the_groups_of_a_summary_of_ncu_add_up(self):
         row = "{},k,{},{},3,Speed Of Light,Duration,us,1.00,3.00,2.00\n"
@@ -168,9 +171,9 @@ class Tables(harness.Case):
             (GROUPS_HEADER + "0,,,,,device__attribute_architecture,,,,368,0\n", "2: .*per-gpu.*`ncu --import"),
             (WIDE + GROUPS, "6: .*both launches and a summary"),
         ]:
-            self.assertRegex(self.refusal(text), "table.csv:" + message)
+            self.assertRegex(self.error_for(text), "table.csv:" + message)
 
-    def test_such_a_table_is_passed_over_beside_a_good_one(self):
+    def test_a_table_with_wrong_totals_is_skipped_if_the_file_has_a_good_one(self):
         for good, bad in [(SUMMARY, BY_RANGE), (SUMMARY, COARSE), (GROUPS, PER_NVTX)]:
             for text in [good + bad, bad + good]:
                 self.assertEqual(kernels(self.table(text)), KERNELS)
@@ -183,7 +186,7 @@ class Tables(harness.Case):
         self.assertEqual(kernels(self.table(LONG + WIDE)), KERNELS)
         self.assertEqual(kernels(self.table(GROUPS + GROUPS)), KERNELS)
 
-    def test_tables_of_other_kernels_are_not_lost_in_silence(self):
+    def test_tables_of_different_kernels_give_a_warning(self):
         more = SUMMARY_HEADER + "100.0,7,1,7.0,7,7,scan\n"
         profile = self.table(SUMMARY + more)
         self.assertEqual(kernels(profile), KERNELS | {"scan": (1, 7)})
@@ -205,7 +208,7 @@ class Tables(harness.Case):
             for text in [other + SUMMARY, SUMMARY + other, other + TRACE + other]:
                 self.assertEqual(kernels(self.table(text)), KERNELS, text)
 
-    def test_the_missing_kernels_of_graphs_are_pointed_out(self):
+    def test_missing_graph_kernels_give_a_warning(self):
         path = CASES / "nsys_graph_launches.csv"
         profile = self.profile_of(path)
         self.assertEqual(sum(total for _, total in kernels(profile).values()), 6_417_802)
@@ -215,7 +218,7 @@ class Tables(harness.Case):
         self.assertIn("may be missing", self.table(graphs + "1.0,9,5,1.8,cudaStreamBeginCapture\n" + SUMMARY)["warnings"][0])
         self.assertEqual(self.table(graphs + SUMMARY + "1.0,5,5,1.0,1,1,node\n")["warnings"], [])
 
-    def test_a_row_of_sums_is_no_kernel(self):
+    def test_a_totals_row_is_not_a_kernel(self):
         profile = self.profile_of(CASES / "total_row.csv")
         self.assertEqual([sum(column) for column in zip(*kernels(profile).values())], [4330, 376_322_096])
         for text in [
@@ -238,7 +241,7 @@ class Tables(harness.Case):
                 moved = spreadsheet.text_of([[row[column] for column in order] for row in rows])
                 self.assertEqual(kernels(self.table(moved)), KERNELS, moved)
 
-    def test_what_is_missing_is_said(self):
+    def test_missing_data_gives_a_warning(self):
         for text, remedy in [(CALLS, "nsys profile"), ("==WARNING== No kernels were profiled.\n", "ncu --csv")]:
             profile = self.table(text)
             self.assertEqual(profile["kernels"], [])
@@ -248,24 +251,24 @@ class Tables(harness.Case):
         self.assertIn("gpu__time_duration.sum", profile["warnings"][0])
         self.assertIn("one at a time", self.table(WIDE)["warnings"][0])
 
-    def test_a_truncated_table_gives_its_whole_rows(self):
+    def test_a_truncated_table_gives_its_complete_rows(self):
         packed = gzip.compress((SUMMARY + "1.0,5,1,5.0,5,5,cut").encode())[:-8]
         for text in [SUMMARY + "1.0,5", SUMMARY + '1.0,5,1,5.0,5,5,"cut', packed]:
             profile = self.table(text)
             self.assertEqual(kernels(profile), KERNELS)
             self.assertIn("truncated", profile["warnings"][0])
 
-    def test_an_ambiguity_is_named(self):
+    def test_ambiguous_numbers_are_rejected(self):
         header = "Total Time (us);Instances;Name\n"
         for rows in ["1,024;1;k\n", "1.024;1;k\n", "4,5756E+09;1;k\n", "1.5;1;k\n2,5;1;j\n"]:
-            self.assertRegex(self.refusal(header + rows), r"table.csv:[23]: .*ambiguous")
+            self.assertRegex(self.error_for(header + rows), r"table.csv:[23]: .*ambiguous")
         self.assertEqual(kernels(self.table(header + "1,024;1;k\n0,5;1;k\n")), {"k": (2, 1524)})
         self.assertEqual(kernels(self.table(header + "1,25E+02;1;k\n")), {"k": (1, 125_000)})
         stray = "1,024;1;k;0,1\n" + "0.5;1;j;\n" * 20
         self.assertEqual(kernels(self.table(header[:-1] + ";CPUs\n" + stray))["k"], (1, 1_024_000))
-        self.assertIn("no unit", self.refusal(WIDE.replace('"us"', '""')))
+        self.assertIn("no unit", self.error_for(WIDE.replace('"us"', '""')))
 
-    def test_damage_gets_its_line(self):
+    def test_an_error_names_its_line(self):
         for row, cause in [
             ("1.0,soon,1,1.0,1,1,k", "not a number"),
             ("1.0,-5,1,1.0,1,1,k", "negative"),
@@ -276,7 +279,7 @@ class Tables(harness.Case):
             ("1.0,5,1,1.0,1,1,f<1, 2>", "8 cells"),
             ('1.0,5,1,1.0,1,1,"k', "never closes"),
         ]:
-            self.assertRegex(self.refusal(f"{SUMMARY}{row}\n1.0,1,1,1.0,1,1,last\n"), f"table.csv:4: .*{cause}")
+            self.assertRegex(self.error_for(f"{SUMMARY}{row}\n1.0,1,1,1.0,1,1,last\n"), f"table.csv:4: .*{cause}")
 
     def test_random_launches_in_any_unit(self):
         for seed in range(len(spreadsheet.CHANGES)):

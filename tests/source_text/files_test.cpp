@@ -12,22 +12,22 @@ namespace {
 const std::string macro = "AK_MASK(i < n)";
 const std::string statement = "x = AK_MASK(i < n);";
 
-autokernel::Profile seen;
+autokernel::Profile recorded;
 
-int see(std::uint32_t line, const char* text) {
-  seen.sites.push_back(site_at(AK_SOURCE_DIR "/tests/source_text/files_test.cpp", line, text));
+int record(std::uint32_t line, const char* text) {
+  recorded.sites.push_back(site_at(AK_SOURCE_DIR "/tests/source_text/files_test.cpp", line, text));
   return 0;
 }
 
 }  // namespace
 
-// As the real one tells its line and its text.
+// Records its line and its text as the real macro does.
 #undef AK_LOAD
-#define AK_LOAD(...) see(__LINE__, "AK_LOAD(" #__VA_ARGS__ ")")
+#define AK_LOAD(...) record(__LINE__, "AK_LOAD(" #__VA_ARGS__ ")")
 #define LOAD_ROW(i) AK_LOAD(row + i, i < WIDTH)
 #define LANE (id % 32)
 
-TEST_CASE("lines and texts as this compiler gives them lead back to the statements") {
+TEST_CASE("statements are found from this compiler's own __LINE__ and stringified arguments") {
   // clang-format off
   int sum = AK_LOAD(p,  /* "( */
                     "\"\\" == R"(")") + 1;
@@ -38,14 +38,14 @@ TEST_CASE("lines and texts as this compiler gives them lead back to the statemen
   ); sum -= AK_LOAD(q);
   // clang-format on
   CHECK(sum == 1);
-  // Twins that the compiler puts on one line get their ordinals from the session.
-  seen.sites.at(3).ordinal = seen.sites[2].line == seen.sites[3].line ? 1 : 0;
-  autokernel::detail::attach_code(seen);
-  CHECK(seen.sites[0].code == R"x(int sum = AK_LOAD(p,  /* "( */
+  // A session gives ordinals to identical calls on one line, so do the same here.
+  recorded.sites.at(3).ordinal = recorded.sites[2].line == recorded.sites[3].line ? 1 : 0;
+  autokernel::detail::attach_code(recorded);
+  CHECK(recorded.sites[0].code == R"x(int sum = AK_LOAD(p,  /* "( */
                   "\"\\" == R"(")") + 1;)x");
-  CHECK(seen.sites[1].code == "sum += LOAD_ROW(\n    LANE\n);");
-  CHECK(seen.sites[2].code == "sum += AK_LOAD(q\n);");
-  CHECK(seen.sites[3].code == "sum -= AK_LOAD(q);");
+  CHECK(recorded.sites[1].code == "sum += LOAD_ROW(\n    LANE\n);");
+  CHECK(recorded.sites[2].code == "sum += AK_LOAD(q\n);");
+  CHECK(recorded.sites[3].code == "sum -= AK_LOAD(q);");
 }
 
 TEST_CASE("CRLF, a byte order mark, tabs and no final newline read like a clean file") {
@@ -70,7 +70,7 @@ TEST_CASE("code is the macro if the file has changed") {
   CHECK(code_in(statement, 0xFFFFFFFF, macro) == macro);
 }
 
-TEST_CASE("code is the macro if the file is missing, no regular file, or huge") {
+TEST_CASE("code is the macro if the file is missing, not a regular file, or huge") {
   const Scratch scratch;
   REQUIRE(mkfifo((scratch / "pipe").c_str(), 0600) == 0);
   std::filesystem::resize_file(scratch.write("huge", statement), 64 << 20);

@@ -57,7 +57,7 @@ TEST_CASE("a loop shows its header") {
   CHECK(loop_code_in("if (a) AK_WHILE(g()) h();", 1, "AK_WHILE(g())") == "AK_WHILE(g())");
 }
 
-TEST_CASE("what leads up to a statement is left out") {
+TEST_CASE("labels, headers and blocks before a statement are left out") {
   for (const std::string lead :
        {"if (a)", "if constexpr (A)", "if (a) g(); else", "if (a) [[likely]]", "for (;;)",
         "{ g(); }", "AK_FOR_STATIC(;;)",
@@ -98,7 +98,7 @@ TEST_CASE("macros on one line are told apart by their text, and then by their or
   CHECK(code_in(text, 1, "AK_MASK(m)", 2) == "AK_MASK(m)");
 }
 
-TEST_CASE("directives do not upset the statements around them") {
+TEST_CASE("directives do not affect the statements around them") {
   const std::string text = R"(void f() {
 #if A
   if (a) { g(1,
@@ -136,14 +136,14 @@ TEST_CASE("the user's own macro may come from a header beside the file") {
   CHECK(code_at(site_at(file, 2, "AK_MASK(m)")) == "x = KEEP(m);");
 }
 
-TEST_CASE("a user's macro that cannot be shown to give ours is not trusted") {
+TEST_CASE("a user's macro that does not provably expand to ours is not matched") {
   CHECK(code_in("x = KEEP(m);", 1, "AK_MASK(m)") == "AK_MASK(m)");
   CHECK(code_in("#define KEEP(c) AK_MASK(c)\nx = KEEP(n);", 2, "AK_MASK(m)") == "AK_MASK(m)");
   CHECK(code_in("#define A(x) A(x x x x) A(x x x x) A(x x x x) A(x x x x)\nA(1);", 2,
                 "AK_MASK(m)") == "AK_MASK(m)");
 }
 
-TEST_CASE("any statement comes back exactly, whatever stands around it") {
+TEST_CASE("a random statement is quoted exactly, whatever surrounds it") {
   const std::vector<std::string> operands{"a[i]",
                                           "1'000'000",
                                           "0xF'Fu",
@@ -191,7 +191,7 @@ TEST_CASE("any statement comes back exactly, whatever stands around it") {
   }
 }
 
-TEST_CASE("any jumble gives the macro or a piece of the file") {
+TEST_CASE("random text gives the macro or a piece of the file") {
   const std::vector<std::string> pieces{"(",
                                         ")",
                                         "{",

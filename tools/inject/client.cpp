@@ -5,12 +5,15 @@
 #include "inject/recording.hpp"
 #include "inject/sudden_exit.hpp"
 
+#include <autokernel/detail/base/digits.hpp>
 #include <autokernel/detail/base/message.hpp>
 #include <autokernel/detail/base/write_file.hpp>
 #include <autokernel/detail/cuda/helper_thread.hpp>
 #include <autokernel/detail/json/profile_writer.hpp>
 #include <autokernel/detail/process/process_state.hpp>
 #include <autokernel/detail/session/profile_path.hpp>
+
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -25,7 +28,7 @@ using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 
 std::atomic<pid_t> own_pid{0};
-std::atomic<ControlBlock*> joined_control_block{nullptr};  // a forked child still maps it
+std::atomic<ControlBlock*> mapped_control_block{nullptr};  // a forked child still maps it
 
 /// Never destroyed.
 class Client {
@@ -35,18 +38,18 @@ class Client {
         slot_(control.slots[number]),
         path_(ControlBlock::profile_path(folder, number)) {
     self = this;
-    slot_.is_whole = 1;
-    const auto rank = ak::parse_decimal(ak::launcher_rank().value_or(""));
+    slot_.is_complete = 1;
+    const auto rank = ak::parse_digits<std::uint32_t>(ak::launcher_rank().value_or(""));
     slot_.rank = rank ? static_cast<std::int32_t>(*rank) : -1;
     slot_.pid = getpid();
     if (control.keeps_timeline) Recording::instance().keep_timeline();
   }
 
-  void begin() {
+  void start() {
     ak::store_shared(ak::process_state().profiler_switch, switch_profiler);
-    // A session of the program's may be what is starting CUDA, and then holds the recorder's lock.
+    // CUDA may be starting inside the program's own Session, which then holds the recorder's lock.
     const bool may_be_nested = ak::load_shared(ak::process_state().recording) != 0;
-    if (!may_be_nested && control_.is_open != 0) open_window(true);
+    if (!may_be_nested && control_.is_recording != 0) open_window(true);
     relay_toggle();
 
     pthread_t thread{};
@@ -57,9 +60,9 @@ class Client {
           "-u).");
     }
     pthread_detach(thread);
-    static_cast<void>(std::atexit(leave));
-    on_sudden_exit(leave);
-    if (may_be_nested) wait_for_change(has_begun_, 0, 250ms);
+    static_cast<void>(std::atexit(finish_before_exit));
+    on_sudden_exit(finish_before_exit);
+    if (may_be_nested) wait_for_change(has_started_, 0, 250ms);
     adopt_open_ranges();
   }
 
@@ -68,7 +71,8 @@ class Client {
     on ? Recording::instance().start() : Recording::instance().stop();
   }
 
-  /// The launcher left the signal ignored, so that it kills no process that it is sent to.
+  /// Forwards the toggle signal to the launcher, unless the program handles it. The launcher
+  /// started the program with the signal ignored, so that it cannot kill any process.
   void relay_toggle() const {
     struct sigaction action{};
     if (control_.toggle_signal == 0 || sigaction(control_.toggle_signal, nullptr, &action) != 0 ||
@@ -78,20 +82,20 @@ class Client {
     action.sa_flags = SA_RESTART;
     action.sa_handler = [](int signal) {
       const int callers_errno = errno;
-      if (self->sees_launcher_ && !self->is_over())
+      if (self->can_signal_launcher_ && !self->is_over())
         sigqueue(self->control_.launcher, signal, sigval{});
       errno = callers_errno;
     };
     sigaction(control_.toggle_signal, &action, nullptr);
   }
 
-  /// The caller may be a signal handler whose thread holds any lock, so it leaves the work to our
-  /// thread. It waits for up to 25 s, since that thread may have to wait for the GPU.
-  static void leave() {
+  /// The caller may be a signal handler on a thread that holds any lock, so our own thread does the
+  /// work. This waits up to 25 s for it, because it may have to wait for the GPU.
+  static void finish_before_exit() {
     if (is_forked()) return;
-    self->is_leaving_ = true;
+    self->is_exiting_ = true;
     for (int tries = 0; tries < 500 && self->slot_.is_finished == 0; ++tries) {
-      wake_all(self->control_.call);
+      wake_all(self->control_.request);
       wait_for_change(self->slot_.is_finished, 0, 50ms);
     }
   }
@@ -101,62 +105,62 @@ class Client {
     return nullptr;
   }
 
-  /// Between the launcher's calls it writes snapshots, which are all that a killed process leaves.
-  /// They are 1 to 30 s apart, so as to take about a hundredth of the time at most.
+  /// Handles the launcher's requests, and writes snapshots between them in case the process is
+  /// killed. Snapshots are 1 to 30 s apart, so that they take about 1% of the time at most.
   void serve() {
     const auto milliseconds = [](Clock::duration time) {
       return std::max(std::chrono::ceil<std::chrono::milliseconds>(time), 0ms);
     };
-    std::uint32_t call = control_.call;
-    heed_window(true);
-    slot_.answered = call;
-    has_begun_ = 1;
-    wake_all(has_begun_);
+    std::uint32_t request = control_.request;
+    handle_request(true);
+    slot_.last_request = request;
+    has_started_ = 1;
+    wake_all(has_started_);
     for (auto due = Clock::now() + 1s; !is_over();) {
-      wait_for_change(control_.call, call, milliseconds(due - Clock::now()));
-      if (is_leaving_) return finish();
+      wait_for_change(control_.request, request, milliseconds(due - Clock::now()));
+      if (is_exiting_) return finish();
       const auto began = Clock::now();
-      if (call == control_.call && began < due) continue;
-      call = control_.call;
-      heed_window(false);
-      slot_.answered = call;
+      if (request == control_.request && began < due) continue;
+      request = control_.request;
+      handle_request(false);
+      slot_.last_request = request;
       due = Clock::now() + std::clamp<Clock::duration>(100 * (Clock::now() - began), 1s, 30s);
     }
     Recording::instance().set_window(false);
     finish();
   }
 
-  /// A launcher that was killed cannot say so.
+  /// A killed launcher cannot set the flag, so this also checks that it is alive.
   [[nodiscard]] bool is_over() const {
     return control_.is_over != 0 ||
-           (sees_launcher_ && kill(control_.launcher, 0) != 0 && errno == ESRCH);
+           (can_signal_launcher_ && kill(control_.launcher, 0) != 0 && errno == ESRCH);
   }
 
   void open_window(bool is_passive) {
-    slot_.is_whole = 0;
+    slot_.is_complete = 0;
     Recording::instance().set_window(true, is_passive);
   }
 
-  void heed_window(bool is_first) {
-    if (control_.is_open != 0) {
+  void handle_request(bool is_first) {
+    if (control_.is_recording != 0) {
       open_window(is_first);
-      if (!is_first) write();
-    } else if (slot_.is_whole == 0) {
+      if (!is_first) write_profile();
+    } else if (slot_.is_complete == 0) {
       Recording::instance().set_window(false);
-      slot_.is_whole = write() ? 1 : 0;
+      slot_.is_complete = write_profile() ? 1 : 0;
     }
   }
 
   void finish() {
     Recording::instance().finish();
-    if (slot_.is_whole == 0) slot_.is_whole = write() ? 1 : 0;
+    if (slot_.is_complete == 0) slot_.is_complete = write_profile() ? 1 : 0;
     slot_.is_finished = 1;
     wake_all(slot_.is_finished);
   }
 
-  bool write() {
+  bool write_profile() {
     if (is_over()) return false;
-    const int error = ak::write_file(path_, ak::to_json(Recording::instance().so_far(false)));
+    const int error = ak::write_file(path_, ak::to_json(Recording::instance().snapshot(false)));
     slot_.write_error = static_cast<std::uint32_t>(error);
     return error == 0;
   }
@@ -166,9 +170,9 @@ class Client {
   ControlBlock& control_;
   ClientSlot& slot_;
   const std::string path_;
-  const bool sees_launcher_ = kill(control_.launcher, 0) == 0;
-  AtomicU32 has_begun_{0};
-  std::atomic<bool> is_leaving_{false};
+  const bool can_signal_launcher_ = kill(control_.launcher, 0) == 0;
+  AtomicU32 has_started_{0};
+  std::atomic<bool> is_exiting_{false};
 };
 
 }  // namespace
@@ -181,7 +185,7 @@ void mark_process() {
 bool is_forked() { return own_pid != 0 && own_pid != getpid(); }
 
 void report_forked_process() {
-  if (ControlBlock* control = joined_control_block) ++control->forked;
+  if (ControlBlock* control = mapped_control_block) ++control->forked;
 }
 
 bool join_run() {
@@ -192,14 +196,15 @@ bool join_run() {
   mark_process();
   ControlBlock* control = ControlBlock::open(folder);
   if (control == nullptr) {
-    ak::warn("Process " + std::to_string(getpid()) + " is not profiled, as it cannot open " +
-             folder +
-             ". It must be on the machine of `autokernel run`, and start CUDA before that ends.");
+    ak::warn(
+        fmt::format("Process {} is not profiled, as it cannot open {}. It must be on the machine "
+                    "of `autokernel run`, and start CUDA before that ends.",
+                    getpid(), folder));
     return true;
   }
-  joined_control_block = control;
-  if (const std::uint32_t number = control->taken++; number < ControlBlock::capacity) {
-    (new Client(*control, number, folder))->begin();
+  mapped_control_block = control;
+  if (const std::uint32_t number = control->clients++; number < ControlBlock::capacity) {
+    (new Client(*control, number, folder))->start();
   }
   return true;
 }

@@ -1,19 +1,20 @@
-// A process's part in `autokernel run`.
+// The side of `autokernel run` that runs inside each profiled process.
 #pragma once
 
 namespace inject {
 
-/// Takes a seat, and from then on follows the launcher's window and keeps a file up to date. Later
-/// calls do nothing. False outside `autokernel run`.
+/// Claims a slot in the control block, and starts a thread that follows the launcher's requests and
+/// saves the profile. Later calls do nothing. Returns false outside `autokernel run`.
 bool join_run();
 
-/// Neither CUDA nor our threads and locks survive a fork that comes after we have begun.
+/// Whether this process was forked after `mark_process`. CUDA and our threads and locks do not
+/// survive that.
 bool is_forked();
 
-/// Tells the launcher, if any, that this forked process uses the GPU.
+/// Notifies the launcher, if any, that this forked process uses the GPU.
 void report_forked_process();
 
-/// Notes that we have begun in this process.
+/// Records the first process in which the library is used, for `is_forked`.
 void mark_process();
 
 }  // namespace inject

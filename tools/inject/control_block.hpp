@@ -1,8 +1,10 @@
-// What `autokernel run` and the processes under it tell each other: a file that they all map.
-// Unlike a socket, it leaves the program no descriptor to close or to leak.
+// The shared memory through which `autokernel run` (the launcher) and the profiled processes (its
+// clients) communicate. It is a mapped file: unlike a socket, that leaves no descriptor open that
+// the program could close or leak.
 #pragma once
 
 #include <fcntl.h>
+#include <fmt/format.h>
 #include <linux/futex.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
@@ -17,16 +19,15 @@
 
 namespace inject {
 
-/// Names the folder that holds the board and the processes' profiles.
+/// The environment variable that names the folder with the control block and the clients' profiles.
 inline constexpr const char* folder_variable = "AUTOKERNEL_RUN";
 
 using AtomicU32 = std::atomic<std::uint32_t>;
 
-/// Returns when `word` is no longer `seen`, after `most`, or for no reason. Safe in a signal
-/// handler.
+/// Returns when `word` differs from `seen`, after `timeout`, or spuriously. Async-signal-safe.
 inline void wait_for_change(const AtomicU32& word, std::uint32_t seen,
-                            std::chrono::milliseconds most) {
-  const timespec limit{most.count() / 1000, most.count() % 1000 * 1'000'000};
+                            std::chrono::milliseconds timeout) {
+  const timespec limit{timeout.count() / 1000, timeout.count() % 1000 * 1'000'000};
   syscall(SYS_futex, &word, FUTEX_WAIT, seen, &limit, nullptr, 0);
 }
 
@@ -34,25 +35,26 @@ inline void wake_all(const AtomicU32& word) {
   syscall(SYS_futex, &word, FUTEX_WAKE, INT_MAX, nullptr, nullptr, 0);
 }
 
-/// A process that has started CUDA.
+/// The state of one client: a process that has initialised CUDA.
 struct ClientSlot {
   std::atomic<pid_t> pid;
   std::atomic<std::int32_t> rank;  ///< or -1
-  AtomicU32 answered;              ///< the last `Board::call` that its file is up to date with
-  AtomicU32 is_finished;           ///< its file is final
-  AtomicU32
-      is_whole;  ///< its file has all that it has recorded: it is finished, or the window shut
-  AtomicU32 write_error;  ///< of the last try to write its file
+  AtomicU32 last_request;          ///< the last `ControlBlock::request` that it has handled
+  AtomicU32 is_finished;           ///< it will not write its profile again
+  AtomicU32 is_complete;           ///< its profile file has everything that it has recorded
+  AtomicU32 write_error;           ///< the errno of the last attempt to write its profile, or 0
 };
 
 struct ControlBlock {
   static constexpr std::uint32_t capacity = 16384;
 
-  /// Null if it cannot be had. It is never unmapped.
+  static constexpr const char* file_name = "/control_block";
+
+  /// Returns null on failure. The block is never unmapped.
   static ControlBlock* open(const std::string& folder, int flags = 0) {
-    const int file = ::open((folder + "/board").c_str(), O_RDWR | O_CLOEXEC | flags, 0600);
+    const int file = ::open((folder + file_name).c_str(), O_RDWR | O_CLOEXEC | flags, 0600);
     if (file < 0) return nullptr;
-    // With all its blocks, or a full disk would show as SIGBUS in the user's program.
+    // Allocate the disk blocks now, or a full disk would raise SIGBUS in the user's program.
     const bool is_sized = posix_fallocate(file, 0, sizeof(ControlBlock)) == 0;
     void* memory =
         is_sized ? mmap(nullptr, sizeof(ControlBlock), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0)
@@ -62,14 +64,15 @@ struct ControlBlock {
   }
 
   static std::string profile_path(const std::string& folder, std::uint32_t slot) {
-    return folder + '/' + std::to_string(slot) + ".json";
+    return fmt::format("{}/{}.json", folder, slot);
   }
 
-  AtomicU32 call;     ///< rises to have each process heed the words below, and write its file
-  AtomicU32 is_open;  ///< the window
-  AtomicU32 is_over;  ///< nobody reads the files any more
-  AtomicU32 taken;    ///< seats; may pass `capacity`
-  AtomicU32 forked;   ///< processes that use the GPU, but were forked too late to be recorded
+  /// Incremented to make each client reread the flags and write its profile.
+  AtomicU32 request;
+  AtomicU32 is_recording;  ///< the recording window is open
+  AtomicU32 is_over;       ///< the launcher will read no more profiles
+  AtomicU32 clients;       ///< how many have asked for a slot; may exceed `capacity`
+  AtomicU32 forked;  ///< GPU processes that cannot be recorded, as they forked after CUDA started
   pid_t launcher;
   int toggle_signal;  ///< or 0
   bool keeps_timeline;

@@ -1,4 +1,4 @@
-// All that the injection library exports. See docs/run.md.
+// The functions that the injection library exports: to CUDA, to NVTX and to the program.
 #include "inject/client.hpp"
 #include "inject/nvtx.hpp"
 #include "inject/recording.hpp"
@@ -14,7 +14,7 @@ namespace {
 
 using inject::Recording;
 
-/// Not null, which is NVTX's default domain.
+/// Its address is the domain of `autokernel_push`. Null would be NVTX's default domain.
 const char own_domain = 0;
 
 bool can_record() {
@@ -31,7 +31,7 @@ bool can_record() {
 #pragma GCC visibility push(default)
 extern "C" {
 
-/// CUDA calls this as it starts.
+/// The CUDA driver calls this during its initialisation.
 int InitializeInjection() {
   static std::atomic<pid_t> reported{0};  // each object with emulated kernels calls this too
   if (inject::is_forked() && reported.exchange(getpid()) == getpid()) return 1;
@@ -79,7 +79,7 @@ int autokernel_save(const char* path) {
   namespace ak = autokernel::detail;
   if (!can_record()) return 0;
   const std::string own = path != nullptr && *path != '\0' ? ak::own_profile_path(path) : "";
-  return ak::write_profile(Recording::instance().so_far(true), own) ? 1 : 0;
+  return ak::write_profile(Recording::instance().snapshot(true), own) ? 1 : 0;
 }
 }
 #pragma GCC visibility pop

@@ -1,4 +1,4 @@
-# It enters programs that bring an fmt and a C++ library of any age, so it has private ones.
+# The host program may use any version of fmt and libstdc++, so this links private copies.
 inject_map = meson.current_source_dir() / 'exports.map'
 inject_link_args = ['-Wl,--version-script=' + inject_map, '-Wl,-z,nodelete', '-Wl,-z,defs']
 if cpp.has_link_argument('-static-libstdc++')

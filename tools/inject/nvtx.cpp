@@ -3,7 +3,6 @@
 #include "inject/nvtx_payload.hpp"
 #include "inject/range_names.hpp"
 #include "inject/recording.hpp"
-#include "inject/utf8.hpp"
 
 #include <autokernel/detail/process/process_state.hpp>
 #include <autokernel/detail/process/recorder_api.hpp>
@@ -24,30 +23,31 @@ namespace {
 
 namespace ak = autokernel::detail;
 
-/// One thread's open ranges, which the recorder has too while a session runs.
-class Stack {
+/// One thread's open ranges. While a session runs, they are mirrored in the recorder.
+class RangeStack {
  public:
-  /// Owned by a key, since ranges may come after the thread's `thread_local` objects are destroyed.
-  static Stack& own() {
+  /// Owned by a pthread key, since ranges may come after the thread's `thread_local` objects are
+  /// destroyed.
+  static RangeStack& of_this_thread() {
     static const pthread_key_t key = [] {
       pthread_key_t made{};
-      pthread_key_create(&made, [](void* stack) { delete static_cast<Stack*>(stack); });
+      pthread_key_create(&made, [](void* stack) { delete static_cast<RangeStack*>(stack); });
       return made;
     }();
-    auto* stack = static_cast<Stack*>(pthread_getspecific(key));
-    if (stack == nullptr) pthread_setspecific(key, stack = new Stack);
+    auto* stack = static_cast<RangeStack*>(pthread_getspecific(key));
+    if (stack == nullptr) pthread_setspecific(key, stack = new RangeStack);
     return *stack;
   }
 
   int push(const void* domain, std::string_view message) {
-    if (size_ == deepest) return static_cast<int>(size_ + too_deep_++);
+    if (size_ == max_depth) return static_cast<int>(size_ + too_deep_++);
     const int depth = depth_in(domain);
     if (size_ == ranges_.size()) ranges_.emplace_back();
     Range& range = ranges_[size_++];
     range.domain = domain;
     range.is_closed = false;
     name_range(range.name, message);
-    catch_up();
+    update_recorder();
     return depth;
   }
 
@@ -59,28 +59,28 @@ class Stack {
     if (at == 0) return -1;
     ranges_[at - 1].is_closed = true;
     while (size_ != 0 && ranges_[size_ - 1].is_closed) --size_;
-    catch_up();
+    update_recorder();
     return depth_in(domain);
   }
 
-  void catch_up() {
-    // The epoch is 0 in a forked child too, where the hub no longer records.
+  void update_recorder() {
+    // The epoch is 0 in a forked child too, where recording has stopped.
     const std::uint32_t epoch =
         ak::load_shared(ak::process_state().recording) != 0 ? Recording::instance().epoch() : 0;
     const ak::RecorderApi* recorder = ak::load_shared(ak::process_state().recorder);
-    for (const std::size_t kept = epoch == epoch_ ? size_ : 0; notified_ > kept; --notified_)
+    for (const std::size_t kept = epoch == epoch_ ? size_ : 0; in_recorder_ > kept; --in_recorder_)
       recorder->pop();
     epoch_ = epoch;
-    for (; epoch != 0 && notified_ < size_; ++notified_) {
+    for (; epoch != 0 && in_recorder_ < size_; ++in_recorder_) {
       ak::RangeKey key;
-      key.add(ak::KeyToken::suffix, ranges_[notified_].name);
+      key.add(ak::KeyToken::suffix, ranges_[in_recorder_].name);
       recorder->push(key.data(), key.size());
     }
   }
 
  private:
   /// Bounds the cost of a program that pushes and never pops.
-  static constexpr std::size_t deepest = 256;
+  static constexpr std::size_t max_depth = 256;
 
   struct Range {
     [[nodiscard]] bool is_open_in(const void* other) const { return domain == other && !is_closed; }
@@ -96,20 +96,26 @@ class Stack {
                       [&](const Range& range) { return range.is_open_in(domain); }));
   }
 
-  std::vector<Range> ranges_;  ///< those past `size_` keep their strings' memory
+  std::vector<Range> ranges_;  ///< entries past `size_` are kept to reuse their strings
   std::size_t size_ = 0;
   std::size_t too_deep_ = 0;
-  std::size_t notified_ = 0;  ///< how many the recorder has
+  std::size_t in_recorder_ = 0;  ///< how many of them have been pushed to the recorder
   std::uint32_t epoch_ = 0;
 };
 
 std::string_view text_of(const char* text) { return text != nullptr ? text : ""; }
 
+/// Encodes UTF-32. The C library's conversions would depend on the program's locale.
 std::string utf8_of(const wchar_t* text) {
   std::string bytes;
   for (; text != nullptr && *text != 0; ++text) {
     const auto given = std::char_traits<wchar_t>::to_int_type(*text);
-    append_utf8(bytes, given <= 0x10FFFF ? given : 0xFFFD);
+    const std::uint32_t point = given <= 0x10FFFF ? given : 0xFFFD;
+    unsigned trailing = 0;
+    for (const std::uint32_t first : {0x80U, 0x800U, 0x10000U}) trailing += point >= first ? 1 : 0;
+    constexpr std::uint32_t leads[] = {0, 0xC0, 0xE0, 0xF0};
+    bytes += static_cast<char>(leads[trailing] | point >> (6 * trailing));
+    while (trailing-- > 0) bytes += static_cast<char>(0x80U | (point >> (6 * trailing) & 0x3FU));
   }
   return bytes;
 }
@@ -117,13 +123,13 @@ std::string utf8_of(const wchar_t* text) {
 /// Guards the registered texts and schemas.
 std::mutex& registry_mutex() {
   static std::mutex mutex;
-  static const int keeps_forks_out =
+  static const int locks_around_fork =
       pthread_atfork([] { mutex.lock(); }, [] { mutex.unlock(); }, [] { mutex.unlock(); });
-  static_cast<void>(keeps_forks_out);
+  static_cast<void>(locks_around_fork);
   return mutex;
 }
 
-/// The handle of a domain or of a registered string. Equal texts share one, which lasts for good.
+/// The handle of a domain or of a registered string. Equal texts share one, which is never freed.
 const std::string* handle_for(std::string_view text) {
   const std::lock_guard<std::mutex> lock(registry_mutex());
   static auto* const texts = new std::unordered_set<std::string>;
@@ -174,14 +180,15 @@ int push_event(const void* domain, const nvtx::Event* event) {
   }
 }
 
-/// Our own ranges reach the session directly. With no handle they leave NVTX alone.
+/// Our own ranges reach the session directly. Given a null domain, they skip NVTX and so count
+/// once.
 const std::string* create_domain(const char* name) {
   return text_of(name) != "autokernel" ? handle_for(text_of(name)) : nullptr;
 }
 
-class Slots {
+class CallbackTable {
  public:
-  Slots(const nvtx::Callbacks& callbacks, nvtx::Module module) {
+  CallbackTable(const nvtx::Callbacks& callbacks, nvtx::Module module) {
     if (callbacks.module_slots(module, &slots_, &count_) == 0) count_ = 0;
   }
 
@@ -199,23 +206,23 @@ class Slots {
 }  // namespace
 
 int push_range(const void* domain, std::string_view message) {
-  return Stack::own().push(domain, message);
+  return RangeStack::of_this_thread().push(domain, message);
 }
-int pop_range(const void* domain) { return Stack::own().pop(domain); }
-void adopt_open_ranges() { Stack::own().catch_up(); }
+int pop_range(const void* domain) { return RangeStack::of_this_thread().pop(domain); }
+void adopt_open_ranges() { RangeStack::of_this_thread().update_recorder(); }
 
 bool attach_to_nvtx(nvtx::GetTable get_table) {
   const auto* callbacks = static_cast<const nvtx::Callbacks*>(get_table(nvtx::callbacks_table));
   if (callbacks == nullptr || callbacks->size < sizeof *callbacks) return false;
 
-  const Slots core(*callbacks, nvtx::core);
+  const CallbackTable core(*callbacks, nvtx::core);
   core.set(nvtx::push_event, +[](const nvtx::Event* event) { return push_event(nullptr, event); });
   core.set(nvtx::push_text, +[](const char* text) { return push_range(nullptr, text_of(text)); });
   core.set(
       nvtx::push_wide, +[](const wchar_t* text) { return push_range(nullptr, utf8_of(text)); });
   core.set(nvtx::pop, +[] { return pop_range(nullptr); });
 
-  const Slots domains(*callbacks, nvtx::core2);
+  const CallbackTable domains(*callbacks, nvtx::core2);
   domains.set(nvtx::domain_push, push_event);
   domains.set(nvtx::domain_pop, pop_range);
   domains.set(

@@ -1,4 +1,4 @@
-// The program's own ranges, as ops.
+// Records the program's NVTX ranges as ops.
 #pragma once
 
 #include "inject/nvtx_abi.hpp"
@@ -7,17 +7,18 @@
 
 namespace inject {
 
-/// For each object that uses NVTX. False if its NVTX is of no use to us.
+/// Called for each executable or library that uses NVTX. False if its NVTX version is unsupported.
 bool attach_to_nvtx(nvtx::GetTable get_table);
 
-/// For each extension that such an object uses. Only the payload extension has ranges.
+/// Called for each NVTX extension in use. Only the payload extension has ranges.
 void attach_to_nvtx_extension(const nvtx::Extension& extension);
 
-// Both return the range's depth in its domain, from 0; popping none gives -1.
+// Both return the range's depth in its domain, from 0; a pop without an open range returns -1.
 int push_range(const void* domain, std::string_view message);
 int pop_range(const void* domain);
 
-/// Hands the session the ranges that this thread opened before it. Each push and pop does so too.
+/// Passes the ranges that this thread opened before the session started to the recorder. Each push
+/// and pop does this too.
 void adopt_open_ranges();
 
 }  // namespace inject

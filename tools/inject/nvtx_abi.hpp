@@ -1,5 +1,5 @@
-// As much of NVTX's interface to tools as we use, so that building needs no CUDA Toolkit. The tests
-// call it through NVTX's own headers.
+// The parts of NVTX's tool interface that we use, declared here so that building needs no CUDA
+// Toolkit. The tests check them by calling through NVTX's own headers.
 #pragma once
 
 #include <cstddef>
@@ -35,7 +35,7 @@ enum MessageType : std::int32_t { text_message = 1, wide_message = 2, registered
 struct Event {
   std::uint16_t version;
   std::uint16_t size;
-  std::uint32_t unread[5];
+  std::uint32_t unused[5];
   std::uint64_t payload;
   std::int32_t message_type;
   const void* message;
@@ -85,7 +85,7 @@ struct SchemaEntry {
   const char* labels[2];
   std::uint64_t length;
   std::uint64_t offset;
-  const void* unread[2];
+  const void* unused[2];
 };
 
 enum SchemaField : std::uint64_t {
@@ -104,7 +104,7 @@ struct SchemaAttributes {
   std::uint64_t flags;
   const SchemaEntry* entries;
   std::size_t entry_count;
-  std::size_t unread[2];
+  std::size_t unused[2];
   std::uint64_t id;
 };
 

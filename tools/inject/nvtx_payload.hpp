@@ -1,4 +1,4 @@
-// Finds the name of a range that NVTX's payload extension pushes, which lies in its payload.
+// Extracts a range's name from the payload that NVTX's payload extension passes.
 #pragma once
 
 #include "inject/nvtx_abi.hpp"
@@ -22,7 +22,7 @@ class PayloadSchema {
     }
     for (std::size_t i = 0; i < schema.entry_count; ++i) {
       const nvtx::SchemaEntry& entry = schema.entries[i];
-      // An offset of 0 in a later entry means that the tool is to work out the layout.
+      // An offset of 0 in a later entry means that the tool must compute the layout.
       if ((entry.flags & nvtx::is_message) != 0 && (i == 0 || entry.offset != 0)) message_ = entry;
     }
   }

@@ -1,5 +1,7 @@
-// What an NVTX range is called as an op.
+// Converts an NVTX range's message to an op name.
 #pragma once
+
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstddef>
@@ -8,8 +10,8 @@
 
 namespace inject {
 
-/// Appends the shapes in a list such as "[[2, 3], [], [4]]" as "[(2,3),(4)]". What is no tensor has
-/// no sizes, and leaves nothing.
+/// Appends the shapes in a list such as "[[2, 3], [], [4]]" as "[(2,3),(4)]". Inputs that are not
+/// tensors have no sizes, and are skipped.
 inline void append_sizes(std::string& name, std::string_view list) {
   std::string shapes;
   std::string shape;
@@ -19,14 +21,14 @@ inline void append_sizes(std::string& name, std::string_view list) {
       ++depth;
       shape.clear();
     } else if (byte == ']') {
-      if (!shape.empty()) shapes += (shapes.empty() ? "(" : ",(") + shape + ')';
+      if (!shape.empty()) shapes += fmt::format("{}({})", shapes.empty() ? "" : ",", shape);
       shape.clear();
       if (--depth <= 0) break;
     } else if (byte != ' ' && depth > 1) {
       shape += byte;
     }
   }
-  name += '[' + shapes + ']';
+  name += fmt::format("[{}]", shapes);
 }
 
 /// PyTorch's emit_nvtx writes "aten::mm, seq = 7, op_id = 41, sizes = [[2, 3], [3, 4]], ...", whose

@@ -26,10 +26,10 @@ void Recording::set_window(bool is_open, bool is_passive) {
   if (is_finished_ || is_open == (session_ != nullptr)) return;
   if (is_open) {
     open_session(is_passive);
-    is_counting_ = program_wants_;
+    is_counting_ = is_enabled_by_program_;
     epoch_ = ++epochs_;
   } else {
-    keep_stretch();
+    end_interval();
     epoch_ = 0;
     std::atomic_store(&session_, {});
   }
@@ -40,10 +40,10 @@ void Recording::start() {
   if (!std::exchange(has_started_, true)) {
     earlier_.reset();
     steps_ = 0;
-  } else if (program_wants_) {
+  } else if (is_enabled_by_program_) {
     return;
   }
-  program_wants_ = true;
+  is_enabled_by_program_ = true;
   if (!session_) return;
   open_session(false);
   is_counting_ = true;
@@ -51,8 +51,8 @@ void Recording::start() {
 
 void Recording::stop() {
   const Lock lock(mutex_);
-  program_wants_ = false;
-  keep_stretch();
+  is_enabled_by_program_ = false;
+  end_interval();
 }
 
 void Recording::step() {
@@ -64,36 +64,37 @@ void Recording::step() {
 void Recording::finish() {
   const Lock lock(mutex_);
   is_finished_ = true;
-  keep_stretch();
+  end_interval();
 }
 
-Profile Recording::so_far(bool waits_for_gpu) {
+Profile Recording::snapshot(bool waits_for_gpu) {
   const Lock lock(mutex_);
-  Profile profile =
-      is_counting_ ? joined(session_->snapshot(waits_for_gpu)) : earlier_.value_or(Profile{});
+  Profile profile = is_counting_ ? merged_with_earlier(session_->snapshot(waits_for_gpu))
+                                 : earlier_.value_or(Profile{});
   profile.run.iterations = std::max<std::uint64_t>(steps_, 1);
   return profile;
 }
 
-void Recording::keep_stretch() {
-  if (is_counting_.exchange(false)) earlier_ = joined(session_->snapshot());
+void Recording::end_interval() {
+  if (is_counting_.exchange(false)) earlier_ = merged_with_earlier(session_->snapshot());
 }
 
-Profile Recording::joined(Profile stretch) const {
-  if (!earlier_) return stretch;
+Profile Recording::merged_with_earlier(Profile interval) const {
+  if (!earlier_) return interval;
   autokernel::detail::Merger merger;
   merger.add(*earlier_);
-  merger.add(stretch);
+  merger.add(interval);
   Profile both = std::move(merger).result();
-  // It is still one process.
-  both.source = earlier_->source == "cupti" ? earlier_->source : stretch.source;
+  // Undo what Merger does for separate processes.
+  both.source = earlier_->source == "cupti" ? earlier_->source : interval.source;
   for (autokernel::Kernel& kernel : both.kernels) kernel.ranks.clear();
   both.timeline = earlier_->timeline;
-  if (stretch.timeline) append_timeline(both, *stretch.timeline);
+  if (interval.timeline) append_timeline(both, *interval.timeline);
   return both;
 }
 
-/// The new one opens before any old one closes, so open ranges and captured graphs stay known.
+/// Opens the new session before closing the old one, so that open ranges and captured graphs are
+/// kept.
 void Recording::open_session(bool is_passive) {
   autokernel::SessionOptions options{program_invocation_short_name};
   options.timeline = keeps_timeline_;

@@ -1,4 +1,4 @@
-// What one process has recorded, over all the stretches in which it was asked to.
+// One process's profile, accumulated over all the intervals in which recording was on.
 #pragma once
 
 #include <autokernel/model/profile.hpp>
@@ -17,37 +17,38 @@ AK_DETAIL_NAMESPACE_END
 
 namespace inject {
 
-/// It records while both the launcher's window and the program's are open. Any thread may call it.
+/// Records while both the launcher (`set_window`) and the program (`start`, `stop`) have recording
+/// on. Thread-safe.
 class Recording {
  public:
   /// Never destroyed.
   static Recording& instance();
 
-  /// From the next window on.
+  /// Takes effect when the next window opens.
   void keep_timeline() { keeps_timeline_ = true; }
 
-  /// The launcher's window. `is_passive` is for use inside CUDA's start, where we may neither call
-  /// CUDA nor wait for another thread.
+  /// Opens or closes the launcher's window. Pass `is_passive` during CUDA's initialisation, where
+  /// we may neither call CUDA nor wait for another thread.
   void set_window(bool is_open, bool is_passive = false);
 
-  /// The program's own choice. Its first start discards all that came before.
+  /// Called by the program. The first `start` discards everything recorded before it.
   void start();
   void stop();
   void step();
 
-  /// Closes the window for good.
+  /// Closes the window permanently.
   void finish();
 
-  autokernel::Profile so_far(bool waits_for_gpu);
+  autokernel::Profile snapshot(bool waits_for_gpu);
 
-  /// Rises whenever a session begins after a time with none, and is 0 in such a time.
+  /// The number of the launcher's current window, from 1, or 0 while it is closed.
   [[nodiscard]] std::uint32_t epoch() const { return epoch_; }
 
  private:
   Recording();
 
-  void keep_stretch();
-  [[nodiscard]] autokernel::Profile joined(autokernel::Profile stretch) const;
+  void end_interval();
+  [[nodiscard]] autokernel::Profile merged_with_earlier(autokernel::Profile interval) const;
   void open_session(bool is_passive);
 
   std::atomic<bool> keeps_timeline_{false};
@@ -56,12 +57,12 @@ class Recording {
   std::atomic<std::uint32_t> epoch_{0};
 
   std::mutex mutex_;  ///< guards the rest
-  /// Stays while only the program's window is shut, to hear it open, and to see graphs captured.
+  /// Kept while the program has stopped recording, to receive cudaProfilerStart and graph captures.
   /// `step` reads it without the lock, so it is replaced atomically.
   std::shared_ptr<autokernel::detail::SessionState> session_;
   std::optional<autokernel::Profile> earlier_;
   std::uint32_t epochs_ = 0;
-  bool program_wants_ = true;
+  bool is_enabled_by_program_ = true;
   bool has_started_ = false;
   bool is_finished_ = false;
 };

@@ -26,7 +26,7 @@ void before_own_signal(int signal) {
       pthread_sigmask(SIG_BLOCK, nullptr, &blocked) != 0) {
     return;
   }
-  // A thread that waits for it with sigwait has it blocked everywhere.
+  // A program that receives the signal with sigwait has it blocked, and does not exit here.
   if (action.sa_handler == SIG_DFL && sigismember(&blocked, signal) == 0) exit_hook();
 }
 
@@ -51,7 +51,7 @@ void* hook_for(std::string_view name) {
   return name == "raise" ? reinterpret_cast<void*>(&hooked_raise) : nullptr;
 }
 
-/// Not `&_exit`, which in an executable that is not position-independent may lead to its own table.
+/// Uses dlsym, because in a non-PIE executable `&_exit` may be the PLT entry that we redirect.
 template <class Function>
 bool find_in(void* libc, const char* name, Function*& function) {
   function = libc != nullptr ? reinterpret_cast<Function*>(dlsym(libc, name)) : nullptr;
@@ -69,16 +69,16 @@ bool binds_function(const Elf64_Rela& relocation) {
 #endif
 }
 
-class Object {
+class ElfObject {
  public:
-  explicit Object(const dl_phdr_info& info) : base_(info.dlpi_addr) {
+  explicit ElfObject(const dl_phdr_info& info) : base_(info.dlpi_addr) {
     for (int i = 0; i < info.dlpi_phnum; ++i) {
       const Elf64_Phdr& segment = info.dlpi_phdr[i];
       const std::uintptr_t start = base_ + segment.p_vaddr;
       if (segment.p_type == PT_DYNAMIC) dynamic_ = reinterpret_cast<const Elf64_Dyn*>(start);
       if (segment.p_type != PT_GNU_RELRO) continue;
-      sealed_begin_ = page_of(start);
-      sealed_end_ = page_of(start + segment.p_memsz);
+      relro_begin_ = page_of(start);
+      relro_end_ = page_of(start + segment.p_memsz);
     }
   }
 
@@ -91,7 +91,7 @@ class Object {
   static std::size_t page_bytes() { return static_cast<std::size_t>(getpagesize()); }
   static std::uintptr_t page_of(std::uintptr_t address) { return address & ~(page_bytes() - 1); }
 
-  [[nodiscard]] std::uintptr_t number(Elf64_Sxword tag) const {
+  [[nodiscard]] std::uintptr_t dynamic_value(Elf64_Sxword tag) const {
     for (const Elf64_Dyn* entry = dynamic_; entry != nullptr && entry->d_tag != DT_NULL; ++entry) {
       if (entry->d_tag == tag) return entry->d_un.d_val;
     }
@@ -101,7 +101,7 @@ class Object {
   /// The loader has added the base already, unless the table is read-only.
   template <class T>
   [[nodiscard]] const T* table(Elf64_Sxword tag) const {
-    const std::uintptr_t address = number(tag);
+    const std::uintptr_t address = dynamic_value(tag);
     return reinterpret_cast<const T*>(address != 0 && address < base_ ? address + base_ : address);
   }
 
@@ -110,7 +110,7 @@ class Object {
     const auto* symbols = table<Elf64_Sym>(DT_SYMTAB);
     const char* names = table<char>(DT_STRTAB);
     if (relocations == nullptr || symbols == nullptr || names == nullptr) return;
-    for (std::size_t i = 0, count = number(size_tag) / sizeof(Elf64_Rela); i < count; ++i) {
+    for (std::size_t i = 0, count = dynamic_value(size_tag) / sizeof(Elf64_Rela); i < count; ++i) {
       if (!binds_function(relocations[i])) continue;
       const std::string_view name = names + symbols[ELF64_R_SYM(relocations[i].r_info)].st_name;
       if (void* hook = hook_for(name)) redirect(base_ + relocations[i].r_offset, hook);
@@ -118,17 +118,17 @@ class Object {
   }
 
   void redirect(std::uintptr_t slot, void* hook) const {
-    const bool is_sealed = slot >= sealed_begin_ && slot < sealed_end_;
+    const bool is_read_only = slot >= relro_begin_ && slot < relro_end_;
     void* page = reinterpret_cast<void*>(page_of(slot));
-    if (is_sealed && mprotect(page, page_bytes(), PROT_READ | PROT_WRITE) != 0) return;
+    if (is_read_only && mprotect(page, page_bytes(), PROT_READ | PROT_WRITE) != 0) return;
     __atomic_store_n(reinterpret_cast<void**>(slot), hook, __ATOMIC_RELEASE);
-    if (is_sealed) mprotect(page, page_bytes(), PROT_READ);
+    if (is_read_only) mprotect(page, page_bytes(), PROT_READ);
   }
 
   std::uintptr_t base_;
   const Elf64_Dyn* dynamic_ = nullptr;
-  std::uintptr_t sealed_begin_ = 0;  ///< the pages that the loader has made read-only
-  std::uintptr_t sealed_end_ = 0;
+  std::uintptr_t relro_begin_ = 0;  ///< the pages that the loader has made read-only
+  std::uintptr_t relro_end_ = 0;
 };
 
 }  // namespace
@@ -141,7 +141,7 @@ void on_sudden_exit(void (*hook)()) {
   exit_hook = hook;
   dl_iterate_phdr(
       [](dl_phdr_info* info, std::size_t, void*) {
-        Object(*info).redirect_exits();
+        ElfObject(*info).redirect_exits();
         return 0;
       },
       nullptr);

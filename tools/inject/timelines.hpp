@@ -1,4 +1,4 @@
-// The timelines of one process's windows, as one.
+// Concatenates the timelines of one process's recording windows.
 #pragma once
 
 #include <autokernel/detail/base/numbering.hpp>
@@ -13,24 +13,24 @@
 
 namespace inject {
 
-/// Each counts from its own start, so they are laid end to end. Together they stay within the
-/// bound of one session's.
+/// Each timeline's times start at 0, so `more` is shifted to follow the existing one. The result
+/// keeps to one session's `max_events`.
 inline void append_timeline(autokernel::Profile& profile, const autokernel::Timeline& more) {
   constexpr std::uint64_t gap_ns = 1'000'000;
-  const std::size_t most = autokernel::SessionOptions{}.max_events;
+  const std::size_t max_events = autokernel::SessionOptions{}.max_events;
   autokernel::Timeline& all = profile.timeline ? *profile.timeline : profile.timeline.emplace();
   std::uint64_t offset_ns = 0;
-  const auto pass = [&offset_ns](const autokernel::TimeSpan& span) {
+  const auto move_offset_past = [&offset_ns](const autokernel::TimeSpan& span) {
     offset_ns = std::max(offset_ns, span.start_ns + span.duration_ns + gap_ns);
   };
-  std::for_each(all.ranges.begin(), all.ranges.end(), pass);
-  std::for_each(all.gpu.begin(), all.gpu.end(), pass);
+  std::for_each(all.ranges.begin(), all.ranges.end(), move_offset_past);
+  std::for_each(all.gpu.begin(), all.gpu.end(), move_offset_past);
 
   autokernel::detail::NumberByName numbers;
   for (const std::string& name : all.names) autokernel::detail::number_of(numbers, name);
   bool is_full = false;
   const auto append = [&](auto& spans, auto span) {
-    if (spans.size() >= most) return static_cast<void>(is_full = true);
+    if (spans.size() >= max_events) return static_cast<void>(is_full = true);
     const std::string& name = more.names[span.name];
     span.name = static_cast<std::uint32_t>(autokernel::detail::number_of(numbers, name));
     if (span.name == all.names.size()) all.names.push_back(name);

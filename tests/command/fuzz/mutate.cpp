@@ -63,10 +63,10 @@ int main(int argc, char** argv) {
   constexpr int mutants_of_each = 1000;
   std::mt19937 random(1);
   for (int seed = 1; seed < argc; ++seed) {
-    const std::string sound = contents(argv[seed]);
-    if (sound.empty()) return 1;
+    const std::string original = contents(argv[seed]);
+    if (original.empty()) return 1;
     for (int mutant = 0; mutant < mutants_of_each; ++mutant) {
-      std::string bytes = sound;
+      std::string bytes = original;
       for (int change = 0; change <= mutant % 3; ++change) mutate(bytes, random);
       LLVMFuzzerTestOneInput(reinterpret_cast<const std::uint8_t*>(bytes.data()), bytes.size());
     }

@@ -1,5 +1,5 @@
-// libFuzzer's entry. Any bytes must give a Failure or a sound profile, and the same one wherever
-// the seams of the window fall. tests/command/fuzz/run builds it.
+// The libFuzzer target. Any input must give a Failure or a consistent profile, whatever the size of
+// the input buffer. tests/command/fuzz/run builds it.
 #include <cli/failure.hpp>
 #include <cli/import/readers.hpp>
 
@@ -31,9 +31,9 @@ class Bytes : public command::import::Source {
   std::string_view rest_;
 };
 
-void require(bool holds, const char* promise) {
+void require(bool holds, const char* invariant) {
   if (holds) return;
-  std::fprintf(stderr, "broken: %s\n", promise);
+  std::fprintf(stderr, "broken: %s\n", invariant);
   std::abort();
 }
 
@@ -63,7 +63,7 @@ void check_sums(const autokernel::Profile& profile) {
 
 }  // namespace
 
-// In place of labels.cpp, whose rules would take most of the time.
+// These replace labels.cpp, whose rules would take most of the time.
 std::string command::import::demangled(std::string_view name) { return std::string(name); }
 std::string command::import::short_name_of(std::string_view) { return "label"; }
 autokernel::OpType command::import::op_type_of(std::string_view) { return {}; }
@@ -82,10 +82,10 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   require(again && again->kernels.size() == profile->kernels.size(), "what was saved loads");
 
   if (!is_plain) return 0;
-  Input narrow(std::make_unique<Bytes>(bytes), 16 + (size % 16));
-  const autokernel::Profile pieced = command::import::is_json(bytes)
-                                         ? command::import::read_json(narrow).profile
-                                         : command::import::read_csv(narrow).profile;
-  require(autokernel::detail::to_json(pieced) == saved, "the window's size does not matter");
+  Input small_buffer(std::make_unique<Bytes>(bytes), 16 + (size % 16));
+  const autokernel::Profile rebuffered = command::import::is_json(bytes)
+                                             ? command::import::read_json(small_buffer).profile
+                                             : command::import::read_csv(small_buffer).profile;
+  require(autokernel::detail::to_json(rebuffered) == saved, "the buffer's size does not matter");
   return 0;
 }

@@ -18,8 +18,8 @@ void launch(int count) {
   for (int i = 0; i < count; ++i) autokernel::launch(kernel, {1, 1});
 }
 
-/// Takes the steps up to the end or to "join". Any other word is an operand, and does nothing.
-void play(char** step) {
+/// Runs the steps up to the end or to "join". Any other word is an operand, and does nothing.
+void run_steps(char** step) {
   for (; *step != nullptr; ++step) {
     const std::string word = *step;
     const std::string verb = word.substr(0, word.find(':'));
@@ -33,7 +33,7 @@ void play(char** step) {
       autokernel::SessionOptions options;
       options.snapshot_path = text;
       const autokernel::Session session(options);
-      return play(step + 1);
+      return run_steps(step + 1);
     }
     if (verb == "fork" && fork() != 0) {
       wait(nullptr);
@@ -44,4 +44,4 @@ void play(char** step) {
 
 }  // namespace
 
-int main(int /*argc*/, char** argv) { play(argv + 1); }
+int main(int /*argc*/, char** argv) { run_steps(argv + 1); }

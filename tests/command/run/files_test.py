@@ -1,4 +1,4 @@
-"""What -o, AUTOKERNEL_PROFILE and snapshot_path may replace, and that no process's launches vanish.
+"""Which files -o, AUTOKERNEL_PROFILE and snapshot_path may replace, and that no launches are lost.
 
 emulated.cpp has the program's steps. Scripts call it $P, and the command $A.
 """
@@ -36,7 +36,7 @@ class FilesCase(RunCase):
 
 
 class UsersFiles(FilesCase):
-    def test_run_refuses_them_before_the_program_starts(self):
+    def test_run_refuses_to_replace_a_users_file_before_the_program_starts(self):
         self.shell('"$A" run -o old.json -- "$P" launch:1; cp old.json r3.json; ln -s old.json link; ln old.json hard')
         self.shell("echo 'touch ran' >job.sh; chmod +x job.sh; cp job.sh job0.sh; ln -s job.sh alias; echo '{}' >config.json; : >empty")
         self.write("rules", "label k -> mine\n")
@@ -63,16 +63,16 @@ class UsersFiles(FilesCase):
         self.assertIn("is not a profile", self.shell('PATH="$PWD:$PATH"; cd /; "$A" run -o "$OLDPWD/job.sh" -- job.sh', 2))
         self.assertEqual(self.contents(), before)
 
-    def test_one_that_appears_during_the_run_is_kept_and_so_is_the_profile(self):
+    def test_a_file_that_appears_during_the_run_is_kept_and_so_is_the_profile(self):
         for way, start in WAYS.items():
             self.clear()
-            said = self.shell(f"{start} launch:2 'shell:echo mine >e.json'", 2 if way == "run" else 0)
+            stderr = self.shell(f"{start} launch:2 'shell:echo mine >e.json'", 2 if way == "run" else 0)
             self.assertEqual(self.contents()["e.json"], b"mine\n")
             ((name, count),) = self.launches("e.pid*.json").items()
             self.assertEqual(count, 2)
-            self.assertIn(name, said)
+            self.assertIn(name, stderr)
 
-    def test_the_library_writes_beside_them(self):
+    def test_the_library_uses_another_name_instead_of_replacing_a_users_file(self):
         self.shell('AUTOKERNEL_PROFILE=old.json "$P" launch:1; echo mine >train.py')
         before = self.contents()
         self.assertIn("is not a profile", self.shell('AUTOKERNEL_PROFILE=train.py "$P" launch:2'))
@@ -83,7 +83,7 @@ class UsersFiles(FilesCase):
 
 
 class OlderProfiles(FilesCase):
-    def test_a_new_run_replaces_one_through_a_link_and_keeps_its_permissions(self):
+    def test_a_new_run_replaces_a_profile_through_a_link_and_keeps_its_permissions(self):
         self.shell("ln -s real.json e.json; : >real.json; chmod 600 real.json")
         for count, start in enumerate([*WAYS.values()] * 2, 1):
             self.shell(f"{start} launch:9; {start} launch:{count}")
@@ -91,19 +91,19 @@ class OlderProfiles(FilesCase):
             self.assertEqual((self.folder / "real.json").stat().st_mode & 0o777, 0o600)
             self.write("real.json", self.read("real.json"))  # as another tool lays it out
 
-    def test_a_crash_leaves_none_to_pass_for_its_own(self):
+    def test_a_crash_leaves_no_older_profile_under_the_output_name(self):
         for way, start in WAYS.items():
             self.clear()
             self.shell(f"{start} launch:7")
-            said = self.shell(f"{start} launch:1 kill", 137)
+            stderr = self.shell(f"{start} launch:1 kill", 137)
             if way == "run":
                 self.assertEqual(self.launches("*"), {"e.json.old": 7})
-                self.assertIn("e.json.old", said)
+                self.assertIn("e.json.old", stderr)
             else:
                 self.assertEqual((self.launches("*"), self.read("e.json")["run"]["partial"]), ({"e.json": 0}, True))
                 self.assertIn("has not saved its profile", self.autokernel("report", "e.json").stdout)
 
-    def test_nor_does_a_command_that_is_killed_or_finds_no_gpu_work(self):
+    def test_a_killed_or_empty_run_leaves_no_older_profile_under_the_output_name(self):
         self.shell('"$A" run -o e.json -- "$P" launch:1; TMPDIR="$PWD" "$A" run -o e.json -- sh -c \'kill -9 $PPID\'', 137)
         self.shell('"$A" run -o e.json -- "$P" launch:2; "$A" run -o e.json -- true', 2)
         self.assertEqual(self.launches("e.*"), {"e.json.old": 1, "e.json.old2": 2})
@@ -112,7 +112,7 @@ class OlderProfiles(FilesCase):
         self.shell('"$A" run -o e.json -- "$P" launch:1; "$A" run -o e.json -- no-such-program', 127)
         self.assertEqual(self.launches("*"), {"e.json": 1})
 
-    def test_those_of_ranks_stay_in_place_only_after_a_whole_run(self):
+    def test_profiles_of_other_ranks_are_restored_only_after_a_complete_run(self):
         for pattern, (first, second) in {"r[%r].json": ("r[0].json", "r[1].json"), "x.json": ("x.json", "x.rank1.json")}.items():
             self.clear()
             run = f'"$A" run -o "{pattern}" --'
@@ -127,11 +127,11 @@ class OlderProfiles(FilesCase):
 
 class Processes(FilesCase):
     def test_a_child_writes_beside_its_parent_unless_it_is_idle(self):
-        said = self.shell("""AUTOKERNEL_PROFILE=e.json "$P" launch:1 'shell:"$P" launch:99; "$P"'""")
+        stderr = self.shell("""AUTOKERNEL_PROFILE=e.json "$P" launch:1 'shell:"$P" launch:99; "$P"'""")
         launches = self.launches("*")
         self.assertEqual(launches.pop("e.json"), 1)
         self.assertEqual(list(launches.values()), [99])
-        self.assertRegex(said, rf"\Aautokernel: .*another process.*{next(iter(launches))}.*\n\Z")
+        self.assertRegex(stderr, rf"\Aautokernel: .*another process.*{next(iter(launches))}.*\n\Z")
 
     def test_a_rerun_leaves_no_older_childs_profile_to_be_merged(self):
         for _ in range(2):
@@ -160,8 +160,8 @@ class Processes(FilesCase):
     def test_any_mix_of_siblings_keeps_every_launch(self):
         for seed in range(5):
             self.clear()
-            dice = random.Random(seed)
-            script = "".join(f'"$P" launch:{count} {dice.choice(";&&")} ' for count in range(1, 9))
+            rng = random.Random(seed)
+            script = "".join(f'"$P" launch:{count} {rng.choice(";&&")} ' for count in range(1, 9))
             self.shell(f"AUTOKERNEL_PROFILE=e.json sh -c '{script} wait'")
             self.assertCountEqual(self.launches("*").values(), range(1, 9), script)
 
@@ -169,7 +169,7 @@ class Processes(FilesCase):
         self.shell("""AUTOKERNEL_PROFILE=e.json sh -c '"$P" launch:1; "$P" launch:2; :'""")
         self.assertEqual((self.launches("e.json"), list(self.launches("e.pid*").values())), ({"e.json": 2}, [1]))
 
-    def test_exec_leaves_word_of_what_it_lost(self):
+    def test_exec_leaves_a_partial_profile(self):
         self.shell('AUTOKERNEL_PROFILE=e.json "$P" launch:1 exec:launch:2')
         (lost,) = self.launches("e.pid*")
         self.assertEqual((self.launches("e.json"), self.read(lost)["run"]["partial"]), ({"e.json": 2}, True))
@@ -182,8 +182,8 @@ class Processes(FilesCase):
         for way, start in WAYS.items():
             self.assertNotIn("forked", self.shell(f"{start} launch:1 fork join"))
             self.assertEqual((self.read("e.json")["warnings"], self.read("e.json")["run"]["partial"]), ([], False))
-            said = self.shell(f"{start} launch:1 fork launch:99 join fork join fork launch:1 join")
-            self.assertEqual(sum(line.startswith("autokernel:") and "forked" in line for line in said.splitlines()), 2, said)
+            stderr = self.shell(f"{start} launch:1 fork launch:99 join fork join fork launch:1 join")
+            self.assertEqual(sum(line.startswith("autokernel:") and "forked" in line for line in stderr.splitlines()), 2, stderr)
             profile = self.read("e.json")
             self.assertIn("launches of 2 processes forked", profile["warnings"][0])
             self.assertEqual((self.launches("*"), profile["run"]["partial"]), ({"e.json": 1}, way != "session"))

@@ -14,7 +14,7 @@ from running import RunCase, calls, stacks
 
 WORKLOADS = str(Path(__file__).resolve().with_name("workloads.py"))
 # So that two runs choose the same kernels, and JAX leaves memory to others.
-STEADY = {"XLA_FLAGS": "--xla_gpu_autotune_level=0", "XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
+REPEATABLE = {"XLA_FLAGS": "--xla_gpu_autotune_level=0", "XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
 
 
 @functools.cache
@@ -33,16 +33,16 @@ def tanh_of(profile):
 
 
 class Frameworks(RunCase):
-    def play(self, name):
-        self.autokernel("run", "-o", "run.json", "--", sys.executable, WORKLOADS, name, env=STEADY, timeout=600)
+    def run_workload(self, name):
+        self.autokernel("run", "-o", "run.json", "--", sys.executable, WORKLOADS, name, env=REPEATABLE, timeout=600)
         profile = self.read("run.json")
         self.assertEqual(profile["warnings"], [])
         self.assertEqual(profile["ledger"]["timed"], profile["ledger"]["launched"])
         return profile
 
     def check_calls(self, name):
-        with subprocess.Popen([sys.executable, WORKLOADS, name, "own"], cwd=self.folder, env=os.environ | STEADY):
-            profile = self.play(name)
+        with subprocess.Popen([sys.executable, WORKLOADS, name, "own"], cwd=self.folder, env=os.environ | REPEATABLE):
+            profile = self.run_workload(name)
         own = self.read("own.json")
         print(f"{name}: {len(own)} kernels, {sum(own.values())} launches; ledger {profile['ledger']}")
         self.maxDiff = None
@@ -70,12 +70,12 @@ class Frameworks(RunCase):
 
     @needs("torch")
     def test_nvtx_and_emit_nvtx(self):
-        found = {stack.rpartition("/")[0]: n for stack, n in stacks(self.play("ranges")).items() if "tanh" in stack}
+        found = {stack.rpartition("/")[0]: n for stack, n in stacks(self.run_workload("ranges")).items() if "tanh" in stack}
         self.assertEqual(found, {"outer/aten::tanh[(64,128)]": 2, "outer/aten::tanh[(32,128)]": 1})
 
     @needs("torch")
     def test_forked_worker(self):
-        self.assertEqual(tanh_of(self.play("forked"))["calls"], 1)
+        self.assertEqual(tanh_of(self.run_workload("forked"))["calls"], 1)
 
     @needs("torch")
     def test_two_ranks_under_torchrun(self):
@@ -95,13 +95,13 @@ class Frameworks(RunCase):
             print(replays, file=process.stdin, flush=True)
             process.stdout.readline()
             process.send_signal(signal.SIGUSR1)
-            self.hear(process, f"Recording is {state}")
+            self.read_until(process, f"Recording is {state}")
         process.communicate()
         self.assertEqual((process.returncode, tanh_of(self.read("run.json"))["calls"]), (0, 4020))
 
     @needs("torch")
     def test_extension_shows_its_masks(self):
-        profile = self.play("extension")
+        profile = self.run_workload("extension")
         rows = 4096 + 1024
         self.assertEqual({(site["total"], site["false"], site["exact"]) for site in profile["sites"]},
                          {(rows * (1024 + 512), rows * (1024 - 576 + 512 - 200), True)})

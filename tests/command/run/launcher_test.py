@@ -25,10 +25,10 @@ import signal
 numbers = [signal.SIGRTMIN + 1, signal.SIGRTMIN + 2, signal.SIGRTMIN + 3]
 signal.pthread_sigmask(signal.SIG_BLOCK, numbers)
 print("ready", flush=True)
-heard = []
-while 3 not in heard:
-    heard.append(signal.sigwait(numbers) - signal.SIGRTMIN)
-print(sorted(heard), flush=True)
+received = []
+while 3 not in received:
+    received.append(signal.sigwait(numbers) - signal.SIGRTMIN)
+print(sorted(received), flush=True)
 """
 
 
@@ -52,7 +52,7 @@ class Launcher(RunCase):
         for number in (signal.SIGTERM, signal.SIGKILL, signal.SIGSEGV):
             self.autokernel("run", "--", "sh", "-c", f"ulimit -c 0; kill -{number.value} $$", status=-number)
 
-    def test_signals_are_passed_on_once(self):
+    def test_signals_are_forwarded_once(self):
         for number in (signal.SIGTERM, signal.SIGUSR1, signal.SIGRTMIN + 1):
             for kill in (os.kill, os.killpg):
                 process = self.start("--", sys.executable, "-c", COUNTS_SIGNALS, str(int(number)))
@@ -67,7 +67,7 @@ class Launcher(RunCase):
         os.waitpid(process.pid, os.WUNTRACED)
         os.killpg(process.pid, signal.SIGRTMIN + 1)
         os.killpg(process.pid, signal.SIGRTMIN + 2)
-        os.kill(process.pid, signal.SIGRTMIN + 3)  # passed on last
+        os.kill(process.pid, signal.SIGRTMIN + 3)  # forwarded last
         os.kill(process.pid, signal.SIGCONT)
         self.assertEqual(process.stdout.readline(), "[1, 2, 3]\n")
 

@@ -19,7 +19,7 @@ if python3.found()
   foreach name : ['launcher', 'injection', 'files']
     test('command run ' + name, python3, args: files(name + '_test.py'), suite: 'command', timeout: 120, kwargs: runs)
   endforeach
-  # Without run_program, for which Meson would put the stand-in driver on LD_LIBRARY_PATH.
+  # Without run_program, for which Meson would put the fake driver on LD_LIBRARY_PATH.
   runs += {'depends': [cli, inject]}
   test('command run gpu', python3, args: files('gpu_test.py'), suite: ['command', 'gpu'], is_parallel: false, timeout: 900, kwargs: runs)
 else

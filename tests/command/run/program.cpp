@@ -1,4 +1,4 @@
-// A program on the stand-in GPU that opens no session. Its arguments are its steps: VERB[:TEXT].
+// A program on the fake GPU that opens no session. Its arguments are its steps: VERB[:TEXT].
 // lint flags: -Itests/fake/cpu
 #include "session/kernel.hpp"
 
@@ -33,7 +33,7 @@ Function* exported(const char* variable, const char* name) {
   return reinterpret_cast<Function*>(function);
 }
 
-/// As the driver does.
+/// Loads the injection library as the CUDA driver does.
 void start_cuda() {
   static const int result = exported<int()>("CUDA_INJECTION64_PATH", "InitializeInjection")();
   if (result != 1) std::exit(91);
@@ -102,17 +102,17 @@ void say(Text line) {
   static_cast<void>(std::fflush(stdout));
 }
 
-int play(char** step);
+int run_steps(char** step);
 
 /// The child takes the steps up to "join".
 char** fork_until_join(char** step) {
-  if (fork() == 0) std::exit(play(step + 1));
+  if (fork() == 0) std::exit(run_steps(step + 1));
   wait(nullptr);
   while (std::string(*step) != "join") ++step;
   return step;
 }
 
-int play(char** step) {
+int run_steps(char** step) {
   static fake::Graph graph;
   const std::map<std::string, std::function<void(Text)>> verbs = {
       {"cuda", [](Text) { start_cuda(); }},
@@ -182,4 +182,4 @@ int play(char** step) {
 
 }  // namespace
 
-int main(int /*argc*/, char** argv) { return play(argv + 1); }
+int main(int /*argc*/, char** argv) { return run_steps(argv + 1); }

@@ -1,4 +1,4 @@
-"""For the tests of `autokernel run`."""
+"""Helpers for the tests of `autokernel run`."""
 
 import os
 import subprocess
@@ -39,15 +39,15 @@ class RunCase(Case):
         self.addCleanup(lambda: process.poll() is None and os.killpg(process.pid, 9))
         return process
 
-    def hear(self, process, text):
+    def read_until(self, process, text):
         """Reads its stderr up to the line that has `text`, and returns all that."""
-        heard = ""
+        output = ""
         for line in process.stderr:
-            heard += line
+            output += line
             if text in line:
-                return heard
-        self.fail(f"it never said {text!r}:\n{heard}")
+                return output
+        self.fail(f"it never printed {text!r}:\n{output}")
 
-    def go_on(self, process):
+    def resume(self, process):
         process.stdin.write("\n")
         process.stdin.flush()

@@ -48,7 +48,7 @@ def run_torch(step, how):
         steps()
         with torch.cuda.profiler.profile():
             return steps()
-    # It must be listening as graphs are built, or CUPTI takes their copies for kernels.
+    # The profiler must be attached while graphs are built, or CUPTI takes their copies for kernels.
     with torch.profiler.profile(schedule=torch.profiler.schedule(wait=0, warmup=1, active=1), record_shapes=True) as profiler:
         steps()
         profiler.step()

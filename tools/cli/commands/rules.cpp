@@ -1,17 +1,18 @@
 #include <cli/commands/output.hpp>
 #include <cli/commands/rules.hpp>
 #include <cli/failure.hpp>
+#include <cli/import/bad_input.hpp>
+#include <cli/import/file_source.hpp>
 #include <cli/import/text.hpp>
-#include <cli/import/utf16.hpp>
-#include <inject/utf8.hpp>
 
 #include <autokernel/detail/names/text.hpp>
 #include <autokernel/detail/report/page.hpp>
 
+#include <fmt/format.h>
+
 #include <algorithm>
-#include <cerrno>
-#include <cstdio>
 #include <iterator>
+#include <memory>
 #include <system_error>
 #include <utility>
 #include <vector>
@@ -22,41 +23,24 @@ namespace {
 namespace detail = autokernel::detail;
 namespace names = detail::names;
 
-std::string read_small_file(const std::string& path) {
-  constexpr std::size_t most_bytes = 1U << 20U;
-  std::string bytes(most_bytes + 1, '\0');
-  std::FILE* file = std::fopen(path.c_str(), "rb");
-  if (file != nullptr) bytes.resize(std::fread(bytes.data(), 1, bytes.size(), file));
-  const int error = file == nullptr || std::ferror(file) != 0 ? errno : 0;
-  if (file != nullptr) std::fclose(file);
-  if (error != 0)
-    throw Failure(path + ": cannot read the rules: " + std::generic_category().message(error) +
-                  '.');
-  if (bytes.size() > most_bytes) throw Failure(path + ": a file of rules may have up to 1 MiB.");
-  return bytes;
-}
-
-std::string as_utf8(std::string_view bytes) {
-  const bool is_big_endian = names::consume(bytes, "\xFE\xFF");
-  if (!is_big_endian && !names::consume(bytes, "\xFF\xFE")) {
-    names::consume(bytes, "\xEF\xBB\xBF");
-    return std::string(bytes);
-  }
-  const auto order = is_big_endian ? import::ByteOrder::big : import::ByteOrder::little;
-  constexpr char no_character = '\xFF';  // which its line is then refused for
-  std::string text;
-  while (bytes.size() >= 2) {
-    if (const auto point = import::take_utf16(bytes, order)) {
-      inject::append_utf8(text, *point);
-    } else {
-      text += no_character;
+std::string read_rules_text(const std::string& path) {
+  constexpr const char* invalid = "\xFF";  // not UTF-8, so `add_line` rejects the line
+  try {
+    // "-" is an ordinary file name here, because stdin may hold the profile.
+    auto file = std::make_unique<import::FileSource>(path == "-" ? "./-" : path);
+    import::Input bytes(std::move(file), 2 * import::mebibyte);
+    if (bytes.window().size() > import::mebibyte)
+      throw Failure(path + ": a file of rules may have up to 1 MiB.");
+    import::Input text = import::decode_text(std::move(bytes), invalid);
+    while (text.extend()) {
     }
+    return fmt::format("{}{}", text.window(), text.was_cut() ? invalid : "");
+  } catch (const std::system_error& error) {
+    throw Failure(fmt::format("{}: cannot read the rules: {}.", path, error.code().message()));
   }
-  if (!bytes.empty()) text += no_character;
-  return text;
 }
 
-/// With line feeds and plain spaces, and without the byte order marks of joined files.
+/// Normalises line ends and non-breaking spaces, and removes zero-width ones.
 std::string normalized(std::string_view text) {
   constexpr std::pair<std::string_view, std::string_view> substitutes[] = {
       {"\r\r\n", "\n"}, {"\r\n", "\n"}, {"\r", "\n"}, {"\u00a0", " "}, {"\ufeff", ""}};
@@ -75,7 +59,7 @@ std::string normalized(std::string_view text) {
   return plain;
 }
 
-/// The position and size of the first arrow, as typed or as an editor corrects it.
+/// The position and size of the first arrow, including the forms that autocorrect produces.
 std::pair<std::size_t, std::size_t> find_arrow(std::string_view line) {
   std::pair<std::size_t, std::size_t> first{names::npos, 0};
   for (const std::string_view arrow : {"->", "-->", "=>", "\u2192", "\u2013>", "\u2014>"}) {
@@ -86,7 +70,7 @@ std::pair<std::size_t, std::size_t> find_arrow(std::string_view line) {
 
 bool has_arrow(std::string_view line) { return find_arrow(line).first != names::npos; }
 
-/// The cells of a spreadsheet's row that are not empty.
+/// Splits a spreadsheet row, and drops the empty cells.
 std::vector<std::string> cells_of(std::string_view row, char separator) {
   std::vector<std::string> cells;
   while (!row.empty()) {
@@ -102,8 +86,8 @@ std::vector<std::string> cells_of(std::string_view row, char separator) {
   return cells;
 }
 
-/// A spreadsheet's row as the line that it stands for: its first cell ends at a separator, where
-/// a plain rule has a space.
+/// Converts a spreadsheet row to a plain rule. In a row the first word ends at a separator; in a
+/// plain rule, which is returned unchanged, it ends at a space.
 std::string as_rule(std::string_view line) {
   line = names::trim(line, " \t,;");
   const bool is_quoted = names::starts_with(line, "\"");
@@ -119,7 +103,7 @@ std::string as_rule(std::string_view line) {
   return rule;
 }
 
-/// With `ns=`, `fn=` and the like in lower case.
+/// Converts prefixes such as `ns=` and `fn=` to lower case.
 std::string with_parts_lowered(std::string_view pattern) {
   std::string lowered;
   while (!pattern.empty()) {
@@ -154,7 +138,8 @@ class RulesReader {
     if (!is_known) fail_as_no_rule(where);
     const std::string result(names::trim(rest.substr(arrow + arrow_size)));
     if (pattern.empty()) throw Failure(where + "there is no pattern before the arrow.");
-    if (result.empty()) throw Failure(where + "there is no " + kind + " after the arrow.");
+    if (result.empty())
+      throw Failure(fmt::format("{}there is no {} after the arrow.", where, kind));
     if (kind == "label") {
       labels_.push_back({pattern, result});
     } else {
@@ -169,26 +154,26 @@ class RulesReader {
 
  private:
   [[noreturn]] static void fail_as_no_rule(const std::string& where) {
-    throw Failure(where + R"(a rule is "label PATTERN -> LABEL" or "type PATTERN -> TYPE", )" +
-                  "and a comment starts with #.");
+    throw Failure(where + R"(a rule is "label PATTERN -> LABEL" or "type PATTERN -> TYPE", )"
+                          "and a comment starts with #.");
   }
 
   [[nodiscard]] bool is_empty() const { return labels_.empty() && types_.empty(); }
 
   std::vector<autokernel::LabelRule> labels_;
   std::vector<autokernel::TypeRule> types_;
-  std::string title_;  ///< where it is, if the file has one
+  std::string title_;  ///< the title line's location, if the file has one
 };
 
 }  // namespace
 
 Shortener shortener_from(const std::string& path) {
   if (path.empty()) return {};
-  const std::string text = normalized(as_utf8(read_small_file(path)));
+  const std::string text = normalized(read_rules_text(path));
   RulesReader reader;
   std::string_view rest = text;
   for (std::size_t number = 1; !rest.empty(); ++number)
-    reader.add_line(names::take_until(rest, '\n'), path + ':' + std::to_string(number) + ": ");
+    reader.add_line(names::take_until(rest, '\n'), fmt::format("{}:{}: ", path, number));
   return std::move(reader).shortener();
 }
 
@@ -200,9 +185,9 @@ autokernel::OpType op_type_named(std::string_view name, const std::string& where
     names::join(list, ", ", all[i]);
   }
   const std::string_view guess = nearest(name, {all.begin(), all.end()});
-  throw Failure(where + "there is no type " + in_quotes(detail::clipped(name, 60)) + '.' +
-                (guess.empty() ? "" : " Did you mean " + in_quotes(guess) + '?') +
-                " The types are " + list + '.');
+  throw Failure(fmt::format(
+      "{}there is no type {}.{} The types are {}.", where, in_quotes(detail::clipped(name, 60)),
+      guess.empty() ? "" : fmt::format(" Did you mean {}?", in_quotes(guess)), list));
 }
 
 }  // namespace command

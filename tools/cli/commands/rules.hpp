@@ -1,4 +1,4 @@
-// The file that --rules names: see docs/command.md.
+// Reading the file of label and type rules that --rules names.
 #pragma once
 
 #include <cli/library.hpp>
@@ -10,10 +10,10 @@
 
 namespace command {
 
-/// The built-in rules alone, if `path` is empty.
+/// Uses only the built-in rules if `path` is empty.
 Shortener shortener_from(const std::string& path);
 
-/// If there is no such type, fails with `where` and the list of types.
+/// For an unknown name, throws a Failure that starts with `where` and lists the types.
 autokernel::OpType op_type_named(std::string_view name, const std::string& where);
 
 }  // namespace command

@@ -1,17 +1,19 @@
+// `autokernel shorten`: prints the short labels of kernel names, from arguments or as a filter.
 #include <cli/commands/commands.hpp>
 #include <cli/commands/output.hpp>
 #include <cli/commands/rules.hpp>
 #include <cli/failure.hpp>
+#include <cli/import/file_source.hpp>
+#include <cli/import/text.hpp>
 #include <cli/library.hpp>
 
 #include <autokernel/detail/base/utf8.hpp>
 #include <autokernel/detail/names/parse.hpp>
 #include <autokernel/detail/names/text.hpp>
 
-#include <poll.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
-#include <cerrno>
 #include <system_error>
 
 namespace command {
@@ -20,7 +22,7 @@ namespace {
 namespace detail = autokernel::detail;
 namespace names = detail::names;
 
-/// Outside its brackets, a name has no spaces but after its return type.
+/// Outside brackets, the only space in a kernel name follows its return type.
 bool is_one_name(std::string_view line) {
   if (names::starts_with(line, "void ") || names::starts_with(line, "std::enable_if<")) return true;
   if (line.empty() || names::is_digit(line[0]) || line[0] == '-' || line[0] == '.') return false;
@@ -47,15 +49,14 @@ class NameFilter {
       : request_(request), shortener_(shortener_from(request.rules_file)) {}
 
   [[nodiscard]] std::string whole(std::string_view name) const {
-    return request_.type ? label(name) + '\t' + type(name) : label(name);
+    return request_.type ? fmt::format("{}\t{}", label(name), type(name)) : label(name);
   }
 
   /// `line` has no line feed.
   [[nodiscard]] std::string filtered(std::string_view line) const {
     const bool has_return = names::ends_with(line, "\r");
     line.remove_suffix(has_return ? 1 : 0);
-    std::string_view name = names::trim(line);
-    names::consume(name, "\xEF\xBB\xBF");
+    const std::string_view name = import::without_stray_marks(names::trim(line));
     const bool is_demangled = name.find("._Z") == names::npos && is_one_name(name);
     return (is_demangled ? whole(name) : with_symbols_replaced(line)) + (has_return ? "\r" : "");
   }
@@ -75,7 +76,7 @@ class NameFilter {
     while (!line.empty()) {
       const std::string_view word = names::take_while(line, names::is_identifier);
       if (names::is_mangled(word) && names::parse_name(word).function != word) {
-        out += request_.type ? label(word) + " [" + type(word) + ']' : label(word);
+        out += request_.type ? fmt::format("{} [{}]", label(word), type(word)) : label(word);
       } else {
         out += word;
       }
@@ -95,31 +96,14 @@ class NameFilter {
   bool is_terminal_ = ::isatty(STDOUT_FILENO) == 1;
 };
 
-/// Waits for some, and gives nothing only at the end.
-std::string read_some() {
-  std::string bytes(1U << 16U, '\0');
-  for (;;) {
-    const ssize_t size = ::read(STDIN_FILENO, bytes.data(), bytes.size());
-    if (size >= 0) return bytes.substr(0, static_cast<std::size_t>(size));
-    if (errno != EINTR && errno != EAGAIN)
-      throw Failure("cannot read stdin: " + std::generic_category().message(errno) + '.');
-    pollfd readable{STDIN_FILENO, POLLIN, 0};
-    ::poll(&readable, 1, -1);
-  }
-}
-
-}  // namespace
-
-void shorten(const ShortenRequest& request) {
-  const NameFilter filter(request);
-  for (const std::string& name : request.names) {
-    if (!print(filter.whole(name) + '\n')) return;
-  }
-  if (!request.names.empty()) return;
+/// Prints each line as soon as it is complete, so that the filter works in a live pipeline.
+void filter_stdin(const NameFilter& filter) {
+  import::FileSource source("-");
+  std::string buffer(1U << 16U, '\0');
   std::string line;
-  for (std::string bytes = read_some(); !bytes.empty(); bytes = read_some()) {
+  while (const std::size_t size = source.read(buffer.data(), buffer.size())) {
     std::string out;
-    for (const char byte : bytes) {
+    for (const char byte : std::string_view(buffer.data(), size)) {
       if (byte == '\n') {
         out += filter.filtered(line) + '\n';
         line.clear();
@@ -130,6 +114,20 @@ void shorten(const ShortenRequest& request) {
     if (!print(out)) return;
   }
   print(filter.filtered(line));
+}
+
+}  // namespace
+
+void shorten(const ShortenRequest& request) {
+  const NameFilter filter(request);
+  for (const std::string& name : request.names) {
+    if (!print(filter.whole(name) + '\n')) return;
+  }
+  try {
+    if (request.names.empty()) filter_stdin(filter);
+  } catch (const std::system_error& error) {
+    throw Failure(fmt::format("cannot read stdin: {}.", error.code().message()));
+  }
 }
 
 }  // namespace command

@@ -1,19 +1,19 @@
-// For --source: the source around annotated lines, from the files as they are now.
+// Implements --source: reads the code around annotated lines from the source files on disk.
 //
-// A profile may be someone else's, and the page goes to others again. So only files of the current
-// project or beside the profile are read, and a file gives only what stands around a macro whose
-// whole text and line the profile already has.
+// The profile may be untrusted, and the page may be shared, so this must not leak files. It reads
+// only files in the current project or under the profile's folder, and quotes only the lines around
+// a macro whose full text and line number are already in the profile.
 #pragma once
 
 #include <cli/commands/output.hpp>
 #include <cli/import/text.hpp>
 
 #include <autokernel/detail/report/labels.hpp>
+#include <autokernel/detail/source/files.hpp>
 #include <autokernel/model/profile.hpp>
 #include <autokernel/report/wasted.hpp>
 
 #include <fcntl.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -27,6 +27,8 @@
 #include <vector>
 
 namespace command::page {
+
+namespace detail = autokernel::detail;
 
 using Lines = std::vector<std::string>;
 using Places = std::vector<const autokernel::Place*>;
@@ -46,13 +48,13 @@ inline Lines lines_of(std::string_view source) {
   return lines;
 }
 
-/// With links followed; empty if there is no such file.
+/// Resolves symbolic links. Returns "" if there is no such file.
 inline std::string real_path(const std::string& path) {
-  char real[PATH_MAX];
+  char real[PATH_MAX];  // std::filesystem would be slow on a hostile path with many components
   return ::realpath(path.c_str(), real) == nullptr ? "" : real;
 }
 
-/// The top of the Git work tree that holds the current folder, or else the current folder.
+/// The top of the Git work tree that contains the current folder, or else the current folder.
 inline std::string project_folder() {
   std::string here = real_path(".");
   for (std::string folder = here; !folder.empty(); folder.resize(folder.rfind('/'))) {
@@ -61,31 +63,21 @@ inline std::string project_folder() {
   return here;
 }
 
-/// Both are real paths. The root folder is no project's, so it holds nothing.
+/// Both must be real paths. Nothing counts as below "/", which is never a project's folder.
 inline bool is_below(const std::string& path, const std::string& folder) {
   return !folder.empty() && import::starts_with(path, folder + '/');
 }
 
-/// Empty unless `real` is a regular file of C++ or CUDA, of at most 2 MiB.
+/// Returns "" unless `real` is a regular C++ or CUDA source file of at most 2 MiB.
 inline std::string read_source(const std::string& real) {
-  const std::string name = import::lower(real);
-  const std::string ending = ' ' + name.substr(name.rfind('.') + 1) + ' ';
-  const std::string_view endings = " cu cuh c cc cpp cxx h hh hpp hxx inl inc ipp tpp ";
-  struct stat facts{};
-  if (endings.find(ending) == std::string_view::npos || ::stat(real.c_str(), &facts) != 0 ||
-      !S_ISREG(facts.st_mode) || facts.st_size > 2 << 20) {
+  const std::string extension = import::lower(real.substr(real.rfind('.') + 1));
+  if (!detail::names::listed(extension, "cu cuh c cc cpp cxx h hh hpp hxx inl inc ipp tpp"))
     return {};
-  }
-  const int file = ::open(real.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOFOLLOW);
-  if (file < 0) return {};
-  std::string source(static_cast<std::size_t>(facts.st_size), '\0');
-  const bool is_whole = ::read(file, source.data(), source.size()) == facts.st_size;
-  ::close(file);
-  return is_whole ? source : std::string();
+  return detail::source::read_text(real, 2 << 20, O_NOFOLLOW);
 }
 
-/// Whether `code`, spaces aside, stands in `lines` with some part of it on line `number`.
-inline bool stands_at(const Lines& lines, std::size_t number, std::string_view code) {
+/// Whether `code` appears in `lines`, ignoring spaces, with some part of it on line `number`.
+inline bool appears_at(const Lines& lines, std::size_t number, std::string_view code) {
   constexpr std::size_t reach = 24;
   const std::string wanted = detail::without_spaces(code);
   if (number == 0 || number > lines.size() || wanted.empty()) return false;
@@ -115,7 +107,7 @@ inline bool has_whole_macro(std::string_view code) {
   return false;
 }
 
-/// By line number.
+/// The quoted lines of one file, by line number.
 struct Listing {
   std::map<std::size_t, std::string> lines;
   bool is_from_file = false;
@@ -131,21 +123,21 @@ class SourceFinder {
     Listing listing;
     const Lines lines = matching_file(places);
     for (const autokernel::Place* place : places) {
-      const auto vouches = [&](const std::string& code) {
-        return has_whole_macro(code) && stands_at(lines, place->line, code);
+      const auto is_verified = [&](const std::string& code) {
+        return has_whole_macro(code) && appears_at(lines, place->line, code);
       };
-      if (lines_left_ > 0 && (vouches(place->macro) || vouches(place->code)))
+      if (lines_left_ > 0 && (is_verified(place->macro) || is_verified(place->code)))
         add_surroundings(listing, lines, place->line - 1);
     }
     return listing;
   }
 
  private:
-  /// The path may be another machine's or a build folder's, so each of its endings is tried, both
-  /// here and beside the profile.
+  /// The recorded path may come from another machine or a build folder, so this tries each suffix
+  /// of it, relative to the current folder and to the profile's.
   Lines matching_file(const Places& places) {
     constexpr std::size_t most_bytes = 32 << 20;
-    // Without a limit, a profile could guess at a file's lines under many spellings of its path.
+    // Without a limit, a profile could probe a file's contents through many equivalent paths.
     constexpr int most_mismatches = 4;
     const std::string& path = places[0]->file;
     std::set<std::string> tried;
@@ -160,8 +152,8 @@ class SourceFinder {
         bytes_read_ += source.size();
         Lines lines = lines_of(source);
         const auto matches = [&lines](const autokernel::Place* place) {
-          return stands_at(lines, place->line, place->code) ||
-                 stands_at(lines, place->line, place->macro);
+          return appears_at(lines, place->line, place->code) ||
+                 appears_at(lines, place->line, place->macro);
         };
         if (std::all_of(places.begin(), places.end(), matches)) return lines;
         ++mismatches_[real];
@@ -171,19 +163,19 @@ class SourceFinder {
     return {};
   }
 
-  /// As far as the ends of the function if they are near, and else a few lines.
+  /// Adds the enclosing function if its ends are near, and otherwise a few lines on each side.
   void add_surroundings(Listing& listing, const Lines& lines, std::size_t at) {
     constexpr std::size_t far = 30;
     constexpr std::size_t few = 3;
-    const auto holds = [&](std::size_t line, const char* word) {
+    const auto has_word = [&](std::size_t line, const char* word) {
       return lines[line].find(word) != std::string::npos;
     };
     const auto ends_function = [&](std::size_t line) { return lines[line].rfind('}', 0) == 0; };
     std::size_t first = at - std::min(at, few);
     for (std::size_t back = 0; back <= std::min(at, far) && !ends_function(at - back); ++back) {
       const std::size_t line = at - back;
-      if (!holds(line, "__global__") && !holds(line, "__device__")) continue;
-      first = line > 0 && holds(line - 1, "template") ? line - 1 : line;
+      if (!has_word(line, "__global__") && !has_word(line, "__device__")) continue;
+      first = line > 0 && has_word(line - 1, "template") ? line - 1 : line;
       break;
     }
     std::size_t last = at;

@@ -1,5 +1,9 @@
-// How a reader gives up, and the sizes at which it does. docs/importing.md lists them.
+// The importers' error type, and the size limits on input. docs/importing.md lists the limits.
 #pragma once
+
+#include <autokernel/detail/names/text.hpp>
+
+#include <fmt/format.h>
 
 #include <cstddef>
 #include <cstdint>
@@ -11,7 +15,7 @@ namespace command::import {
 
 inline constexpr std::size_t mebibyte = std::size_t{1} << 20U;
 inline constexpr std::uint64_t max_text_bytes = std::uint64_t{64} << 30U;
-/// Traces pack about 20 to 1. Deflate can do 1,032.
+/// Traces compress about 20 to 1. Deflate can reach 1,032 to 1.
 inline constexpr std::uint64_t max_gzip_ratio = 500;
 inline constexpr std::size_t gzip_ratio_applies_from_bytes = 128 * mebibyte;
 inline constexpr std::size_t max_json_depth = 64;
@@ -22,26 +26,27 @@ inline constexpr std::size_t max_csv_columns = 100'000;
 inline constexpr std::size_t max_csv_preamble_bytes = 64 * mebibyte;
 inline constexpr std::size_t max_name_bytes = mebibyte;
 
-/// Becomes a Failure once the file's name is put before it.
+/// `read_file` turns this into a Failure that starts with the file's name and line.
 struct BadInput : std::runtime_error {
   explicit BadInput(const std::string& cause, std::uint64_t its_line = 0)
       : std::runtime_error(cause), line(its_line) {}
 
-  std::uint64_t line;  ///< 0 if unknown, or if it is about the whole file
+  std::uint64_t line;  ///< 0 if unknown, or if the error concerns the whole file
 };
 
 inline std::string in_mebibytes(std::uint64_t bytes) {
-  return std::to_string(bytes / mebibyte) + " MiB";
+  return fmt::format("{} MiB", bytes / mebibyte);
 }
 
-/// At most `bytes` of the text and then "...", never ending inside a character.
+/// Truncates the text to whole characters within `bytes`, and appends "..." if it was longer.
 inline std::string clipped(std::string_view text, std::size_t bytes) {
   if (text.size() <= bytes) return std::string(text);
-  while (bytes > 0 && (static_cast<unsigned char>(text[bytes]) & 0xC0U) == 0x80) --bytes;
-  return std::string(text.substr(0, bytes)) + "...";
+  while (bytes > 0 && autokernel::detail::names::is_continuation(text[bytes])) --bytes;
+  return fmt::format("{}...", text.substr(0, bytes));
 }
 
-/// The file's own text, for a message. A NUL would end `what()`; `main` spells out the rest.
+/// Quotes input text for a message. NULs are escaped here because they would end `what()`; `main`
+/// escapes the other control characters.
 inline std::string excerpt(std::string_view text) {
   std::string shown = "\"";
   for (const char byte : clipped(text, 40))
@@ -51,10 +56,10 @@ inline std::string excerpt(std::string_view text) {
 
 inline void add_checked(std::uint64_t& sum, std::uint64_t more, const char* what) {
   if (__builtin_add_overflow(sum, more, &sum))
-    throw BadInput(std::string(what) + " add up to more than 64 bits can hold");
+    throw BadInput(fmt::format("{} add up to more than 64 bits can hold", what));
 }
 
-/// For our own timelines and rankings, which hold only part of a profile.
+/// The error for a timeline or CSV ranking that autokernel itself exported.
 inline constexpr const char* is_own_report =
     "this is a report that autokernel made of a profile, and holds only part of it. Give the "
     "profile itself.";

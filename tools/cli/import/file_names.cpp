@@ -13,7 +13,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// Today's names, and those from before nsys 2023.
+/// The current report names, and those from before nsys 2023.
 constexpr std::string_view cuda_reports[] = {"cuda_gpu_trace",
                                              "cuda_gpu_kern_sum",
                                              "cuda_gpu_kern_gb_sum",
@@ -34,16 +34,12 @@ constexpr std::string_view cuda_reports[] = {"cuda_gpu_trace",
                                              "kernexecsum",
                                              "kernexectrace"};
 
-fs::path folder_of(const std::string& path) {
-  const fs::path folder = fs::path(path).parent_path();
-  return folder.empty() ? "." : folder;
-}
-
 }  // namespace
 
 bool share_folder(const std::string& a, const std::string& b) {
-  std::error_code absent;
-  return fs::equivalent(folder_of(a), folder_of(b), absent);
+  std::error_code ignored;
+  return fs::equivalent(fs::path(a).replace_filename("."), fs::path(b).replace_filename("."),
+                        ignored);
 }
 
 bool names_give_ranks(const std::vector<std::string>& paths) {
@@ -57,7 +53,7 @@ bool names_give_ranks(const std::vector<std::string>& paths) {
     follows_word |= !starts_with(name, "rank") && !contains(name, ".rank");
   }
   if (!follows_word || numbers.size() < 2 || *numbers.begin() == 0) return true;
-  // The ranks of one machine of several.
+  // Consecutive numbers that start above 0 are the ranks of one node in a multi-node job.
   return numbers.size() > 2 && *numbers.rbegin() - *numbers.begin() + 1 == numbers.size();
 }
 
@@ -80,13 +76,13 @@ std::string nsys_run_of(const std::string& path) {
 bool is_spare_nsys_report(const std::string& path, const std::vector<std::string>& paths) {
   constexpr std::string_view ending = ".csv";
   if (!ends_with(path, "sum.csv") && !ends_with(path, "trace.csv")) return false;
-  std::error_code absent;
-  const bool is_empty = fs::file_size(path, absent) == 0;
+  std::error_code ignored;
+  const bool is_empty = fs::file_size(path, ignored) == 0;
   return std::any_of(paths.begin(), paths.end(), [&](const std::string& other) {
     const std::string run = nsys_run_of(other);
     if (!ends_with(run, "_.csv")) return false;
     const std::string_view stem = std::string_view(run).substr(0, run.size() - ending.size());
-    if (!starts_with(path, stem) || fs::file_size(other, absent) == 0) return false;
+    if (!starts_with(path, stem) || fs::file_size(other, ignored) == 0) return false;
     const std::string_view report = std::string_view(path).substr(stem.size());
     if (const std::string own = nsys_run_of(path); !own.empty()) return own == run && is_empty;
     return is_other_nsys_report(report) || report == "cuda_gpu_mem_size_sum.csv" ||

@@ -1,4 +1,4 @@
-// What the names of several files say about how they belong together.
+// Inferring from their names which files are ranks of one run, or reports of one nsys run.
 #pragma once
 
 #include <string>
@@ -17,12 +17,12 @@ bool share_folder(const std::string& a, const std::string& b);
 /// setting, as in "lora_rank8.csv" and "lora_rank16.csv".
 bool names_give_ranks(const std::vector<std::string>& paths);
 
-/// `nsys stats -o sim` writes "sim_cuda_gpu_trace.csv", "sim_cuda_api_sum.csv" and so on. This is
-/// the path without the report's name, and so the same for all of them. Empty for other names.
+/// `nsys stats -o sim` writes "sim_cuda_gpu_trace.csv", "sim_cuda_api_sum.csv" and so on. Returns
+/// the path without the report's name, which is the same for all of them, or "" for other files.
 std::string nsys_run_of(const std::string& path);
 
-/// Whether nsys wrote it beside a file of kernels, and it has nothing for us: it is of another
-/// subject, or is the empty file of a report with no data.
+/// Whether `path` is an nsys report that can be skipped: `paths` has a CUDA report of the same run,
+/// and this one is either empty or not about CUDA kernels and copies.
 bool is_spare_nsys_report(const std::string& path, const std::vector<std::string>& paths);
 
 }  // namespace command::import

@@ -1,8 +1,10 @@
-// Files that people will try, and what to do with them first.
+// Recognising file types that cannot be imported, to tell the user how to convert them.
 #pragma once
 
 #include <cli/import/bad_input.hpp>
 #include <cli/import/text.hpp>
+
+#include <fmt/format.h>
 
 #include <string>
 #include <string_view>
@@ -16,21 +18,22 @@ inline constexpr const char* what_is_read =
     "autokernel reads its own profiles, PyTorch traces (export_chrome_trace), and the output of "
     "`nsys stats --report cuda_gpu_trace --format csv` and of `ncu --csv`.";
 
-/// Throws unless `start` is the start of a text. The name only helps to word the message.
+/// Throws BadInput if `start`, the beginning of a file, is not text. `name` only affects the
+/// message.
 inline void refuse_foreign(std::string_view start, std::string_view name) {
   using namespace std::string_view_literals;
-  const auto refuse = [](const std::string& kind, const std::string& remedy) {
-    throw BadInput("this is " + kind + ". " + remedy);
+  const auto refuse = [](std::string_view kind, std::string_view remedy) {
+    throw BadInput(fmt::format("this is {}. {}", kind, remedy));
   };
   const auto begins = [&](std::string_view magic) { return starts_with(start, magic); };
   const bool is_binary = contains(start.substr(0, 512), "\0"sv);
 
   if (begins("NVIDIA Tegra Profiler Report") ||
       (is_binary && (ends_with(name, ".nsys-rep") || ends_with(name, ".qdrep")))) {
-    refuse("an Nsight Systems report", std::string("Export it: ") + nsys_export);
+    refuse("an Nsight Systems report", fmt::format("Export it: {}", nsys_export));
   }
   if (begins("NVR\0"sv) || (is_binary && contains(name, ".ncu-rep")))
-    refuse("an Nsight Compute report", std::string("Export it: ") + ncu_export);
+    refuse("an Nsight Compute report", fmt::format("Export it: {}", ncu_export));
   if (begins("SQLite format 3")) {
     refuse("an SQLite database",
            "If nsys made it, export it: `nsys stats --report cuda_gpu_trace --format csv "
@@ -45,17 +48,15 @@ inline void refuse_foreign(std::string_view start, std::string_view name) {
   if (is_zip) refuse("a zip archive", "Unpack it: `unzip -p FILE | autokernel report -`");
   if (is_binary && start.size() > 262 && start.substr(257, 5) == "ustar")
     refuse("a tar archive", "Unpack it with `tar xf FILE`, and name the files in it.");
-  const auto refuse_packed = [&](const std::string& program) {
-    refuse("compressed with " + program,
-           "Unpack it: `" + program + " -dc FILE | autokernel report -`");
+  const auto refuse_compressed = [&](const char* program) {
+    refuse(fmt::format("compressed with {}", program),
+           fmt::format("Unpack it: `{} -dc FILE | autokernel report -`", program));
   };
-  if (begins("\x28\xB5\x2F\xFD")) refuse_packed("zstd");
-  if (begins("\xFD\x37zXZ")) refuse_packed("xz");
-  if (begins("BZh") && contains(start.substr(0, 10), "1AY&SY")) refuse_packed("bzip2");
-  if (begins("\x04\x22\x4D\x18")) refuse_packed("lz4");
+  if (begins("\x28\xB5\x2F\xFD")) refuse_compressed("zstd");
+  if (begins("\xFD\x37zXZ")) refuse_compressed("xz");
+  if (begins("BZh") && contains(start.substr(0, 10), "1AY&SY")) refuse_compressed("bzip2");
+  if (begins("\x04\x22\x4D\x18")) refuse_compressed("lz4");
   if (begins("\x1F\x8B")) refuse("gzipped twice", "Unpack it: `zcat FILE | autokernel report -`");
-  if (begins("\xFF\xFE\0\0"sv) || begins("\0\0\xFE\xFF"sv))
-    refuse("UTF-32", "Convert it: `iconv -f UTF-32 -t UTF-8 FILE | autokernel report -`");
   if (begins("\177ELF")) refuse("a program", "To profile it: `autokernel run -- PROGRAM`");
   if (is_binary) refuse("a binary file of an unknown kind", what_is_read);
 }

@@ -3,7 +3,8 @@
 #include <cli/import/bad_input.hpp>
 #include <cli/import/gunzip.hpp>
 #include <cli/import/text.hpp>
-#include <cli/import/utf16.hpp>
+
+#include <fmt/format.h>
 
 #include <cstring>
 #include <utility>
@@ -39,7 +40,7 @@ bool Input::extend() {
   begin_ = 0;
   end_ = kept;
   if (kept > bytes_.size() / 2) bytes_.resize(2 * bytes_.size());
-  // Filled to the brim, so that a parser that starts again after each call takes linear time.
+  // Fill the whole buffer, so that a parser that restarts after each call takes linear time.
   while (!ended_ && bytes_.size() - end_ >= 4) {
     const std::size_t got = source_->read(&bytes_[end_], bytes_.size() - end_);
     end_ += got;
@@ -47,8 +48,9 @@ bool Input::extend() {
   }
   total_bytes_ += end_ - kept;
   if (is_limited_ && total_bytes_ > max_text_bytes) {
-    throw BadInput("it holds more than " + std::to_string(max_text_bytes >> 30U) +
-                   " GiB, which is the limit. Profile fewer steps.");
+    throw BadInput(
+        fmt::format("it holds more than {} GiB, which is the limit. Profile fewer steps.",
+                    max_text_bytes >> 30U));
   }
   return end_ != kept;
 }
@@ -61,10 +63,7 @@ Input open_text(std::unique_ptr<Source> source) {
   Input input(std::move(source));
   if (starts_with(input.window(), "\x1F\x8B"))
     input = Input(std::make_unique<Gunzip>(std::move(input)));
-  if (const std::optional<ByteOrder> order = utf16_order(input.window()))
-    input = Input(std::make_unique<Utf16>(std::move(input), *order));
-  while (starts_with(input.window(), "\xEF\xBB\xBF")) input.consume(3);
-  return input;
+  return decode_text(std::move(input));
 }
 
 }  // namespace command::import

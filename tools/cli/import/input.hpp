@@ -1,4 +1,4 @@
-// A window that slides over a stream of bytes. Nothing seeks, so pipes serve as well as files.
+// Buffered input: a sliding window over a stream of bytes. It never seeks, so pipes work too.
 #pragma once
 
 #include <cstddef>
@@ -14,7 +14,7 @@ class Source {
   virtual ~Source() = default;
   /// Returns 0 at the end, and only there. `capacity` is at least 4.
   virtual std::size_t read(char* out, std::size_t capacity) = 0;
-  /// Whether the bytes stopped where their encoding does not allow it.
+  /// Whether the stream ended in the middle of gzip data or of a character.
   [[nodiscard]] virtual bool was_cut() const { return false; }
 };
 
@@ -27,13 +27,14 @@ class Input {
   [[nodiscard]] char* writable_window() { return bytes_.data() + begin_; }
   void consume(std::size_t bytes) { begin_ += bytes; }
 
-  /// Makes the window longer, and moves it. False at the end of the stream.
+  /// Appends more bytes to the window, which invalidates views of it. False at the end of the
+  /// stream.
   bool extend();
 
-  /// Lets the stream be longer than `max_text_bytes`.
+  /// Allows the stream to exceed `max_text_bytes`.
   void lift_limit() { is_limited_ = false; }
 
-  /// Of a place in the window, from 1. Takes time.
+  /// The line number, from 1, of an offset into the window. It scans the buffer, so it is slow.
   [[nodiscard]] std::uint64_t line_at(std::size_t offset) const;
   [[nodiscard]] bool was_cut() const { return source_->was_cut(); }
 
@@ -48,7 +49,12 @@ class Input {
   bool is_limited_ = true;
 };
 
-/// The stream as UTF-8 with no byte order mark, whether or not it is gzipped or in UTF-16.
+/// Converts UTF-16 and UTF-32 to UTF-8, and drops the byte order mark. An invalid character becomes
+/// `replacement`, a literal of at most 4 bytes. Other input passes through unvalidated, so Latin-1
+/// still reads.
+Input decode_text(Input bytes, std::string_view replacement = "\uFFFD");
+
+/// Decompresses the stream if it is gzipped, and decodes it.
 Input open_text(std::unique_ptr<Source> source);
 
 }  // namespace command::import

@@ -1,79 +1,48 @@
+// Recognises a file's format and calls its reader.
 #include <cli/import/load.hpp>
 
 #include <cli/failure.hpp>
 #include <cli/import/bad_input.hpp>
 #include <cli/import/decimal.hpp>
+#include <cli/import/file_names.hpp>
+#include <cli/import/file_source.hpp>
 #include <cli/import/foreign.hpp>
-#include <cli/import/progress.hpp>
 #include <cli/import/readers.hpp>
 #include <cli/import/text.hpp>
 
-#include <fcntl.h>
-#include <poll.h>
-#include <sys/stat.h>
-#include <unistd.h>
+#include <fmt/format.h>
 
-#include <cerrno>
 #include <optional>
-#include <system_error>
 #include <utility>
 
 namespace command::import {
 namespace {
 
-std::string last_error() { return std::generic_category().message(errno); }
+struct Format {
+  bool (*matches)(std::string_view start);  ///< given the first 128 KiB or so of the text
+  LoadedFile (*read)(Input& input);
+};
 
-class File : public Source {
- public:
-  File(int descriptor, bool shows_progress)
-      : descriptor_(descriptor), progress_(shows_progress, size_of(descriptor)) {}
-  ~File() override { close(descriptor_); }
-
-  std::size_t read(char* out, std::size_t capacity) override {
-    while (true) {
-      const ssize_t got = ::read(descriptor_, out, capacity);
-      if (got >= 0) {
-        progress_.advance(static_cast<std::uint64_t>(got));
-        return static_cast<std::size_t>(got);
-      }
-      if (errno == EISDIR)
-        throw BadInput("this is a folder. Name the files in it, as in FOLDER/*.json");
-      if (errno == EAGAIN) {  // whoever shares stdin has made it non-blocking
-        pollfd waiting{descriptor_, POLLIN, 0};
-        poll(&waiting, 1, -1);
-      } else if (errno != EINTR) {
-        throw BadInput("cannot read it: " + last_error());
-      }
-    }
-  }
-
- private:
-  static std::uint64_t size_of(int descriptor) {
-    struct stat status{};
-    const bool is_regular = fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode);
-    return is_regular ? static_cast<std::uint64_t>(status.st_size) : 0;
-  }
-
-  int descriptor_;
-  Progress progress_;
+/// The first match reads the file. If none matches, `read_csv` searches the file for tables.
+constexpr Format formats[] = {
+    {is_json, read_json},  // our own profiles and PyTorch traces
 };
 
 }  // namespace
 
 std::optional<std::uint32_t> rank_in_name(std::string_view path) {
-  const std::string name = lower(path.substr(path.rfind('/') + 1));
+  const std::string name = lower(file_name_of(path));
   for (std::size_t at = name.find("rank"); at != std::string::npos;
        at = name.find("rank", at + 1)) {
     if (at != 0 && name[at - 1] >= 'a' && name[at - 1] <= 'z') continue;
     std::string_view rest = std::string_view(name).substr(at + 4);
     if (starts_with(rest, "-") || starts_with(rest, "_")) rest.remove_prefix(1);
-    const auto rank = parse_digits(rest.substr(0, rest.find_first_not_of("0123456789")));
-    if (rank && fits<std::uint32_t>(*rank)) return static_cast<std::uint32_t>(*rank);
+    if (const auto rank = parse_digits<std::uint32_t>(take_while(rest, is_digit))) return rank;
   }
   return std::nullopt;
 }
 
-/// A log of ncu starts with whatever the program printed, such as "[INFO]" or a line of JSON.
+/// An ncu log starts with the program's own output, which may look like JSON: "[INFO]", say.
 bool is_json(std::string_view start) {
   if (contains(start, "\n==PROF==") || contains(start, "\n\"ID\",\"Process ID\"")) return false;
   start = trim(start);
@@ -91,22 +60,26 @@ LoadedFile read_file(std::unique_ptr<Source> source, const std::string& name) {
                                      : "the file is empty. Did the run that wrote it finish?");
     }
     refuse_foreign(input.window(), name);
-    return is_json(input.window()) ? read_json(input) : read_csv(input);
+    for (const Format& format : formats) {
+      if (format.matches(input.window())) return format.read(input);
+    }
+    return read_csv(input);
   } catch (const BadInput& bad) {
-    throw Failure(name + (bad.line != 0 ? ':' + std::to_string(bad.line) : "") + ": " + bad.what());
+    const std::string line = bad.line != 0 ? fmt::format(":{}", bad.line) : "";
+    throw Failure(fmt::format("{}{}: {}", name, line, bad.what()));
   }
 }
 
 LoadedFile load_file(const std::string& path, bool shows_progress) {
-  const bool is_stdin = path == "-";
-  const std::string name = is_stdin ? "stdin" : path;
-  const int descriptor =
-      is_stdin ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(path.c_str(), O_RDONLY | O_CLOEXEC);
-  if (descriptor < 0) {
-    const std::string cause = last_error();
-    throw Failure(clipped(name, 400) + ": cannot open it: " + cause);
+  const std::string name = path == "-" ? "stdin" : path;
+  try {
+    return read_file(std::make_unique<FileSource>(path, shows_progress), name);
+  } catch (const std::system_error& error) {
+    const char* cause = error.code() == std::errc::is_a_directory
+                            ? "this is a folder. Name the files in it, as in FOLDER/*.json"
+                            : error.what();
+    throw Failure(fmt::format("{}: {}", clipped(name, 400), cause));
   }
-  return read_file(std::make_unique<File>(descriptor, shows_progress), name);
 }
 
 autokernel::Profile profile_of(LoadedFile file, std::optional<std::uint32_t> named_rank) {

@@ -1,4 +1,4 @@
-// A file's profile, with what is needed to tell whether other files hold the same launches.
+// What an importer returns: a Profile, and the data for detecting files that overlap.
 #pragma once
 
 #include <autokernel/model/profile.hpp>
@@ -10,13 +10,13 @@
 
 namespace command::import {
 
-/// A file that went into a merged one.
+/// One of the files that a merged profile was made from.
 struct Part {
   std::string id;    ///< a checksum of its totals
   std::string name;  ///< without its folder
 };
 
-/// The tables of nsys that are read, in the order of preference where several describe one run.
+/// The nsys reports that we read. Of several reports of one run, the first listed is preferred.
 enum class NsysReport : std::uint8_t {
   gpu_trace,
   exec_trace,
@@ -28,7 +28,7 @@ enum class NsysReport : std::uint8_t {
   api_trace,
 };
 
-/// From nsys's table of CUDA calls.
+/// Call counts from nsys's table of CUDA API calls.
 struct LaunchCalls {
   std::uint64_t kernels = 0;
   std::uint64_t graphs = 0;
@@ -43,7 +43,7 @@ struct LoadedFile {
   LaunchCalls calls = {};
 };
 
-/// By default nsys records a graph as a whole, and none of its kernels.
+/// By default nsys records a CUDA graph launch without the graph's kernels.
 void warn_of_missing_graphs(autokernel::Profile& profile, const LaunchCalls& calls);
 
 }  // namespace command::import

@@ -1,4 +1,4 @@
-# Only what sees every event of a trace is worth the time that -O2 takes.
+# Only the files that process every event of a trace are worth the compile time of -O2.
 command_libraries += static_library(
   'command_import',
   'csv/find_tables.cpp',
@@ -14,7 +14,7 @@ command_libraries += static_library(
   'pytorch/trace_times.cpp',
   dependencies: command_deps,
   override_options: ['optimization=1', 'unity=on', 'unity_size=16'],
-  # Apart, so that the fuzzer can link its own in place of it.
+  # A separate library, so that the fuzzer can link its own version instead.
   link_with: static_library(
     'command_labels',
     'labels.cpp',
@@ -23,6 +23,7 @@ command_libraries += static_library(
   ),
   link_whole: static_library(
     'command_import_hot',
+    'decode.cpp',
     'input.cpp',
     'json/read_json.cpp',
     'pytorch/trace.cpp',

@@ -1,6 +1,7 @@
-// A bar on stderr, for a read that someone is waiting for.
+// A progress bar on stderr, shown when reading a file takes over half a second.
 #pragma once
 
+#include <fmt/format.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -20,7 +21,7 @@ class Progress {
   Progress(const Progress&) = delete;
   Progress& operator=(const Progress&) = delete;
   ~Progress() {
-    if (columns_ != 0) std::fprintf(stderr, "\r%*s\r", static_cast<int>(columns_), "");
+    if (columns_ != 0) std::fputs(fmt::format("\r{:{}}\r", "", columns_).c_str(), stderr);
   }
 
   void advance(std::uint64_t bytes) {
@@ -40,12 +41,11 @@ class Progress {
   using Clock = std::chrono::steady_clock;
 
   [[nodiscard]] std::string text() const {
-    const auto megabytes = [](std::uint64_t bytes) { return std::to_string(bytes / 1'000'000); };
-    if (total_bytes_ == 0) return "Reading: " + megabytes(done_bytes_) + " MB";
+    if (total_bytes_ == 0) return fmt::format("Reading: {} MB", done_bytes_ / 1'000'000);
     constexpr std::size_t width = 30;
-    const std::size_t filled = std::min(done_bytes_, total_bytes_) * width / total_bytes_;
-    return "Reading [" + std::string(filled, '#') + std::string(width - filled, '.') + "] " +
-           megabytes(done_bytes_) + " of " + megabytes(total_bytes_) + " MB";
+    const std::string bar(std::min(done_bytes_, total_bytes_) * width / total_bytes_, '#');
+    return fmt::format("Reading [{:.<{}}] {} of {} MB", bar, width, done_bytes_ / 1'000'000,
+                       total_bytes_ / 1'000'000);
   }
 
   bool shows_;

@@ -1,4 +1,13 @@
-// The steps of `load_profile`.
+// The reader of each input format. To add an importer:
+//
+//  1. Write it in a new folder here, and list its .cpp files in meson.build. It passes launches to
+//     a Tally (tally.hpp), which builds the Profile, and throws BadInput for a bad file. The input
+//     is already decompressed and decoded. ncu/ncu.cpp is the shortest example.
+//  2. Register it. For a CSV table, define a TableFormat (csv/table.hpp) and add it to
+//     `table_formats` in csv/find_tables.cpp. For anything else, declare its reader below and add
+//     it to `formats` in load.cpp; foreign.hpp rejects binary files before that.
+//  3. Name the format in `what_is_read` (foreign.hpp) and in the docs.
+//  4. Add tests beside tests/command/tables_test.py, and a seed file to tests/command/fuzz.
 #pragma once
 
 #include <cli/import/input.hpp>
@@ -12,7 +21,7 @@
 
 namespace command::import {
 
-/// Throws Failure.
+/// Detects the format and reads the file. Throws a Failure that starts with `name`.
 LoadedFile read_file(std::unique_ptr<Source> source, const std::string& name);
 
 bool is_json(std::string_view start);
@@ -21,7 +30,7 @@ bool is_json(std::string_view start);
 LoadedFile read_json(Input& input);
 LoadedFile read_csv(Input& input);
 
-// autokernel/names/ is slow to compile, so the readers reach it through labels.cpp.
+// The name shortener is slow to compile, so the readers call it through labels.cpp.
 std::string demangled(std::string_view name);
 std::string short_name_of(std::string_view name);
 autokernel::OpType op_type_of(std::string_view name);

@@ -3,6 +3,7 @@
 #include <cli/import/file_names.hpp>
 #include <cli/import/load.hpp>
 
+#include <fmt/format.h>
 #include <zlib.h>
 
 #include <algorithm>
@@ -30,10 +31,10 @@ std::uint64_t checksum_of(std::uint64_t name_hash, const Timed& timed) {
 }
 
 std::string id_of(std::uint64_t checksum, std::optional<std::uint32_t> rank) {
-  return std::to_string(checksum) + (rank ? '/' + std::to_string(*rank) : "");
+  return rank ? fmt::format("{}/{}", checksum, *rank) : fmt::to_string(checksum);
 }
 
-/// For a sum that lists no parts. Empty unless its ranks account for all of it.
+/// Derives the parts of a merged file that lists none. Empty unless its ranks add up to the whole.
 std::vector<Part> parts_by_rank(const Profile& profile, const FileSummary& summary) {
   std::map<std::uint32_t, std::uint64_t> checksums;
   std::uint64_t sum = 0;
@@ -82,10 +83,10 @@ class RepeatFinder {
  private:
   void drop(std::size_t file, const std::string& reason) {
     found_.uses[file].is_repeat = true;
-    found_.notes.push_back(files_[file].path + " is left out: " + reason + '.');
+    found_.notes.push_back(fmt::format("{} is left out: {}.", files_[file].path, reason));
   }
 
-  /// The files still in use that are sums, or that are not.
+  /// The files not yet dropped whose `is_sum` equals `sums`.
   [[nodiscard]] std::vector<std::size_t> remaining(bool sums) const {
     std::vector<std::size_t> numbers;
     for (std::size_t file = 0; file < files_.size(); ++file) {
@@ -94,13 +95,13 @@ class RepeatFinder {
     return numbers;
   }
 
-  /// As from patterns that overlap, or a folder in which a file was compressed and kept.
+  /// This happens with overlapping shell patterns, or with a file next to its gzipped copy.
   void drop_files_given_twice() {
     std::map<std::pair<std::filesystem::path, std::string>, std::size_t> firsts;
     for (const std::size_t file : remaining(false)) {
-      std::error_code absent;
-      std::filesystem::path path = std::filesystem::canonical(files_[file].path, absent);
-      if (absent) continue;
+      std::error_code error;
+      std::filesystem::path path = std::filesystem::canonical(files_[file].path, error);
+      if (error) continue;
       if (path.extension() == ".gz") path.replace_extension();
       const auto [first, is_new] = firsts.try_emplace({path, files_[file].parts[0].id}, file);
       if (!is_new) drop(file, "it is the same as " + files_[first->second].path);
@@ -151,13 +152,14 @@ class RepeatFinder {
       if (std::all_of(parts.begin(), parts.end(), is_held)) {
         drop(file, holder + " holds it already");
       } else {
-        found_.conflict = holder + " and " + files_[file].path + " both hold " + held->name +
-                          ", which would count twice. Merge the original files instead.";
+        found_.conflict = fmt::format(
+            "{} and {} both hold {}, which would count twice. Merge the original files instead.",
+            holder, files_[file].path, held->name);
       }
     }
   }
 
-  /// `report -o` and earlier releases list no parts, so such a file is known only by its totals.
+  /// `report -o` and earlier releases list no parts, so only the totals identify such a file.
   void drop_unlisted_sums() {
     std::uint64_t checksum = 0;
     std::set<std::uint32_t> ranks;
@@ -174,7 +176,8 @@ class RepeatFinder {
     }
   }
 
-  /// Files are of one run if their names say so, or if two kinds of report agree to the nanosecond.
+  /// Reports belong to one run if their names match, or if different kinds of report have equal
+  /// totals.
   void choose_nsys_reports() {
     std::map<std::string, std::vector<std::size_t>> runs;
     for (const std::size_t file : remaining(false)) {
@@ -206,10 +209,10 @@ class RepeatFinder {
       if (file == kernels) continue;
       if (report.calls.graphs != 0) chosen.calls = report.calls;
       if (report.kernels_from && report.kernels.calls != files_[kernels].kernels.calls) {
-        chosen.warning = std::string(file_name_of(report.path)) +
-                         " disagrees on the number of launches with " +
-                         std::string(file_name_of(files_[kernels].path)) +
-                         ". Only the latter is counted. Give each run a name of its own.";
+        chosen.warning = fmt::format(
+            "{} disagrees on the number of launches with {}. Only the latter is counted. Give each "
+            "run a name of its own.",
+            file_name_of(report.path), file_name_of(files_[kernels].path));
       }
     }
   }
@@ -217,9 +220,9 @@ class RepeatFinder {
   void drop_equal_reports(Totals FileSummary::* totals, Source source, bool Use::* is_used) {
     std::map<std::pair<std::uint64_t, std::uint64_t>, std::vector<std::size_t>> equals;
     for (const std::size_t file : remaining(false)) {
-      const Totals& its = files_[file].*totals;
+      const Totals& own_totals = files_[file].*totals;
       if (files_[file].*source && found_.uses[file].*is_used)
-        equals[{its.calls, its.total_ns}].push_back(file);
+        equals[{own_totals.calls, own_totals.total_ns}].push_back(file);
     }
     for (const auto& [key, reports] : equals) {
       const std::optional<NsysReport> best = files_[best_of(reports, source)].*source;

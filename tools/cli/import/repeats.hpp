@@ -1,5 +1,5 @@
-// Finds the files that hold the same launches as others: a merged file beside its parts, and the
-// reports of one run of nsys.
+// Finds input files that would count the same launches twice: a merged file given with its parts,
+// or several reports of one nsys run.
 #pragma once
 
 #include <cli/import/loaded_file.hpp>
@@ -12,14 +12,14 @@
 
 namespace command::import {
 
-/// What is remembered of a file once it has been added to a sum.
+/// What is kept of a file after it has been merged.
 struct FileSummary {
   FileSummary(std::string its_path, const LoadedFile& file);
 
   std::string path;
   std::vector<Part> parts;     ///< the file itself, unless it lists others
-  bool is_sum = false;         ///< of several files or ranks
-  std::uint64_t checksum = 0;  ///< of its kernels; that of a sum is the sum of its parts'
+  bool is_sum = false;         ///< it holds several files or ranks
+  std::uint64_t checksum = 0;  ///< of its kernels; merging files adds their checksums
   Totals kernels;
   Totals transfers;
   std::vector<std::uint32_t> ranks;
@@ -29,9 +29,9 @@ struct FileSummary {
   LaunchCalls calls;
 };
 
-/// How much of a file goes into the sum.
+/// Which parts of a file to merge.
 struct Use {
-  bool is_repeat = false;  ///< of a merged file or of its parts, and left out
+  bool is_repeat = false;  ///< other files hold the same launches, so skip this one
   bool kernels = true;
   bool transfers = true;
   std::optional<LaunchCalls> calls;  ///< from another report of its run
@@ -46,8 +46,8 @@ struct Repeats {
 
 Repeats find_repeats(const std::vector<FileSummary>& files);
 
-/// The name of a part of `merged` that is beside it among `files`, and has changed since. Else
-/// empty.
+/// Returns the name of a file in the folder of `merged` that was merged into it and has changed
+/// since, or "" if `files` has none.
 std::string changed_part(const FileSummary& merged, const std::vector<FileSummary>& files);
 
 }  // namespace command::import

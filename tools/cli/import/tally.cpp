@@ -7,6 +7,8 @@
 #include <autokernel/detail/analysis/occupancy.hpp>
 #include <autokernel/detail/analysis/totals.hpp>
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <limits>
 #include <utility>
@@ -18,9 +20,9 @@ using namespace autokernel;
 
 constexpr std::uint32_t other_op = 0;
 constexpr std::uint32_t other_stack = 1;
-/// More than `max_rows`, since it is not yet known which of them will turn out to run kernels.
+/// More than `max_rows`, because we learn only at the end which ops launched kernels.
 constexpr std::size_t max_ops = 10 * Tally::max_rows;
-constexpr std::size_t max_text_of_ops = 64 * mebibyte;
+constexpr std::size_t max_op_names_bytes = 64 * mebibyte;
 constexpr std::size_t max_gpu_names = 16;
 constexpr std::uint32_t max_devices = 256;
 
@@ -31,11 +33,11 @@ std::string transfer_kind(std::string_view name) {
   if (contains(lowered, "memset")) return "memset";
   constexpr std::string_view places[] = {"host", "device", "array", "peer"};
   const auto initial = [](std::string_view place) { return static_cast<char>(place[0] - 32); };
-  const bool is_spelt_out = contains(lowered, "-to-");
+  const bool is_long_form = contains(lowered, "-to-");
   for (const std::string_view from : places) {
     for (const std::string_view to : places) {
       const std::string brief = {initial(from), 't', 'o', initial(to)};
-      if (is_spelt_out ? contains(lowered, std::string(from) + "-to-" + std::string(to))
+      if (is_long_form ? contains(lowered, fmt::format("{}-to-{}", from, to))
                        : contains(name, brief)) {
         return "memcpy " + brief;
       }
@@ -61,29 +63,33 @@ Tally::Tally() : op_calls_(1), stacks_{{no_stack, other_op, 0}, {no_stack, other
 }
 
 std::uint32_t Tally::kernel(std::string_view name) {
-  if (const auto known = spellings_.find(name)) return kernel_by_spelling_[*known];
+  std::string raw_name(name);
+  if (const auto known = kernel_by_raw_name_.find(raw_name); known != kernel_by_raw_name_.end())
+    return static_cast<std::uint32_t>(known->second);
   if (name.size() > max_name_bytes) {
-    throw BadInput("a kernel's name is longer than " + in_mebibytes(max_name_bytes) +
-                   ", which is the limit");
+    throw BadInput(fmt::format("a kernel's name is longer than {}, which is the limit",
+                               in_mebibytes(max_name_bytes)));
   }
-  if (spellings_.size() >= max_rows) {
-    merged_ = true;
+  if (kernel_by_raw_name_.size() >= max_rows) {
+    has_overflow_row_ = true;
     return kernels_.number("other");
   }
-  spellings_.number(name);
-  return kernel_by_spelling_.emplace_back(
-      kernels_.number(name.empty() ? "(unnamed)" : demangled(name)));
+  const std::uint32_t kernel = kernels_.number(name.empty() ? "(unnamed)" : demangled(name));
+  kernel_by_raw_name_.try_emplace(std::move(raw_name), kernel);
+  return kernel;
 }
 
-std::uint32_t Tally::open_op(std::string_view name) {
-  std::optional<std::uint32_t> op = ops_.find(name);
-  if (!op && ops_.size() < max_ops && ops_.bytes() < max_text_of_ops) {
-    op = ops_.number(name);
+std::uint32_t Tally::add_op_call(const std::string& name) {
+  const bool fits =
+      (ops_.size() < max_ops && op_name_bytes_ < max_op_names_bytes) || ops_.contains(name);
+  has_overflow_row_ |= !fits;
+  const std::uint32_t op = fits ? ops_.number(name) : other_op;
+  if (op == op_calls_.size()) {
     op_calls_.push_back(0);
+    op_name_bytes_ += name.size();
   }
-  merged_ |= !op;
-  ++op_calls_[op.value_or(other_op)];
-  return op.value_or(other_op);
+  ++op_calls_[op];
+  return op;
 }
 
 std::uint32_t Tally::stack(std::uint32_t outer, std::uint32_t op) {
@@ -91,7 +97,7 @@ std::uint32_t Tally::stack(std::uint32_t outer, std::uint32_t op) {
   if (const auto known = stack_numbers_.find(key); known != stack_numbers_.end())
     return known->second;
   if (stacks_.size() >= max_ops) {
-    merged_ = true;
+    has_overflow_row_ = true;
     return other_stack;
   }
   stacks_.push_back({outer, op, stacks_[outer].name_bytes + ops_[op].size()});
@@ -101,9 +107,9 @@ std::uint32_t Tally::stack(std::uint32_t outer, std::uint32_t op) {
 Tally::RowTotals& Tally::timing_of(Row row) {
   if (const auto known = rows_.find({row.kernel, row.stack, row.device}); known != rows_.end())
     return known->second;
-  if (row.stack != no_stack && (rows_.size() >= max_rows || row_name_bytes_ > max_text_of_ops)) {
+  if (row.stack != no_stack && (rows_.size() >= max_rows || row_name_bytes_ > max_op_names_bytes)) {
     row.stack = other_stack;
-    merged_ = true;
+    has_overflow_row_ = true;
   }
   row_name_bytes_ += stacks_[row.stack].name_bytes;
   const auto [at, is_new] = rows_.try_emplace({row.kernel, row.stack, row.device});
@@ -121,8 +127,8 @@ void Tally::add_copy_span(std::uint32_t process, std::uint32_t device, std::uint
   if (detail::IdleTime* idle = idle_time_of({process, device})) idle->add(start_ns, end_ns, 0, 0);
 }
 
-void Tally::add_figures(const Gpu& gpu) {
-  if (gpu.device < max_devices) figures_.push_back(gpu);
+void Tally::add_gpu_properties(const Gpu& gpu) {
+  if (gpu.device < max_devices) gpu_properties_.push_back(gpu);
 }
 
 void Tally::count(std::uint64_t calls, std::optional<std::uint64_t> total_ns) {
@@ -147,9 +153,9 @@ void Tally::add_launch(Row row, std::optional<std::uint64_t> start_ns,
   setup.total_ns = *duration_ns;
   if (setup.blocks != 0) detail::add(totals.setups, setup, detail::most_setups);
   std::uint64_t end_ns = 0;
-  knows_starts_ &= start_ns && !__builtin_add_overflow(*start_ns, *duration_ns, &end_ns);
-  if (!knows_starts_) return;
-  // A file may list streams one after another, so no interval is ever too old to keep.
+  has_starts_ &= start_ns && !__builtin_add_overflow(*start_ns, *duration_ns, &end_ns);
+  if (!has_starts_) return;
+  // A file may list streams one after another, so keep every interval.
   busy_.try_emplace({process, row.device}, std::numeric_limits<std::size_t>::max())
       .first->second.add(*start_ns, end_ns);
   if (detail::IdleTime* idle = idle_time_of({process, row.device}))
@@ -159,7 +165,7 @@ void Tally::add_launch(Row row, std::optional<std::uint64_t> start_ns,
 void Tally::add_summary(Row row, const Timing& timing) {
   count(timing.calls, timing.total_ns);
   detail::add(timing_of(row), timing);
-  knows_starts_ = false;
+  has_starts_ = false;
 }
 
 void Tally::add_transfer(const std::string& kind, std::optional<std::uint64_t> duration_ns) {
@@ -180,16 +186,16 @@ void Tally::set_resources(std::uint32_t kernel, const Resources& resources) {
   if (resources.registers != 0 && resources.registers <= 0xFFFF) resources_[kernel] = resources;
 }
 
-void Tally::add_gpu(std::string_view name) {
-  if (!name.empty() && gpus_.size() < max_gpu_names && gpus_.count(name) == 0)
-    gpus_.insert(clipped(name, 100));
+void Tally::add_gpu_name(std::string_view name) {
+  if (!name.empty() && gpu_names_.size() < max_gpu_names && gpu_names_.count(name) == 0)
+    gpu_names_.insert(clipped(name, 100));
 }
 
 void Tally::fill_kernels(Profile& profile) {
   std::vector<Kernel> kernels(kernels_.size());
   std::vector<Kernel*> listed;
   std::map<std::uint32_t, std::vector<std::optional<Waits>>> waits;  // by device and row
-  if (knows_starts_) {
+  if (has_starts_) {
     for (auto& [gpu, idle] : idle_) {
       const std::vector<Waits> rows = idle.waits();
       std::vector<std::optional<Waits>>& sums = waits[gpu.second];
@@ -230,7 +236,7 @@ void Tally::fill_ops(Profile& profile) {
   struct Times {
     std::uint64_t own_ns = 0;
     std::uint64_t inclusive_ns = 0;
-    const Timing* last_row = nullptr;  ///< an op inside itself counts a row once
+    const Timing* last_row = nullptr;  ///< so that a recursive op counts each row once
   };
   std::vector<Times> times(ops_.size());
   std::size_t listed = 0;
@@ -251,7 +257,7 @@ void Tally::fill_ops(Profile& profile) {
       list(op);
     } else {
       op_calls_[other_op] += op_calls_[op];
-      merged_ = true;
+      has_overflow_row_ = true;
     }
   }
   if (op_calls_[other_op] != 0 || times[other_op].last_row != nullptr) list(other_op);
@@ -262,17 +268,16 @@ Profile Tally::finish(const char* source) {
   profile.source = source;
   fill_kernels(profile);
   fill_ops(profile);
-  profile.gpus = figures_;
+  profile.gpus = gpu_properties_;
   detail::calculate_occupancy(profile);
   for (const auto& [kind, transfer] : transfers_)
     profile.transfers.emplace_back(transfer).kind = kind;
-  for (const std::string& gpu : gpus_)
-    profile.run.gpu += (profile.run.gpu.empty() ? "" : ", ") + gpu;
-  if (knows_starts_) {
+  for (const std::string& gpu : gpu_names_) detail::names::join(profile.run.gpu, ", ", gpu);
+  if (has_starts_) {
     for (auto& [gpu, busy] : busy_)
       profile.run.gpu_busy_ns = profile.run.gpu_busy_ns.value_or(0) + busy.total();
   }
-  if (merged_) {
+  if (has_overflow_row_) {
     profile.warnings.emplace_back(
         "There are more than 20,000 distinct kernels, ops or pairs of them, so the rest are merged "
         "into \"other\". The totals are still exact.");

@@ -1,10 +1,9 @@
-// Folds another profiler's launches into a Profile, with a bounded number of rows.
+// Aggregates imported launches into a Profile, with a bounded number of rows.
 #pragma once
-
-#include <cli/import/numbering.hpp>
 
 #include <autokernel/detail/aggregate/busy_time.hpp>
 #include <autokernel/detail/aggregate/idle_time.hpp>
+#include <autokernel/detail/base/numbering.hpp>
 #include <autokernel/model/profile.hpp>
 
 #include <array>
@@ -20,11 +19,14 @@
 
 namespace command::import {
 
-/// "memcpy HtoD" for "Memcpy HtoD (Pinned -> Device)" and "[CUDA memcpy Host-to-Device]".
+using autokernel::detail::NumberByName;
+using autokernel::detail::Numbering;
+
+/// Returns "memcpy HtoD" for "Memcpy HtoD (Pinned -> Device)" and "[CUDA memcpy Host-to-Device]".
 std::string transfer_kind(std::string_view name);
 
-/// Enters launches without a time in the profile's ledger, by which `diff` knows that its times are
-/// too low. `unaccounted` are launches of which the file has no record.
+/// Adds launches without a time to the profile's ledger, so that `diff` can detect totals that are
+/// too low. `unaccounted` counts launches that the file has no record of.
 void note_lost_times(autokernel::Profile& profile, std::uint64_t untimed,
                      std::uint64_t unaccounted);
 
@@ -45,20 +47,21 @@ class Tally {
   /// For a file with several processes: the rank of each. Call it before adding launches.
   void set_ranks(std::vector<std::uint32_t> ranks) { ranks_ = std::move(ranks); }
 
+  /// Returns the kernel's number. A mangled name and its demangled form get the same one.
   std::uint32_t kernel(std::string_view name);
   [[nodiscard]] const std::string& kernel_name(std::uint32_t kernel) const {
     return kernels_[kernel];
   }
   [[nodiscard]] const std::string& op_name(std::uint32_t op) const { return ops_[op]; }
-  /// Counts a call of the op.
-  std::uint32_t open_op(std::string_view name);
-  /// The stack that has `op` inside `outer`.
+  /// Counts one call of the op, and returns the op's number.
+  std::uint32_t add_op_call(const std::string& name);
+  /// Returns the number of the stack that has `op` inside `outer`.
   std::uint32_t stack(std::uint32_t outer, std::uint32_t op);
 
   void add_launch(Row row, std::optional<std::uint64_t> start_ns,
                   std::optional<std::uint64_t> duration_ns, autokernel::LaunchSetup setup = {},
                   std::uint64_t called_ns = 0, std::uint32_t process = 0);
-  /// A copy or memset, during which the GPU does not wait for the host.
+  /// Marks the GPU as busy with a copy or memset, so that the time does not count as idle.
   void add_copy_span(std::uint32_t process, std::uint32_t device, std::uint64_t start_ns,
                      std::uint64_t end_ns);
   void add_summary(Row row, const autokernel::Timing& timing);
@@ -66,8 +69,8 @@ class Tally {
   void add_bytes(const std::string& kind, std::uint64_t bytes);
   void add_transfers(const std::string& kind, const autokernel::Timing& timing);
   void set_resources(std::uint32_t kernel, const autokernel::Resources& resources);
-  void add_gpu(std::string_view name);
-  void add_figures(const autokernel::Gpu& gpu);
+  void add_gpu_name(std::string_view name);
+  void add_gpu_properties(const autokernel::Gpu& gpu);
 
   autokernel::Profile finish(const char* source);
 
@@ -75,11 +78,11 @@ class Tally {
   struct Stack {
     std::uint32_t outer;
     std::uint32_t op;
-    std::size_t name_bytes;  ///< of all its ops, which each row holds again in the end
+    std::size_t name_bytes;  ///< of all its ops; `finish` copies these names into each row
   };
 
   struct RowTotals : autokernel::Timing {
-    std::size_t number = 0;  ///< by which `IdleTime` knows the row
+    std::size_t number = 0;  ///< the row's index in `IdleTime`
     std::vector<autokernel::LaunchSetup> setups;
   };
 
@@ -87,17 +90,17 @@ class Tally {
   using ProcessAndDevice = std::pair<std::uint32_t, std::uint32_t>;
 
   RowTotals& timing_of(Row row);
-  /// Null past the limit on their number.
+  /// Returns null if there are too many GPUs.
   autokernel::detail::IdleTime* idle_time_of(ProcessAndDevice gpu);
   void count(std::uint64_t calls, std::optional<std::uint64_t> total_ns);
   void fill_kernels(autokernel::Profile& profile);
   void fill_ops(autokernel::Profile& profile);
 
-  Numbering spellings_;
-  std::vector<std::uint32_t> kernel_by_spelling_;
+  NumberByName kernel_by_raw_name_;
   Numbering kernels_;
   std::unordered_map<std::uint32_t, autokernel::Resources> resources_;
   Numbering ops_;
+  std::size_t op_name_bytes_ = 0;
   std::vector<std::uint64_t> op_calls_;
   std::vector<Stack> stacks_;
   std::unordered_map<std::uint64_t, std::uint32_t> stack_numbers_;
@@ -109,12 +112,12 @@ class Tally {
   std::vector<std::uint32_t> ranks_;
   /// By kernel and rank.
   std::map<std::pair<std::uint32_t, std::uint32_t>, autokernel::RankSplit> rank_splits_;
-  std::vector<autokernel::Gpu> figures_;
-  std::set<std::string, std::less<>> gpus_;
+  std::vector<autokernel::Gpu> gpu_properties_;
+  std::set<std::string, std::less<>> gpu_names_;
   std::uint64_t all_calls_ = 0;  // no other sum can overflow if these two do not
   std::uint64_t all_ns_ = 0;
-  bool knows_starts_ = true;
-  bool merged_ = false;
+  bool has_starts_ = true;
+  bool has_overflow_row_ = false;
 };
 
 }  // namespace command::import

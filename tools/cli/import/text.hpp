@@ -1,4 +1,4 @@
-// What C++17's string_view lacks.
+// The library's string helpers under short names, and a few more that only the command needs.
 #pragma once
 
 #include <autokernel/detail/names/text.hpp>
@@ -8,10 +8,13 @@
 
 namespace command::import {
 
+using autokernel::detail::names::consume;
 using autokernel::detail::names::ends_with;
 using autokernel::detail::names::is_digit;
 using autokernel::detail::names::is_number;
 using autokernel::detail::names::starts_with;
+using autokernel::detail::names::take_until;
+using autokernel::detail::names::take_while;
 using autokernel::detail::names::to_lower;
 using autokernel::detail::names::trim;
 
@@ -27,6 +30,14 @@ inline std::string lower(std::string_view text) {
 
 constexpr bool contains(std::string_view text, std::string_view part) {
   return text.find(part) != std::string_view::npos;
+}
+
+/// Skips leading U+FEFF characters. They remain in decoded text where files with byte order marks
+/// were concatenated, or a mark was added twice.
+inline std::string_view without_stray_marks(std::string_view text) {
+  while (consume(text, "\uFEFF")) {
+  }
+  return text;
 }
 
 }  // namespace command::import

@@ -1,4 +1,4 @@
-// Calls and times added up, or refused if they do not fit.
+// Sums of calls and times, which throw BadInput on overflow.
 #pragma once
 
 #include <cli/import/bad_input.hpp>

@@ -1,4 +1,4 @@
-// The wall time of a file: that of each of its processes, summed.
+// Computes an imported file's wall time, as the sum over its processes.
 #pragma once
 
 #include <cli/import/bad_input.hpp>
@@ -14,9 +14,9 @@
 
 namespace command::import {
 
-/// Of one process. No time may be 0, which WallTime takes for "unknown".
+/// One process's steps and GPU activity. No time may be 0, which means "unknown" to WallTime.
 struct Recording {
-  /// In rising order: the start of each step, and the end of the last.
+  /// In ascending order: the start of each step, and the end of the last.
   std::vector<std::uint64_t> boundaries_ns;
   std::vector<autokernel::detail::WallTime::Activity> activities;
 };

@@ -1,16 +1,17 @@
 #include "cli/run/child.hpp"
 
 #include "cli/failure.hpp"
+#include "cli/import/text.hpp"
 
 #include <autokernel/detail/base/message.hpp>
 
 #include <fcntl.h>
+#include <fmt/format.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <cctype>
 #include <cerrno>
 #include <cstring>
 #include <map>
@@ -19,33 +20,34 @@ namespace command {
 namespace {
 
 [[noreturn]] void fail_to_start() {
-  throw Failure(std::string("cannot start a process: ") + std::strerror(errno) +
-                ". Check the limits (ulimit -a).");
+  throw Failure(fmt::format("cannot start a process: {}. Check the limits (ulimit -a).",
+                            std::strerror(errno)));
 }
 
-std::map<int, std::string> spare_signals() {
+std::map<int, std::string> toggle_signals() {
   std::map<int, std::string> names = {{SIGUSR1, "USR1"},  {SIGUSR2, "USR2"},   {SIGHUP, "HUP"},
                                       {SIGURG, "URG"},    {SIGWINCH, "WINCH"}, {SIGPWR, "PWR"},
                                       {SIGRTMIN, "RTMIN"}};
-  for (int step = 1; step <= 15; ++step) names[SIGRTMIN + step] = "RTMIN+" + std::to_string(step);
+  for (int step = 1; step <= 15; ++step) names[SIGRTMIN + step] = fmt::format("RTMIN+{}", step);
   return names;
 }
 
 }  // namespace
 
 int parse_toggle_signal(const std::string& text) {
-  std::string name = text;
-  for (char& letter : name)
-    letter = static_cast<char>(std::toupper(static_cast<unsigned char>(letter)));
-  if (name.rfind("SIG", 0) == 0) name.erase(0, 3);
-  for (const auto& [signal, known] : spare_signals()) {
-    if (name == known || name == std::to_string(signal)) return signal;
+  const std::string lowered = import::lower(text);
+  std::string_view name = lowered;
+  import::consume(name, "sig");
+  for (const auto& [signal, known] : toggle_signals()) {
+    if (name == import::lower(known) || name == fmt::to_string(signal)) return signal;
   }
-  throw Failure("--toggle-on cannot use \"" + text +
-                "\". Give one of USR1, USR2, HUP, URG, WINCH, PWR and RTMIN to RTMIN+15.");
+  throw Failure(
+      fmt::format("--toggle-on cannot use \"{}\". Give one of USR1, USR2, HUP, URG, WINCH, PWR and "
+                  "RTMIN to RTMIN+15.",
+                  text));
 }
 
-std::string signal_name(int signal) { return spare_signals()[signal]; }
+std::string signal_name(int signal) { return toggle_signals()[signal]; }
 
 Child::Child(const std::vector<std::string>& program, int toggle_signal)
     : toggle_signal_(toggle_signal) {
@@ -60,10 +62,10 @@ Child::Child(const std::vector<std::string>& program, int toggle_signal)
     sigaddset(&received_, signal);
   for (int signal = SIGRTMIN; signal <= SIGRTMAX; ++signal) sigaddset(&received_, signal);
   sigprocmask(SIG_BLOCK, &received_, &callers_mask_);
-  // If our caller left it ignored, the program's status would be thrown away.
+  // If SIGCHLD were ignored, the kernel would discard the program's exit status.
   const auto callers_handler = std::signal(SIGCHLD, SIG_DFL);
 
-  witness_.summon();
+  group_signals_.restart();
   int errors[2];
   pid_ = pipe2(errors, O_CLOEXEC) == 0 ? fork() : -1;
   if (pid_ < 0) fail_to_start();
@@ -82,8 +84,9 @@ Child::Child(const std::vector<std::string>& program, int toggle_signal)
   close(errors[0]);
   if (could_start_) return;
   autokernel::detail::warn(
-      "cannot run \"" + program[0] + "\": " + std::strerror(error) +
-      ". Give a program on the PATH, or a path such as ./app; put a script's interpreter first.");
+      fmt::format("cannot run \"{}\": {}. Give a program on the PATH, or a path such as ./app; put "
+                  "a script's interpreter first.",
+                  program[0], std::strerror(error)));
 }
 
 std::optional<siginfo_t> Child::next_signal(std::optional<Time> until) const {
@@ -97,26 +100,26 @@ std::optional<siginfo_t> Child::next_signal(std::optional<Time> until) const {
   }
 }
 
-void Child::pass_on(const siginfo_t& signal) {
+void Child::forward(const siginfo_t& signal) {
   const int number = signal.si_signo;
   if (number == SIGCHLD || status_) return;
-  if (witness_.has_seen(number)) {
+  if (group_signals_.take(number)) {
     sigset_t same{};
     sigemptyset(&same);
     sigaddset(&same, number);
     const timespec no_wait{};
-    sigtimedwait(&same, nullptr, &no_wait);  // we may have had it both ways
+    sigtimedwait(&same, nullptr, &no_wait);  // it may also have been sent to us directly
     if (getpgid(pid_) == getpgrp()) return;
   }
   if (signal.si_code == SI_KERNEL || signal.si_pid != pid_) kill(pid_, number);
 }
 
-void Child::pass_on_pending() {
+void Child::forward_pending() {
   sigset_t others = received_;
   sigdelset(&others, SIGCHLD);
   if (toggle_signal_ != 0) sigdelset(&others, toggle_signal_);
   const timespec no_wait{};
-  for (siginfo_t signal{}; sigtimedwait(&others, &signal, &no_wait) > 0;) pass_on(signal);
+  for (siginfo_t signal{}; sigtimedwait(&others, &signal, &no_wait) > 0;) forward(signal);
 }
 
 bool Child::has_ended() {
@@ -125,17 +128,17 @@ bool Child::has_ended() {
 }
 
 void Child::release_signals() const {
-  // Those that are pending were meant for the program.
+  // Discard pending signals, which were meant for the program.
   while (next_signal(Time{})) {
   }
   if (toggle_signal_ != 0) static_cast<void>(std::signal(toggle_signal_, SIG_IGN));
   sigprocmask(SIG_SETMASK, &callers_mask_, nullptr);
 }
 
-int Child::end_alike() const {
+int Child::propagate_exit() const {
   const int status = status_.value_or(0);
   if (!WIFSIGNALED(status)) return WEXITSTATUS(status);
-  const rlimit no_core{};  // it would replace the program's
+  const rlimit no_core{};  // our core dump would overwrite the program's
   setrlimit(RLIMIT_CORE, &no_core);
   static_cast<void>(std::signal(WTERMSIG(status), SIG_DFL));
   static_cast<void>(std::raise(WTERMSIG(status)));

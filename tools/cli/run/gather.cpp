@@ -6,7 +6,7 @@
 #include <autokernel/detail/process/forked_launches.hpp>
 #include <autokernel/detail/session/profile_file.hpp>
 
-#include <dirent.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -14,6 +14,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <filesystem>
 #include <utility>
 
 namespace command {
@@ -23,30 +24,32 @@ using autokernel::detail::has_work;
 using inject::ClientSlot;
 using inject::ControlBlock;
 
-/// One that has ended or called exec may still have its pid, but no longer maps the board.
-bool has_slot(pid_t pid) {
-  std::FILE* maps = std::fopen(("/proc/" + std::to_string(pid) + "/maps").c_str(), "re");
+/// A process that has exited or called exec may still have its pid, but no longer maps the control
+/// block.
+bool is_still_client(pid_t pid) {
+  std::FILE* maps = std::fopen(fmt::format("/proc/{}/maps", pid).c_str(), "re");
   if (maps == nullptr) return pid > 0 && kill(pid, 0) == 0;
+  const std::string suffix = fmt::format("{}\n", ControlBlock::file_name);
   bool has_control_block = false;
   for (char line[8192]; !has_control_block && std::fgets(line, sizeof line, maps) != nullptr;)
-    has_control_block = std::strstr(line, "/board\n") != nullptr;
+    has_control_block = std::strstr(line, suffix.c_str()) != nullptr;
   static_cast<void>(std::fclose(maps));
   return has_control_block;
 }
 
-std::string why_not_whole(const ClientSlot& slot, bool has_snapshot) {
-  const std::string process = "Process " + std::to_string(slot.pid);
-  const std::string loss = has_snapshot ? ", so all after its last snapshot is missing. "
-                                        : ", so any kernels of it are missing. ";
-  if (slot.write_error != 0) {
-    return process + " could not write its profile (" +
-           std::strerror(static_cast<int>(slot.write_error.load())) + ')' + loss +
-           "Set TMPDIR to a folder with room.";
+std::string why_incomplete(const ClientSlot& slot, bool has_snapshot) {
+  const auto message = [&](std::string_view cause, const char* remedy) {
+    return fmt::format("Process {} {}, so {} missing. {}", slot.pid.load(), cause,
+                       has_snapshot ? "all after its last snapshot is" : "its kernels are", remedy);
+  };
+  if (const auto error = static_cast<int>(slot.write_error.load()); error != 0) {
+    return message(fmt::format("could not write its profile ({})", std::strerror(error)),
+                   "Set TMPDIR to a folder with free space.");
   }
-  if (has_slot(slot.pid))
-    return process + " did not answer" + loss + "It may be stopped, or in a debugger.";
-  return process + " was killed, crashed or called exec" + loss +
-         "Let it exit, or end the window first with --duration or --toggle-on.";
+  if (is_still_client(slot.pid))
+    return message("did not respond", "It may be stopped, or in a debugger.");
+  return message("was killed, crashed or called exec",
+                 "Let it exit, or end the window first with --duration or --toggle-on.");
 }
 
 }  // namespace
@@ -58,82 +61,82 @@ Gatherer::Gatherer(bool is_open, int toggle_signal, bool keeps_timeline) {
   if (mkdtemp(folder_.data()) != nullptr) control_ = ControlBlock::open(folder_, O_CREAT);
   if (control_ == nullptr) {
     const std::string cause = std::strerror(errno);
-    unlink((folder_ + "/board").c_str());
+    unlink((folder_ + ControlBlock::file_name).c_str());
     rmdir(folder_.c_str());
-    throw Failure("cannot make a temporary folder in " + parent + ": " + cause +
-                  ". Set TMPDIR to a folder with room.");
+    throw Failure(fmt::format(
+        "cannot make a temporary folder in {}: {}. Set TMPDIR to a folder with free space.", parent,
+        cause));
   }
   control_->launcher = getpid();
   control_->toggle_signal = toggle_signal;
   control_->keeps_timeline = keeps_timeline;
-  control_->is_open = is_open ? 1 : 0;
+  control_->is_recording = is_open ? 1 : 0;
 }
 
 Gatherer::~Gatherer() {
   control_->is_over = 1;
-  if (DIR* files = opendir(folder_.c_str())) {
-    while (const dirent* file = readdir(files)) unlinkat(dirfd(files), file->d_name, 0);
-    closedir(files);
-  }
-  rmdir(folder_.c_str());
+  std::error_code ignored;
+  std::filesystem::remove_all(folder_, ignored);
 }
 
-std::uint32_t Gatherer::slots_taken() const {
-  return std::min(control_->taken.load(), ControlBlock::capacity);
+std::uint32_t Gatherer::used_slots() const {
+  return std::min(control_->clients.load(), ControlBlock::capacity);
 }
 
 void Gatherer::set_window(bool is_open, std::chrono::milliseconds timeout,
-                          const std::function<void()>& meanwhile) {
-  control_->is_open = is_open ? 1 : 0;
-  const std::uint32_t call = ++control_->call;
-  inject::wake_all(control_->call);
+                          const std::function<void()>& while_waiting) {
+  control_->is_recording = is_open ? 1 : 0;
+  const std::uint32_t request = ++control_->request;
+  inject::wake_all(control_->request);
   const auto deadline = std::chrono::steady_clock::now() + timeout;
-  for (std::uint32_t number = 0; number < slots_taken(); ++number) {
+  for (std::uint32_t number = 0; number < used_slots(); ++number) {
     const ClientSlot& slot = control_->slots[number];
-    while (slot.answered != call && slot.is_finished == 0 && has_slot(slot.pid) &&
+    while (slot.last_request != request && slot.is_finished == 0 && is_still_client(slot.pid) &&
            std::chrono::steady_clock::now() < deadline) {
       usleep(10'000);
-      meanwhile();
+      while_waiting();
     }
   }
 }
 
 Gathered Gatherer::gather() const {
   Gathered all;
-  all.any_joined = slots_taken() != 0;
-  for (std::uint32_t number = 0; number < slots_taken(); ++number) gather_slot(number, all);
+  all.has_clients = used_slots() != 0;
+  for (std::uint32_t number = 0; number < used_slots(); ++number) gather_client(number, all);
   if (const std::uint32_t forked = control_->forked; forked != 0) {
     all.is_partial = true;
     all.problems.push_back(autokernel::detail::ForkedLaunches::warning(forked));
   }
-  if (control_->taken > ControlBlock::capacity) {
+  if (control_->clients > ControlBlock::capacity) {
     all.is_partial = true;
     all.problems.push_back(
-        "Only the first " + std::to_string(ControlBlock::capacity) +
-        " processes that started CUDA were profiled. Run a part of the program at a time.");
+        fmt::format("Only the first {} processes that started CUDA were profiled. Run a part of "
+                    "the program at a time.",
+                    ControlBlock::capacity));
   }
   return all;
 }
 
-void Gatherer::gather_slot(std::uint32_t number, Gathered& all) const {
+void Gatherer::gather_client(std::uint32_t number, Gathered& all) const {
   const ClientSlot& slot = control_->slots[number];
-  const bool is_whole = slot.is_whole != 0;
-  if (!is_whole) {
+  const bool is_complete = slot.is_complete != 0;
+  if (!is_complete) {
     const std::int32_t rank = slot.rank;
     all.lost.push_back({slot.pid, rank < 0 ? std::nullopt : std::optional<std::uint32_t>(rank)});
   }
   const std::string path = ControlBlock::profile_path(folder_, number);
   if (access(path.c_str(), F_OK) != 0) {
-    all.is_partial |= !is_whole;
-    if (!is_whole) all.problems.push_back(why_not_whole(slot, false));
+    all.is_partial |= !is_complete;
+    if (!is_complete) all.problems.push_back(why_incomplete(slot, false));
     return;
   }
   autokernel::Profile profile = load_profile(path, false);
-  // Helpers, such as a compiler's workers, start CUDA only to ask about the GPU, and are killed.
+  // Ignore helper processes, such as a compiler's workers, that only query the GPU and are then
+  // killed.
   if (profile.run.gpu.empty() && profile.source == "cupti" && !has_work(profile)) return;
-  profile.run.partial = !is_whole;
-  all.is_partial |= !is_whole;
-  if (!is_whole) profile.warnings.insert(profile.warnings.begin(), why_not_whole(slot, true));
+  profile.run.partial = !is_complete;
+  all.is_partial |= !is_complete;
+  if (!is_complete) profile.warnings.insert(profile.warnings.begin(), why_incomplete(slot, true));
   if (has_work(profile)) return all.processes.push_back({slot.pid, std::move(profile)});
   all.problems.insert(all.problems.end(), profile.warnings.begin(), profile.warnings.end());
 }

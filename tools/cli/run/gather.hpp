@@ -1,4 +1,4 @@
-// The launcher's side of the board: its window, and the profiles that come back.
+// The launcher's side of the control block: switching recording, and collecting the profiles.
 #pragma once
 
 #include "inject/control_block.hpp"
@@ -25,13 +25,13 @@ struct LostProcess {
 
 struct Gathered {
   std::vector<ProcessProfile> processes;  ///< those that recorded something
-  std::vector<std::string> problems;      ///< the warnings of those that did not
-  std::vector<LostProcess> lost;          ///< those that may have, but did not finish
-  bool any_joined = false;
+  std::vector<std::string> problems;      ///< the warnings of processes that recorded nothing
+  std::vector<LostProcess> lost;          ///< processes that did not save a complete profile
+  bool has_clients = false;
   bool is_partial = false;
 };
 
-/// Owns a temporary folder.
+/// Owns the temporary folder that holds the control block and the clients' profiles.
 class Gatherer {
  public:
   Gatherer(bool is_open, int toggle_signal, bool keeps_timeline);
@@ -40,17 +40,18 @@ class Gatherer {
   Gatherer& operator=(const Gatherer&) = delete;
 
   [[nodiscard]] const std::string& folder() const { return folder_; }
-  [[nodiscard]] bool is_open() const { return control_->is_open != 0; }
+  [[nodiscard]] bool is_recording() const { return control_->is_recording != 0; }
 
-  /// Waits until each living process has heeded it and written its file, or until `patience` ends.
+  /// Opens or closes the recording window, and waits up to `timeout` for each live client to handle
+  /// that and write its profile. Calls `while_waiting` every 10 ms.
   void set_window(bool is_open, std::chrono::milliseconds timeout,
-                  const std::function<void()>& meanwhile);
+                  const std::function<void()>& while_waiting);
 
   [[nodiscard]] Gathered gather() const;
 
  private:
-  [[nodiscard]] std::uint32_t slots_taken() const;
-  void gather_slot(std::uint32_t number, Gathered& all) const;
+  [[nodiscard]] std::uint32_t used_slots() const;
+  void gather_client(std::uint32_t number, Gathered& all) const;
 
   std::string folder_;
   inject::ControlBlock* control_ = nullptr;

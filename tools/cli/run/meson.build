@@ -1,4 +1,4 @@
-# From the installed program's folder, so that the prefix may be moved.
+# The library's path is relative to the installed program, so that the prefix can be moved.
 installed_inject = get_option('prefix') / inject_dir
 if not fs.is_absolute(get_option('bindir')) and not fs.is_absolute(inject_dir)
   installed_inject = inject_dir

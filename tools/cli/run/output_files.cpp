@@ -3,13 +3,14 @@
 #include "cli/failure.hpp"
 #include "cli/profile_name.hpp"
 
+#include <autokernel/detail/base/glob.hpp>
 #include <autokernel/detail/base/message.hpp>
 #include <autokernel/detail/json/save_profile.hpp>
 #include <autokernel/detail/session/file_header.hpp>
 #include <autokernel/detail/session/profile_path.hpp>
 
+#include <fmt/format.h>
 #include <fnmatch.h>
-#include <glob.h>
 #include <sys/stat.h>
 
 #include <cstring>
@@ -26,7 +27,7 @@ std::string link_target(std::string path) {
   return path;
 }
 
-/// Also for a file that does not exist yet.
+/// Also works for a file that does not exist yet.
 bool names_same_file(const std::string& a, const std::string& b) {
   const auto canonical = [](const std::string& path) {
     std::error_code error;
@@ -36,7 +37,7 @@ bool names_same_file(const std::string& a, const std::string& b) {
   return ak::is_same_file(a, b) || (!canonical(a).empty() && canonical(a) == canonical(b));
 }
 
-/// The paths that an argument may stand for: FILE, --flag=FILE, -fFILE or @FILE.
+/// The paths that an argument may contain: FILE, --flag=FILE, -fFILE or @FILE.
 std::vector<std::string> paths_in(const std::string& word) {
   std::vector<std::string> paths = {word, word.substr(word.find('=') + 1)};
   if (word.size() > 2 && word[0] == '-' && word[1] != '-') paths.push_back(word.substr(2));
@@ -44,7 +45,7 @@ std::vector<std::string> paths_in(const std::string& word) {
   return paths;
 }
 
-/// Now, and not after a run of hours.
+/// Fails before the run, which may take hours.
 void check_writable(const std::string& path) {
   const std::string folder = ak::folder_of(link_target(path));
   struct stat file{};
@@ -54,13 +55,13 @@ void check_writable(const std::string& path) {
   if (error == 0 && !ak::is_stream(path) && access((folder + '.').c_str(), W_OK) != 0)
     error = errno;
   if (error == 0) return;
-  throw Failure("cannot write \"" + path + "\": " + std::strerror(error) + "; " +
-                std::string(ak::write_remedy(error)) + '.');
+  throw Failure(fmt::format("cannot write \"{}\": {}; {}.", path, std::strerror(error),
+                            ak::write_remedy(error)));
 }
 
 [[noreturn]] void refuse(const std::string& path, const std::string& reason) {
-  throw Failure("-o would replace \"" + path + "\", which " + reason +
-                ". Give -o another name, such as run.json.");
+  throw Failure(fmt::format(
+      "-o would replace \"{}\", which {}. Give -o another name, such as run.json.", path, reason));
 }
 
 }  // namespace
@@ -82,25 +83,17 @@ OutputFiles::OutputFiles(std::string pattern, const std::vector<std::string>& pr
   }
 }
 
-/// Those that the pattern gives for some pid and rank.
+/// The existing files that match the pattern for any pid and rank.
 std::vector<std::string> OutputFiles::existing_files() const {
-  std::string escaped;
-  for (const char byte : pattern_) {
-    if (std::strchr("\\*?[(", byte) != nullptr) escaped += '\\';
-    escaped += byte;
-  }
-  // glob cannot ask for digits alone, so fnmatch checks what it finds.
+  const std::string escaped = ak::glob_escaped(pattern_);
+  // glob cannot match "one or more digits", so fnmatch filters its results.
   const std::string loose = ak::profile_path(escaped, "[0-9]*", "[0-9]*");
   const std::string strict = ak::profile_path(escaped, "+([0-9])", "+([0-9])");
   std::vector<std::string> paths;
-  glob_t found{};
-  if (glob(loose.c_str(), GLOB_NOSORT, nullptr, &found) == 0) {
-    for (std::size_t i = 0; i < found.gl_pathc; ++i) {
-      if (fnmatch(strict.c_str(), found.gl_pathv[i], FNM_EXTMATCH | FNM_PATHNAME) == 0)
-        paths.emplace_back(found.gl_pathv[i]);
-    }
+  for (const std::string& path : ak::paths_matching(loose)) {
+    if (fnmatch(strict.c_str(), path.c_str(), FNM_EXTMATCH | FNM_PATHNAME) == 0)
+      paths.push_back(path);
   }
-  globfree(&found);
   return paths;
 }
 
@@ -136,11 +129,11 @@ bool OutputFiles::is_older_profile(const std::string& path) const {
 void OutputFiles::move_older_profiles() {
   if (path_for(1, 0) != path_for(2, 0)) return;  // with %p, each run has names of its own
   std::vector<std::string> paths;
-  // Under a launcher, the other ranks' files are their own commands' concern.
+  // Under mpirun or srun, each rank's own `autokernel run` handles that rank's file.
   if (!ak::launcher_rank()) paths = existing_files();
   paths.push_back(own_path_);
   for (const std::string& path : paths) {
-    // Whatever its time says, which may come from a file server's clock.
+    // Ignore the modification time, which may come from a file server's clock.
     if (!ak::is_stream(path) && ak::read_file_header(path).is_profile) move(path);
   }
 }
@@ -153,7 +146,7 @@ void OutputFiles::move(const std::string& path) {
   const std::string target = link_target(path);
   std::string old = target + ".old";
   for (int number = 2; ak::is_name_taken(old); ++number)
-    old = target + ".old" + std::to_string(number);
+    old = fmt::format("{}.old{}", target, number);
   if (access(target.c_str(), W_OK) == 0 && std::rename(target.c_str(), old.c_str()) == 0)
     moved_[path] = old;
 }
@@ -176,13 +169,12 @@ std::optional<std::string> OutputFiles::save(const autokernel::Profile& profile,
   const ak::FileHeader found =
       ak::is_stream(path) ? ak::FileHeader{} : ak::read_file_header(destination);
   if (found.is_other_data || (found.is_profile && !has_saved && !is_older_profile(path))) {
-    ak::warn(
-        '"' + destination + "\" is left alone, since " +
-        (found.is_profile ? "another process saved it during the run" : "it is not a profile") +
-        ". Give -o a name of its own.");
+    ak::warn(fmt::format(
+        "\"{}\" is left alone, since {}. Give -o a name of its own.", destination,
+        found.is_profile ? "another process saved it during the run" : "it is not a profile"));
     destination = ak::unused_path(path, std::to_string(getpid()));
   }
-  // Replaced in place, the older file passes on its permissions.
+  // Restore the older file first, so that the new one inherits its permissions.
   const bool was_restored = destination == path && restore(path);
   if (ak::write_profile(profile, destination)) return saved_[path] = destination;
   if (was_restored) move(path);
@@ -202,8 +194,7 @@ void OutputFiles::finish(bool restores) {
     }
   }
   const auto listed = [](const std::vector<std::string>& paths) {
-    return paths[0] +
-           (paths.size() > 1 ? " and " + std::to_string(paths.size() - 1) + " more" : "");
+    return paths.size() > 1 ? fmt::format("{} and {} more", paths[0], paths.size() - 1) : paths[0];
   };
   if (!kept.empty()) ak::warn("Kept from an earlier run: " + listed(kept));
   if (!restored.empty() && !saved_.empty())

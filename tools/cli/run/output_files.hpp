@@ -1,4 +1,4 @@
-// The files that `run -o` names: which may be replaced, and what becomes of an older run's.
+// Manages the files that `run -o` names: protects the user's files, and sets older profiles aside.
 #pragma once
 
 #include <autokernel/model/profile.hpp>
@@ -16,24 +16,24 @@ namespace command {
 
 class OutputFiles {
  public:
-  /// Throws a Failure if `pattern` cannot be written, or names a file of the user's or one of
-  /// `program`'s words. Changes no file.
+  /// Throws a Failure if `pattern` cannot be written, or names an existing file that is not a
+  /// profile, or a file on `program`'s command line. Changes no file.
   OutputFiles(std::string pattern, const std::vector<std::string>& program);
 
-  /// Renames older profiles to NAME.old, so that none can pass for this run's however it ends.
+  /// Renames older profiles to NAME.old, so that none is mistaken for this run's result, even after
+  /// a crash.
   void move_older_profiles();
 
   [[nodiscard]] std::string path_for(pid_t pid, std::optional<std::uint32_t> rank) const;
 
-  /// Returns where it went, which is beside `path` if another's data has appeared there. On
-  /// failure it prints why and returns nothing.
+  /// Returns the path written: `path`, or an unused name if another process has written `path`. On
+  /// failure it prints the cause and returns nothing.
   std::optional<std::string> save(const autokernel::Profile& profile, const std::string& path);
 
-  /// For a process that left no profile, whose rank could not be known at the start.
+  /// Does the same for a process that saved no profile, and whose rank was unknown at the start.
   void move_older_profile(const std::string& path);
 
-  /// Gives the older profiles that were not replaced their names back, if `restores`. Either way
-  /// it says where they are.
+  /// If `restores`, renames the older profiles that were not replaced back. Prints where they are.
   void finish(bool restores);
 
  private:
@@ -46,8 +46,8 @@ class OutputFiles {
   std::string pattern_;
   std::string own_path_;  ///< for a process that has the command's own rank
   std::chrono::system_clock::time_point start_ = std::chrono::system_clock::now();
-  std::map<std::string, std::string> moved_;  ///< the present name, by the original path
-  std::map<std::string, std::string> saved_;  ///< where it went, by the path asked for
+  std::map<std::string, std::string> moved_;  ///< from the original path to the current one
+  std::map<std::string, std::string> saved_;  ///< from the requested path to the one written
 };
 
 }  // namespace command

@@ -10,10 +10,10 @@
 #include <autokernel/detail/base/write_file.hpp>
 #include <common/merge.hpp>
 
-#include <sys/stat.h>
+#include <fmt/format.h>
 
-#include <climits>
 #include <cstdlib>
+#include <filesystem>
 #include <map>
 #include <set>
 
@@ -21,6 +21,7 @@ namespace command {
 namespace {
 
 namespace ak = autokernel::detail;
+namespace fs = std::filesystem;
 using namespace std::chrono_literals;
 using autokernel::Profile;
 using Clock = std::chrono::steady_clock;
@@ -29,18 +30,12 @@ using Report = std::function<void(const Profile&)>;
 /// Longer than a session's own wait for the GPU.
 constexpr std::chrono::milliseconds window_timeout = 60s;
 
-std::string real_path(const std::string& path) {
-  char resolved[PATH_MAX];
-  return realpath(path.c_str(), resolved) != nullptr ? resolved : "";
-}
-
-/// The program, and its script if it has one. Other arguments may be secret.
+/// Names the program, and its script if it has one. Other arguments may contain secrets.
 std::string title_of(const std::vector<std::string>& program) {
-  const auto name = [](const std::string& path) { return path.substr(path.rfind('/') + 1); };
+  const auto name = [](const fs::path& path) { return path.filename().string(); };
   for (std::size_t i = 1; i < program.size(); ++i) {
-    struct stat file{};
-    if (stat(program[i].c_str(), &file) == 0 && S_ISREG(file.st_mode))
-      return name(program[0]) + ' ' + name(program[i]);
+    if (std::error_code ignored; fs::is_regular_file(program[i], ignored))
+      return fmt::format("{} {}", name(program[0]), name(program[i]));
   }
   return name(program[0]);
 }
@@ -49,8 +44,10 @@ void set_environment(const std::string& library, const std::string& folder) {
   for (const char* name : {"CUDA_INJECTION64_PATH", "NVTX_INJECTION64_PATH"}) {
     const char* other = std::getenv(name);
     if (other != nullptr && *other != '\0' && std::getenv(inject::folder_variable) == nullptr) {
-      throw Failure(std::string(name) + " names another tool (" + other +
-                    "), and CUDA serves one at a time. Run without that tool, or unset it.");
+      throw Failure(
+          fmt::format("{} names another tool ({}), and CUDA supports only one at a time. Run "
+                      "without that tool, or unset it.",
+                      name, other));
     }
     setenv(name, library.c_str(), 1);
   }
@@ -58,7 +55,7 @@ void set_environment(const std::string& library, const std::string& folder) {
   setenv(inject::folder_variable, folder.c_str(), 1);
 }
 
-/// The processes of one rank share its steps.
+/// Merges the processes' profiles. Those of one rank ran the same steps, which count once.
 Profile combined(const std::vector<const Profile*>& parts, const Gathered& gathered) {
   Profile profile = *parts.front();
   if (parts.size() > 1) {
@@ -69,7 +66,8 @@ Profile combined(const std::vector<const Profile*>& parts, const Gathered& gathe
       steps[part->run.ranks] = std::max(steps[part->run.ranks], part->run.iterations);
     }
     profile = std::move(merger).result();
-    if (steps.size() > 1) steps.erase(std::vector<std::uint32_t>{});  // a launcher's own
+    if (steps.size() > 1)
+      steps.erase(std::vector<std::uint32_t>{});  // such as torchrun itself, which has no rank
     profile.run.iterations = 0;
     for (const auto& [ranks, count] : steps) profile.run.iterations += count;
   }
@@ -96,26 +94,26 @@ class Run {
   [[nodiscard]] bool is_partial() const { return is_partial_; }
 
   void watch(Child& child) {
-    due_ = after(gatherer_.is_open() ? options_.duration_seconds : options_.delay_seconds);
+    due_ = after(gatherer_.is_recording() ? options_.duration_seconds : options_.delay_seconds);
     if (toggle_signal_ != 0) ak::warn("To start and stop recording: " + toggle_command());
     while (!child.has_ended()) {
       const std::optional<siginfo_t> signal = child.next_signal(due_);
       if (!signal) {
         switch_window(child);
       } else if (signal->si_signo == toggle_signal_) {
-        // Sent to a process group, it also comes back from each process, by `relay_toggle`.
+        // A signal sent to the group also arrives from each client's `relay_toggle`. Ignore those.
         if (signal->si_code != SI_QUEUE || Clock::now() > switched_ + 250ms) switch_window(child);
       } else {
         const int number = signal->si_signo;
         const bool may_kill = number == SIGTERM || number == SIGINT || number == SIGHUP;
-        if (may_kill && gatherer_.is_open())
+        if (may_kill && gatherer_.is_recording())
           gatherer_.set_window(true, 1s, [] {});  // for a fresh snapshot
-        child.pass_on(*signal);
+        child.forward(*signal);
       }
     }
     child.release_signals();
     if (!child.could_start()) return;
-    if (gatherer_.is_open()) return close_window(child);
+    if (gatherer_.is_recording()) return close_window(child);
     if (has_closed_) return;
     ak::warn(
         options_.delay_seconds
@@ -131,41 +129,41 @@ class Run {
   }
 
   [[nodiscard]] std::string toggle_command() const {
-    return "kill -s " + signal_name(toggle_signal_) + ' ' + std::to_string(getpid());
+    return fmt::format("kill -s {} {}", signal_name(toggle_signal_), getpid());
   }
 
   void switch_window(Child& child) {
-    if (gatherer_.is_open()) {
+    if (gatherer_.is_recording()) {
       close_window(child);
       due_.reset();
       ak::warn("Recording is off, and the program goes on.");
     } else {
-      gatherer_.set_window(true, window_timeout, [&] { child.pass_on_pending(); });
+      gatherer_.set_window(true, window_timeout, [&] { child.forward_pending(); });
       due_ = after(options_.duration_seconds);
       ak::warn("Recording is on.");
     }
     switched_ = Clock::now();
   }
 
-  /// Whatever goes wrong here, the program still needs its launcher.
+  /// Catches all errors, because we must keep forwarding signals and wait for the program.
   void close_window(Child& child) {
-    gatherer_.set_window(false, window_timeout, [&] { child.pass_on_pending(); });
+    gatherer_.set_window(false, window_timeout, [&] { child.forward_pending(); });
     has_closed_ = true;
     const ak::SignalShield shield;
     try {
-      deliver(gatherer_.gather());
+      save_and_report(gatherer_.gather());
     } catch (const std::exception& failure) {
       ak::warn(failure.what());
       has_failed_ = true;
     }
   }
 
-  void deliver(Gathered gathered) {
+  void save_and_report(Gathered gathered) {
     is_partial_ = gathered.is_partial;
     for (const auto& [pid, rank] : gathered.lost) {
       if (files_ != nullptr) files_->move_older_profile(files_->path_for(pid, rank));
     }
-    if (gathered.processes.empty()) return explain_nothing(gathered);
+    if (gathered.processes.empty()) return explain_missing_profile(gathered);
     std::vector<const Profile*> all;
     std::map<std::string, std::vector<const Profile*>> by_path;
     for (auto& [pid, profile] : gathered.processes) {
@@ -183,22 +181,24 @@ class Run {
       has_failed_ |= destination != path;
       has_saved_ |= destination.has_value();
       if (!options_.timeline || parts.size() == 1) continue;
-      ak::warn(path + " has no timeline, as merging its " + std::to_string(parts.size()) +
-               " processes drops theirs. Put %p or %r in the name of -o.");
+      ak::warn(
+          fmt::format("{} has no timeline, as merging its {} processes drops theirs. Put %p or %r "
+                      "in the name of -o.",
+                      path, parts.size()));
     }
     report_(combined(all, gathered));
     for (const std::string& path : saved) ak::warn("Saved " + path);
   }
 
-  static void explain_nothing(const Gathered& gathered) {
+  static void explain_missing_profile(const Gathered& gathered) {
     const std::set<std::string> problems(gathered.problems.begin(), gathered.problems.end());
     for (const std::string& problem : problems) ak::warn(problem);
     if (!problems.empty()) return;
-    ak::warn(gathered.any_joined ? "There is no profile: the program started CUDA, but ran nothing "
-                                   "on a GPU while recording was on."
-                                 : "There is no profile: no process started CUDA. Check "
-                                   "nvidia-smi, and that the program runs on "
-                                   "this machine and passes its environment on.");
+    ak::warn(gathered.has_clients
+                 ? "There is no profile: the program started CUDA, but ran nothing "
+                   "on a GPU while recording was on."
+                 : "There is no profile: no process started CUDA. Check nvidia-smi, and that the "
+                   "program runs on this machine and passes its environment on.");
   }
 
   const RunOptions& options_;
@@ -217,15 +217,16 @@ class Run {
 }  // namespace
 
 std::string injection_library() {
-  const std::string here = ak::folder_of(real_path("/proc/self/exe"));
-  const std::string name = "/libautokernel_inject.so";
-  const std::string installed =
-      (INSTALLED_INJECT_DIR[0] == '/' ? "" : here) + INSTALLED_INJECT_DIR + name;
-  for (const std::string& path : {here + "tools/inject" + name, installed}) {
-    if (std::string found = real_path(path); !found.empty()) return found;
+  constexpr const char* name = "libautokernel_inject.so";
+  std::error_code error;
+  const fs::path here = fs::canonical("/proc/self/exe", error).parent_path();
+  const fs::path installed = here / INSTALLED_INJECT_DIR / name;
+  for (const fs::path& path : {here / "tools/inject" / name, installed}) {
+    if (const fs::path found = fs::canonical(path, error); !error) return found;
   }
-  throw Failure("cannot find " + installed +
-                ". Install with `meson install`, and move only the whole prefix.");
+  throw Failure(
+      fmt::format("cannot find {}. Install with `meson install`, and move only the whole prefix.",
+                  installed.string()));
 }
 
 int run_program(const RunOptions& options, const Report& report) {
@@ -241,11 +242,11 @@ int run_program(const RunOptions& options, const Report& report) {
   Child child(options.program, toggle_signal);
   run->watch(child);
   const bool has_failed = run->has_failed();
-  // After a whole run, a file that was not replaced is that of a rank which took no part.
-  const bool is_whole = child.has_succeeded() && !has_failed && !run->is_partial();
-  if (files) files->finish(/*restores=*/is_whole || !child.could_start());
-  run.reset();  // its folder must go before a signal can end us
-  const int status = child.end_alike();
+  // After a complete run, a profile that was not replaced belongs to a rank that did not take part.
+  const bool is_complete = child.has_succeeded() && !has_failed && !run->is_partial();
+  if (files) files->finish(/*restores=*/is_complete || !child.could_start());
+  run.reset();  // remove the temporary folder before a signal can kill us
+  const int status = child.propagate_exit();
   return status == 0 && has_failed ? 2 : status;
 }
 

@@ -1,24 +1,49 @@
-// Grouping by name.
+// Numbering distinct names from 0, to group things by name.
 #pragma once
 
 #include <autokernel/detail/base/config.hpp>
 
 #include <cstddef>
+#include <cstdint>
 #include <string>
 #include <unordered_map>
 #include <utility>
+#include <vector>
 
 AK_DETAIL_NAMESPACE_BEGIN
 namespace detail {
 
-/// The one map type of the analyses and the report: each further one costs users compile time.
+/// The only map type in the analyses and the report, because each further one costs users compile
+/// time.
 using NumberByName = std::unordered_map<std::string, std::size_t>;
 
-/// Numbers names from 0 as they are first met, so the result indexes a vector that grows with it.
+/// Gives a new name the next number, so the result can index a vector that grows with the map.
 inline std::size_t number_of(NumberByName& numbers, std::string name) {
   const std::size_t next = numbers.size();
   return numbers.try_emplace(std::move(name), next).first->second;
 }
+
+/// A NumberByName that can also look a name up by its number.
+class Numbering {
+ public:
+  Numbering() = default;
+  Numbering(const Numbering&) = delete;
+  Numbering& operator=(const Numbering&) = delete;
+
+  std::uint32_t number(const std::string& name) {
+    const auto [entry, is_new] = numbers_.try_emplace(name, size());
+    if (is_new) names_.push_back(&entry->first);
+    return static_cast<std::uint32_t>(entry->second);
+  }
+
+  [[nodiscard]] bool contains(const std::string& name) const { return numbers_.count(name) != 0; }
+  [[nodiscard]] std::size_t size() const { return names_.size(); }
+  const std::string& operator[](std::size_t number) const { return *names_[number]; }
+
+ private:
+  NumberByName numbers_;
+  std::vector<const std::string*> names_;  ///< the keys of `numbers_`
+};
 
 }  // namespace detail
 AK_DETAIL_NAMESPACE_END

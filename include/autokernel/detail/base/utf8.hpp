@@ -1,4 +1,4 @@
-// Reading bytes that may or may not be UTF-8, and making them safe for a terminal.
+// Decoding text that may not be valid UTF-8, escaping it for a terminal, and measuring its width.
 #pragma once
 
 #include <autokernel/detail/base/config.hpp>
@@ -12,12 +12,12 @@ AK_DETAIL_NAMESPACE_BEGIN
 namespace detail {
 
 struct CodePoint {
-  std::uint32_t value = 0;  ///< the byte itself, if not `valid`
+  std::uint32_t value = 0;  ///< the raw byte, if not `valid`
   std::size_t bytes = 1;
   bool valid = false;
 };
 
-/// The start of `text`, which is not empty. Overlong forms and surrogates are not valid.
+/// `text` must not be empty. Overlong forms and surrogates are not valid.
 inline CodePoint first_code_point(std::string_view text) {
   const std::uint32_t lead = static_cast<unsigned char>(text.front());
   if (lead < 0x80) return {lead, 1, true};
@@ -42,8 +42,8 @@ inline CodePoint first_code_point(std::string_view text) {
   return {value, bytes, true};
 }
 
-/// Whether a terminal would act on it: the C0 and C1 controls, line separators, and the marks that
-/// reverse the direction of text. All lie below U+10000.
+/// Whether a terminal would interpret the character: the C0 and C1 controls, line separators, and
+/// the marks that reverse the direction of text. All lie below U+10000.
 constexpr bool is_control(std::uint32_t value) {
   return value < 0x20 || (value >= 0x7F && value <= 0x9F) || value == 0x061C || value == 0x200E ||
          value == 0x200F || (value >= 0x2028 && value <= 0x202E) ||
@@ -55,8 +55,8 @@ inline void append_hex(std::string& out, std::uint32_t value, std::uint32_t digi
   while (digits-- > 0) out += alphabet[(value >> (4 * digits)) & 0xFU];
 }
 
-/// `text` with controls and invalid bytes spelt out, as `\x1b` or `\u202e`. Applying it twice
-/// changes nothing more.
+/// Escapes control characters and invalid bytes, as in `\x1b` or `\u202e`. Escaping the result
+/// again leaves it unchanged.
 inline std::string printable(std::string_view text) {
   std::string out;
   out.reserve(text.size());
@@ -91,7 +91,7 @@ inline std::size_t columns_of(std::string_view text) {
   return columns;
 }
 
-/// The longest start of `text` that fits in `columns`, never ending inside a character.
+/// The longest prefix of whole characters that fits in `columns`.
 inline std::string_view leading_columns(std::string_view text, std::size_t columns) {
   std::size_t end = 0;
   while (end < text.size()) {

@@ -1,4 +1,4 @@
-// Reads source files, each at most once, without trusting what their paths now lead to.
+// Reads source files safely: a recorded path may now name a pipe, a device or a huge file.
 #pragma once
 
 #include <autokernel/detail/base/config.hpp>
@@ -10,17 +10,16 @@
 
 #include <cerrno>
 #include <cstddef>
-#include <map>
+#include <forward_list>
 #include <string>
 #include <string_view>
-#include <utility>
 
 AK_DETAIL_NAMESPACE_BEGIN
 namespace detail::source {
 
 constexpr off_t max_file_bytes = off_t{8} << 20U;
 
-/// Without a byte order mark, and with '\n' for each kind of line end that compilers count.
+/// Drops a UTF-8 byte order mark and converts CRLF and CR to '\n', as compilers do.
 inline std::string with_plain_lines(std::string_view bytes) {
   if (bytes.substr(0, 3) == "\xEF\xBB\xBF") bytes.remove_prefix(3);
   std::string text;
@@ -33,11 +32,16 @@ inline std::string with_plain_lines(std::string_view bytes) {
   return text;
 }
 
-/// The first `size` bytes, or none if they cannot all be read.
-inline std::string read_bytes(const std::string& path, std::size_t size) {
-  // O_NONBLOCK, in case the file has become a pipe since it was looked at.
-  const int descriptor = ::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
+/// Returns "" unless `path` is a regular file of at most `max_bytes` that can be read in full.
+inline std::string read_text(const std::string& path, off_t max_bytes, int open_flags = 0) {
+  struct stat status{};
+  if (::stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode) || status.st_size > max_bytes)
+    return {};
+  // O_NONBLOCK, in case the file has been replaced by a pipe since the check.
+  const int descriptor =
+      ::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK | open_flags);
   if (descriptor < 0) return {};
+  const auto size = static_cast<std::size_t>(status.st_size);
   std::string bytes(size, '\0');
   std::size_t filled = 0;
   while (filled < size) {
@@ -47,43 +51,35 @@ inline std::string read_bytes(const std::string& path, std::size_t size) {
     filled += static_cast<std::size_t>(count);
   }
   ::close(descriptor);
-  if (filled < size) bytes.clear();
-  return bytes;
-}
-
-/// "a/b/" of "a/b/c", and "" of "c".
-inline std::string folder_of(const std::string& path) {
-  return path.substr(0, path.rfind('/') + 1);
+  return filled == size ? with_plain_lines(bytes) : std::string();
 }
 
 struct File {
+  dev_t device = 0;
+  ino_t inode = 0;
   std::string path;
   std::string text;
   Lexed lexed;  ///< views of `text`
 };
 
-/// Owns the files that it has read.
+/// A cache that reads each file once, however many paths lead to it.
 class Files {
  public:
-  /// Null unless `path` leads to a regular file of a sensible size.
+  /// Returns null if there is no such file. The text is empty if `read_text` rejects the file.
   const File* at(const std::string& path) {
     struct stat status{};
-    if (::stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode) ||
-        status.st_size > max_file_bytes) {
-      return nullptr;
+    if (::stat(path.c_str(), &status) != 0) return nullptr;
+    for (const File& file : files_) {
+      if (file.device == status.st_dev && file.inode == status.st_ino) return &file;
     }
-    const auto [entry, is_new] = files_.try_emplace({status.st_dev, status.st_ino});
-    File& file = entry->second;
-    if (is_new) {
-      file.path = path;
-      file.text = with_plain_lines(read_bytes(path, static_cast<std::size_t>(status.st_size)));
-      file.lexed = Lexer::split(file.text);
-    }
+    File& file = files_.emplace_front(
+        File{status.st_dev, status.st_ino, path, read_text(path, max_file_bytes), {}});
+    file.lexed = Lexer::split(file.text);
     return &file;
   }
 
  private:
-  std::map<std::pair<dev_t, ino_t>, File> files_;
+  std::forward_list<File> files_;
 };
 
 /// Empty if unknown.

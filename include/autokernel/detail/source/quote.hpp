@@ -1,4 +1,4 @@
-// Gives each site and loop its statement, from the source files as they are now.
+// Finds each site's and loop's statement in the source files on disk.
 #pragma once
 
 #include <autokernel/detail/base/config.hpp>
@@ -21,7 +21,7 @@ namespace source {
 /// Which line of a macro call over several lines is its `__LINE__`.
 enum class CallLine : std::uint8_t { first, last, any };
 
-/// Where `line` starts, or the next line that has a token.
+/// The index of the first token on `line` or after it.
 inline std::size_t first_token_from(const Tokens& code, std::uint64_t line) {
   Span range{0, code.size()};
   while (range.begin < range.end) {
@@ -36,7 +36,7 @@ inline std::size_t first_token_from(const Tokens& code, std::uint64_t line) {
 }
 
 /// The tokens among which a call on `line` must start. A macro in another's arguments may be given
-/// a line of the outer one, so this takes in every parenthesis that is open on the line.
+/// a line of the outer one, so this includes every parenthesis that is open on the line.
 inline Span tokens_near(const Tokens& code, std::uint32_t line) {
   Span near{first_token_from(code, line), first_token_from(code, std::uint64_t{line} + 1)};
   std::size_t outer = near.begin;
@@ -52,7 +52,7 @@ inline Span tokens_near(const Tokens& code, std::uint32_t line) {
   return near;
 }
 
-/// Whether a compiler that goes by `rule` could put `call` on `line`.
+/// Whether a compiler that follows `rule` could put `call` on `line`.
 inline bool is_on_line(const Tokens& code, Span call, std::uint32_t line, CallLine rule) {
   if (rule == CallLine::first) return code[call.begin].line == line;
   if (rule == CallLine::last) return code[call.end - 1].line == line;
@@ -62,7 +62,7 @@ inline bool is_on_line(const Tokens& code, Span call, std::uint32_t line, CallLi
   return code[call.begin].line <= line && line <= code[call.end - 1].line;
 }
 
-/// The call that gives `place` its macro; empty if there is none.
+/// The call that expands to the macro of `place`; empty if there is none.
 inline Span find_call(const Tokens& code, const Definitions& definitions, const Place& place) {
   const std::string macro = with_plain_lines(place.macro);
   MacroMatcher matcher(macro, definitions);
@@ -73,7 +73,7 @@ inline Span find_call(const Tokens& code, const Definitions& definitions, const 
     const Span call = call_at(code, at);
     calls.insert(calls.end(), matcher.count(code, call), call);
   }
-  // The order matters only where one call ends on the line on which its twin starts.
+  // The order matters only where one call ends on the line on which an identical one starts.
 #ifdef __clang__
   constexpr CallLine rules[] = {CallLine::last, CallLine::first, CallLine::any};
 #else
@@ -90,10 +90,10 @@ inline Span find_call(const Tokens& code, const Definitions& definitions, const 
 
 class CodeFinder {
  public:
-  /// The statement or, for a loop, the call that is its header. Else the macro.
+  /// Returns the statement, or a loop's header, or the macro's own text if neither is found.
   std::string code_of(const Place& place, bool is_loop) {
     std::string code = code_in(place.file, place, is_loop);
-    // A relative `__FILE__` starts from where the compiler ran, which is often above the program.
+    // A relative `__FILE__` is relative to the build folder, often a parent of the executable.
     if (code.empty() && !place.file.empty() && place.file[0] != '/') {
       for (std::string folder = folder_of(executable_path()); !folder.empty() && code.empty();
            folder = folder_of(folder.substr(0, folder.size() - 1))) {
@@ -109,7 +109,7 @@ class CodeFinder {
     if (file == nullptr) return {};
     const Tokens& code = file->lexed.code;
     Definitions own;
-    add_definitions(*file, own);
+    own.add(*file);
     Span span = find_call(code, own, place);
     if (span.end == 0) span = find_call(code, definitions_with_includes(*file, files_), place);
     if (span.end != 0 && !is_loop) span = statement_around(code, span.begin);
@@ -122,7 +122,7 @@ class CodeFinder {
 }  // namespace source
 
 /// Sets `code` of every site and loop: the whole statement (for a loop or a condition, the header)
-/// with its lines joined by '\n', or `macro` where the file no longer shows it. Reads each file
+/// with its lines joined by '\n', or `macro` if the file no longer contains it. Reads each file
 /// once.
 inline void attach_code(Profile& profile) {
   source::CodeFinder finder;

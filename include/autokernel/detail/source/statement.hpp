@@ -40,8 +40,8 @@ inline bool is_block(const Tokens& code, std::size_t open) {
   return false;
 }
 
-/// Past the label, attribute, block or keyword at `at` that leads up to a statement, if any.
-inline std::size_t past_lead_in(const Tokens& code, std::size_t at) {
+/// Skips the label, attribute, block or keyword at `at` that precedes a statement, if there is one.
+inline std::size_t skip_prefix(const Tokens& code, std::size_t at) {
   const Token token = code[at];
   if (is_any(token.text, {"else", "do", "try", "{"})) return code.after(at);
   if (token.text == "[" && code[at + 1].text == "[") return code.after(at);
@@ -73,12 +73,12 @@ inline std::size_t end_of_statement(const Tokens& code, std::size_t begin) {
 }
 
 /// The innermost statement that holds the token at `target`, or the header if it is in one.
-/// Empty if the text around it is not whole.
+/// Empty if the text around it is incomplete.
 inline Span statement_around(const Tokens& code, std::size_t target) {
   std::size_t block = code[target].parent;
   while (block != nowhere && !is_block(code, block)) block = code[block].parent;
   for (std::size_t at = block == nowhere ? 0 : block + 1; at <= target;) {
-    if (const std::size_t next = past_lead_in(code, at); next != at) {
+    if (const std::size_t next = skip_prefix(code, at); next != at) {
       at = next;
       continue;
     }
@@ -90,7 +90,7 @@ inline Span statement_around(const Tokens& code, std::size_t target) {
   return {};
 }
 
-/// Without tabs, or spaces at the ends of lines. `text` starts a line.
+/// Expands tabs and removes trailing spaces. `text` must start at the beginning of a line.
 inline std::string with_plain_spacing(std::string_view text) {
   constexpr std::size_t tab_width = 4;
   std::string out;
@@ -109,7 +109,7 @@ inline std::string with_plain_spacing(std::string_view text) {
   return out;
 }
 
-/// `span` as `text` has it, comments included, and moved left as a whole as far as it will go.
+/// The source text of `span`, with its comments and without its common indentation.
 inline std::string excerpt(std::string_view text, const Tokens& code, Span span) {
   const std::string_view last = code[span.end - 1].text;
   const auto begin = static_cast<std::size_t>(code[span.begin].text.data() - text.data());

@@ -1,7 +1,8 @@
-// Splits C++ text into as much of its tokens as it takes to find where a statement ends.
+// A minimal C++ lexer: just enough to find where a statement ends.
 #pragma once
 
 #include <autokernel/detail/base/config.hpp>
+#include <autokernel/detail/names/text.hpp>
 
 #include <algorithm>
 #include <cstddef>
@@ -15,13 +16,6 @@ namespace detail::source {
 
 constexpr std::size_t nowhere = std::string_view::npos;
 
-constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
-
-constexpr bool is_letter(char c) {
-  return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_' || c == '$' ||
-         static_cast<unsigned char>(c) >= 0x80;
-}
-
 inline bool is_any(std::string_view text, std::initializer_list<std::string_view> choices) {
   return std::find(choices.begin(), choices.end(), text) != choices.end();
 }
@@ -30,19 +24,21 @@ inline bool is_any(std::string_view text, std::initializer_list<std::string_view
 struct Token {
   std::string_view text;  ///< in the text that was split
   std::uint32_t line = 0;
-  std::size_t partner = nowhere;  ///< of a bracket: the index of the one that matches it
+  std::size_t partner = nowhere;  ///< for a bracket, the index of the matching one
   std::size_t parent = nowhere;   ///< the innermost opening bracket around it
 
-  [[nodiscard]] bool is_name() const { return !text.empty() && is_letter(text[0]); }
+  [[nodiscard]] bool is_name() const {
+    return !text.empty() && names::is_identifier(text[0]) && !names::is_digit(text[0]);
+  }
 };
 
-/// The tokens from `begin` up to, but without, `end`.
+/// The tokens from `begin` up to but excluding `end`.
 struct Span {
   std::size_t begin = 0;
   std::size_t end = 0;
 };
 
-/// A run of tokens with its brackets paired. Reading off either end gives an empty token.
+/// A sequence of tokens with its brackets paired. An index out of range gives an empty token.
 class Tokens {
  public:
   [[nodiscard]] std::size_t size() const { return tokens_.size(); }
@@ -125,7 +121,7 @@ class Lexer {
 
   [[nodiscard]] char peek(std::size_t at) const { return at < text_.size() ? text_[at] : '\n'; }
 
-  /// Past one space, line splice or comment, if there is one.
+  /// Skips one space, line splice or comment, if there is one.
   [[nodiscard]] std::size_t end_of_blank(std::size_t at) const {
     const char c = text_[at];
     if (static_cast<unsigned char>(c) <= ' ') return at + 1;
@@ -141,20 +137,20 @@ class Lexer {
     const char c = text_[at];
     if (c == '"' || c == '\'') return end_of_quote(at);
     if (c == ':' && peek(at + 1) == ':') return at + 2;
-    if (!is_letter(c) && !is_digit(c)) return at + 1;
-    const auto in_word = [&](std::size_t i) { return is_letter(peek(i)) || is_digit(peek(i)); };
+    if (!names::is_identifier(c)) return at + 1;
+    const auto in_word = [&](std::size_t i) { return names::is_identifier(peek(i)); };
     const auto in_number = [&](std::size_t i) {
       return peek(i) == '.' || (peek(i) == '\'' && in_word(i + 1));
     };
     std::size_t end = at;
-    while (in_word(end) || (is_digit(c) && in_number(end))) ++end;
+    while (in_word(end) || (names::is_digit(c) && in_number(end))) ++end;
     if (peek(end) == '"' && is_any(text_.substr(at, end - at), {"R", "LR", "uR", "UR", "u8R"})) {
       return end_of_raw_string(end);
     }
     return end;
   }
 
-  /// A quote that its line does not close, as in the prose of an `#if 0`, stands alone.
+  /// A quote that is not closed on its line, as in prose under `#if 0`, is a token by itself.
   [[nodiscard]] std::size_t end_of_quote(std::size_t open) const {
     for (std::size_t at = open + 1; peek(at) != '\n'; at += text_[at] == '\\' ? 2U : 1U) {
       if (text_[at] == text_[open]) return at + 1;

@@ -1,9 +1,11 @@
-// A text as lines, and a line as cells.
+// Splitting input into lines, and a CSV line into cells.
 #pragma once
 
 #include <cli/import/bad_input.hpp>
 #include <cli/import/input.hpp>
 #include <cli/import/text.hpp>
+
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstdint>
@@ -30,8 +32,8 @@ class Lines {
       while (size < window.size() && window[size] != '\n' && window[size] != '\r') ++size;
       text += window.substr(0, size);
       if (text.size() > max_csv_line_bytes) {
-        throw BadInput("a line or a quoted cell is longer than " +
-                           in_mebibytes(max_csv_line_bytes) + ", which is the limit",
+        throw BadInput(fmt::format("a line or a quoted cell is longer than {}, which is the limit",
+                                   in_mebibytes(max_csv_line_bytes)),
                        number_);
       }
       ended_ = size < window.size();
@@ -64,7 +66,7 @@ class Cells {
     return resume(line, delimiter);
   }
 
-  /// Goes on with a line that ended inside quotes.
+  /// Continues after a line that ended inside quotes.
   bool resume(std::string_view line, char delimiter) {
     bool may_open = !quoted_;
     for (std::size_t at = 0; at < line.size(); ++at) {
@@ -91,10 +93,10 @@ class Cells {
 
   [[nodiscard]] std::size_t size() const { return ends_.size(); }
 
-  /// With no space around it. Empty past the end.
+  /// Returns the cell without surrounding spaces, or "" past the last column.
   std::string_view operator[](std::size_t column) const { return trim(raw(column)); }
 
-  /// Of the cells up to the last that holds something.
+  /// The number of cells, not counting trailing empty ones.
   [[nodiscard]] std::size_t used_size() const {
     std::size_t used = size();
     while (used > 0 && (*this)[used - 1].empty()) --used;

@@ -1,9 +1,11 @@
-// Numbers as a locale or a spreadsheet writes them, and their units.
+// Parsing numbers in the formats of different locales and spreadsheets, and their units.
 #pragma once
 
 #include <cli/import/bad_input.hpp>
 #include <cli/import/decimal.hpp>
 #include <cli/import/text.hpp>
+
+#include <fmt/format.h>
 
 #include <cstdint>
 #include <optional>
@@ -12,7 +14,7 @@
 
 namespace command::import {
 
-/// The power of ten from a unit of time to nanoseconds.
+/// The power of ten that converts a unit of time to nanoseconds.
 inline std::optional<int> shift_to_ns(std::string_view unit) {
   const std::string name = lower(unit);
   for (const std::string_view second : {"s", "sec", "second", "seconds"}) {
@@ -26,7 +28,7 @@ inline std::optional<int> shift_to_ns(std::string_view unit) {
   return std::nullopt;
 }
 
-/// Of units such as "MB", "KiB" and "Kbyte/block". Any other is 1.
+/// The bytes in a unit such as "MB", "KiB" or "Kbyte/block". Any other unit gives 1.
 inline std::uint64_t bytes_in(std::string_view unit) {
   const std::string name = lower(unit);
   const std::size_t power = name.empty() ? 0 : std::string_view("kmg").find(name[0]) + 1;
@@ -35,7 +37,7 @@ inline std::uint64_t bytes_in(std::string_view unit) {
   return bytes;
 }
 
-/// Reads numbers with one decimal mark. The other mark, a space or an apostrophe may part
+/// Reads numbers with one decimal mark. The other mark, a space or an apostrophe may separate
 /// thousands.
 class NumberStyle {
  public:
@@ -72,7 +74,8 @@ class NumberStyle {
     return parse_decimal(plain += text, shift);
   }
 
-  /// The next three are for what goes into the totals. `what` names the column.
+  /// `count`, `time_ns` and `total_ns` parse values that go into totals, so they throw BadInput for
+  /// a bad one. `what` names the column.
   [[nodiscard]] std::uint64_t count(std::string_view text, std::string_view what) const {
     const Decimal number = required(text, what, 0);
     if (!number.whole) fail(text, what, "is not a whole number");
@@ -84,19 +87,19 @@ class NumberStyle {
     return static_cast<std::uint64_t>(required(text, what, shift).value);
   }
 
-  /// Of `calls` whose mean is `text`, which keeps its fraction of a nanosecond until the end.
+  /// Multiplies the mean in `text` by `calls`, and only then rounds to nanoseconds.
   [[nodiscard]] std::uint64_t total_ns(std::string_view text, std::string_view what, int shift,
                                        std::uint64_t calls) const {
-    Wide total_ps = 0;
+    Int128 total_ps = 0;
     if (__builtin_mul_overflow(required(text, what, shift + 3).value, calls, &total_ps) ||
         !fits<std::uint64_t>((total_ps / 1000) + 1)) {
-      fail(text, what, "is too large for " + std::to_string(calls) + " calls");
+      fail(text, what, fmt::format("is too large for {} calls", calls));
     }
     return static_cast<std::uint64_t>((total_ps + 500) / 1000);
   }
 
-  /// For the rest: empty if it is absent, damaged or has lost digits.
-  [[nodiscard]] std::optional<std::uint64_t> if_sound(std::string_view text, int shift = 0) const {
+  /// For optional values: returns nothing if the text is empty, malformed or has lost digits.
+  [[nodiscard]] std::optional<std::uint64_t> if_valid(std::string_view text, int shift = 0) const {
     const std::optional<Decimal> number = parse(text, shift);
     if (!number || number->coarse || !fits<std::uint64_t>(number->value)) return std::nullopt;
     return static_cast<std::uint64_t>(number->value);
@@ -104,7 +107,7 @@ class NumberStyle {
 
   /// 0 if unknown.
   [[nodiscard]] std::uint64_t bytes(std::string_view text, std::string_view unit) const {
-    const Wide bytes = Wide{if_sound(text, 6).value_or(0)} * bytes_in(unit) / 1'000'000;
+    const Int128 bytes = Int128{if_valid(text, 6).value_or(0)} * bytes_in(unit) / 1'000'000;
     return fits<std::uint64_t>(bytes) ? static_cast<std::uint64_t>(bytes) : 0;
   }
 
@@ -126,8 +129,9 @@ class NumberStyle {
     const std::optional<Decimal> number = parse(text, shift);
     if (!number && NumberStyle(mark_ == '.' ? ',' : '.').parse(text)) {
       fail(text, what,
-           std::string("is ambiguous, since other numbers here have a decimal ") +
-               (mark_ == '.' ? "point" : "comma") + ". Use the file as the profiler wrote it.");
+           fmt::format("is ambiguous, since other numbers here have a decimal {}. Use the file as "
+                       "the profiler wrote it.",
+                       mark_ == '.' ? "point" : "comma"));
     }
     if (!number) fail(text, what, "is not a number");
     if (number->value < 0) fail(text, what, "is negative");
@@ -141,8 +145,8 @@ class NumberStyle {
   }
 
   [[noreturn]] static void fail(std::string_view text, std::string_view what,
-                                const std::string& cause) {
-    throw BadInput(excerpt(text) + " under " + excerpt(what) + ' ' + cause);
+                                std::string_view cause) {
+    throw BadInput(fmt::format("{} under {} {}", excerpt(text), excerpt(what), cause));
   }
 
   char mark_;

@@ -1,8 +1,10 @@
-// "1,024" is 1024 where the decimal mark is a point and 1.024 where it is a comma, and the cell
-// that settles it may come last. So a file is read both ways at once.
+// Reads a CSV file with both decimal marks at once, and picks one result at the end. "1,024" is
+// 1024 with a decimal point and 1.024 with a decimal comma, and the deciding cell may come last.
 #pragma once
 
 #include <cli/import/csv/table.hpp>
+
+#include <fmt/format.h>
 
 #include <array>
 #include <cstdint>
@@ -31,7 +33,7 @@ class BothReadings {
     both(line, [&](TableReader& reader) { reader.add(row); });
   }
 
-  /// A decimal comma is unlikely where commas part the cells.
+  /// A decimal comma is unlikely where commas separate the cells.
   LoadedFile finish(bool has_comma_delimiter) {
     constexpr std::uint64_t clear_majority = 10;  // a stray "0,1" may be a list
     if (point_.votes > clear_majority * comma_.votes || (comma_.votes == 0 && has_comma_delimiter))
@@ -44,11 +46,11 @@ class BothReadings {
     }
     LoadedFile file = result(point_);
     if (totals(file.profile) == totals(result(comma_).profile)) return file;
-    throw BadInput("numbers such as " + excerpt(doubt_) +
-                       " are ambiguous: the file does not settle whether its decimal mark is a "
-                       "point or a comma. Save it without thousands separators, or use the file as "
-                       "the profiler wrote it.",
-                   doubt_line_);
+    throw BadInput(fmt::format("numbers such as {} are ambiguous: the file does not show whether "
+                               "its decimal mark is a point or a comma. Save it without thousands "
+                               "separators, or use the file as the profiler wrote it.",
+                               excerpt(ambiguous_cell_)),
+                   ambiguous_line_);
   }
 
  private:
@@ -78,9 +80,10 @@ class BothReadings {
       const std::optional<Decimal> with_comma = NumberStyle(',').parse(row[column]);
       if (with_point && !with_comma) ++point_.votes;
       if (with_comma && !with_point) ++comma_.votes;
-      if (with_point && with_comma && with_point->value != with_comma->value && doubt_.empty()) {
-        doubt_ = row[column];
-        doubt_line_ = line;
+      if (with_point && with_comma && with_point->value != with_comma->value &&
+          ambiguous_cell_.empty()) {
+        ambiguous_cell_ = row[column];
+        ambiguous_line_ = line;
       }
     }
   }
@@ -103,9 +106,9 @@ class BothReadings {
 
   Reading point_;
   Reading comma_;
-  std::size_t version_column_ = Column::nowhere;  ///< "CC": "8.9" in any locale, so no vote
-  std::string doubt_;
-  std::uint64_t doubt_line_ = 0;
+  std::size_t version_column_ = Column::nowhere;  ///< "CC", which is "8.9" in every locale
+  std::string ambiguous_cell_;
+  std::uint64_t ambiguous_line_ = 0;
 };
 
 }  // namespace command::import

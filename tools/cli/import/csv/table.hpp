@@ -1,4 +1,4 @@
-// What the readers of nsys's and ncu's tables have in common.
+// The interface of a CSV importer, and helpers for finding its columns.
 #pragma once
 
 #include <cli/import/csv/lines.hpp>
@@ -18,7 +18,7 @@
 
 namespace command::import {
 
-/// A summary's timing, with its extremes only if they make sense.
+/// The Timing of a summary row. The minimum and maximum are dropped if they are inconsistent.
 inline autokernel::Timing summary_of(std::uint64_t calls, std::optional<std::uint64_t> total_ns,
                                      std::optional<std::uint64_t> min_ns,
                                      std::optional<std::uint64_t> max_ns) {
@@ -26,7 +26,7 @@ inline autokernel::Timing summary_of(std::uint64_t calls, std::optional<std::uin
   return {calls, total_ns, min_ns, max_ns, {}};
 }
 
-/// What people and spreadsheets call a row of sums. A kernel may have such a name too.
+/// Whether the cell is a usual label of a totals row. A kernel may have such a name too.
 inline bool is_word_for_total(std::string_view cell) {
   if (ends_with(cell, ":")) cell.remove_suffix(1);
   if (cell.size() > 16) return false;
@@ -62,7 +62,7 @@ class Header {
     }
   }
 
-  /// By its title in lower case and without the unit. The first of `keys` that is there wins.
+  /// Finds the first of `keys` that is present. A key is a title in lower case, without its unit.
   [[nodiscard]] Column find(std::initializer_list<std::string_view> keys) const {
     for (const std::string_view key : keys) {
       for (std::size_t index = 0; index < keys_.size(); ++index) {
@@ -81,7 +81,7 @@ class Header {
   std::vector<std::string> keys_;
 };
 
-/// Takes all the tables of one file.
+/// Reads all the tables of one file. `begin` starts each table.
 class TableReader {
  public:
   virtual ~TableReader() = default;
@@ -91,15 +91,16 @@ class TableReader {
   virtual LoadedFile finish() = 0;
 };
 
-/// For a table of kernels that would give wrong totals, the cause and the remedy. Else empty.
-std::string fault_of_nsys_table(const Header& header);
-std::string fault_of_ncu_table(const Header& header);
+/// One profiler's CSV output. find_tables.cpp lists them all.
+struct TableFormat {
+  const char* name;
+  bool (*matches)(const Header& header);
+  /// For a kernel table that would give wrong totals, returns the cause and remedy; otherwise "".
+  std::string (*problem)(const Header& header);
+  std::unique_ptr<TableReader> (*make_reader)(NumberStyle style);
+};
 
-/// Whether its rows are kernels, transfers or calls.
-bool is_nsys_table(const Header& header);
-bool is_ncu_table(const Header& header);
-
-std::unique_ptr<TableReader> nsys_reader(NumberStyle style);
-std::unique_ptr<TableReader> ncu_reader(NumberStyle style);
+extern const TableFormat nsys_format;
+extern const TableFormat ncu_format;
 
 }  // namespace command::import

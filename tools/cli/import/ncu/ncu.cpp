@@ -1,8 +1,10 @@
-// The tables of `ncu --csv`: long, with a row for each metric, and wide (`--page raw`).
-// Under `--print-summary` both are long, and a row stands for several launches.
+// Imports the output of `ncu --csv`. A long table has a row for each metric, and a wide one
+// (`--page raw`) a column. With `--print-summary` both are long, and a row covers several launches.
 #include <cli/import/csv/table.hpp>
 #include <cli/import/foreign.hpp>
 #include <cli/import/tally.hpp>
+
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>
@@ -70,18 +72,19 @@ class Groups {
     times_seen_.clear();
   }
 
-  /// Kernels may differ in nothing that is printed. Then the table has another time for them. A
-  /// later table repeats an earlier one, or else is of another run.
+  /// Different kernels can have identical key columns, so a second duration for a key starts a new
+  /// group. A later table repeats an earlier one if its averages are equal; otherwise it is another
+  /// run.
   std::uint64_t number(const Cells& row, const std::string& metric) {
     std::string key;
     for (const Column& column : keys_) key.append(row[column.index]) += '\n';
     if (metric_named(metric) == Metric::duration) {
-      const std::string time = (key + metric).append(row[section_.index]) + '\n';
+      const std::string time = fmt::format("{}{}{}\n", key, metric, row[section_.index]);
       const std::uint64_t seen = times_seen_[time]++;
-      auto& runs = runs_[time + std::to_string(seen)];
+      auto& runs = runs_[fmt::format("{}{}", time, seen)];
       const std::uint64_t run =
           runs.try_emplace(std::string(row[average_.index]), runs.size()).first->second;
-      if (seen != 0 || run != 0) key += std::to_string(seen) + ' ' + std::to_string(run);
+      if (seen != 0 || run != 0) key += fmt::format("{} {}", seen, run);
     }
     return numbers_.try_emplace(std::move(key), numbers_.size()).first->second;
   }
@@ -165,9 +168,9 @@ class NcuReader : public TableReader {
     }
     if (untimed != 0) {
       profile.warnings.push_back(
-          "The file has no duration for " + std::to_string(untimed) + " of its " +
-          std::to_string(calls) +
-          " launches. To get times, add gpu__time_duration.sum to ncu's --metrics.");
+          fmt::format("The file has no duration for {} of its {} launches. To get times, add "
+                      "gpu__time_duration.sum to ncu's --metrics.",
+                      untimed, calls));
     }
     if (untimed != calls) {
       profile.warnings.emplace_back(
@@ -178,7 +181,7 @@ class NcuReader : public TableReader {
   }
 
  private:
-  /// Or a summary's group of them.
+  /// One launch, or a group of launches in a summary.
   struct Launch {
     std::uint32_t device = 0;
     std::uint64_t calls = 1;
@@ -188,14 +191,14 @@ class NcuReader : public TableReader {
     std::uint32_t dynamic_shared_bytes = 0;
   };
 
-  /// A spreadsheet's row of sums, which has no ID or metric of its own.
+  /// Detects a spreadsheet's totals row, which has no ID or metric of its own.
   [[nodiscard]] bool is_total(const Cells& row) const {
     const std::string_view id = row[id_.index];
     if (is_word_for_total(id)) return true;
     return is_word_for_total(row[name_.index]) && (is_summary_ ? row[metric_.index] : id).empty();
   }
 
-  /// A wide table has them in the row after its header.
+  /// A wide table has its units in the row after its header.
   void read_units(const Cells& row) {
     for (auto& [column, metric] : wide_) {
       if (column.unit.empty()) column.unit = row[column.index];
@@ -204,10 +207,10 @@ class NcuReader : public TableReader {
 
   void add_summary(const Cells& row) {
     if (!looks_numeric(row[calls_.index])) {
-      throw BadInput(excerpt(row[calls_.index]) + " under " + excerpt(calls_.title) +
-                     " is not a number. ncu shifts a summary's cells under --print-details all, "
-                     "and under per-gpu with --page raw. Export the launches with " +
-                     ncu_export);
+      throw BadInput(fmt::format(
+          "{} under {} is not a number. ncu shifts a summary's cells under --print-details all, "
+          "and under per-gpu with --page raw. Export the launches with {}",
+          excerpt(row[calls_.index]), excerpt(calls_.title), ncu_export));
     }
     const std::string title = lower(row[metric_.index]);
     Launch& group = launch_of(row, groups_.number(row, title));
@@ -218,13 +221,13 @@ class NcuReader : public TableReader {
     set(group, *metric, row[metric_.index], row[value_.index], row[unit_.index]);
     if (was_timed || !group.duration_ns) return;
     const int shift = shift_to_ns(row[unit_.index]).value_or(0);
-    group.min_ns = style_.if_sound(row[min_.index], shift);
-    group.max_ns = style_.if_sound(row[max_.index], shift);
+    group.min_ns = style_.if_valid(row[min_.index], shift);
+    group.max_ns = style_.if_valid(row[max_.index], shift);
   }
 
   /// Rows may have been sorted, and a second table may list the same launches.
   Launch& launch_of(const Cells& row, std::uint64_t id) {
-    const std::uint64_t process = style_.if_sound(row[process_.index]).value_or(0);
+    const std::uint64_t process = style_.if_valid(row[process_.index]).value_or(0);
     Launch& launch = launches_[{process, id, tally_.kernel(row[name_.index])}];
     if (const auto device = parse_digits(row[device_.index]))
       launch.device = at_most_32_bits(*device);
@@ -234,7 +237,7 @@ class NcuReader : public TableReader {
   void set(Launch& launch, Metric metric, std::string_view title, std::string_view value,
            std::string_view unit) {
     if (metric == Metric::duration) return set_duration(launch, title, value, unit);
-    if (metric == Metric::gpu) return tally_.add_gpu(value);
+    if (metric == Metric::gpu) return tally_.add_gpu_name(value);
     const std::uint32_t number = at_most_32_bits(style_.bytes(value, unit));
     if (number == 0) return;
     if (metric == Metric::registers) launch.resources.registers = number;
@@ -252,9 +255,9 @@ class NcuReader : public TableReader {
       return;
     const std::optional<int> shift = shift_to_ns(unit);
     if (!shift) {
-      throw BadInput(excerpt(title) + " is ambiguous: " +
-                     (unit.empty() ? "it has no unit. Keep the units that ncu writes."
-                                   : excerpt(unit) + " is not a unit of time"));
+      throw BadInput(fmt::format("{} is ambiguous: {}", excerpt(title),
+                                 unit.empty() ? "it has no unit. Keep the units that ncu writes."
+                                              : excerpt(unit) + " is not a unit of time"));
     }
     launch.duration_ns = is_summary_ ? style_.total_ns(value, title, *shift, launch.calls)
                                      : style_.time_ns(value, title, *shift);
@@ -269,14 +272,12 @@ class NcuReader : public TableReader {
   Tally tally_;
 };
 
-}  // namespace
-
-std::string fault_of_ncu_table(const Header& header) {
+std::string problem_of_ncu_table(const Header& header) {
   if (!is_summary(header) || !header.has({"domain"})) return {};
-  return std::string(
-             "--print-summary per-nvtx lists launches by their ranges, so it does not give a "
-             "kernel's total. Use per-kernel, or export the launches with ") +
-         ncu_export;
+  return fmt::format(
+      "--print-summary per-nvtx lists launches by their ranges, so it does not give a kernel's "
+      "total. Use per-kernel, or export the launches with {}",
+      ncu_export);
 }
 
 bool is_ncu_table(const Header& header) {
@@ -288,5 +289,9 @@ bool is_ncu_table(const Header& header) {
 std::unique_ptr<TableReader> ncu_reader(NumberStyle style) {
   return std::make_unique<NcuReader>(style);
 }
+
+}  // namespace
+
+const TableFormat ncu_format = {"ncu", is_ncu_table, problem_of_ncu_table, ncu_reader};
 
 }  // namespace command::import

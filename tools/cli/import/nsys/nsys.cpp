@@ -1,4 +1,4 @@
-// The tables of `nsys stats --format csv`.
+// Imports the output of `nsys stats --format csv`.
 #include <cli/import/csv/table.hpp>
 #include <cli/import/foreign.hpp>
 #include <cli/import/nsys/tables.hpp>
@@ -7,6 +7,8 @@
 #include <cli/import/wall_times.hpp>
 
 #include <common/merge.hpp>
+
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <optional>
@@ -25,7 +27,8 @@ struct TimeColumn : Column {
   TimeColumn(Column column, int usual_shift) : Column(std::move(column)), shift(usual_shift) {
     if (unit.empty()) return;
     const std::optional<int> known = shift_to_ns(unit);
-    if (!known) throw BadInput("the column " + excerpt(title) + " has an unknown unit of time");
+    if (!known)
+      throw BadInput(fmt::format("the column {} has an unknown unit of time", excerpt(title)));
     shift = *known;
   }
 
@@ -58,7 +61,7 @@ class Table {
 
   [[nodiscard]] const LaunchCalls& launch_calls() const { return launch_calls_; }
 
-  /// False if the row has no name, or is a row of sums.
+  /// False if the row has no name, or is a totals row.
   bool add(const Cells& row) {
     const std::string_view name = row[name_.index];
     const std::string_view category = row[category_.index];
@@ -69,7 +72,7 @@ class Table {
     if (name.empty() || is_total(row, name)) return false;
     if (category_ && category != "CUDA_KERNEL" && category != "MEMORY_OPER") return true;
     const bool is_transfer =
-        report_ == Report::memory_sum || category == "MEMORY_OPER" || starts_with(name, "[CUDA ");
+        report_ == Report::memory_sum || category == "MEMORY_OPER" || starts_with(name, "[CUDA");
     if (is_summary()) {
       const Timing timing = summary(row);
       if (is_transfer) {
@@ -87,7 +90,7 @@ class Table {
   /// cuda_gpu_trace does not tell processes apart, so a report counts as one recording.
   Profile finish() {
     Profile profile = tally_.finish("nsys");
-    if (knows_starts_) add_wall_time(profile.run, std::move(recording_));
+    if (has_starts_) add_wall_time(profile.run, std::move(recording_));
     // cuda_kern_exec_trace has no copies.
     if (report_ == Report::exec_trace || has_untimed_) profile.run.gpu_idle_ns.reset();
     return profile;
@@ -97,16 +100,17 @@ class Table {
   void count_launch_calls(const Cells& row, std::string_view name) {
     if (!starts_with(name, "cu")) return;
     const std::uint64_t calls =
-        calls_ ? at_most_32_bits(style_.if_sound(row[calls_.index]).value_or(0)) : 1;
+        calls_ ? at_most_32_bits(style_.if_valid(row[calls_.index]).value_or(0)) : 1;
     if (contains(name, "GraphLaunch")) launch_calls_.graphs += calls;
     if (contains(name, "Launch") && contains(name, "Kernel")) launch_calls_.kernels += calls;
     if (contains(name, "BeginCapture")) launch_calls_.captures += calls;
   }
 
-  /// It takes two signs of the three, since a kernel may be called "sum", and since a row of sums
-  /// may be labelled in any language.
+  /// Detects a totals row by two of three signs: its label, its empty detail columns, and a time
+  /// equal to the sum so far. The label is not enough: a kernel may be called "sum", and the label
+  /// may be in any language.
   bool is_total(const Cells& row, std::string_view name) {
-    const std::uint64_t time_ns = style_.if_sound(row[time_.index], time_.shift).value_or(0);
+    const std::uint64_t time_ns = style_.if_valid(row[time_.index], time_.shift).value_or(0);
     const Column& detail = is_summary() ? min_ : start_;
     const bool lacks_detail = detail && row[detail.index].empty();
     const bool is_sum = rows_ != 0 && time_ns == rows_ns_;
@@ -119,7 +123,7 @@ class Table {
 
   void add_launch(const Cells& row, std::string_view name, bool is_kernel) {
     const std::uint32_t gpu = device(row[device_.index]);
-    const std::optional<std::uint64_t> start_ns = style_.if_sound(row[start_.index], start_.shift);
+    const std::optional<std::uint64_t> start_ns = style_.if_valid(row[start_.index], start_.shift);
     const std::uint64_t duration_ns = time_ns(row);
     // In a unit above the microsecond, a short kernel may have been rounded to 0.
     const bool is_untimed = is_kernel && duration_ns == 0 && time_.shift <= 3;
@@ -137,10 +141,10 @@ class Table {
       has_untimed_ = true;
       return;
     }
-    // A file may start at 0, which a Recording does not allow, so all its times move by one.
-    knows_starts_ &= start_ns && fits<std::uint64_t>(Wide{*start_ns} + duration_ns + 1);
-    if (!knows_starts_) return;
-    const auto called_ns = style_.if_sound(row[called_.index], called_.shift);
+    // A file may start at 0, which a Recording does not allow, so add 1 ns to all times.
+    has_starts_ &= start_ns && fits<std::uint64_t>(Int128{*start_ns} + duration_ns + 1);
+    if (!has_starts_) return;
+    const auto called_ns = style_.if_valid(row[called_.index], called_.shift);
     recording_.activities.push_back({0, called_ns ? *called_ns + 1 : 0, *start_ns + 1,
                                      *start_ns + 1 + duration_ns, gpu, is_kernel});
   }
@@ -159,15 +163,15 @@ class Table {
         report_ == Report::exec_sum
             ? style_.total_ns(row[time_.index], time_.title, time_.shift, calls)
             : time_ns(row);
-    return summary_of(calls, total_ns, style_.if_sound(row[min_.index], min_.shift),
-                      style_.if_sound(row[max_.index], max_.shift));
+    return summary_of(calls, total_ns, style_.if_valid(row[min_.index], min_.shift),
+                      style_.if_valid(row[max_.index], max_.shift));
   }
 
-  /// From "NVIDIA H100 (1)", or from a bare number.
+  /// Parses the device number from "NVIDIA H100 (1)" or from a bare number.
   std::uint32_t device(std::string_view text) {
     const std::size_t open = text.rfind('(');
     if (open != std::string_view::npos && text.back() == ')') {
-      tally_.add_gpu(trim(text.substr(0, open)));
+      tally_.add_gpu_name(trim(text.substr(0, open)));
       text = text.substr(open + 1, text.size() - open - 2);
     }
     return at_most_32_bits(parse_digits(text).value_or(0));
@@ -175,7 +179,7 @@ class Table {
 
   [[nodiscard]] Resources resources(const Cells& row) const {
     const auto number = [&](const Column& column) -> std::uint64_t {
-      return at_most_32_bits(style_.if_sound(row[column.index]).value_or(0));
+      return at_most_32_bits(style_.if_valid(row[column.index]).value_or(0));
     };
     Resources used{at_most_32_bits(number(registers_)), 1, 0, 0, 0};
     for (const Column& size : block_)
@@ -197,14 +201,14 @@ class Table {
   std::uint64_t rows_ = 0;
   std::uint64_t rows_ns_ = 0;
   bool has_untimed_ = false;
-  bool knows_starts_ = true;
+  bool has_starts_ = true;
 };
 
-/// The kernels of a file, or its transfers: from the best report that has any. Several tables of
-/// that report add up, but for exact repeats.
-class Choice {
+/// Selects a file's kernels, or its transfers, from the most detailed report that has any. Several
+/// tables of that report are added up, except for exact repeats.
+class BestReport {
  public:
-  void offer(Report report, const Profile& part) {
+  void add(Report report, const Profile& part) {
     Totals totals;
     totals.add(part.kernels);
     totals.add(part.transfers);
@@ -227,15 +231,16 @@ class Choice {
     Sum& best = sums_.begin()->second;
     Profile profile = std::move(best.merger).result();
     if (best.tables > 1) {
-      profile.warnings.push_back("The file has " + std::to_string(best.tables) +
-                                 " different tables of one report, which are added up.");
+      profile.warnings.push_back(fmt::format(
+          "The file has {} different tables of one report, which are added up.", best.tables));
     }
     if (std::any_of(sums_.begin(), sums_.end(), [&](const auto& other) {
           return other.second.totals.calls != best.totals.calls;
         })) {
       profile.warnings.push_back(
-          "The file's reports disagree on the number of launches. Only the most detailed, with " +
-          std::to_string(best.totals.calls) + ", is counted. Give each run a file of its own.");
+          fmt::format("The file's reports disagree on the number of launches. Only the most "
+                      "detailed, with {}, is counted. Give each run a file of its own.",
+                      best.totals.calls));
     }
     return profile;
   }
@@ -260,7 +265,7 @@ class NsysReader : public TableReader {
     return table_.emplace(header, style_).needed_cells();
   }
 
-  void add(const Cells& row) override { nameless_ += table_->add(row) ? 0 : 1; }
+  void add(const Cells& row) override { skipped_rows_ += table_->add(row) ? 0 : 1; }
 
   LoadedFile finish() override {
     end_table();
@@ -273,26 +278,26 @@ class NsysReader : public TableReader {
     Totals all;
     all.add(profile.kernels);
     all.add(profile.transfers);
-    if (nameless_ != 0) {
+    if (skipped_rows_ != 0) {
       profile.warnings.push_back(
-          "Rows of sums, and rows with no name, are left out: " + std::to_string(nameless_) + '.');
+          fmt::format("Rows of sums, and rows with no name, are left out: {}.", skipped_rows_));
     }
     if (profile.ledger) {
-      profile.warnings.push_back("Launches of 0 ns count as calls, but have no times: " +
-                                 std::to_string(profile.ledger->untimed) + ". Record again.");
+      profile.warnings.push_back(
+          fmt::format("Launches of 0 ns count as calls, but have no times: {}. Record again.",
+                      profile.ledger->untimed));
     }
     if (profile.kernels.empty()) {
-      profile.warnings.push_back(
-          std::string(
-              "The file has no table of kernels. Capture them with `nsys profile "
-              "--trace=cuda --cuda-graph-trace=node -o REPORT PROGRAM`, and export them with ") +
-          nsys_export + '.');
+      profile.warnings.push_back(fmt::format(
+          "The file has no table of kernels. Capture them with `nsys profile --trace=cuda "
+          "--cuda-graph-trace=node -o REPORT PROGRAM`, and export them with {}.",
+          nsys_export));
     }
     return {std::move(profile), {}, kernels_.best(), transfers_.best(), calls_};
   }
 
  private:
-  /// A trace's histograms hold all its timed launches.
+  /// In a trace report, the launches that are missing from the histograms are the untimed ones.
   void count_untimed(Profile& profile) const {
     if (kernels_.best() >= Report::kernel_sum) return;
     std::uint64_t untimed = 0;
@@ -310,34 +315,32 @@ class NsysReader : public TableReader {
     Profile transfers;
     transfers.run = kernels.run;
     transfers.transfers.swap(kernels.transfers);
-    kernels_.offer(table_->report(), kernels);
-    transfers_.offer(table_->report(), transfers);
+    kernels_.add(table_->report(), kernels);
+    transfers_.add(table_->report(), transfers);
     table_.reset();
   }
 
   NumberStyle style_;
   std::optional<Table> table_;
-  Choice kernels_;
-  Choice transfers_;
+  BestReport kernels_;
+  BestReport transfers_;
   LaunchCalls calls_;
-  std::uint64_t nameless_ = 0;
+  std::uint64_t skipped_rows_ = 0;
 };
 
-}  // namespace
-
-std::string fault_of_nsys_table(const Header& header) {
+std::string problem_of_nsys_table(const Header& header) {
   if (header.has({"nvtx range"}) && header.has({"kern inst"})) {
-    return std::string(
-               "nvtx_kern_sum counts a launch again in each range around it, so it does not give a "
-               "kernel's total. Export the kernels with ") +
-           nsys_export;
+    return fmt::format(
+        "nvtx_kern_sum counts a launch again in each range around it, so it does not give a "
+        "kernel's total. Export the kernels with {}",
+        nsys_export);
   }
-  // nsys prints four decimals of these units, and the calls would multiply the error.
+  // nsys prints only four decimals, and the rounding error would be multiplied by the calls.
   if (shift_to_ns(header.find({"kavg"}).unit).value_or(0) >= 6) {
-    return std::string(
-               "cuda_kern_exec_sum has only mean times, and in this unit they are too coarse to "
-               "give totals. Leave out --timeunit, or export the kernels with ") +
-           nsys_export;
+    return fmt::format(
+        "cuda_kern_exec_sum has only mean times, and in this unit they are too coarse to give "
+        "totals. Leave out --timeunit, or export the kernels with {}",
+        nsys_export);
   }
   return {};
 }
@@ -347,5 +350,9 @@ bool is_nsys_table(const Header& header) { return nsys_report_of(header).has_val
 std::unique_ptr<TableReader> nsys_reader(NumberStyle style) {
   return std::make_unique<NsysReader>(style);
 }
+
+}  // namespace
+
+const TableFormat nsys_format = {"nsys", is_nsys_table, problem_of_nsys_table, nsys_reader};
 
 }  // namespace command::import

@@ -1,4 +1,4 @@
-// Tells nsys's tables apart. Most of its reports list no kernels, under much the same header.
+// Identifies an nsys report by its header. Most reports list no kernels, but have similar headers.
 #pragma once
 
 #include <cli/import/csv/table.hpp>
@@ -12,7 +12,7 @@
 
 namespace command::import {
 
-/// Of MPI calls or of ranges: they have "Instances", as kernels do.
+/// Detects summaries of MPI calls and of ranges, which have an "Instances" column as kernels do.
 inline bool is_other_nsys_summary(const Header& header) {
   return header.has({"total time"}) && header.has({"source", "style", "range", "nvtx range"});
 }
@@ -27,7 +27,7 @@ inline std::optional<NsysReport> nsys_report_of(const Header& header) {
   if (header.has({"kernel name"}) && header.has({"kavg"}) && header.has({"count"}))
     return Report::exec_sum;
   if (!header.has({"total time"}) || is_other_nsys_summary(header)) return std::nullopt;
-  // The tables of OS and OpenACC calls look the same, and their rows are passed over.
+  // The tables of OS and OpenACC calls look the same, and their rows are skipped.
   if (header.has({"num calls"}) && header.has({"name"})) return Report::api_sum;
   if (header.has({"instances"}) && header.has({"name"}) && !header.has({"category"}))
     return Report::kernel_sum;
@@ -36,7 +36,7 @@ inline std::optional<NsysReport> nsys_report_of(const Header& header) {
   return header.has({"count", "operations"}) ? std::optional(Report::memory_sum) : std::nullopt;
 }
 
-/// Whether a report's name, in lower case, says that it is about something other than CUDA.
+/// Whether the report with this lower-case name is about something other than CUDA.
 inline bool is_other_nsys_report(std::string_view name) {
   constexpr std::string_view subjects[] = {"mpi",    "nvtx",    "osrt",    "openacc", "openmp",
                                            "opengl", "vulkan",  "dx1",     "wddm",    "ucx",
@@ -45,8 +45,8 @@ inline bool is_other_nsys_report(std::string_view name) {
                      [&](std::string_view subject) { return starts_with(name, subject); });
 }
 
-/// "mpi_event_sum.py]" from "Processing [a.sqlite] with [/opt/reports/mpi_event_sum.py]...". Empty
-/// for any other line.
+/// Returns the text from the report's name onward in a banner such as "Processing [a.sqlite] with
+/// [/opt/reports/mpi_event_sum.py]...", or "" for any other line.
 inline std::string_view report_in_banner(std::string_view line) {
   if (!contains(line, "Processing [") && !contains(line, "Running [")) return {};
   const std::size_t end = line.rfind(".py");

@@ -1,4 +1,4 @@
-// Names a PyTorch op as we name ours: aten::mm[(64,128)fp32,(128,256)fp32].
+// Formats a PyTorch op's name as OpRange does: aten::mm[(64,128)fp32,(128,256)fp32].
 #pragma once
 
 #include <cli/import/bad_input.hpp>
@@ -12,7 +12,7 @@
 
 namespace command::import {
 
-/// PyTorch writes the C++ type, in the spelling of the compiler that built it.
+/// PyTorch writes the C++ type, as named by the compiler that built PyTorch.
 inline std::optional<std::string_view> our_dtype(std::string_view type) {
   static constexpr std::pair<std::string_view, std::string_view> dtypes[] = {
       {"float", "fp32"},
@@ -39,25 +39,20 @@ inline std::optional<std::string_view> our_dtype(std::string_view type) {
       {"c10::complex<float>", "c64"},
       {"c10::complex<double>", "c128"},
   };
-  if (starts_with(type, "struct ")) type.remove_prefix(7);
+  consume(type, "struct ");
   for (const auto& [theirs, ours] : dtypes) {
     if (type == theirs) return ours;
   }
-  if (starts_with(type, "c10::")) return type.substr(5);
+  if (consume(type, "c10::")) return type;
   return std::nullopt;
 }
 
-/// Appends the tensors among the inputs, which are in the forms that `Field` shows.
+/// Appends the inputs that are tensors. `Field` shows the formats of `dims` and `types`.
 inline void append_shapes(std::string& name, std::string_view dims, std::string_view types) {
-  const auto take = [](std::string_view& list) {
-    const std::string_view item = list.substr(0, list.find(';'));
-    list.remove_prefix(std::min(item.size() + 1, list.size()));
-    return item;
-  };
   const std::size_t bare_size = name.size();
   while (!dims.empty()) {
-    const std::string_view shape = take(dims);
-    const std::string_view type = take(types);
+    const std::string_view shape = take_until(dims, ';');
+    const std::string_view type = take_until(types, ';');
     const std::optional<std::string_view> dtype = type.empty() ? std::nullopt : our_dtype(type);
     if (!starts_with(shape, "(") || (shape == "()" && !dtype)) continue;
     if (name.size() != bare_size) name += ',';
@@ -75,7 +70,7 @@ inline void append_shapes(std::string& name, std::string_view dims, std::string_
   }
 }
 
-/// Writes over `name`, so that its memory serves again.
+/// Overwrites `name`, to reuse its memory.
 inline void name_op(std::string& name, std::string_view bare, std::string_view dims,
                     std::string_view types) {
   constexpr std::size_t max_op_name_bytes = 4096;

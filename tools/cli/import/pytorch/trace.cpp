@@ -1,7 +1,10 @@
+// The first half of Trace: from JSON events to TraceRecords.
 #include <cli/import/pytorch/trace.hpp>
 
 #include <cli/import/bad_input.hpp>
 #include <cli/import/pytorch/op_name.hpp>
+
+#include <fmt/format.h>
 
 namespace command::import {
 namespace {
@@ -20,25 +23,25 @@ Category category_of(std::string_view cat) {
 
 std::uint64_t number_or_zero(std::string_view text) { return parse_digits(text).value_or(0); }
 
-Wide nanoseconds(std::string_view microseconds, const char* key) {
+Int128 nanoseconds(std::string_view microseconds, const char* key) {
   // The usual form, 123.456, needs no 128-bit loop.
   if (const std::size_t size = microseconds.size(); size > 4 && microseconds[size - 4] == '.') {
     const std::optional<std::uint64_t> whole = parse_digits(microseconds.substr(0, size - 4));
     const std::optional<std::uint64_t> rest = parse_digits(microseconds.substr(size - 3));
-    if (whole && rest) return (Wide{*whole} * 1000) + *rest;
+    if (whole && rest) return (Int128{*whole} * 1000) + *rest;
   }
   if (const std::optional<Decimal> time = parse_decimal(microseconds, 3)) return time->value;
-  throw BadInput(std::string("an event's \"") + key + "\" should be a time in microseconds, not " +
-                 excerpt(microseconds));
+  throw BadInput(fmt::format(R"(an event's "{}" should be a time in microseconds, not {})", key,
+                             excerpt(microseconds)));
 }
 
 /// Starts and durations stay below this, so that their sums fit.
-constexpr Wide time_limit_ns = Wide{1} << 63U;
+constexpr Int128 time_limit_ns = Int128{1} << 63U;
 
-/// A record with no end has a negative one, or since 2022 one of 0: see `find_unfinished`.
+/// An unfinished record has a negative duration, or since 2022 one of 0: see `find_unfinished`.
 std::optional<std::uint64_t> duration_of(const TraceEvent& event) {
   if (event[Field::dur].empty()) return std::nullopt;
-  const Wide duration_ns = nanoseconds(event[Field::dur], "dur");
+  const Int128 duration_ns = nanoseconds(event[Field::dur], "dur");
   if (duration_ns < 0) return std::nullopt;
   if (duration_ns >= time_limit_ns)
     throw BadInput("an event's \"dur\" is too long to be true: " + excerpt(event[Field::dur]));
@@ -60,7 +63,7 @@ std::uint32_t device_of(const TraceEvent& event) {
       number_or_zero(event[event[Field::device].empty() ? Field::pid : Field::device]));
 }
 
-/// Kineto's names for them, in lower case. It gives no clock rates.
+/// Kineto's property names, in lower case. It gives no clock rates.
 constexpr std::pair<std::string_view, std::uint32_t autokernel::Gpu::*> gpu_properties[] = {
     {"computemajor", &autokernel::Gpu::compute_major},
     {"computeminor", &autokernel::Gpu::compute_minor},
@@ -71,13 +74,13 @@ constexpr std::pair<std::string_view, std::uint32_t autokernel::Gpu::*> gpu_prop
 
 }  // namespace
 
-/// Clocks have any epoch, so the first start read becomes half of `time_limit_ns`, which leaves
-/// room for earlier ones.
+/// The clock's epoch is arbitrary, so times are shifted. The first start that is read maps to half
+/// of `time_limit_ns`, so that earlier ones stay positive.
 std::optional<std::uint64_t> Trace::start_of(const TraceEvent& event) {
   if (event[Field::ts].empty()) return std::nullopt;
-  const Wide time_ns = nanoseconds(event[Field::ts], "ts");
+  const Int128 time_ns = nanoseconds(event[Field::ts], "ts");
   if (!origin_ns_) origin_ns_ = time_ns - (time_limit_ns / 2);
-  const Wide start_ns = time_ns - *origin_ns_;
+  const Int128 start_ns = time_ns - *origin_ns_;
   if (start_ns <= 0 || start_ns >= time_limit_ns) return std::nullopt;
   return static_cast<std::uint64_t>(start_ns);
 }
@@ -99,13 +102,13 @@ std::uint32_t Trace::Tracks::number(const TraceEvent& event) {
 
 std::uint32_t Trace::label_of(const TraceEvent& event) {
   const std::string_view pid = event[Field::pid];
-  return labels_.number(pid.substr(0, pid.rfind(' ') + 1));
+  return labels_.number(std::string(pid.substr(0, pid.rfind(' ') + 1)));
 }
 
 std::uint32_t Trace::thread_of(const TraceEvent& event) {
   const std::uint32_t thread = threads_.number(event);
   if (thread == records_.threads.size())
-    records_.threads.push_back({pids_.number(event[Field::pid]), label_of(event)});
+    records_.threads.push_back({pids_.number(std::string(event[Field::pid])), label_of(event)});
   return thread;
 }
 
@@ -125,13 +128,14 @@ void Trace::add_range(const TraceEvent& event) {
   if (!interval) return;
   const std::uint32_t thread = thread_of(event);
   if (starts_with(event[Field::name], "ProfilerStep#")) {
-    records_.steps.push_back({*interval, step_names_.number(event[Field::name]), thread});
+    records_.steps.push_back(
+        {*interval, step_names_.number(std::string(event[Field::name])), thread});
     return;
   }
   name_op(op_name_, event[Field::name], event[Field::input_dims], event[Field::input_types]);
   std::vector<TraceRecords::Range>& ranges = records_.threads[thread].ranges;
-  ranges.push_back({*interval, number_or_zero(event[Field::external_id]), tally_.open_op(op_name_),
-                    static_cast<std::uint32_t>(ranges.size())});
+  ranges.push_back({*interval, number_or_zero(event[Field::external_id]),
+                    tally_.add_op_call(op_name_), static_cast<std::uint32_t>(ranges.size())});
 }
 
 void Trace::add_call(const TraceEvent& event) {
@@ -209,8 +213,7 @@ void Trace::add_transfer(const TraceEvent& event, bool is_memset) {
 
 void Trace::read_member(JsonValue member) {
   if (member.key() == "distributedInfo") {
-    const std::optional<std::uint64_t> rank = parse_digits(member["rank"].text());
-    if (rank && fits<std::uint32_t>(*rank)) rank_ = static_cast<std::uint32_t>(*rank);
+    if (const auto rank = parse_digits<std::uint32_t>(member["rank"].text())) rank_ = rank;
   }
   if (member.key() != "deviceProperties" && member.key() != "computeProperties") return;
   for (const JsonValue properties : member) {
@@ -219,14 +222,14 @@ void Trace::read_member(JsonValue member) {
     for (const JsonValue property : properties) {
       const std::string key = lower(property.key());
       const std::uint32_t value = at_most_32_bits(number_or_zero(property.text()));
-      for (const auto& [name, figure] : gpu_properties) {
-        if (key == name) device.gpu.*figure = value;
+      for (const auto& [name, field] : gpu_properties) {
+        if (key == name) device.gpu.*field = value;
       }
     }
     device.gpu.device = at_most_32_bits(number_or_zero(properties["id"].text()));
-    // As the CUDA C++ Programming Guide has it, from compute capability 8.0 on.
+    // The CUDA C++ Programming Guide gives this value for compute capability 8.0 and later.
     device.gpu.reserved_shared_bytes = device.gpu.compute_major >= 8 ? 1024 : 0;
-    // AMD's GPUs have such numbers too, but CUDA's rules do not hold for them.
+    // AMD GPUs report these properties too, but CUDA's occupancy rules do not apply to them.
     device.is_nvidia = properties["warpSize"].text() != "64" && !contains(device.name, "AMD");
   }
 }

@@ -1,9 +1,9 @@
-// A PyTorch (Kineto) trace. Events come in any order, so a few words of each are kept to the end.
+// Imports a PyTorch (Kineto) trace. Events come in any order, so a small record of each is kept
+// until the end of the file.
 #pragma once
 
 #include <cli/import/decimal.hpp>
 #include <cli/import/json/tree.hpp>
-#include <cli/import/numbering.hpp>
 #include <cli/import/pytorch/trace_event.hpp>
 #include <cli/import/pytorch/trace_records.hpp>
 #include <cli/import/tally.hpp>
@@ -23,13 +23,13 @@ namespace command::import {
 class Trace {
  public:
   void add(const TraceEvent& event);
-  /// A top-level member beside "traceEvents".
+  /// Reads a top-level JSON member other than "traceEvents".
   void read_member(JsonValue member);
   [[nodiscard]] bool has_events() const { return has_events_; }
   autokernel::Profile finish();
 
  private:
-  /// Numbers the pairs of a pid and a tid. Events come in runs of one pair.
+  /// Numbers (pid, tid) pairs. It caches the last pair, which consecutive events usually share.
   class Tracks {
    public:
     std::uint32_t number(const TraceEvent& event);
@@ -83,7 +83,7 @@ class Trace {
   std::map<std::array<std::uint64_t, 4>, std::uint32_t> setup_numbers_;
   std::vector<autokernel::LaunchSetup> setups_{1};  ///< the first is for unknown ones
   std::optional<std::uint32_t> rank_;
-  std::optional<Wide> origin_ns_;
+  std::optional<Int128> origin_ns_;
   std::string op_name_;
   bool has_events_ = false;
 };

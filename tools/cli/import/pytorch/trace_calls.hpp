@@ -1,5 +1,5 @@
-// Finds each launch's call and process. Processes number their calls alike, so where one trace
-// holds several, a correlation id is not enough.
+// Finds each launch's API call and process. Correlation ids are unique only within a process, and
+// one trace may hold several processes.
 #pragma once
 
 #include <cli/import/pytorch/trace_records.hpp>
@@ -28,7 +28,7 @@ class CallFinder {
       std::uint64_t& first = first_ids[process_of(call)];
       first = std::min(first, call.correlation);
     }
-    for (Launch& launch : records.launches) launch.process = process_by_place(launch);
+    for (Launch& launch : records.launches) launch.process = process_by_position(launch);
 
     const auto earlier = [&](const Call& a, const Call& b) { return key_of(a) < key_of(b); };
     if (!std::is_sorted(calls.begin(), calls.end(), earlier))
@@ -56,7 +56,8 @@ class CallFinder {
     return records_.threads[call.thread].process;
   }
 
-  /// A pid is a process if it calls CUDA. Any other joins the first process with its label.
+  /// Each pid that calls CUDA is a process. Any other pid is assigned to the first process with its
+  /// label.
   void number_processes() {
     std::set<std::uint32_t> callers;
     for (const Call& call : records_.calls) callers.insert(records_.threads[call.thread].pid);
@@ -76,8 +77,8 @@ class CallFinder {
     if (labels.empty()) labels.push_back(0);
   }
 
-  /// That of the call before it in the file, unless its label says otherwise.
-  [[nodiscard]] std::uint32_t process_by_place(const Launch& launch) const {
+  /// Guesses the process of the preceding call in the file, unless the launch has another's label.
+  [[nodiscard]] std::uint32_t process_by_position(const Launch& launch) const {
     const std::uint32_t label = records_.stream_labels[launch.stream];
     const auto labelled = by_label_.find(label);
     if (launch.calls_before == 0) return labelled != by_label_.end() ? labelled->second : 0;
@@ -86,7 +87,7 @@ class CallFinder {
     return fits ? process : labelled->second;
   }
 
-  /// Of the calls with its id and its process's label, the nearest in the file.
+  /// Returns the nearest call in the file that has the launch's correlation id and process label.
   [[nodiscard]] const Call* call_of(const Launch& launch) const {
     const std::vector<Call>& calls = records_.calls;
     const std::uint32_t label = records_.process_labels[launch.process];
@@ -104,7 +105,7 @@ class CallFinder {
   }
 
   TraceRecords& records_;
-  std::map<std::uint32_t, std::uint32_t> by_label_;  ///< its first process
+  std::map<std::uint32_t, std::uint32_t> by_label_;  ///< the first process with each label
 };
 
 }  // namespace command::import

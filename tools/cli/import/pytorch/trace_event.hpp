@@ -1,4 +1,4 @@
-// Picks from one event of a PyTorch trace the few fields that we use, still as text.
+// A JSON handler that extracts, as text, the fields that we use from one PyTorch trace event.
 #pragma once
 
 #include <cli/import/json/cursor.hpp>
@@ -27,7 +27,7 @@ enum class Field : std::uint8_t {
   bytes,
   registers,
   shared_bytes,
-  block,  ///< the first of the lists: "128,1,1,"
+  block,  ///< "128,1,1,"; this field and all later ones are lists
   grid,
   input_dims,   ///< "(2,3);();((4)(5));" for a matrix, no shape and a list of two vectors
   input_types,  ///< "float;Scalar;TensorList;"

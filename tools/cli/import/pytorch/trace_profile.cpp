@@ -7,6 +7,8 @@
 
 #include <autokernel/detail/report/numbers.hpp>
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <set>
 
@@ -18,7 +20,7 @@ using autokernel::detail::counted;
 using autokernel::detail::duration;
 using Launch = TraceRecords::Launch;
 
-/// 1 for "[TP01] ". Empty unless it has exactly one number.
+/// Returns 1 for "[TP01] ", and nothing unless the label has exactly one number.
 std::optional<std::uint32_t> rank_in_label(std::string_view label) {
   constexpr std::string_view digits = "0123456789";
   const std::size_t first = label.find_first_of(digits);
@@ -29,7 +31,7 @@ std::optional<std::uint32_t> rank_in_label(std::string_view label) {
 
 }  // namespace
 
-/// "distributedInfo" is of one process, so several take their ranks from their labels.
+/// "distributedInfo" describes only one process, so with several the ranks come from their labels.
 std::vector<std::uint32_t> Trace::assign_ranks(std::vector<std::string>& warnings) {
   std::set<std::uint32_t> processes;
   for (const Launch& launch : records_.launches) {
@@ -46,8 +48,9 @@ std::vector<std::uint32_t> Trace::assign_ranks(std::vector<std::string>& warning
     ranks.clear();
     for (const std::uint32_t process : processes)
       ranks.insert(by_process[process] = static_cast<std::uint32_t>(ranks.size()));
-    warnings.push_back("The trace has " + counted(processes.size(), "process", "processes") +
-                       " but not their ranks, so they are numbered in the order of the file.");
+    warnings.push_back(fmt::format(
+        "The trace has {} but not their ranks, so they are numbered in the order of the file.",
+        counted(processes.size(), "process", "processes")));
   }
   tally_.set_ranks(std::move(by_process));
   return {ranks.begin(), ranks.end()};
@@ -74,12 +77,13 @@ void Trace::fill_devices() {
   for (const Launch& launch : records_.launches) {
     if (launch.is_kernel) used.insert(launch.row.device);
   }
-  const bool knows_any = std::any_of(used.begin(), used.end(),
-                                     [&](std::uint32_t id) { return devices_.count(id) != 0; });
+  const bool has_any_properties = std::any_of(
+      used.begin(), used.end(), [&](std::uint32_t id) { return devices_.count(id) != 0; });
   for (const auto& [id, device] : devices_) {
-    if (!knows_any || used.count(at_most_32_bits(id)) != 0) tally_.add_gpu(device.name);
+    if (!has_any_properties || used.count(at_most_32_bits(id)) != 0)
+      tally_.add_gpu_name(device.name);
     if (used.count(at_most_32_bits(id)) != 0 && device.is_nvidia && device.gpu.sm_threads != 0)
-      tally_.add_figures(device.gpu);
+      tally_.add_gpu_properties(device.gpu);
   }
   for (std::uint32_t kernel = 0; kernel < last_launches_.size(); ++kernel) {
     LastLaunch& last = last_launches_[kernel];
@@ -114,14 +118,16 @@ void Trace::warn_of_missing_data(Profile& profile) const {
         "`autokernel run -- PROGRAM`.");
   }
   if (lost_graphs != 0) {
-    warnings.push_back("The kernels of " + counted(lost_graphs, "graph launch", "graph launches") +
-                       " are missing from the trace. Record with `autokernel run -- PROGRAM`.");
+    warnings.push_back(fmt::format(
+        "The kernels of {} are missing from the trace. Record with `autokernel run -- PROGRAM`.",
+        counted(lost_graphs, "graph launch", "graph launches")));
   }
   if (!records_.steps.empty() && has_calls && uncalled_ns != 0) {
-    warnings.push_back("Kernels that take " + duration(uncalled_ns) +
-                       " have no launch call in the trace, as when an earlier step launched them. "
-                       "Figures per iteration include them. To leave them out, call "
-                       "torch.cuda.synchronize() before each step().");
+    warnings.push_back(
+        fmt::format("Kernels that take {} have no launch call in the trace, as when an earlier "
+                    "step launched them. Figures per iteration include them. To leave them out, "
+                    "call torch.cuda.synchronize() before each step().",
+                    duration(uncalled_ns)));
   }
   const auto has_shapes = [](const autokernel::Op& op) { return ends_with(op.name, "]"); };
   const auto is_aten = [](const autokernel::Op& op) { return starts_with(op.name, "aten::"); };
@@ -129,11 +135,10 @@ void Trace::warn_of_missing_data(Profile& profile) const {
       std::none_of(profile.ops.begin(), profile.ops.end(), has_shapes))
     warnings.emplace_back("The ops have no shapes. To get them, record with record_shapes=True.");
   if (untimed + untimed_transfers != 0) {
-    warnings.push_back(
+    warnings.push_back(fmt::format(
         "Launches and copies whose \"dur\" is missing, negative or 0 count as calls, but have no "
-        "times: " +
-        std::to_string(untimed + untimed_transfers) +
-        ". Call torch.cuda.synchronize() before the profiler stops, and record again.");
+        "times: {}. Call torch.cuda.synchronize() before the profiler stops, and record again.",
+        untimed + untimed_transfers));
   }
 }
 
@@ -143,14 +148,14 @@ void Trace::warn_of_overlong(Profile& profile) const {
   std::uint64_t total_ns = 0;
   for (const autokernel::Kernel& kernel : profile.kernels) total_ns += kernel.total_ns.value_or(0);
   const bool is_one = overlong.launches == 1;
-  profile.warnings.push_back(
-      counted(overlong.launches, "launch", "launches") +
-      (is_one ? " outlasts later kernels of its" : " outlast later kernels of their") +
-      " own stream, which is impossible: " + (is_one ? "" : "the longest is ") +
-      duration(overlong.longest->duration_ns) + " of " +
-      clipped(tally_.kernel_name(overlong.longest->row.kernel), 80) +
-      ". Times are as the trace has them. Cut at the next kernel's start, the total would be " +
-      duration(total_ns - overlong.excess_ns) + ". Record the trace again.");
+  profile.warnings.push_back(fmt::format(
+      "{} {} own stream, which is impossible: {}{} of {}. Times are as the trace has them. Cut at "
+      "the next kernel's start, the total would be {}. Record the trace again.",
+      counted(overlong.launches, "launch", "launches"),
+      is_one ? "outlasts later kernels of its" : "outlast later kernels of their",
+      is_one ? "" : "the longest is ", duration(overlong.longest->duration_ns),
+      clipped(tally_.kernel_name(overlong.longest->row.kernel), 80),
+      duration(total_ns - overlong.excess_ns)));
 }
 
 Profile Trace::finish() {
@@ -170,8 +175,9 @@ Profile Trace::finish() {
   warn_of_overlong(profile);
   warn_of_missing_data(profile);
   if (is_too_deep) {
-    warnings.push_back("Ranges nest deeper than " + std::to_string(OpenRanges::max_depth) +
-                       ". Kernels further in belong to the range at that depth.");
+    warnings.push_back(fmt::format(
+        "Ranges nest deeper than {}. Kernels further in belong to the range at that depth.",
+        OpenRanges::max_depth));
   }
   profile.warnings.insert(profile.warnings.end(), warnings.begin(), warnings.end());
   return profile;

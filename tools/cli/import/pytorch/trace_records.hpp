@@ -1,4 +1,4 @@
-// What is kept of a PyTorch trace's events until all of them have been read.
+// The records kept from a PyTorch trace's events until the whole file has been read.
 #pragma once
 
 #include <cli/import/tally.hpp>
@@ -15,8 +15,9 @@ struct Interval {
   std::uint64_t end_ns;
 };
 
-/// An id of 0 is none. A label is what a script that joins the traces of several ranks puts before
-/// each pid, as in "[TP01] 901". Labels, pids, threads and streams are numbered from 0.
+/// An id of 0 means none. A label is the prefix that a script adds to each pid when it joins the
+/// traces of several ranks, as in "[TP01] 901". Labels, pids, threads and streams are numbered from
+/// 0.
 struct TraceRecords {
   struct Range : Interval {
     std::uint64_t external_id;
@@ -40,7 +41,8 @@ struct TraceRecords {
   struct Call {
     std::uint64_t correlation;
     std::uint64_t start_ns;
-    /// Not an end: those may be rounded to the microsecond, and so touch the neighbouring ranges.
+    /// The call's start and end may be rounded to microseconds, and so touch the neighbouring
+    /// ranges.
     std::uint64_t middle_ns;
     std::uint32_t thread;
     std::uint32_t order;  ///< in the file
@@ -53,7 +55,7 @@ struct TraceRecords {
     std::uint64_t start_ns = 0;
     std::uint64_t duration_ns = 0;
     const Call* call = nullptr;
-    /// When the host launched it, or an estimate if the call is missing. 0 is before the trace.
+    /// When the host launched it, or an estimate if the call is missing. 0 means before the trace.
     std::uint64_t launched_ns = 0;
     Tally::Row row;           ///< for a transfer, `kernel` is the number of its kind
     std::uint32_t setup = 0;  ///< an index into `Trace::setups_`

@@ -14,12 +14,12 @@
 
 namespace command::import {
 
-/// The open ranges of one thread, outermost first, as time goes forward.
+/// Tracks one thread's open ranges, outermost first. The times passed to `at` must not decrease.
 class OpenRanges {
   using Range = TraceRecords::Range;
 
  public:
-  /// Ranges inside this many others are passed over.
+  /// Ranges nested deeper than this are ignored.
   static constexpr std::size_t max_depth = 128;
 
   explicit OpenRanges(std::vector<Range>& ranges) : ranges_(&ranges) {
@@ -46,7 +46,7 @@ class OpenRanges {
   [[nodiscard]] bool was_too_deep() const { return too_deep_; }
 
  private:
-  /// Annotations need not nest, so that any of the open ranges may be the first to end.
+  /// Annotations need not nest, so any of the open ranges may be the first to end.
   void close_before(std::uint64_t time_ns) {
     const auto has_ended = [&](const Range* range) { return range->end_ns < time_ns; };
     open_.erase(std::remove_if(open_.begin(), open_.end(), has_ended), open_.end());
@@ -67,11 +67,11 @@ class StackFinder {
   StackFinder(TraceRecords& records, Tally& tally) : records_(records), tally_(tally) {
     for (TraceRecords::Thread& thread : records.threads) open_.emplace_back(thread.ranges);
     find_backward_callers();
-    std::vector<Question> questions = this->questions();
-    const auto earlier = [](const Question& a, const Question& b) { return a.time_ns < b.time_ns; };
-    if (!std::is_sorted(questions.begin(), questions.end(), earlier))
-      std::sort(questions.begin(), questions.end(), earlier);
-    for (const Question& question : questions) question.launch->row.stack = stack_for(question);
+    std::vector<Query> queries = this->queries();
+    const auto earlier = [](const Query& a, const Query& b) { return a.time_ns < b.time_ns; };
+    if (!std::is_sorted(queries.begin(), queries.end(), earlier))
+      std::sort(queries.begin(), queries.end(), earlier);
+    for (const Query& query : queries) query.launch->row.stack = stack_for(query);
   }
 
   [[nodiscard]] bool was_too_deep() const {
@@ -82,11 +82,11 @@ class StackFinder {
  private:
   static constexpr std::uint32_t no_thread = UINT32_MAX;
 
-  /// Which ranges were open on `thread` at `time_ns`?
-  struct Question {
+  /// A lookup of the ranges that were open on `thread` at `time_ns`.
+  struct Query {
     std::uint64_t time_ns;
     std::uint32_t thread;
-    const Range* innermost;  ///< if an external id names it
+    const Range* innermost;  ///< set if the launch's external id identifies it
     Launch* launch;
   };
 
@@ -98,8 +98,8 @@ class StackFinder {
     return contains(name, "autograd::") || contains(name, "Backward");
   }
 
-  /// In each process, backward() is taken to be called by the thread that marks the steps, or else
-  /// by the one with the most ranges.
+  /// Assumes that in each process the thread that marks the steps calls backward(), or else the
+  /// thread with the most ranges.
   void find_backward_callers() {
     const std::vector<TraceRecords::Thread>& threads = records_.threads;
     std::vector<std::uint32_t> callers(records_.process_labels.size(), no_thread);
@@ -117,8 +117,8 @@ class StackFinder {
     }
   }
 
-  std::vector<Question> questions() {
-    std::vector<Question> questions;
+  std::vector<Query> queries() {
+    std::vector<Query> queries;
     std::multimap<std::pair<std::uint32_t, std::uint64_t>, Launch*> orphans;
     // Some releases of PyTorch give a launch its correlation as its external id, not its op's id.
     const bool repeats_correlation =
@@ -128,7 +128,7 @@ class StackFinder {
     for (Launch& launch : records_.launches) {
       if (launch.call != nullptr && !records_.threads[launch.call->thread].ranges.empty()) {
         if (launch.is_kernel)
-          questions.push_back({launch.call->middle_ns, launch.call->thread, nullptr, &launch});
+          queries.push_back({launch.call->middle_ns, launch.call->thread, nullptr, &launch});
       } else if (launch.external_id != 0 &&
                  !(repeats_correlation && launch.external_id == launch.correlation)) {
         orphans.emplace(std::pair(launch.process, launch.external_id), &launch);
@@ -141,31 +141,31 @@ class StackFinder {
         for (auto orphan = first; orphan != last; ++orphan) {
           Launch* const launch = orphan->second;
           if (launch->call == nullptr) launch->launched_ns = range.start_ns;
-          if (launch->is_kernel) questions.push_back({range.start_ns, thread, &range, launch});
+          if (launch->is_kernel) queries.push_back({range.start_ns, thread, &range, launch});
         }
         orphans.erase(first, last);
       }
     }
-    return questions;
+    return queries;
   }
 
-  std::uint32_t stack_for(const Question& question) {
-    const std::vector<const Range*>& own = open_[question.thread].at(question.time_ns);
+  std::uint32_t stack_for(const Query& query) {
+    const std::vector<const Range*>& own = open_[query.thread].at(query.time_ns);
     std::uint32_t stack = Tally::no_stack;
-    if (const std::uint32_t caller = backward_callers_[question.thread]; caller != no_thread) {
+    if (const std::uint32_t caller = backward_callers_[query.thread]; caller != no_thread) {
       // The ranges around backward() outlast each of its functions.
-      const Interval function = own.empty() ? Interval{question.time_ns, question.time_ns}
+      const Interval function = own.empty() ? Interval{query.time_ns, query.time_ns}
                                             : static_cast<const Interval&>(*own.front());
-      for (const Range* range : open_[caller].at(question.time_ns)) {
+      for (const Range* range : open_[caller].at(query.time_ns)) {
         if (range->start_ns <= function.start_ns && function.end_ns <= range->end_ns)
           stack = tally_.stack(stack, range->op);
       }
     }
     for (const Range* range : own) {
-      if (question.innermost != nullptr && range >= question.innermost) break;
+      if (query.innermost != nullptr && range >= query.innermost) break;
       stack = tally_.stack(stack, range->op);
     }
-    return question.innermost != nullptr ? tally_.stack(stack, question.innermost->op) : stack;
+    return query.innermost != nullptr ? tally_.stack(stack, query.innermost->op) : stack;
   }
 
   TraceRecords& records_;

@@ -21,8 +21,8 @@ struct Process {
   bool has_kernels = false;
 };
 
-/// The last call of `step()` opens a range in which nothing runs, so only those with a kernel's
-/// launch call count, if there are any.
+/// The last `step()` call opens an empty range, so only steps that launch a kernel count, if any
+/// do.
 std::vector<Interval> iterations_of(Process& process) {
   std::vector<Interval>& steps = process.steps;
   std::vector<std::uint64_t>& calls_ns = process.kernel_calls_ns;
@@ -53,14 +53,15 @@ Recording recording_of(const Process& process, const std::vector<Interval>& iter
 }  // namespace
 
 /// Before PyTorch 2.4, times were whole microseconds, and a short launch had a "dur" of 0 as well.
-/// There it is believed, unless all the other launches of that kernel and grid are far longer.
+/// In such a trace the 0 is kept, unless all other launches of that kernel and grid are far longer.
 void find_unfinished(TraceRecords& records) {
   constexpr std::uint64_t far_longer_ns = 10'000;
   using Kind = std::tuple<bool, std::uint32_t, std::uint32_t>;
   const auto kind_of = [](const Launch& launch) {
     return Kind{launch.is_kernel, launch.row.kernel, launch.setup};
   };
-  std::map<Kind, std::uint64_t> shortest_ns;  // of the kinds that have a 0; 0 if they have no other
+  // For each kind with a duration of 0: its shortest other duration, or 0 if it has none.
+  std::map<Kind, std::uint64_t> shortest_ns;
   bool has_nanoseconds = false;
   for (const Launch& launch : records.launches) {
     has_nanoseconds |= launch.duration_ns % 1000 != 0;

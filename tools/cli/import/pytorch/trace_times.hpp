@@ -1,4 +1,4 @@
-// The times of a PyTorch trace: which of them are missing or impossible, and its steps.
+// Finds missing and impossible durations in a PyTorch trace, and computes its step times.
 #pragma once
 
 #include <cli/import/pytorch/trace_records.hpp>

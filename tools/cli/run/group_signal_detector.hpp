@@ -1,8 +1,9 @@
-// Tells a signal that was sent to our whole process group, and so has reached the program too, from
-// one that was sent to us alone. Nothing in the signal itself does.
+// Detects whether a signal was sent to our whole process group, and so has reached the program too,
+// or only to us. The signal's own siginfo_t does not say.
 #pragma once
 
 #include <fcntl.h>
+#include <fmt/format.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -15,18 +16,19 @@
 
 namespace command {
 
-/// A `cat` in our group, which inherits our blocked signals and so keeps them pending. Under our
-/// own name it would also catch a `pkill autokernel`. It ends when we do, since we hold its pipe.
-class GroupWitness {
+/// Runs a `cat` in our group. It inherits our blocked signals, so those sent to the group stay
+/// pending there. A plain fork would not do, since `pkill autokernel` would signal it too. The
+/// `cat` exits when we do, because we hold its input pipe.
+class GroupSignalDetector {
  public:
-  GroupWitness() = default;
-  ~GroupWitness() { dismiss(); }
-  GroupWitness(const GroupWitness&) = delete;
-  GroupWitness& operator=(const GroupWitness&) = delete;
+  GroupSignalDetector() = default;
+  ~GroupSignalDetector() { stop(); }
+  GroupSignalDetector(const GroupSignalDetector&) = delete;
+  GroupSignalDetector& operator=(const GroupSignalDetector&) = delete;
 
-  /// Starts one that has seen nothing.
-  void summon() {
-    dismiss();
+  /// Starts a new `cat`, which has no pending signals.
+  void restart() {
+    stop();
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) != 0) return;
     pid_ = fork();
@@ -39,21 +41,21 @@ class GroupWitness {
     pipe_ = ends[1];
   }
 
-  /// False if that cannot be told. A true answer forgets that signal, and no other.
-  bool has_seen(int signal) {
+  /// Returns whether the group received `signal` (false if unknown), and clears only that signal.
+  bool take(int signal) {
     usleep(10'000);  // `timeout` signals its child first, and then the group
     if (const unsigned long long pending = pending_signals(); pending != 0) {
       seen_ |= pending;
-      summon();  // the only way to clear them
+      restart();  // the only way to clear them
     }
     const unsigned long long bit = 1ULL << (signal - 1);
     return (std::exchange(seen_, seen_ & ~bit) & bit) != 0;
   }
 
  private:
-  /// A bit for each; 0 if unknown.
+  /// Returns a bit mask, or 0 if unknown.
   [[nodiscard]] unsigned long long pending_signals() const {
-    std::FILE* status = std::fopen(("/proc/" + std::to_string(pid_) + "/status").c_str(), "re");
+    std::FILE* status = std::fopen(fmt::format("/proc/{}/status", pid_).c_str(), "re");
     if (status == nullptr) return 0;
     unsigned long long pending = 0;
     for (char line[256]; std::fgets(line, sizeof line, status) != nullptr;) {
@@ -63,7 +65,7 @@ class GroupWitness {
     return pending;
   }
 
-  void dismiss() {
+  void stop() {
     if (pid_ > 0 && kill(pid_, SIGKILL) == 0) waitpid(pid_, nullptr, 0);
     if (pipe_ >= 0) close(pipe_);
     pid_ = pipe_ = -1;
@@ -71,7 +73,7 @@ class GroupWitness {
 
   pid_t pid_ = -1;
   int pipe_ = -1;
-  unsigned long long seen_ = 0;  ///< by earlier witnesses, and not yet asked about
+  unsigned long long seen_ = 0;  ///< signals sent to the group that `take` has not yet returned
 };
 
 }  // namespace command
