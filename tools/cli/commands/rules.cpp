@@ -2,6 +2,7 @@
 #include <cli/commands/rules.hpp>
 #include <cli/failure.hpp>
 #include <cli/import/bad_input.hpp>
+#include <cli/import/csv/lines.hpp>
 #include <cli/import/file_source.hpp>
 #include <cli/import/text.hpp>
 
@@ -72,16 +73,11 @@ bool has_arrow(std::string_view line) { return find_arrow(line).first != names::
 
 /// Splits a spreadsheet row, and drops the empty cells.
 std::vector<std::string> cells_of(std::string_view row, char separator) {
+  import::Cells all;
+  if (!all.split(row, separator)) all.resume("\"", separator);  // close an open quote
   std::vector<std::string> cells;
-  while (!row.empty()) {
-    std::string cell;
-    row = names::trim(row, " ");
-    while (names::consume(row, "\"")) {
-      cell += names::take_until(row, '"');
-      if (names::starts_with(row, "\"")) cell += '"';
-    }
-    cell += names::take_until(row, separator);
-    if (!names::trim(cell).empty()) cells.emplace_back(names::trim(cell));
+  for (std::size_t column = 0; column < all.size(); ++column) {
+    if (!all[column].empty()) cells.emplace_back(all[column]);
   }
   return cells;
 }
