@@ -27,15 +27,15 @@ TEST_CASE("50,000 distinct shapes stay within max_rows, and their totals are exa
   constexpr std::uint64_t shapes = 50'000;
   constexpr std::size_t max_rows = 300;
   RangeTree tree;
-  tree.allow(max_rows);
-  RangeTally& tally = tree.take_tally();
+  tree.reserve_rows(max_rows);
+  CallCounts& counts = tree.acquire_counts();
   KernelAggregator kernels(max_rows);
   for (std::uint64_t shape = 1; shape <= shapes; ++shape) {
     RangeKey key;
     key.add(KeyToken::title, "op");
     key.add_extent(static_cast<std::int64_t>(shape));
     const RangeId id = tree.child(tree.root(), key.data(), key.size()).id;
-    tree.count_call(tally, id);
+    tree.count_call(counts, id);
     kernels.add(run_of("k", id, 10 * shape));
   }
 

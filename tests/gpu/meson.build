@@ -15,6 +15,7 @@ gpu_sources = {
   ),
   'no_loops': files('counts/loops_disabled_test.cu'),
   'trace': files(
+    'trace/busy_gpu_test.cpp',
     'trace/footprint_test.cpp',
     'trace/graphs_test.cpp',
     'trace/launches_test.cpp',
@@ -22,7 +23,6 @@ gpu_sources = {
     'trace/records_test.cpp',
     'trace/sessions_test.cpp',
     'trace/times_test.cpp',
-    'trace/unsettled_test.cpp',
   ),
   'cublas': files('cublas_test.cpp'),
   'units': files('linking/first_unit.cu', 'linking/second_unit.cu', 'linking/units_test.cpp'),

@@ -37,7 +37,7 @@ class Counting {
       result.close_range = [](std::uint64_t token) { stacks().close(token); };
       return result;
     }();
-    tree_->allow(max_ranges);
+    tree_->reserve_rows(max_ranges);
     stacks().use(tree_);
     store_shared(process_state().recorder, &api);
   }

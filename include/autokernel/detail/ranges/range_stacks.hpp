@@ -55,7 +55,7 @@ class AK_DETAIL_PER_OBJECT RangeStacks {
     if (node == nullptr || !node->is(parent, key, size)) node = &tree.child(parent, key, size);
     stack->latest = node->id;
     const std::uint64_t token = has_token ? stack->number << 32U | ++stack->tokens : 0;
-    stack->open.push_back({node, tree.count_call(*stack->tally, node->id), token, false});
+    stack->open.push_back({node, tree.count_call(*stack->counts, node->id), token, false});
     return token;
   }
 
@@ -125,7 +125,7 @@ class AK_DETAIL_PER_OBJECT RangeStacks {
 
   struct alignas(64) Stack {  // aligned to avoid false sharing
     void leave_tree() {
-      if (tree) tree->give_back(*tally);
+      if (tree) tree->release_counts(*counts);
       for (RangeNode*& node : predicted_next) node = nullptr;
     }
 
@@ -162,7 +162,7 @@ class AK_DETAIL_PER_OBJECT RangeStacks {
     std::atomic<std::uint64_t> generation{0};     ///< another thread zeroes it to force a `refresh`
     std::vector<std::uint64_t> closed_elsewhere;  ///< guarded by the owner's mutex
     std::shared_ptr<RangeTree> tree;
-    RangeTally* tally = nullptr;  ///< owned by the tree
+    CallCounts* counts = nullptr;  ///< owned by the tree
     std::uint64_t tree_generation = 0;
     std::vector<Entry> open;
     RangeId latest = no_range;
@@ -171,8 +171,8 @@ class AK_DETAIL_PER_OBJECT RangeStacks {
     RangeNode* predicted_next[prediction_slots] = {};
   };
 
-  /// A forked child may have inherited the locks locked, so it frees nothing. The tally is returned
-  /// only while recording, since the tree hands out no more after that.
+  /// A forked child may have inherited the locks locked, so it frees nothing. The counts are
+  /// released only while recording, since the tree hands out no more after that.
   static void end_thread(void* own) {
     auto* stack = static_cast<Stack*>(own);
     own_stack = nullptr;
@@ -233,7 +233,7 @@ class AK_DETAIL_PER_OBJECT RangeStacks {
     }
     stack->open.assign(kept.begin(), kept.end());
     if (!tree_) return stack;
-    stack->tally = &tree_->take_tally();
+    stack->counts = &tree_->acquire_counts();
     stack->relink();
     return stack;
   }

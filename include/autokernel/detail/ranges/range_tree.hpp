@@ -54,9 +54,9 @@ struct RangeNode {
 
 /// One thread's call counts for each range, so that no two threads write the same memory. When its
 /// thread ends, another may reuse it.
-struct RangeTally {
+struct CallCounts {
   std::vector<std::uint64_t> calls;  ///< by id; resized under the tree's lock
-  RangeTally* next;
+  CallCounts* next;
   std::uint64_t number;
   bool is_taken;
 };
@@ -74,14 +74,14 @@ class RangeTree {
   ~RangeTree() {
     for (const RangeNode* node : nodes_) delete node;
     while (table_ != nullptr) delete std::exchange(table_, table_->smaller);
-    while (tallies_ != nullptr) delete std::exchange(tallies_, tallies_->next);
+    while (all_counts_ != nullptr) delete std::exchange(all_counts_, all_counts_->next);
   }
 
   RangeTree(const RangeTree&) = delete;
   RangeTree& operator=(const RangeTree&) = delete;
 
   /// Allows at least this many more ranges, since a new session's limit excludes existing ones.
-  void allow(std::size_t max_ranges) {
+  void reserve_rows(std::size_t max_ranges) {
     const std::lock_guard<std::mutex> lock(mutex_);
     store_shared(free_rows_, std::max(free_rows_, max_ranges));
   }
@@ -117,29 +117,29 @@ class RangeTree {
     return node;
   }
 
-  RangeTally& take_tally() {
+  CallCounts& acquire_counts() {
     const std::lock_guard<std::mutex> lock(mutex_);
-    RangeTally* tally = tallies_;
-    while (tally != nullptr && tally->is_taken) tally = tally->next;
-    if (tally == nullptr) {
-      const std::uint64_t number = tallies_ != nullptr ? tallies_->number + 1 : 0;
-      tally = tallies_ = new RangeTally{{}, tallies_, number, false};
+    CallCounts* counts = all_counts_;
+    while (counts != nullptr && counts->is_taken) counts = counts->next;
+    if (counts == nullptr) {
+      const std::uint64_t number = all_counts_ != nullptr ? all_counts_->number + 1 : 0;
+      counts = all_counts_ = new CallCounts{{}, all_counts_, number, false};
     }
-    tally->is_taken = true;
-    return *tally;
+    counts->is_taken = true;
+    return *counts;
   }
 
-  void give_back(RangeTally& tally) {
+  void release_counts(CallCounts& counts) {
     const std::lock_guard<std::mutex> lock(mutex_);
-    tally.is_taken = false;
+    counts.is_taken = false;
   }
 
   /// Returns a number that no other call of this range has.
-  std::uint64_t count_call(RangeTally& tally, RangeId id) {
-    if (id >= tally.calls.size()) extend(tally, id);
-    const std::uint64_t calls = tally.calls[id] + 1;
-    store_shared(tally.calls[id], calls);
-    return tally.number << 48U ^ calls;
+  std::uint64_t count_call(CallCounts& counts, RangeId id) {
+    if (id >= counts.calls.size()) extend(counts, id);
+    const std::uint64_t calls = counts.calls[id] + 1;
+    store_shared(counts.calls[id], calls);
+    return counts.number << 48U ^ calls;
   }
 
   template <class Visit>
@@ -148,8 +148,8 @@ class RangeTree {
     std::string name;
     for (const RangeNode* node : nodes_) {
       std::uint64_t calls = 0;
-      for (const RangeTally* tally = tallies_; tally != nullptr; tally = tally->next) {
-        if (node->id < tally->calls.size()) calls += load_shared(tally->calls[node->id]);
+      for (const CallCounts* counts = all_counts_; counts != nullptr; counts = counts->next) {
+        if (node->id < counts->calls.size()) calls += load_shared(counts->calls[node->id]);
       }
       name.clear();
       format_key(name, node->key.data(), node->key.size());
@@ -216,9 +216,9 @@ class RangeTree {
     return nodes_.back();
   }
 
-  __attribute__((noinline)) void extend(RangeTally& tally, RangeId id) {
+  __attribute__((noinline)) void extend(CallCounts& counts, RangeId id) {
     const std::lock_guard<std::mutex> lock(mutex_);
-    tally.calls.resize(std::size_t{id} + id / 2 + 64);
+    counts.calls.resize(std::size_t{id} + id / 2 + 64);
   }
 
   /// The ranges from the outermost to `id`, without the root.
@@ -236,7 +236,7 @@ class RangeTree {
   RangeNode* root_;
   RangeNode* other_;
   Table* table_ = new Table{std::vector<RangeNode*>(256), nullptr};
-  RangeTally* tallies_ = nullptr;
+  CallCounts* all_counts_ = nullptr;
   std::size_t free_rows_ = 0;
 };
 

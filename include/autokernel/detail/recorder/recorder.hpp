@@ -154,7 +154,7 @@ class AK_DETAIL_PER_OBJECT Recorder {
       counters_.restart();
       backends_.resume_counters();
     }
-    ranges_->allow(options.max_rows);
+    ranges_->reserve_rows(options.max_rows);
     observers_.add(&observer, options);
     store_shared(process_state().recording, 1);
 
