@@ -70,7 +70,7 @@ inline std::string bound_arguments(std::string_view name) {
   while (!name.empty()) {
     std::string_view binding = names::take_until(name, ';');
     names::take_until(binding, '=');
-    names::join(arguments, ",", names::respell(binding));
+    names::join(arguments, ",", names::normalize_name(binding));
   }
   return arguments;
 }

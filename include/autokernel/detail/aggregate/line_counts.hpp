@@ -35,11 +35,11 @@ class RequestSums {
   }
   void add(const RequestSums& more) { add(more.words_); }
 
-  [[nodiscard]] bool empty() const { return words_[covered_word] == 0; }
+  [[nodiscard]] bool empty() const { return words_[total_word] == 0; }
 
   /// Both overloads do nothing and return false unless the sums cover exactly the same passes.
   bool attach_to(Elements& elements) const {
-    if (empty() || words_[covered_word] != elements.total) return false;
+    if (empty() || words_[total_word] != elements.total) return false;
     elements.requests = {words_[warps_on_word],      words_[warps_off_word],
                          words_[warps_split_word],   words_[sectors_word],
                          words_[ideal_sectors_word], words_[shared_requests_word],
@@ -48,7 +48,7 @@ class RequestSums {
   }
 
   bool attach_to(Trips& trips) const {
-    if (empty() || words_[covered_word] != trips.entries) return false;
+    if (empty() || words_[total_word] != trips.entries) return false;
     trips.idle_trips = words_[idle_trips_word];
     return true;
   }

@@ -338,7 +338,7 @@ class TableCopy {
       event.share = request_share;
       event.text = text_of(cell, event.slot);
       std::copy_n(cell.sums.data() + i * request_words, request_words, event.words);
-      if (event.text != nullptr && event.words[covered_word] != 0)
+      if (event.text != nullptr && event.words[total_word] != 0)
         observers.notify(&Observer::count, &event);
     }
   }

@@ -91,9 +91,9 @@ struct DeepProbe {
   /// Counts a simple request. `flag` is the bit of `Binding::mode` that enables the macro.
   AK_DETAIL_DEVICE void count_simple([[maybe_unused]] u64 flag, u64 words) const {
     if constexpr (slot < slots_per_scope) {
-      plain.handle.scope->template count_simple<slot>(packed(covered_word, 32) + words);
+      plain.handle.scope->template count_simple<slot>(packed(total_word, 32) + words);
     } else if ((binding().mode & flag) != 0) {
-      count_simple_unscoped(plain.text, plain.function, packed(covered_word, 32) + words);
+      count_simple_unscoped(plain.text, plain.function, packed(total_word, 32) + words);
     }
   }
 

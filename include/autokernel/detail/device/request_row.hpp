@@ -12,7 +12,7 @@ namespace detail {
 /// include; the host compares it with the plain total to check that none is missing. A site's other
 /// words are the fields of Requests.
 enum RequestWord : unsigned char {
-  covered_word,
+  total_word,
   warps_on_word,
   warps_off_word,
   warps_split_word,

@@ -92,7 +92,7 @@ inline unsigned conflicts_of(const Request& request, bool is_load) {
 
 /// Adds to a site's request words.
 inline void add_request(const Request& request, bool is_load, std::uint64_t* words) {
-  words[covered_word] += static_cast<unsigned>(__builtin_popcount(request.lanes));
+  words[total_word] += static_cast<unsigned>(__builtin_popcount(request.lanes));
   ++words[mask_word(request.lanes, request.live)];
   if (request.global != 0) add_sectors(request, words);
   if (request.shared == 0) return;

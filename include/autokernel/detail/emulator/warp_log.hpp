@@ -72,7 +72,7 @@ class WarpLog {
 
   void leave(CountEvent& counts, const LaneEntry& lane_entry, unsigned lane, u64 trips) {
     Entry& entry = entries_[lane_entry.entry];
-    ++counts.words[covered_word];
+    ++counts.words[total_word];
     counts.words[idle_trips_word] +=
         trips > entry.most ? (trips - entry.most) * entry.left : entry.most - trips;
     entry = {std::max(entry.most, trips), entry.inside - 1, entry.left + 1};

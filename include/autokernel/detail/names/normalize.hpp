@@ -75,7 +75,7 @@ inline void normalize_word(std::string_view& rest, std::string& out) {
 
 /// `name` without casts on integers, anonymous namespaces or optional spaces, and with lambdas as
 /// `{lambda()#1}`. Takes time in proportion to its length.
-inline std::string respell(std::string_view name) {
+inline std::string normalize_name(std::string_view name) {
   std::string out;
   out.reserve(name.size());
   while (!name.empty()) {

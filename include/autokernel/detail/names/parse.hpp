@@ -91,7 +91,7 @@ inline ParsedName parse_name(std::string_view name) {
     const MangledReader reader(text);
     if (!reader.outline().empty()) text = reader.outline();
   }
-  text = respell(text);
+  text = normalize_name(text);
 
   std::string_view rest = text;
   ParsedName parsed;
