@@ -1,4 +1,4 @@
-// Peaks by product: see docs/peaks.md. GPUs have the names and figures that drivers report.
+// Peaks by product: see docs/advice.md. GPUs have the names and figures that drivers report.
 #include <autokernel/detail/analysis/peaks.hpp>
 
 #include "scene.hpp"

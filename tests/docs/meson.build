@@ -13,6 +13,7 @@ test('wrong code in a page is caught', must_not_compile, args: ['broken.md:4:.*h
 check_links = files('check_links')
 reports_mistakes = ['-c', '{ "$0" "$1"; echo "status $?"; } | diff "$1/expected.txt" -']
 if find_program('python3', required: false).found()
+  test('links to the docs resolve', find_program('check_links'), args: meson.project_source_root(), suite: 'docs')
   test('broken links are caught', find_program('sh'), args: [reports_mistakes, check_links, meson.current_source_dir() / 'broken_links'], suite: 'docs')
 else
   test('links to the docs resolve', skip, args: 'needs Python', suite: 'docs')

@@ -1,4 +1,4 @@
-// `--format svg`: stacked bars of GPU time as a standalone image. See docs/html.md.
+// `--format svg`: stacked bars of GPU time as a standalone image. See docs/report.md.
 #pragma once
 
 #include <cli/formats/visual_request.hpp>

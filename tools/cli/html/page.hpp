@@ -1,4 +1,4 @@
-// `--format html` of `report` and `diff`: one self-contained page. See docs/html.md.
+// `--format html` of `report` and `diff`: one self-contained page. See docs/report.md.
 #pragma once
 
 #include <cli/formats/chrome_trace.hpp>

@@ -1,4 +1,4 @@
-// Determines a GPU's peak bandwidth and FLOP rates. See docs/peaks.md.
+// Determines a GPU's peak bandwidth and FLOP rates. See docs/advice.md.
 #pragma once
 
 #include <autokernel/detail/analysis/products.hpp>

@@ -1,4 +1,4 @@
-// The table of NVIDIA's published peak rates. docs/peaks.md says where they come from.
+// The table of NVIDIA's published peak rates. docs/advice.md says where they come from.
 #pragma once
 
 #include <autokernel/detail/base/config.hpp>

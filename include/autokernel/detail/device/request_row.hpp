@@ -1,5 +1,5 @@
 // The layout of AUTOKERNEL_DEEP's counts, and the rules for sectors and banks that the GPU and the
-// emulator share. docs/deep.md explains the rules.
+// emulator share. docs/macros.md explains the rules.
 #pragma once
 
 #include <autokernel/detail/device/qualifiers.hpp>
