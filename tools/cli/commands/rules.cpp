@@ -35,7 +35,7 @@ std::string read_rules_text(const std::string& path) {
     import::Input text = import::decode_text(std::move(bytes), invalid);
     while (text.extend()) {
     }
-    return fmt::format("{}{}", text.window(), text.was_cut() ? invalid : "");
+    return fmt::format("{}{}", text.window(), text.is_truncated() ? invalid : "");
   } catch (const std::system_error& error) {
     throw Failure(fmt::format("{}: cannot read the rules: {}.", path, error.code().message()));
   }

@@ -76,8 +76,9 @@ class Transcoded : public Source {
     return size;
   }
 
-  [[nodiscard]] bool was_cut() const override {
-    return bytes_.input.was_cut() || bytes_.bytes_past_end % code_unit_bytes(units_.GetType()) != 0;
+  [[nodiscard]] bool is_truncated() const override {
+    return bytes_.input.is_truncated() ||
+           bytes_.bytes_past_end % code_unit_bytes(units_.GetType()) != 0;
   }
 
  private:

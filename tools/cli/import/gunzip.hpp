@@ -55,7 +55,7 @@ class Gunzip : public Source {
     return got;
   }
 
-  [[nodiscard]] bool was_cut() const override { return is_truncated_; }
+  [[nodiscard]] bool is_truncated() const override { return is_truncated_; }
 
  private:
   void inflate_some() {

@@ -15,7 +15,7 @@ class Source {
   /// Returns 0 at the end, and only there. `capacity` is at least 4.
   virtual std::size_t read(char* out, std::size_t capacity) = 0;
   /// Whether the stream ended in the middle of gzip data or of a character.
-  [[nodiscard]] virtual bool was_cut() const { return false; }
+  [[nodiscard]] virtual bool is_truncated() const { return false; }
 };
 
 class Input {
@@ -36,7 +36,7 @@ class Input {
 
   /// The line number, from 1, of an offset into the window. It scans the buffer, so it is slow.
   [[nodiscard]] std::uint64_t line_at(std::size_t offset) const;
-  [[nodiscard]] bool was_cut() const { return source_->was_cut(); }
+  [[nodiscard]] bool is_truncated() const { return source_->is_truncated(); }
 
  private:
   std::unique_ptr<Source> source_;

@@ -56,8 +56,8 @@ LoadedFile read_file(std::unique_ptr<Source> source, const std::string& name) {
   try {
     Input input = open_text(std::move(source));
     if (trim(input.window()).empty() && !input.extend()) {
-      throw BadInput(input.was_cut() ? "the file is truncated before any of its contents"
-                                     : "the file is empty. Did the run that wrote it finish?");
+      throw BadInput(input.is_truncated() ? "the file is truncated before any of its contents"
+                                          : "the file is empty. Did the run that wrote it finish?");
     }
     refuse_foreign(input.window(), name);
     for (const Format& format : formats) {

@@ -1,10 +1,10 @@
 // Parses the texts that the macros store in the counter table.
 #pragma once
 
+#include <autokernel/detail/base/digits.hpp>
 #include <autokernel/detail/base/fmt.hpp>
 #include <autokernel/model/profile.hpp>
 
-#include <charconv>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -26,14 +26,6 @@ struct SiteText {
 
 inline bool is_loop_text(const char* text) { return *text == 'd' || *text == 'u' || *text == 'h'; }
 
-/// Empty unless `digits` is one to nine decimal digits.
-inline std::optional<std::uint32_t> parse_decimal(std::string_view digits) {
-  if (digits.empty() || digits.size() > 9) return std::nullopt;
-  std::uint32_t number = 0;
-  const char* end = std::from_chars(digits.data(), digits.data() + digits.size(), number).ptr;
-  return end == digits.data() + digits.size() ? std::optional(number) : std::nullopt;
-}
-
 /// Empty unless `text` describes a site or a loop.
 inline std::optional<SiteText> parse_site_text(std::string_view text) {
   std::string_view fields[4];  // kind, line, counter, file
@@ -43,8 +35,8 @@ inline std::optional<SiteText> parse_site_text(std::string_view text) {
     field = text.substr(0, end);
     text.remove_prefix(end + 1);
   }
-  const auto line = parse_decimal(fields[1]);
-  const auto counter = parse_decimal(fields[2]);
+  const auto line = parse_digits<std::uint32_t>(fields[1]);
+  const auto counter = parse_digits<std::uint32_t>(fields[2]);
   if (fields[0].empty() || !line || !counter) return std::nullopt;
 
   SiteText site;
@@ -59,7 +51,7 @@ inline std::optional<SiteText> parse_site_text(std::string_view text) {
   if (kind == 'd') site.loop_kind = LoopKind::dynamic;
   if (kind == 'u') site.loop_kind = LoopKind::static_;
   if (kind == 'h') site.loop_kind = LoopKind::hinted;
-  if (kind == 'h') site.unroll = parse_decimal(fields[0].substr(1));
+  if (kind == 'h') site.unroll = parse_digits<std::uint32_t>(fields[0].substr(1));
   if (!site.site_kind && !site.loop_kind) return std::nullopt;
   return site;
 }

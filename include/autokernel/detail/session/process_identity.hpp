@@ -2,8 +2,8 @@
 // distinguish a file of this run from one of an older run.
 #pragma once
 
+#include <autokernel/detail/base/digits.hpp>
 #include <autokernel/detail/base/fmt.hpp>
-#include <autokernel/detail/counters/site_text.hpp>
 #include <autokernel/detail/session/file_header.hpp>
 
 #include <unistd.h>
@@ -44,7 +44,7 @@ struct ProcessInfo {
 
 inline ProcessInfo process_info(const std::string& pid) {
   // See proc_pid_stat(5). The name before these fields may itself hold spaces and parentheses.
-  const std::string line = parse_decimal(pid) ? read_proc_file(pid, "stat") : "";
+  const std::string line = parse_digits<std::uint32_t>(pid) ? read_proc_file(pid, "stat") : "";
   const std::vector<std::string> fields = split_at(line.substr(line.rfind(')') + 1), ' ');
   if (fields.size() <= 20 || fields[1] == "Z") return {};
   return {pid + '-' + fields[20], fields[2]};

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <autokernel/detail/base/fmt.hpp>
+#include <autokernel/detail/base/glob.hpp>
 #include <autokernel/detail/base/message.hpp>
 #include <autokernel/detail/base/write_file.hpp>
 #include <autokernel/detail/json/profile_writer.hpp>
@@ -12,7 +13,6 @@
 #include <autokernel/model/profile.hpp>
 
 #include <fcntl.h>
-#include <glob.h>
 #include <poll.h>
 #include <sys/file.h>
 #include <unistd.h>
@@ -20,7 +20,6 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstdio>
-#include <cstring>
 #include <string>
 #include <utility>
 #include <vector>
@@ -147,7 +146,7 @@ class ProfileFile {
   /// Renames an earlier process's profile. The newest process keeps the requested name, as it does
   /// when the program is run again.
   void keep_earlier_profile(const std::string& target, const std::string& pid) {
-    const std::string kept = unused_path(requested_, parse_decimal(pid) ? pid : "0");
+    const std::string kept = unused_path(requested_, parse_digits<std::uint32_t>(pid) ? pid : "0");
     if (std::rename(target.c_str(), kept.c_str()) != 0) return redirect_quietly();
     warn(
         fmt::format("The profile of process {} is now \"{}\", since process {} writes \"{}\". "
@@ -159,20 +158,12 @@ class ProfileFile {
   /// not merged with the new run's.
   void rename_old_profiles(const std::string& job) const {
     const std::string marked = unused_path(requested_, "");
-    std::string pattern;
-    for (const char letter : marked.substr(0, marked.rfind(".pid"))) {
-      if (std::strchr("*?[\\", letter) != nullptr) pattern += '\\';
-      pattern += letter;
-    }
-    glob_t found{};
-    if (::glob((pattern + ".pid*.json").c_str(), 0, nullptr, &found) != 0) return;
-    for (std::size_t i = 0; i < found.gl_pathc; ++i) {
-      const std::string path = found.gl_pathv[i];
+    const std::string stem = glob_escaped(marked.substr(0, marked.rfind(".pid")));
+    for (const std::string& path : paths_matching(stem + ".pid*.json")) {
       const FileHeader header = read_file_header(path);
       if (header.job == job && !is_process_running(header.process))
         static_cast<void>(std::rename(path.c_str(), (path + ".old").c_str()));
     }
-    ::globfree(&found);
   }
 
   /// Like `redirect`, but delays the message until there is work to save.

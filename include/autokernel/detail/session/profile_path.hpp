@@ -1,9 +1,9 @@
 // Turns the path that the user gave into the name of the file that this process writes.
 #pragma once
 
+#include <autokernel/detail/base/digits.hpp>
 #include <autokernel/detail/base/fmt.hpp>
 #include <autokernel/detail/base/write_file.hpp>
-#include <autokernel/detail/counters/site_text.hpp>
 
 #include <sys/stat.h>
 #include <unistd.h>
@@ -22,7 +22,7 @@ inline std::optional<std::string> launcher_rank() {
   for (const char* name :
        {"RANK", "OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK", "SLURM_PROCID"}) {
     const char* rank = std::getenv(name);
-    if (rank != nullptr && parse_decimal(rank)) return rank;
+    if (rank != nullptr && parse_digits<std::uint32_t>(rank)) return rank;
   }
   return std::nullopt;
 }
@@ -66,8 +66,9 @@ inline std::string profile_path(std::string_view pattern, const std::string& pid
     }
     if (code == 'p' || code == 'r' || code == '%') ++i;
   }
-  return is_unique || !rank || parse_decimal(*rank) == 0U ? path
-                                                          : tagged_path(path, ".rank" + *rank);
+  return is_unique || !rank || parse_digits<std::uint32_t>(*rank) == 0U
+             ? path
+             : tagged_path(path, ".rank" + *rank);
 }
 
 /// `profile_path` for this process. The result is absolute, since the application may call chdir.

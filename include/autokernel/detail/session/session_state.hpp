@@ -162,7 +162,7 @@ class SessionState {
   std::mutex mutex_;
   std::string model_;
   std::string input_;
-  std::optional<std::uint32_t> rank_ = parse_decimal(launcher_rank().value_or(""));
+  std::optional<std::uint32_t> rank_ = parse_digits<std::uint32_t>(launcher_rank().value_or(""));
   std::uint64_t warmup_steps_;
   std::atomic<std::uint64_t> steps_{0};
   bool is_warm_ = warmup_steps_ == 0;

@@ -48,7 +48,7 @@ class CsvFile {
     autokernel::Profile& profile = file.profile;
     if (faulty_ && profile.kernels.empty()) throw BadInput(*faulty_);
     if (unsupported_ && !has_gpu_table_) throw BadInput(*unsupported_);
-    if (truncated_ || input_.was_cut()) {
+    if (truncated_ || input_.is_truncated()) {
       profile.run.partial = true;
       profile.warnings.insert(
           profile.warnings.begin(),
@@ -154,7 +154,7 @@ class CsvFile {
 
   void read_row() {
     const std::uint64_t line = lines_.number();
-    if (!split_row(line) || (!lines_.ended() && input_.was_cut())) {
+    if (!split_row(line) || (!lines_.ended() && input_.is_truncated())) {
       if (dialect_.wraps && lines_.ended())
         throw BadInput("a quote opens here and never closes", line);
       truncated_ = true;
@@ -243,7 +243,7 @@ class CsvFile {
     if (unsupported_) throw BadInput(*unsupported_);
     if (log_format_ == nullptr) {
       throw BadInput(fmt::format("{}no line is the header of a table of nsys or ncu. {}",
-                                 input_.was_cut() ? "the file is truncated, and " : "",
+                                 input_.is_truncated() ? "the file is truncated, and " : "",
                                  what_is_read));
     }
     begin_reading(log_format_);

@@ -39,7 +39,7 @@ class JsonFile {
     }
     if (is_complete) expect_end();
     autokernel::Profile profile = trace_.finish();
-    if (!is_complete || input_.was_cut()) {
+    if (!is_complete || input_.is_truncated()) {
       profile.run.partial = true;
       profile.warnings.insert(
           profile.warnings.begin(),
@@ -127,7 +127,7 @@ class JsonFile {
       throw BadInput("the profile's \"version\" should be a whole number from 1", line);
     if (first_error_) throw BadInput(*first_error_);
     expect_end();
-    if (input_.was_cut()) fail_truncated("before the end of its encoding");
+    if (input_.is_truncated()) fail_truncated("before the end of its encoding");
     check_profile(profile_);
     return std::move(profile_);
   }
