@@ -150,6 +150,15 @@ TEST_CASE("part of a GPU has its SMs' share of the FLOPs, and the bandwidth of i
   CHECK(unsized.flops_per_ns("bf16") == 0);
 }
 
+TEST_CASE("green contexts of mixed or unknown size have no peaks, unlike a GPU of unknown size") {
+  Gpu gpu = reported(90, 0, 1980, 3201, 6016);
+  CHECK(tflops(peaks_of("NVIDIA H200", {gpu}), "bf16") == rate(989));
+  gpu.partitioned = true;
+  const Peaks green = peaks_of("NVIDIA H200", {gpu});
+  CHECK(green.flops_per_ns("bf16") == 0);
+  CHECK(green.bytes_per_ns == 0);
+}
+
 TEST_CASE("a name that covers several products gets only the peaks that the figures determine") {
   const char* const name = "NVIDIA GeForce RTX 3080";
   CHECK(peaks_of(name, {reported(86, 68)}).bytes_per_ns == 760);

@@ -1,4 +1,6 @@
 // Tests of the rankings of kernels, ops and sites, and of priorities.
+#include <common/main_op.hpp>
+
 #include <autokernel/detail/analysis/op_tree.hpp>
 #include <autokernel/detail/analysis/plan.hpp>
 #include <autokernel/detail/analysis/ranking.hpp>
@@ -58,10 +60,7 @@ TEST_CASE("a kernel's op is the one with most of its time, over all stacks") {
   Kernel gemm = kernel("gemm", OpType::matmul, 50, {"Up"});
   sample::launch(gemm, {"First", "Down"}, {30});
   sample::launch(gemm, {"Second", "Down"}, {30});
-  const MainOp op = main_op(gemm);
-  CHECK(op.name == "Down");
-  CHECK(op.total_ns == 60);
-  CHECK(op.out_of == 2);
+  CHECK(main_op(gemm) == "Down");
 }
 
 TEST_CASE("an op's time includes the ops inside it, and not kernels outside any op") {

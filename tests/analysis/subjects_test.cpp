@@ -1,7 +1,7 @@
 // Runs findings about the program and about ops through joining, ranking and the text report.
 #include <autokernel/detail/report/plan_section.hpp>
 
-#include "scene.hpp"
+#include "sample_rules.hpp"
 
 #include <doctest/doctest.h>
 
@@ -10,37 +10,6 @@
 namespace {
 
 using namespace scene;
-
-/// The GPU was idle for as long as its kernels ran, and up to half of that could be saved.
-void find_idle_program(ProgramContext& context) {
-  Finding finding{Cause::late_launches, 30, 40};
-  finding.gap_ns = context.subject.total_ns;
-  finding.saving = up_to(real(finding.gap_ns) / 2);
-  context.add(finding);
-}
-
-/// Up to a fifth of each op called "batch..." could be saved.
-void find_unbatched_op(OpContext& context) {
-  if (context.op.name.rfind("batch", 0) != 0) return;
-  Finding finding{Cause::tiny_launches, 8, 800};
-  finding.saving = up_to(real(context.subject.total_ns) / 5);
-  context.add(finding);
-}
-
-/// Gives no estimate, for any kind of subject.
-template <class Context>
-void find_spills(Context& context) {
-  context.add({Cause::local_memory, 400});
-}
-
-/// 10 ms in all. "op" has 40 blocks for 100 SMs, so `find_idle_sms` gives it up to 0.8 ms.
-Scene four_ops() {
-  Scene scene(1'001'500, 40);
-  scene.add_op("batch[1]", 2'000'000);
-  scene.add_op("batch[2]", 6'898'500, 80'000, 100);
-  scene.add_op("small", 100'000);
-  return scene;
-}
 
 std::string plan_text(const Profile& profile, const Findings& findings) {
   const KernelNameShortener shortener;

@@ -136,6 +136,13 @@ class Advice(harness.Case):
         self.assertIn("100 ? declared 5.00 bf16 ? unknown", text)
         self.assertEqual(text.count("No peak is known for DRAM or bf16 on this GPU."), 2)
 
+    def test_mixed_green_contexts_have_no_peaks_even_after_a_merge(self):
+        self.assertIn("bf16 91% compute-bound", self.product_on("NVIDIA H200", 900, sms=0))  # of 989.4
+        self.assertIn("No peak is known for DRAM or bf16", self.product_on("NVIDIA H200", 900, sms=0, partitioned=True))
+        files = [self.folder / "run.json", RECORDED / "tuned_series.plain.json"]
+        for order in (files, files[::-1]):
+            self.assertTrue(self.profile_of(*order)["gpus"][0]["partitioned"])
+
     def test_a_pytorch_trace_feeds_the_same_rules(self):
         shape = {"grid": [2, 3, 1], "block": [128, 1, 1], "registers per thread": 64, "shared memory": 0, "device": 0}
         events = [event("kernel", "few_blocks", 10, 500, **shape)]

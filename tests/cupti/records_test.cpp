@@ -121,9 +121,11 @@ TEST_CASE("kernels in a green context are compared with that context's SM count"
   };
   const Profile green = profile_in(true, false);
   CHECK(the_only(green.gpus).sms == 16);
+  CHECK_FALSE(the_only(green.gpus).partitioned);
   CHECK(warnings_in(green) == "");
   for (const Profile& unknown : {profile_in(true, true), profile_in(false, false)}) {
     CHECK(the_only(unknown.gpus).sms == 0);
+    CHECK(the_only(unknown.gpus).partitioned);
     CHECK_CONTAINS(warnings_in(unknown), "green contexts");
   }
 }

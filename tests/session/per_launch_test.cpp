@@ -60,7 +60,7 @@ TEST_CASE("past max_launches nothing waits, the totals go on, and a warning says
   CHECK(launches_in(profile) == Rows{"k 1000 ns 1/32 32 trips", "k 1000 ns 2/32 32 trips"});
   CHECK(share_of(the_only(profile.sites)) == "31/160");
   CHECK_CONTAINS(warnings_in(profile),
-                 "first 2 launches are kept apart; the totals also have the other 3");
+                 "first 2 launches are listed; the totals also include the other 3");
 }
 
 TEST_CASE("a graph's kernels have separate counts at each replay, unless they share a key") {
@@ -95,7 +95,7 @@ TEST_CASE("without CUPTI, a warning explains why per_launch has no launches") {
   const Profile profile =
       profile_of([] { run_annotated("k", 1); }, with(&Options::cupti, false, per_launch(5)));
   CHECK(profile.launches.empty());
-  CHECK_CONTAINS(warnings_in(profile), "per_launch keeps nothing apart");
+  CHECK_CONTAINS(warnings_in(profile), "per_launch lists no launches");
 }
 
 TEST_CASE("a kernel's resources include its registers and the limits of an SM") {

@@ -75,7 +75,7 @@ TEST_CASE("a full timeline receives one extra range and no more") {
   const Session session;  // makes the recorder
   Count edges = 0;
   const auto ignore = [](auto...) {};
-  Observer observer{&edges, ignore, ignore, ignore, ignore, ignore, ignore, ignore, ignore,
+  Observer observer{&edges, ignore, ignore, ignore, ignore, ignore, ignore, ignore, ignore, ignore,
                     ignore, ignore, ignore, ignore, ignore, ignore, ignore, ignore, ignore};
   observer.range_edge = [](void* self, std::uint32_t, RangeId, std::uint64_t) {
     ++*static_cast<Count*>(self);

@@ -165,6 +165,7 @@ class Merger {
   void add_gpu(const Gpu& more) {
     Gpu& gpu = sum_.gpus[entry(sum_.gpus, key('g', more.device))];
     if (is_new_) gpu = more;
+    gpu.partitioned |= more.partitioned;
     if (gpu.compute_minor != more.compute_minor) gpu.compute_major = 0;
     for (const auto& figure : gpu_figures) {
       if (gpu.*figure.second != more.*figure.second) gpu.*figure.second = 0;

@@ -24,6 +24,9 @@ struct Gpu {
   std::uint32_t clock_khz = 0;
   std::uint32_t memory_clock_khz = 0;
   std::uint32_t memory_bus_bits = 0;
+  /// Its kernels ran in green contexts of different or unknown sizes. Then `sms` is 0, and no peak
+  /// rate applies.
+  bool partitioned = false;
 };
 
 /// How many blocks of a launch an SM holds at once, and how many each resource alone would allow.

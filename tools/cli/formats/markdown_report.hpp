@@ -9,6 +9,7 @@
 #include <autokernel/detail/report/finding_text.hpp>
 #include <autokernel/detail/report/loops_section.hpp>
 #include <autokernel/detail/report/masks_section.hpp>
+#include <autokernel/detail/report/ncu_command.hpp>
 #include <autokernel/detail/report/ops_section.hpp>
 #include <autokernel/detail/report/ranking_section.hpp>
 #include <autokernel/detail/report/ranks_section.hpp>
@@ -39,7 +40,10 @@ class MarkdownReport {
         labels_(shortener),
         top_(top) {}
 
-  std::string text() && {
+  std::string text() && { return std::move(*this).text(detail::findings_of(profile_)); }
+
+  /// `findings` must be of the same profile.
+  std::string text(const detail::Findings& findings) && {
     add_summary();
     add_kernels();
     add_ranks();
@@ -48,7 +52,6 @@ class MarkdownReport {
               profile_.transfers.size());
     add_sites();
     add_loops();
-    const detail::Findings findings = detail::findings_of(profile_);
     add_plan(findings);
     add_uninspected(findings);
     return std::move(text_);
@@ -151,10 +154,10 @@ class MarkdownReport {
                              "Evidence", "Change"});
     for (std::size_t i = 0; i < std::min(top_, all.ranked.size()); ++i) {
       const detail::Finding& finding = all.ranked[i];
-      const detail::Workload& workload = all.workloads[finding.workload];
+      const detail::Subject& subject = finding.subject;
       const detail::FindingText words = detail::words_of(finding, all);
       table.row({detail::priority_name(finding), words.title, detail::saving_text(finding, all),
-                 labels_(workload.kernel->name), workload.op,
+                 subject.kernel != nullptr ? labels_(subject.kernel->name) : "", subject.op,
                  finding.place != nullptr ? places_(*finding.place) : "", words.evidence,
                  words.change});
     }
@@ -167,8 +170,9 @@ class MarkdownReport {
     Positions workloads = all.unexplained;
     std::set<const autokernel::Kernel*> listed;
     for (const detail::Finding& finding : all.ranked) {
-      if (!finding.saving && listed.insert(all.workloads[finding.workload].kernel).second)
-        workloads.push_back(finding.workload);
+      const detail::Subject& subject = finding.subject;
+      if (!finding.saving && subject.kernel != nullptr && listed.insert(subject.kernel).second)
+        workloads.push_back(subject.workload);
     }
     Table table("uru", {"Kernel", "Share", "To profile it"});
     for (const std::size_t position : top_of(workloads)) {

@@ -6,7 +6,10 @@
 #include <cli/formats/phrases.hpp>
 #include <cli/import/text.hpp>
 
+#include <common/main_op.hpp>
+
 #include <autokernel/detail/analysis/plan.hpp>
+#include <autokernel/detail/analysis/ranking.hpp>
 #include <autokernel/detail/analysis/waste.hpp>
 #include <autokernel/detail/json/writer.hpp>
 #include <autokernel/detail/names/text.hpp>
@@ -132,7 +135,7 @@ inline std::string plan_report(const autokernel::Profile& profile, const Shorten
   for (std::size_t at = 0; at < std::min(top, ranking.rows.size()); ++at) {
     const detail::RankedKernel& row = ranking.rows[at];
     const autokernel::Kernel& kernel = *row.kernel;
-    const std::string_view op = detail::main_op(kernel).name;
+    const std::string_view op = detail::main_op(kernel);
     const std::string shape = shape_info(row.type, op);
     if (row.supported && shape.empty()) without_shape.push_back(labels(kernel.name));
     json.begin_object();

@@ -32,8 +32,7 @@ inline void add_wall_time(autokernel::Run& sum, Recording recording) {
     std::sort(activities.begin(), activities.end(), earlier);
 
   WallTime time(std::numeric_limits<std::size_t>::max());
-  for (const std::uint64_t boundary_ns : recording.boundaries_ns)
-    time.add_boundary(boundary_ns, boundary_ns);
+  for (const std::uint64_t boundary_ns : recording.boundaries_ns) time.add_boundary(boundary_ns);
   for (const WallTime::Activity& activity : activities) time.add(activity);
   autokernel::Run run;
   time.fill(run);

@@ -149,6 +149,9 @@ class Collector {
     observer.context = [](void* self, std::uint32_t context, std::uint32_t sms) {
       of(self).resources_.add_context(context, sms);
     };
+    observer.unrecorded_range = [](void* self) {
+      of(self).saw_unrecorded_range_ |= !of(self).is_provisional_;
+    };
     return observer;
   }
 
@@ -202,15 +205,18 @@ class Collector {
     profile.kernels = emulated_.kernels().kernels(ranges_);
     profile.warnings = emulated_.problems();
     add_counts(profile, emulated_.groups(ranges_), emulated_.launches(), emulated_.kernels());
-    // The recorder's other problems concern only the GPU.
-    if (std::count(problems_.begin(), problems_.end(), range_is_unknown) != 0)
-      profile.warnings.emplace_back(range_is_unknown);
     add_ops(profile, /*timed=*/false, emulated_.kernels().merged());
     timeline_.fill(profile, kernels_, ranges_);
     return profile;
   }
 
   void add_ops(Profile& profile, bool timed, bool kernels_merged) const {
+    if (saw_unrecorded_range_) {
+      profile.warnings.emplace_back(
+          "Some kernels lack an op: they ran in a range that was opened before the session, and "
+          "whose "
+          "name is unknown. Start the session before that range.");
+    }
     if (ranges_.fill(profile, timed, record_options_.max_rows) || kernels_merged) {
       profile.warnings.push_back(fmt::format(
           "There were more than {} rows, so later ones are merged into \"other\". Raise max_rows.",
@@ -240,8 +246,8 @@ class Collector {
       }
     } else if (record_options_.launches_apart != 0) {
       profile.warnings.emplace_back(
-          "per_launch keeps nothing apart, since only CUPTI tells of launches. Let it time "
-          "kernels.");
+          "per_launch lists no launches, since it needs CUPTI to trace them. Turn on kernel "
+          "timing.");
     }
     add_ops(profile, traced_, kernels_.merged());
     const Attribution attribution(launch_index_, kernels_, ranges_, earlier_);
@@ -291,8 +297,9 @@ class Collector {
   bool traced_ = false;
   bool counts_inexact_ = false;
   bool is_provisional_ = false;
-  std::string unsynchronized_start_;  ///< why the GPU may have been busy at the start, or empty
-  std::vector<std::string> problems_;
+  bool saw_unrecorded_range_ = false;
+  std::string unsynchronized_start_;   ///< why the GPU may have been busy at the start, or empty
+  std::vector<std::string> problems_;  ///< of the GPU, so not for a profile of the emulator
   std::vector<std::string> gpus_;
   RangeAggregator ranges_;
   KernelAggregator kernels_;

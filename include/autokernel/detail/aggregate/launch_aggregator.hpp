@@ -101,7 +101,7 @@ class LaunchAggregator {
     }
     if (left_out_ == 0) return;
     profile.warnings.push_back(
-        fmt::format("Only the first {} launches are kept apart; the totals also have the other {}. "
+        fmt::format("Only the first {} launches are listed; the totals also include the other {}. "
                     "Raise max_launches.",
                     max_launches_, left_out_));
   }

@@ -15,19 +15,18 @@ class LiveWallTime {
  public:
   void end_step() {
     const std::lock_guard<std::mutex> lock(mutex_);
-    const std::uint64_t now_ns = steady_ns();
-    wall_time_.add_boundary(now_ns, now_ns);
+    wall_time_.add_boundary(steady_ns());
   }
 
   /// `event` is a KernelEvent or a TransferEvent.
   template <class Event>
   void add(const Event& event, bool is_kernel) {
     if (event.start_ns == 0 || event.end_ns < event.start_ns) return;
-    const std::uint64_t order = event.called_ns != 0 ? event.called_ns : event.start_ns;
+    const std::uint64_t launched_ns = event.called_ns != 0 ? event.called_ns : event.start_ns;
     const std::lock_guard<std::mutex> lock(mutex_);
     shares_clock_ |= event.called_ns != 0;
     // Without the type, nvcc drops the braces.
-    wall_time_.add(WallTime::Activity{order, event.called_ns, event.start_ns, event.end_ns,
+    wall_time_.add(WallTime::Activity{launched_ns, event.called_ns, event.start_ns, event.end_ns,
                                       event.device, is_kernel});
   }
 

@@ -61,6 +61,7 @@ class ResourceAggregator {
     if (!sms || *sms == gpu.sms) return;
     gpu.sms = *sms;
     if (gpu.sms != 0) return;
+    gpu.partitioned = true;
     warnings.push_back(fmt::format(
         "Grids and peak rates on GPU {} are not inspected: its kernels ran in green contexts with "
         "different or unknown numbers of SMs. Create them inside the session, and give each a "

@@ -22,8 +22,8 @@ class WallTime {
  public:
   /// A kernel, copy or memset.
   struct Activity {
-    std::uint64_t order = 0;      ///< of its launch call: a sequence number, or a time
-    std::uint64_t called_ns = 0;  ///< when that call began; 0 if unknown
+    std::uint64_t launched_ns = 0;  ///< selects its step: `called_ns`, or an estimate of it
+    std::uint64_t called_ns = 0;    ///< when its launch call began; 0 if unknown
     std::uint64_t start_ns = 0;
     std::uint64_t end_ns = 0;
     std::uint32_t device = 0;
@@ -34,12 +34,12 @@ class WallTime {
   /// been closed is added to the oldest open one.
   explicit WallTime(std::size_t max_open_steps = std::size_t{1} << 16U) : limit_(max_open_steps) {}
 
-  /// Ends a step and begins the next, to which launches from `order` on belong. Call it in rising
-  /// order, and before adding their activities. `host_ns` is 0 if the host has another clock.
-  void add_boundary(std::uint64_t order, std::uint64_t host_ns) {
-    if (host_ns != 0) first_ns_ = std::min(first_ns_, host_ns);
+  /// Ends a step and begins the next at `host_ns`. Call it in ascending order, and before adding
+  /// the activities that were launched from then on.
+  void add_boundary(std::uint64_t host_ns) {
+    first_ns_ = std::min(first_ns_, host_ns);
     open_.back().end_ns = std::max(open_.back().end_ns, host_ns);
-    open_.push_back({order});
+    open_.push_back({host_ns});
     if (open_.size() / 2 < limit_) return;
     for (std::size_t i = 0; i < limit_; ++i) closed_.add(open_[i]);
     open_.erase(open_.begin(), open_.begin() + static_cast<std::ptrdiff_t>(limit_));
@@ -52,10 +52,10 @@ class WallTime {
     active_.try_emplace(activity.device, max_intervals)
         .first->second.add(activity.start_ns, activity.end_ns);
 
-    Step& step = *(
-        std::partition_point(open_.begin() + 1, open_.end(),
-                             [&](const Step& next) { return next.first_order <= activity.order; }) -
-        1);
+    Step& step = *(std::partition_point(
+                       open_.begin() + 1, open_.end(),
+                       [&](const Step& next) { return next.start_ns <= activity.launched_ns; }) -
+                   1);
     step.end_ns = std::max(step.end_ns, activity.end_ns);
     (activity.is_kernel ? step.kernels_ns : step.transfers_ns) +=
         activity.end_ns - activity.start_ns;
@@ -79,7 +79,7 @@ class WallTime {
   static constexpr std::size_t max_intervals = std::size_t{1} << 16U;
 
   struct Step {
-    std::uint64_t first_order = 0;
+    std::uint64_t start_ns = 0;
     std::uint64_t end_ns = 0;
     std::uint64_t kernels_ns = 0;
     std::uint64_t transfers_ns = 0;

@@ -72,7 +72,6 @@ struct Finding {
 
   // Set by the rule's context, and by joining and ranking.
   Subject subject = {};               ///< after joining, the one with the most to save
-  std::size_t workload = 0;           ///< a copy of `subject.workload`
   bool exact = true;                  ///< false if it rests on counts that are not exact
   std::size_t others = 0;             ///< the further subjects that `saving` and `gap_ns` include
   std::uint64_t other_calls = 0;      ///< the calls of those subjects

@@ -191,6 +191,7 @@ class ProfilePeaks {
   }
 
   [[nodiscard]] Peaks of(const Gpu& gpu) const {
+    if (gpu.partitioned) return {};
     std::optional<Peaks> exact;
     std::optional<Peaks> possible;
     for (const Name& name : names_) {

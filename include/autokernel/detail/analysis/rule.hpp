@@ -57,7 +57,6 @@ struct RuleContext {
 
   void add(Finding finding) const {
     finding.subject = subject;
-    finding.workload = subject.workload;
     findings.push_back(finding);
   }
 };

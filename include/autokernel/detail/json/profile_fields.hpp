@@ -127,6 +127,7 @@ template <typename Field>
 void list_fields(Field& field, Record<Field, Gpu> gpu) {
   field("device", gpu.device);
   for (const auto& [key, member] : gpu_figures) field(key, gpu.*member);
+  field.if_set("partitioned", gpu.partitioned);
 }
 
 template <typename Field>

@@ -113,6 +113,8 @@ struct Observer {
   /// The SMs of a green context, or 0 for one that has them all. If any context is announced, all
   /// are, but for green ones that are older than the tracing.
   void (*context)(void* self, std::uint32_t context, std::uint32_t sms);
+  /// Some kernels ran in a range that was opened before recording began, so its name is unknown.
+  void (*unrecorded_range)(void* self);
 };
 
 }  // namespace detail

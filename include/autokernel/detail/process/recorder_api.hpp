@@ -52,10 +52,6 @@ struct RecorderApi {
 /// How many of this thread's open ranges began while nothing was recording.
 AK_DETAIL_PER_OBJECT inline thread_local int unrecorded_ranges = 0;
 
-constexpr const char* range_is_unknown =
-    "Some kernels lack an op: they ran in a range that was opened before the session, and whose "
-    "name is unknown. Start the session before that range.";
-
 /// Whether the process has emulated kernels and no real annotated ones. Then it is left off the
 /// GPU.
 inline bool only_emulates() {

@@ -337,7 +337,7 @@ class AK_DETAIL_PER_OBJECT Recorder {
 
   void notify_ranges(const Observer& observer) const {
     ranges_->for_each([&](const RangeEvent& range) { observer.range(observer.self, &range); });
-    if (stacks_.saw_unrecorded_range()) observer.problem(observer.self, range_is_unknown, false);
+    if (stacks_.saw_unrecorded_range()) observer.unrecorded_range(observer.self);
   }
 
   const Driver driver_{};

@@ -3,7 +3,6 @@
 
 #include <autokernel/detail/analysis/findings.hpp>
 #include <autokernel/detail/base/fmt.hpp>
-#include <autokernel/detail/report/ncu_command.hpp>
 #include <autokernel/detail/report/numbers.hpp>
 
 #include <algorithm>

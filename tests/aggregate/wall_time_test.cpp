@@ -37,7 +37,7 @@ TEST_CASE("the wall time runs from the first launch call, and idle time is a mea
 
 TEST_CASE("a step ends when the later of the host and the GPU is done") {
   WallTime time;
-  for (const std::uint64_t at : {1000U, 1100U, 5000U}) time.add_boundary(at, at);
+  for (const std::uint64_t at : {1000U, 1100U, 5000U}) time.add_boundary(at);
   time.add({10, 10, 20, 1200, 0, true});  // start-up, which lasts into the first step
   time.add({1050, 1050, 1200, 2000, 0, true});
   time.add({1150, 1150, 2000, 2500, 0, false});
@@ -57,7 +57,7 @@ TEST_CASE("steps add up whatever the order of the records, and however few are k
     std::vector<WallTime::Activity> pending;
     std::uint64_t now = 1000;
     std::uint64_t kernels_ns = 0;
-    time.add_boundary(now, now);
+    time.add_boundary(now);
     for (int step = 1; step <= 40; ++step) {
       for (auto launches = 1 + random.below(4); launches != 0; --launches) {
         const std::uint64_t duration = 1 + random.below(500);
@@ -65,7 +65,7 @@ TEST_CASE("steps add up whatever the order of the records, and however few are k
         now += 10 + duration;
         kernels_ns += duration;
       }
-      time.add_boundary(now, now);
+      time.add_boundary(now);
       if (step % 5 != 0) continue;
       for (; !pending.empty(); pending.pop_back()) {
         std::swap(pending[random.below(pending.size())], pending.back());

@@ -1,0 +1,1 @@
+host_tests += {'base': files('elf_test.cpp')}

@@ -1,0 +1,1 @@
+host_tests += {'counters': files('site_text_test.cpp')}
