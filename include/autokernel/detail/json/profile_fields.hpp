@@ -3,14 +3,14 @@
 //
 // To add a field:
 //  1. Add the member to its struct in model/.
-//  2. Add a row to that struct's function below. The rows are in the order of the file. Where the
-//     function loops over an array of members, add the row to that array.
+//  2. Add a row to that struct's `rows` function below. The rows are in the order of the file.
+//     Where the function loops over an array of members, add the row to that array.
 //  3. Describe the key in docs/file-format.md, and give it a value in
 //     tests/command/fuzz/seeds/profile.json, which the tests read and write back.
 // If `autokernel merge` must combine the values of several files, also see tools/common/merge.hpp.
 //
 // A member may be a bool, an unsigned integer, a double (rounded in the file), a string, a struct
-// that has a `list_fields`, or an optional or a vector of those. A row is one of:
+// that has a `rows` function, or an optional or a vector of those. A row is one of:
 //   field(key, member)            Always written. An empty optional or string is null.
 //   field.if_set(key, member)     Left out if the member is false or empty.
 //   field.required(key, member)   Always written, and the reader rejects a file without it.
@@ -34,308 +34,284 @@ inline constexpr std::string_view profile_file_format = "autokernel-profile";
 /// Increment this only if an older reader would misread the file. New keys do not change it.
 inline constexpr std::uint64_t profile_file_version = 1;
 
-/// `const Struct&` for the writer, and `Struct&` for the reader.
+/// `Field` is the writer or the reader.
+template <typename Field>
+struct ProfileFields {
+  /// `const Struct&` for the writer, and `Struct&` for the reader.
+  template <typename Struct>
+  using Ref = typename Field::template Reference<Struct>;
+
+  Field& field;
+
+  // Base classes.
+
+  void timing_rows(Ref<Timing> timing) {
+    field("calls", timing.calls);
+    field("total_ns", timing.total_ns);
+    field("min_ns", timing.min_ns);
+    field.write_only("median_ns", percentile_ns(timing, 50));
+    field.write_only("p99_ns", percentile_ns(timing, 99));
+    field("max_ns", timing.max_ns);
+    field("histogram", timing.histogram);
+  }
+
+  void origin_rows(Ref<Origin> origin) {
+    field("kernel", origin.kernel);
+    field("op", origin.op);
+    field("shared_by", origin.shared_by);
+    field("values", origin.values);
+    field("launches", origin.launches);
+    field("merged", origin.merged);
+  }
+
+  void place_rows(Ref<Place> place) {
+    field("file", place.file);
+    field("line", place.line);
+    field("macro", place.macro);
+    field("ordinal", place.ordinal);
+    field("code", place.code);
+  }
+
+  void elements_rows(Ref<Elements> elements) {
+    field("total", elements.total);
+    field("false", elements.false_count);
+    field("bytes", elements.bytes);
+    field.flatten("sectors", elements.requests);
+  }
+
+  void trips_rows(Ref<Trips> trips) {
+    field("entries", trips.entries);
+    field("trips", trips.trips);
+    field("min_trips", trips.min_trips);
+    field("max_trips", trips.max_trips);
+    field("trip_multiple", trips.trip_multiple);
+    field.if_set("idle_trips", trips.idle_trips);
+    field("histogram", trips.histogram);
+  }
+
+  void span_rows(Ref<TimeSpan> span) {
+    field("name", span.name);
+    field("start_ns", span.start_ns);
+    field("duration_ns", span.duration_ns);
+  }
+
+  // The run and its GPUs.
+
+  void rows(Ref<Timing> timing) { timing_rows(timing); }
+
+  void rows(Ref<Steps> steps) {
+    for (const auto& [key, member] : step_timings) field(key, steps.*member);
+  }
+
+  void rows(Ref<Run> run) {
+    field("model", run.model);
+    field("input", run.input);
+    field("gpu", run.gpu);
+    field("iterations", run.iterations);
+    field("gpu_busy_ns", run.gpu_busy_ns);
+    field("wall_ns", run.wall_ns);
+    field("gpu_idle_ns", run.gpu_idle_ns);
+    field.if_set("steps", run.steps);
+    field("partial", run.partial);
+    field.if_set("overlapping", run.overlapping);
+    field("ranks", run.ranks);
+  }
+
+  void rows(Ref<Gpu> gpu) {
+    field("device", gpu.device);
+    for (const auto& [key, member] : gpu_figures) field(key, gpu.*member);
+    field.if_set("partitioned", gpu.partitioned);
+  }
+
+  void rows(Ref<Ledger> ledger) {
+    field("launched", ledger.launched);
+    field("timed", ledger.timed);
+    field("untimed", ledger.untimed);
+    field("dropped", ledger.dropped);
+    field("unaccounted", ledger.unaccounted);
+    field("unverified", ledger.unverified);
+  }
+
+  // Kernels, transfers and ops.
+
+  void rows(Ref<Occupancy> occupancy) {
+    for (const auto& [key, member] : occupancy_figures) field(key, occupancy.*member);
+  }
+
+  void rows(Ref<LaunchSetup> setup) {
+    field("blocks", setup.blocks);
+    field("block_threads", setup.block_threads);
+    field("registers", setup.registers);
+    field("shared_bytes", setup.shared_bytes);
+    field("local_bytes", setup.local_bytes);
+    field("carveout", setup.carveout);
+    field("calls", setup.calls);
+    field("total_ns", setup.total_ns);
+    field("occupancy", setup.occupancy);
+  }
+
+  void rows(Ref<Waits> waits) {
+    for (const auto& [key, member] : wait_figures) field(key, waits.*member);
+  }
+
+  void rows(Ref<KernelSplit> split) {
+    field("op", split.op);
+    field("parents", split.parents);
+    field("device", split.device);
+    timing_rows(split);
+    field.if_set("setups", split.setups);
+    field.if_set("waits", split.waits);
+  }
+
+  void rows(Ref<RankSplit> split) {
+    field("rank", split.rank);
+    field("calls", split.calls);
+    field("total_ns", split.total_ns);
+  }
+
+  void rows(Ref<Resources> resources) {
+    field("registers", resources.registers);
+    field("block_threads", resources.block_threads);
+    field("shared_bytes", resources.shared_bytes);
+    field("sm_threads", resources.sm_threads);
+    field("sm_shared_bytes", resources.sm_shared_bytes);
+  }
+
+  void rows(Ref<Kernel> kernel) {
+    field("name", kernel.name);
+    field("short_name", kernel.short_name);
+    field("op_type", kernel.op_type);
+    timing_rows(kernel);
+    field("resources", kernel.resources);
+    field.if_set("timed_apart", kernel.timed_apart);
+    field.if_set("unlike_counts", kernel.unlike_counts);
+    field("splits", kernel.splits);
+    field("ranks", kernel.ranks);
+  }
+
+  void rows(Ref<Transfer> transfer) {
+    field("kind", transfer.kind);
+    field("bytes", transfer.bytes);
+    timing_rows(transfer);
+  }
+
+  void rows(Ref<Work> work) {
+    field("flops", work.flops);
+    field("bytes", work.bytes);
+    field("dtype", work.dtype);
+  }
+
+  void rows(Ref<Op> op) {
+    field("name", op.name);
+    field("calls", op.calls);
+    field("replays", op.replays);
+    field("gpu_ns", op.gpu_ns);
+    field("inclusive_ns", op.inclusive_ns);
+    field.if_set("work", op.work);
+  }
+
+  // Annotated lines.
+
+  void rows(Ref<Requests> requests) {
+    for (const auto& [key, member] : request_counts) field(key, requests.*member);
+  }
+
+  void rows(Ref<SiteSplit> split) {
+    origin_rows(split);
+    elements_rows(split);
+  }
+
+  void rows(Ref<Site> site) {
+    place_rows(site);
+    field("kind", site.kind);
+    elements_rows(site);
+    field("exact", site.exact);
+    field("scoped", site.scoped);
+    field("splits", site.splits);
+  }
+
+  void rows(Ref<LoopSplit> split) {
+    origin_rows(split);
+    trips_rows(split);
+  }
+
+  void rows(Ref<Loop> loop) {
+    place_rows(loop);
+    field("kind", loop.kind);
+    field("unroll", loop.unroll);
+    trips_rows(loop);
+    field("exact", loop.exact);
+    field("scoped", loop.scoped);
+    field("splits", loop.splits);
+  }
+
+  // Single launches and the timeline.
+
+  void rows(Ref<LaunchSite> site) {
+    field.required("index", site.index);
+    elements_rows(site);
+  }
+
+  void rows(Ref<LaunchLoop> loop) {
+    field.required("index", loop.index);
+    field("entries", loop.entries);
+    field("trips", loop.trips);
+  }
+
+  void rows(Ref<KernelLaunch> launch) {
+    field("kernel", launch.kernel);
+    field("op", launch.op);
+    field("device", launch.device);
+    field("grid", launch.grid);
+    field("block", launch.block);
+    field("start_ns", launch.start_ns);
+    field("duration_ns", launch.duration_ns);
+    field("counted", launch.counted);
+    field("sites", launch.sites);
+    field("loops", launch.loops);
+  }
+
+  void rows(Ref<RangeSpan> span) {
+    span_rows(span);
+    field("thread", span.thread);
+  }
+
+  void rows(Ref<GpuSpan> span) {
+    span_rows(span);
+    field("device", span.device);
+    field("stream", span.stream);
+    field("kernel", span.is_kernel);
+    field("called_ns", span.called_ns);
+    field("thread", span.thread);
+  }
+
+  void rows(Ref<Timeline> timeline) {
+    field("timeline_names", timeline.names);
+    field("timeline_ranges", timeline.ranges);
+    field("timeline_gpu", timeline.gpu);
+  }
+
+  /// The top level, after "format" and "version". The reader parses these lists one entry at a
+  /// time, so a list that can be long belongs here.
+  void rows(Ref<Profile> profile) {
+    field("source", profile.source);
+    field("run", profile.run);
+    field.if_set("gpus", profile.gpus);
+    field("kernels", profile.kernels);
+    field("transfers", profile.transfers);
+    field("ops", profile.ops);
+    field("sites", profile.sites);
+    field("loops", profile.loops);
+    field("launches", profile.launches);
+    field.flatten("timeline_names", profile.timeline);
+    field("ledger", profile.ledger);
+    field("warnings", profile.warnings);
+  }
+};
+
 template <typename Field, typename Struct>
-using Record = typename Field::template Reference<Struct>;
-
-// Base classes.
-
-template <typename Field>
-void timing_fields(Field& field, Record<Field, Timing> timing) {
-  field("calls", timing.calls);
-  field("total_ns", timing.total_ns);
-  field("min_ns", timing.min_ns);
-  field.write_only("median_ns", percentile_ns(timing, 50));
-  field.write_only("p99_ns", percentile_ns(timing, 99));
-  field("max_ns", timing.max_ns);
-  field("histogram", timing.histogram);
-}
-
-template <typename Field>
-void origin_fields(Field& field, Record<Field, Origin> origin) {
-  field("kernel", origin.kernel);
-  field("op", origin.op);
-  field("shared_by", origin.shared_by);
-  field("values", origin.values);
-  field("launches", origin.launches);
-  field("merged", origin.merged);
-}
-
-template <typename Field>
-void place_fields(Field& field, Record<Field, Place> place) {
-  field("file", place.file);
-  field("line", place.line);
-  field("macro", place.macro);
-  field("ordinal", place.ordinal);
-  field("code", place.code);
-}
-
-template <typename Field>
-void elements_fields(Field& field, Record<Field, Elements> elements) {
-  field("total", elements.total);
-  field("false", elements.false_count);
-  field("bytes", elements.bytes);
-  field.flatten("sectors", elements.requests);
-}
-
-template <typename Field>
-void trips_fields(Field& field, Record<Field, Trips> trips) {
-  field("entries", trips.entries);
-  field("trips", trips.trips);
-  field("min_trips", trips.min_trips);
-  field("max_trips", trips.max_trips);
-  field("trip_multiple", trips.trip_multiple);
-  field.if_set("idle_trips", trips.idle_trips);
-  field("histogram", trips.histogram);
-}
-
-template <typename Field>
-void span_fields(Field& field, Record<Field, TimeSpan> span) {
-  field("name", span.name);
-  field("start_ns", span.start_ns);
-  field("duration_ns", span.duration_ns);
-}
-
-// The run and its GPUs.
-
-template <typename Field>
-void list_fields(Field& field, Record<Field, Timing> timing) {
-  timing_fields(field, timing);
-}
-
-template <typename Field>
-void list_fields(Field& field, Record<Field, Steps> steps) {
-  for (const auto& [key, member] : step_timings) field(key, steps.*member);
-}
-
-template <typename Field>
-void list_fields(Field& field, Record<Field, Run> run) {
-  field("model", run.model);
-  field("input", run.input);
-  field("gpu", run.gpu);
-  field("iterations", run.iterations);
-  field("gpu_busy_ns", run.gpu_busy_ns);
-  field("wall_ns", run.wall_ns);
-  field("gpu_idle_ns", run.gpu_idle_ns);
-  field.if_set("steps", run.steps);
-  field("partial", run.partial);
-  field.if_set("overlapping", run.overlapping);
-  field("ranks", run.ranks);
-}
-
-template <typename Field>
-void list_fields(Field& field, Record<Field, Gpu> gpu) {
-  field("device", gpu.device);
-  for (const auto& [key, member] : gpu_figures) field(key, gpu.*member);
-  field.if_set("partitioned", gpu.partitioned);
-}
-
-template <typename Field>
-void list_fields(Field& field, Record<Field, Ledger> ledger) {
-  field("launched", ledger.launched);
-  field("timed", ledger.timed);
-  field("untimed", ledger.untimed);
-  field("dropped", ledger.dropped);
-  field("unaccounted", ledger.unaccounted);
-  field("unverified", ledger.unverified);
-}
-
-// Kernels, transfers and ops.
-
-template <typename Field>
-void list_fields(Field& field, Record<Field, Occupancy> occupancy) {
-  for (const auto& [key, member] : occupancy_figures) field(key, occupancy.*member);
-}
-
-template <typename Field>
-void list_fields(Field& field, Record<Field, LaunchSetup> setup) {
-  field("blocks", setup.blocks);
-  field("block_threads", setup.block_threads);
-  field("registers", setup.registers);
-  field("shared_bytes", setup.shared_bytes);
-  field("local_bytes", setup.local_bytes);
-  field("carveout", setup.carveout);
-  field("calls", setup.calls);
-  field("total_ns", setup.total_ns);
-  field("occupancy", setup.occupancy);
-}
-
-template <typename Field>
-void list_fields(Field& field, Record<Field, Waits> waits) {
-  for (const auto& [key, member] : wait_figures) field(key, waits.*member);
-}
-
-template <typename Field>
-void list_fields(Field& field, Record<Field, KernelSplit> split) {
-  field("op", split.op);
-  field("parents", split.parents);
-  field("device", split.device);
-  timing_fields(field, split);
-  field.if_set("setups", split.setups);
-  field.if_set("waits", split.waits);
-}
-
-template <typename Field>
-void list_fields(Field& field, Record<Field, RankSplit> split) {
-  field("rank", split.rank);
-  field("calls", split.calls);
-  field("total_ns", split.total_ns);
-}
-
-template <typename Field>
-void list_fields(Field& field, Record<Field, Resources> resources) {
-  field("registers", resources.registers);
-  field("block_threads", resources.block_threads);
-  field("shared_bytes", resources.shared_bytes);
-  field("sm_threads", resources.sm_threads);
-  field("sm_shared_bytes", resources.sm_shared_bytes);
-}
-
-template <typename Field>
-void list_fields(Field& field, Record<Field, Kernel> kernel) {
-  field("name", kernel.name);
-  field("short_name", kernel.short_name);
-  field("op_type", kernel.op_type);
-  timing_fields(field, kernel);
-  field("resources", kernel.resources);
-  field.if_set("timed_apart", kernel.timed_apart);
-  field.if_set("unlike_counts", kernel.unlike_counts);
-  field("splits", kernel.splits);
-  field("ranks", kernel.ranks);
-}
-
-template <typename Field>
-void list_fields(Field& field, Record<Field, Transfer> transfer) {
-  field("kind", transfer.kind);
-  field("bytes", transfer.bytes);
-  timing_fields(field, transfer);
-}
-
-template <typename Field>
-void list_fields(Field& field, Record<Field, Work> work) {
-  field("flops", work.flops);
-  field("bytes", work.bytes);
-  field("dtype", work.dtype);
-}
-
-template <typename Field>
-void list_fields(Field& field, Record<Field, Op> op) {
-  field("name", op.name);
-  field("calls", op.calls);
-  field("replays", op.replays);
-  field("gpu_ns", op.gpu_ns);
-  field("inclusive_ns", op.inclusive_ns);
-  field.if_set("work", op.work);
-}
-
-// Annotated lines.
-
-template <typename Field>
-void list_fields(Field& field, Record<Field, Requests> requests) {
-  for (const auto& [key, member] : request_counts) field(key, requests.*member);
-}
-
-template <typename Field>
-void list_fields(Field& field, Record<Field, SiteSplit> split) {
-  origin_fields(field, split);
-  elements_fields(field, split);
-}
-
-template <typename Field>
-void list_fields(Field& field, Record<Field, Site> site) {
-  place_fields(field, site);
-  field("kind", site.kind);
-  elements_fields(field, site);
-  field("exact", site.exact);
-  field("scoped", site.scoped);
-  field("splits", site.splits);
-}
-
-template <typename Field>
-void list_fields(Field& field, Record<Field, LoopSplit> split) {
-  origin_fields(field, split);
-  trips_fields(field, split);
-}
-
-template <typename Field>
-void list_fields(Field& field, Record<Field, Loop> loop) {
-  place_fields(field, loop);
-  field("kind", loop.kind);
-  field("unroll", loop.unroll);
-  trips_fields(field, loop);
-  field("exact", loop.exact);
-  field("scoped", loop.scoped);
-  field("splits", loop.splits);
-}
-
-// Single launches and the timeline.
-
-template <typename Field>
-void list_fields(Field& field, Record<Field, LaunchSite> site) {
-  field.required("index", site.index);
-  elements_fields(field, site);
-}
-
-template <typename Field>
-void list_fields(Field& field, Record<Field, LaunchLoop> loop) {
-  field.required("index", loop.index);
-  field("entries", loop.entries);
-  field("trips", loop.trips);
-}
-
-template <typename Field>
-void list_fields(Field& field, Record<Field, KernelLaunch> launch) {
-  field("kernel", launch.kernel);
-  field("op", launch.op);
-  field("device", launch.device);
-  field("grid", launch.grid);
-  field("block", launch.block);
-  field("start_ns", launch.start_ns);
-  field("duration_ns", launch.duration_ns);
-  field("counted", launch.counted);
-  field("sites", launch.sites);
-  field("loops", launch.loops);
-}
-
-template <typename Field>
-void list_fields(Field& field, Record<Field, RangeSpan> span) {
-  span_fields(field, span);
-  field("thread", span.thread);
-}
-
-template <typename Field>
-void list_fields(Field& field, Record<Field, GpuSpan> span) {
-  span_fields(field, span);
-  field("device", span.device);
-  field("stream", span.stream);
-  field("kernel", span.is_kernel);
-  field("called_ns", span.called_ns);
-  field("thread", span.thread);
-}
-
-template <typename Field>
-void list_fields(Field& field, Record<Field, Timeline> timeline) {
-  field("timeline_names", timeline.names);
-  field("timeline_ranges", timeline.ranges);
-  field("timeline_gpu", timeline.gpu);
-}
-
-/// The top level, after "format" and "version". The reader parses these lists one entry at a time,
-/// so a list that can be long belongs here.
-template <typename Field>
-void list_fields(Field& field, Record<Field, Profile> profile) {
-  field("source", profile.source);
-  field("run", profile.run);
-  field.if_set("gpus", profile.gpus);
-  field("kernels", profile.kernels);
-  field("transfers", profile.transfers);
-  field("ops", profile.ops);
-  field("sites", profile.sites);
-  field("loops", profile.loops);
-  field("launches", profile.launches);
-  field.flatten("timeline_names", profile.timeline);
-  field("ledger", profile.ledger);
-  field("warnings", profile.warnings);
+void list_fields(Field& field, Struct& record) {
+  ProfileFields<Field>{field}.rows(record);
 }
 
 }  // namespace detail

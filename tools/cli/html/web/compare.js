@@ -4,7 +4,7 @@ import { duration, grouped, percent, share } from "./numbers.js";
 import { card } from "./parts.js";
 import { page } from "./route.js";
 import { amountOf, partLabel, partName, partsOf, stackedBars, withHighlight } from "./stacks.js";
-import { numberColumn, table } from "./table.js";
+import { numeric, table } from "./table.js";
 
 const maxBarColumns = 8;
 
@@ -13,7 +13,7 @@ function barsCard(stacks, withFigures) {
   const parts = partsOf(stacks);
   /** @type {Column<number>[]} */
   const columns = stacks.bars.map((bar) =>
-    numberColumn(
+    numeric(
       bar.title,
       (part) => bar.parts[part] || null,
       (amount) => amountOf(stacks, amount),
@@ -89,17 +89,13 @@ function timeTable(changes, what) {
         },
         key: (row) => row.label,
       },
-      isTimed && numberColumn("Old", (row) => row.before?.time_ns ?? null, duration),
-      isTimed && numberColumn("New", (row) => row.after?.time_ns ?? null, duration),
-      most > 0 && numberColumn("Difference", growth, diverging, "minor"),
+      isTimed && numeric("Old", (row) => row.before?.time_ns ?? null, duration),
+      isTimed && numeric("New", (row) => row.after?.time_ns ?? null, duration),
+      most > 0 && numeric("Difference", growth, diverging, "minor"),
       isTimed &&
-        numberColumn(
-          "Change",
-          ratio,
-          (value) => `${sign(value)}${Math.abs(100 * value).toFixed(1)}%`,
-        ),
+        numeric("Change", ratio, (value) => `${sign(value)}${Math.abs(100 * value).toFixed(1)}%`),
       isTimed &&
-        numberColumn(
+        numeric(
           "Noise",
           (row) => (ratio(row) === null ? null : share(row.noise_ns, row.before?.time_ns ?? 0)),
           (value) => `${(100 * value).toFixed(1)}%`,
@@ -128,7 +124,7 @@ function timeTable(changes, what) {
 function lineTable(changes, unit) {
   /** @param {string} title @param {"before" | "after"} side @returns {Column<LineChange>} */
   const idle = (title, side) =>
-    numberColumn(
+    numeric(
       title,
       (row) => row[side] && share(row[side].idle, row[side].total),
       (_, { [side]: of }) => of && percent(of.idle, of.total) + (of.is_exact ? "" : " (not exact)"),
@@ -146,8 +142,8 @@ function lineTable(changes, unit) {
       },
       idle("Old idle", "before"),
       idle("New idle", "after"),
-      numberColumn(`Old ${unit}`, (row) => row.before?.count ?? null, grouped, "minor"),
-      numberColumn(`New ${unit}`, (row) => row.after?.count ?? null, grouped, "minor"),
+      numeric(`Old ${unit}`, (row) => row.before?.count ?? null, grouped, "minor"),
+      numeric(`New ${unit}`, (row) => row.after?.count ?? null, grouped, "minor"),
     ],
     { first: page.content.top ?? 20 },
   );

@@ -1,17 +1,9 @@
 // The flame graph, from op to shape to kernel, and the table of kernels under the zoomed frame.
 import { button, h, setChildren } from "./dom.js";
 import { counted, duration, grouped, percent, share } from "./numbers.js";
-import {
-  card,
-  colourAttributes,
-  idleShare,
-  kernelLink,
-  lineLink,
-  linesOf,
-  shareMeter,
-} from "./parts.js";
+import { card, colourOf, idleShare, kernelLink, lineLink, linesOf, shareMeter } from "./parts.js";
 import { addressWith, page } from "./route.js";
-import { numberColumn, table } from "./table.js";
+import { numeric, table } from "./table.js";
 
 const minFrameWidth = 0.002;
 
@@ -80,7 +72,7 @@ class Flame {
     };
     const label = width > 0.02 && h("span", {}, this.name(at));
     const link = () => ({
-      ...colourAttributes(this.run.stacks, this.run.kernels[subject].family, appearance),
+      ...colourOf(this.run.stacks, this.run.kernels[subject].family, appearance),
       href: addressWith({ kernel: subject }),
     });
     const frame =
@@ -179,13 +171,13 @@ class Flame {
       rows,
       [
         { title: "Kernels inside", cell: (row) => kernelLink(run, row.at) },
-        run.total_ns !== null && numberColumn("Time", (row) => row.weight, duration),
-        numberColumn(
+        run.total_ns !== null && numeric("Time", (row) => row.weight, duration),
+        numeric(
           "Share",
           (row) => row.weight,
           (weight) => shareMeter(weight, this.weight(top)),
         ),
-        numberColumn("Calls", (row) => row.calls, grouped, "minor"),
+        numeric("Calls", (row) => row.calls, grouped, "minor"),
         run.lines.length > 0 && { title: "Line with most idle lanes", cell: idlestLine },
       ],
       { first: 10, sortedBy: "Share" },

@@ -15,7 +15,7 @@ import {
   swatch,
 } from "./parts.js";
 import { page, route, viewAddress } from "./route.js";
-import { numberColumn, table } from "./table.js";
+import { numeric, table } from "./table.js";
 
 /** @param {Run} run */
 export function kernelsView(run) {
@@ -31,20 +31,20 @@ export function kernelsView(run) {
       { title: "#", cell: (row) => grouped(row.at + 1), style: "number faint minor" },
       { title: "Kernel", cell: (row) => kernelLink(run, row.at), key: (row) => row.label },
       { title: "Type", cell: (row) => row.type, key: (row) => row.type, style: "faint minor" },
-      isTimed && numberColumn("Time", (row) => row.total_ns, duration),
+      isTimed && numeric("Time", (row) => row.total_ns, duration),
       isTimed &&
-        numberColumn(
+        numeric(
           "Share",
           (row) => row.total_ns,
           (time) => shareMeter(time, run.total_ns),
         ),
-      numberColumn("Calls", (row) => row.calls, grouped),
-      isTimed && numberColumn("Median", (row) => row.median_ns, duration, "minor"),
-      isTimed && numberColumn("p99", (row) => row.p99_ns, duration, "minor"),
-      !isTimed && hasCounts && numberColumn("Elements", (row) => row.elements, grouped),
-      !isTimed && hasCounts && numberColumn("Loop trips", (row) => row.trips, grouped, "minor"),
+      numeric("Calls", (row) => row.calls, grouped),
+      isTimed && numeric("Median", (row) => row.median_ns, duration, "minor"),
+      isTimed && numeric("p99", (row) => row.p99_ns, duration, "minor"),
+      !isTimed && hasCounts && numeric("Elements", (row) => row.elements, grouped),
+      !isTimed && hasCounts && numeric("Loop trips", (row) => row.trips, grouped, "minor"),
       hasCounts &&
-        numberColumn(
+        numeric(
           "Masked off",
           (row) => (row.elements > 0 ? row.idle / row.elements : null),
           (part, row) => meter(part, percent(row.idle, row.elements), "hot"),
@@ -95,11 +95,11 @@ function setupsPart({ setups }) {
   if (setups.length === 0) return null;
   const hasLaunchCounts = setups[0].blocks !== null;
   return table(setups, [
-    hasLaunchCounts && numberColumn("Blocks", (setup) => setup.blocks, grouped),
-    numberColumn("Threads", (setup) => setup.block_threads, grouped),
-    numberColumn("Registers", (setup) => setup.registers, grouped),
-    numberColumn("Shared", (setup) => setup.shared_bytes, byteSize),
-    hasLaunchCounts && numberColumn("Calls", (setup) => setup.calls, grouped),
+    hasLaunchCounts && numeric("Blocks", (setup) => setup.blocks, grouped),
+    numeric("Threads", (setup) => setup.block_threads, grouped),
+    numeric("Registers", (setup) => setup.registers, grouped),
+    numeric("Shared", (setup) => setup.shared_bytes, byteSize),
+    hasLaunchCounts && numeric("Calls", (setup) => setup.calls, grouped),
     setups.some((setup) => setup.occupancy) && {
       title: "Warps on an SM",
       cell: (setup) => setup.occupancy || "–",
@@ -130,10 +130,10 @@ function opsPart({ frames, total_ns, kernels }, at) {
     rows,
     [
       { title: "Op and shapes", cell: (row) => h("span", { class: "op" }, row.op) },
-      numberColumn("Calls", (row) => row.calls, grouped),
+      numeric("Calls", (row) => row.calls, grouped),
       total_ns !== null &&
         kernels[at].total_ns !== null &&
-        numberColumn("Time", (row) => row.time, duration),
+        numeric("Time", (row) => row.time, duration),
     ],
     { first: 6 },
   );
@@ -146,7 +146,7 @@ function linesPart(run, kernel) {
   return table(rows, [
     { title: "Line", cell: (row) => lineLink(run, row.at) },
     { title: "Macro", cell: (row) => h("span", { class: "op" }, row.line.macro) },
-    numberColumn(
+    numeric(
       "Idle lanes",
       (row) => share(row.idle, row.total),
       (part, row) => meter(part, idleShare(row.line, row), "hot"),

@@ -31,7 +31,7 @@ export const duration = (ns) =>
 export const byteSize = (bytes) => scaled(bytes, [" B", " kB", " MB", " GB", " TB", " PB"]);
 
 /** @param {number} value */
-export const abbreviated = (value) => scaled(value, ["", " k", " M", " G", " T"]);
+export const compact = (value) => scaled(value, ["", " k", " M", " G", " T"]);
 
 /** @param {NumberOrNull} part @param {NumberOrNull} whole */
 export const share = (part, whole) => (part && whole ? part / whole : 0);
@@ -46,5 +46,5 @@ export function percent(part, whole) {
 }
 
 /** @param {number} low @param {number} high */
-export const numberRange = (low, high) =>
+export const interval = (low, high) =>
   low >= high ? grouped(high) : `${grouped(low)}–${grouped(high)}`;

@@ -1,11 +1,11 @@
 // A run's first screen: where the time goes, and what to do about it.
 import { h } from "./dom.js";
 import { flameCard } from "./flame.js";
-import { abbreviated, byteSize, counted, duration, grouped, percent } from "./numbers.js";
+import { byteSize, compact, counted, duration, grouped, percent } from "./numbers.js";
 import { card, definitionList, kernelLink, lineLink, opName, remark, shareMeter } from "./parts.js";
 import { addressWith, page, viewAddress } from "./route.js";
 import { amountOf, partLabel, partsOf, stackedBar, withHighlight } from "./stacks.js";
-import { numberColumn, table } from "./table.js";
+import { numeric, table } from "./table.js";
 
 /** @param {string} value @param {string | false | null} note */
 const withNote = (value, note) => [value, note && h("small", {}, note)];
@@ -51,7 +51,7 @@ function headlineFigures(run) {
     ["Annotated lines", run.lines.length > 0 && grouped(run.lines.length)],
     [
       "Masked off",
-      elements > 0 && withNote(percent(idle, elements), `of ${abbreviated(elements)} elements`),
+      elements > 0 && withNote(percent(idle, elements), `of ${compact(elements)} elements`),
     ],
   ]);
 }
@@ -201,9 +201,9 @@ function transfersCard({ transfers }) {
   const rows = transfers.toSorted((a, b) => (b.total_ns ?? 0) - (a.total_ns ?? 0));
   const list = table(rows, [
     { title: "Kind", cell: (row) => row.kind },
-    numberColumn("Time", (row) => row.total_ns, duration),
-    numberColumn("Calls", (row) => row.calls, grouped),
-    numberColumn("Bytes", (row) => row.bytes || null, byteSize),
+    numeric("Time", (row) => row.total_ns, duration),
+    numeric("Calls", (row) => row.calls, grouped),
+    numeric("Bytes", (row) => row.bytes || null, byteSize),
   ]);
   return card("transfers", "Copies and memsets", "These are not part of GPU time.", list);
 }
@@ -213,7 +213,7 @@ function opsCard({ ops }) {
   if (ops.length === 0) return null;
   const list = table(ops, [
     { title: "Op", cell: (op) => opName(op.name), key: (op) => page.names[op.name] },
-    numberColumn("Calls", (op) => op.calls, grouped),
+    numeric("Calls", (op) => op.calls, grouped),
   ]);
   return card("ops", "Ops", "No kernel was traced inside them.", list);
 }

@@ -28,7 +28,7 @@ export function definitionList(style, rows) {
 
 /** A label that is not in `stacks` gets the colour of "other".
  * @param {Stacks} stacks @param {string | undefined} label */
-export function colourAttributes(stacks, label, style = "") {
+export function colourOf(stacks, label, style = "") {
   const { palette } = page.content;
   const at = label === undefined ? -1 : stacks.labels.indexOf(label);
   return {
@@ -38,7 +38,7 @@ export function colourAttributes(stacks, label, style = "") {
 }
 
 /** @param {Stacks} stacks @param {string | undefined} label */
-export const swatch = (stacks, label) => h("i", colourAttributes(stacks, label, "swatch"));
+export const swatch = (stacks, label) => h("i", colourOf(stacks, label, "swatch"));
 
 /** @param {number} part From 0 to 1. @param {Child} text */
 export function meter(part, text, style = "") {

@@ -3,7 +3,7 @@ import { h } from "./dom.js";
 import { duration, share } from "./numbers.js";
 import { card, kernelLink } from "./parts.js";
 import { page } from "./route.js";
-import { numberColumn, table } from "./table.js";
+import { numeric, table } from "./table.js";
 
 /** @param {Run} run @param {Balance} balance */
 function rankColumns({ ranks }, { compute_ns, communication_ns, median_ns, straggler }) {
@@ -65,15 +65,11 @@ export function ranksView(run) {
     rows,
     [
       { title: "Kernel", cell: (row) => kernelLink(run, row.at), key: (row) => row.label },
-      numberColumn("Min", (row) => row.least_ns, duration),
-      numberColumn("Median", (row) => row.median_ns, duration),
-      numberColumn("Max", (row) => row.most_ns, duration),
-      numberColumn("Spread", (row) => row.most_ns - row.least_ns, whisker, "minor"),
-      numberColumn(
-        "Slowest rank",
-        (row) => (row.most_ns > row.least_ns ? row.slowest : null),
-        String,
-      ),
+      numeric("Min", (row) => row.least_ns, duration),
+      numeric("Median", (row) => row.median_ns, duration),
+      numeric("Max", (row) => row.most_ns, duration),
+      numeric("Spread", (row) => row.most_ns - row.least_ns, whisker, "minor"),
+      numeric("Slowest rank", (row) => (row.most_ns > row.least_ns ? row.slowest : null), String),
     ],
     { first: page.content.top ?? 20 },
   );
@@ -81,8 +77,8 @@ export function ranksView(run) {
     [...run.ranks.keys()].sort((a, b) => balance.compute_ns[b] - balance.compute_ns[a]),
     [
       { title: "Rank", cell: (at) => String(run.ranks[at]), key: (at) => run.ranks[at] },
-      numberColumn("Outside communication", (at) => balance.compute_ns[at], duration),
-      numberColumn("Communication", (at) => balance.communication_ns[at], duration),
+      numeric("Outside communication", (at) => balance.compute_ns[at], duration),
+      numeric("Communication", (at) => balance.communication_ns[at], duration),
     ],
     { first: 4, sortedBy: "Outside communication" },
   );

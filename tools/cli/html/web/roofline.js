@@ -1,9 +1,9 @@
 // The roofline view: achieved rates against the GPU's peaks.
 import { h, svg } from "./dom.js";
 import { duration, grouped, percent, scaled, share } from "./numbers.js";
-import { card, colourAttributes, kernelLink, meter, opName, remark } from "./parts.js";
+import { card, colourOf, kernelLink, meter, opName, remark } from "./parts.js";
 import { addressWith, page } from "./route.js";
-import { numberColumn, table } from "./table.js";
+import { numeric, table } from "./table.js";
 
 const plot = { width: 960, height: 400, left: 92, right: 16, top: 14, bottom: 46 };
 const maxDots = 300;
@@ -89,12 +89,7 @@ function rooflinePlot(run, points) {
     const rate = `${flopRate(point.gflop_per_s)}, ${intensity(point).toPrecision(3)} FLOPs per byte`;
     const [cx, cy] = [x.at(intensity(point)), y.at(point.gflop_per_s)];
     const r = 5 + 9 * Math.sqrt(Math.min(share(point.total_ns, run.total_ns), 1));
-    const dot = svg("circle", {
-      cx,
-      cy,
-      r,
-      ...colourAttributes(run.stacks, kernel?.family, "dot"),
-    });
+    const dot = svg("circle", { cx, cy, r, ...colourOf(run.stacks, kernel?.family, "dot") });
     const tip = svg("title", {}, `${number}. ${name}\n${rate}`);
     const label = points.length <= maxNumberedDots && text(cx, cy + r + 13, "middle", number);
     const href = kernel && addressWith({ kernel: point.kernel });
@@ -137,16 +132,16 @@ export function rooflineView(run) {
           page.names[op] && h("div", { class: "faint" }, opName(op)),
         ],
       },
-      numberColumn("Time", (point) => point.total_ns, duration),
-      numberColumn(
+      numeric("Time", (point) => point.total_ns, duration),
+      numeric(
         "Bytes",
         (point) => point.gb_per_s || null,
         (rate, point) => `${point.is_declared ? "" : "* "}${byteRate(rate)}`,
         "minor",
       ),
-      numberColumn("Of DRAM's peak", (point) => point.memory_share || null, ofPeak),
-      hasFlops && numberColumn("FLOPs", (point) => point.gflop_per_s || null, flopRate, "minor"),
-      hasFlops && numberColumn("Of the FLOP peak", (point) => point.compute_share || null, ofPeak),
+      numeric("Of DRAM's peak", (point) => point.memory_share || null, ofPeak),
+      hasFlops && numeric("FLOPs", (point) => point.gflop_per_s || null, flopRate, "minor"),
+      hasFlops && numeric("Of the FLOP peak", (point) => point.compute_share || null, ofPeak),
       {
         title: "Verdict",
         cell: (point) => (point.bound === "unknown" ? "–" : point.bound),

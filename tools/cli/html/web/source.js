@@ -1,6 +1,6 @@
 // The source view: each annotated line with its share of idle lanes, and each loop's histogram.
 import { h } from "./dom.js";
-import { abbreviated, byteSize, counted, grouped, numberRange, percent, share } from "./numbers.js";
+import { byteSize, compact, counted, grouped, interval, percent, share } from "./numbers.js";
 import { findingItem } from "./overview.js";
 import {
   card,
@@ -14,7 +14,7 @@ import {
   remark,
 } from "./parts.js";
 import { page, route } from "./route.js";
-import { numberColumn, table } from "./table.js";
+import { numeric, table } from "./table.js";
 
 const keywords =
   "auto bool break case const constexpr continue do double else float for if inline int long " +
@@ -42,27 +42,18 @@ function highlighted(code) {
 function tripColumns({ histogram, entries }) {
   return histogram.map(({ low, high, count }) => ({
     count,
-    label: numberRange(low, high),
-    tip: `${numberRange(low, high)} ${high === 1 ? "trip" : "trips"}: ${percent(count, entries)} of entries`,
+    label: interval(low, high),
+    tip: `${interval(low, high)} ${high === 1 ? "trip" : "trips"}: ${percent(count, entries)} of entries`,
   }));
 }
 
 /** @param {Line} line */
 function lineSummary(line) {
   if (!line.loop)
-    return h(
-      "span",
-      {},
-      `${abbreviated(line.total)} ${line.kind === "mask" ? "test" : line.kind}s`,
-    );
+    return h("span", {}, `${compact(line.total)} ${line.kind === "mask" ? "test" : line.kind}s`);
   const { min, max } = line.loop;
   const columns = tripColumns(line.loop).map(({ count, tip }) => ({ count, tip }));
-  return h(
-    "span",
-    {},
-    `${numberRange(min, max)} ${max === 1 ? "trip" : "trips"}`,
-    histogram(columns),
-  );
+  return h("span", {}, `${interval(min, max)} ${max === 1 ? "trip" : "trips"}`, histogram(columns));
 }
 
 /** @param {Line} line @returns {[string, Child][]} */
@@ -108,15 +99,10 @@ function lineDetails(run, at) {
         cell: ({ ops, values, is_merged }) => [
           ops.map((op, nth) => h("div", {}, nth > 0 && "or ", opName(op))),
           values && h("div", { class: "op" }, values),
-          is_merged &&
-            h(
-              "div",
-              { class: "faint" },
-              "Different launches were merged: the counter table was full.",
-            ),
+          is_merged && h("div", { class: "faint" }, "Launches merged: the counter table was full."),
         ],
       },
-      numberColumn(
+      numeric(
         "Idle lanes",
         (split) => share(split.idle, split.total),
         (part, split) => meter(part, idleShare(line, split), "hot"),
@@ -199,8 +185,8 @@ export function sourceView(run) {
     [
       { title: "Line", cell: (row) => lineLink(run, row.at), key: (row) => row.place },
       { title: "Macro", cell: (row) => h("span", { class: "op" }, row.macro), style: "minor" },
-      numberColumn("Idle", (row) => row.idle, abbreviated),
-      numberColumn(
+      numeric("Idle", (row) => row.idle, compact),
+      numeric(
         "Share",
         (row) => share(row.idle, row.total),
         (part, row) => meter(part, idleShare(row), "hot"),

@@ -1,11 +1,10 @@
 // Stacked bars by legend label.
 import { h } from "./dom.js";
-import { abbreviated, counted, duration, percent, share } from "./numbers.js";
-import { colourAttributes, swatch } from "./parts.js";
+import { compact, counted, duration, percent, share } from "./numbers.js";
+import { colourOf, swatch } from "./parts.js";
 
 /** @param {Stacks} stacks @param {number} amount */
-export const amountOf = (stacks, amount) =>
-  stacks.is_timed ? duration(amount) : abbreviated(amount);
+export const amountOf = (stacks, amount) => (stacks.is_timed ? duration(amount) : compact(amount));
 
 /** @param {Stacks} stacks @param {number} part */
 export const partName = (stacks, part) => stacks.labels[part] ?? "other";
@@ -20,7 +19,7 @@ export function stackedBar(stacks, bar, longest) {
     const folded = part === stacks.labels.length ? ` (${counted(bar.other_labels, "label")})` : "";
     const size = `${amountOf(stacks, amount)}, ${percent(amount, bar.total)}`;
     const title = `${partName(stacks, part)}${folded}: ${size}`;
-    const appearance = colourAttributes(stacks, stacks.labels[part]);
+    const appearance = colourOf(stacks, stacks.labels[part]);
     const fraction = share(amount, bar.total);
     return amount > 0 && h("i", { ...appearance, "--part": fraction, "data-part": part, title });
   });

@@ -81,9 +81,9 @@ export function table(rows, wanted, { searchText, hint, first, sortedBy } = {}) 
   );
 }
 
-/** @template Row @param {string} title @param {(row: Row) => NumberOrNull} key
+/** A sortable column of numbers. @template Row @param {string} title @param {(row: Row) => NumberOrNull} key
  * @param {(value: number, row: Row) => Child} show @returns {Column<Row>} */
-export function numberColumn(title, key, show, style = "") {
+export function numeric(title, key, show, style = "") {
   /** @param {Row} row */
   const cell = (row) => {
     const value = key(row);

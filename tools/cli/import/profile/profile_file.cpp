@@ -45,7 +45,7 @@ Integer integer(JsonValue value) {
 
 // There is one `read` for each type of member.
 
-/// Reads an integer, or a struct that has a `list_fields`.
+/// Reads an integer, or a struct that has rows in the table.
 template <class Target>
 void read(JsonValue value, Target& target);
 
