@@ -1,1 +1,1 @@
-host_tests += {'base': files('elf_test.cpp')}
+host_tests += {'base': files('elf_test.cpp', 'struct_size_test.cpp')}

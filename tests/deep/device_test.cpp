@@ -108,7 +108,7 @@ TEST_CASE("warm-up and an inner session have only their own deeper counts") {
 TEST_CASE("under per_launch, each launch has its own deeper counts") {
   use_schedule(Schedule::together);
   const auto work = [] { launch_strided(2), launch_strided(4), launch_strided(2); };
-  const Profile profile = profile_of(work, with(&Options::launches_apart, 3));
+  const Profile profile = profile_of(work, with(&Options::per_launch_limit, 3));
   std::vector<Count> sectors;
   sectors.reserve(profile.launches.size());
   for (const auto& each : profile.launches)

@@ -165,7 +165,7 @@ TEST_CASE("single launches each get the threads that passed their guard") {
       [&] {
         for (const Live live : lives) run_guarded(live);
       },
-      with(&Options::launches_apart, 10));
+      with(&Options::per_launch_limit, 10));
   REQUIRE(profile.launches.size() == lives.size());
   for (std::size_t i = 0; i < lives.size(); ++i)
     CHECK(the_only(profile.launches[i].sites).total == lives[i].count());

@@ -16,8 +16,8 @@ Session::Session(const Options& options) {
   real.cupti = options.cupti;
   real.masks = options.masks;
   real.loops = options.loops;
-  real.per_launch = options.launches_apart != 0;
-  real.max_launches = options.launches_apart;
+  real.per_launch = options.per_launch_limit != 0;
+  real.max_launches = options.per_launch_limit;
   real.timeline = options.timeline != 0;
   real.max_events = options.timeline;
   real.max_rows = options.max_rows;

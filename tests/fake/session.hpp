@@ -22,8 +22,8 @@ struct Options {
   std::size_t max_rows = 20'000;
   std::string snapshot_path = {};
   double snapshot_seconds = 60;
-  std::size_t launches_apart = 0;  ///< `max_launches`, under `per_launch`
-  std::size_t timeline = 0;        ///< `max_events`, under `timeline`
+  std::size_t per_launch_limit = 0;  ///< `max_launches`, under `per_launch`
+  std::size_t timeline = 0;          ///< `max_events`, under `timeline`
 };
 
 /// `with(&Options::cupti, false)`

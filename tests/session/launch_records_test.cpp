@@ -57,7 +57,7 @@ TEST_CASE("the gap before a late launch is attributed to its kernel, except unde
     return the_only(profile.kernels.at(1).splits).waits;
   };
   CHECK(waits_of_second(profile_of(work)).value_or(autokernel::Waits{}).launch_gap_ns == 5000);
-  CHECK(!waits_of_second(profile_of(work, with(&Options::launches_apart, 5))));
+  CHECK(!waits_of_second(profile_of(work, with(&Options::per_launch_limit, 5))));
 }
 
 TEST_CASE("if CUPTI rejects our clock, kernels are timed but not compared with host times") {

@@ -28,7 +28,7 @@ Rows launches_in(const Profile& profile) {
   return rows;
 }
 
-Options per_launch(std::size_t launches) { return with(&Options::launches_apart, launches); }
+Options per_launch(std::size_t launches) { return with(&Options::per_launch_limit, launches); }
 
 }  // namespace
 

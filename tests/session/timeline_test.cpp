@@ -75,9 +75,12 @@ TEST_CASE("a full timeline receives one extra range and no more") {
   const Session session;  // makes the recorder
   Count edges = 0;
   const auto ignore = [](auto...) {};
-  Observer observer{&edges, ignore, ignore, ignore, ignore, ignore, ignore, ignore, ignore, ignore,
-                    ignore, ignore, ignore, ignore, ignore, ignore, ignore, ignore, ignore};
-  observer.range_edge = [](void* self, std::uint32_t, RangeId, std::uint64_t) {
+  Observer observer{};
+  observer.self = &edges;
+  observer.begin = ignore;
+  observer.range = ignore;
+  observer.problem = ignore;
+  observer.range_boundary = [](void* self, std::uint32_t, RangeId, std::uint64_t) {
     ++*static_cast<Count*>(self);
   };
   RecordOptions options{};

@@ -46,7 +46,7 @@ class Client {
   }
 
   void start() {
-    ak::store_shared(ak::process_state().profiler_switch, switch_profiler);
+    ak::store_shared(ak::process_state().on_profiler_toggle, switch_profiler);
     // CUDA may be starting inside the program's own Session, which then holds the recorder's lock.
     const bool may_be_nested = ak::load_shared(ak::process_state().recording) != 0;
     if (!may_be_nested && control_.is_recording != 0) open_window(true);

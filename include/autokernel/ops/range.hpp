@@ -101,7 +101,7 @@ class [[maybe_unused]] Range {
 #else
   template <class Title, class... Args>
   AK_DETAIL_ALWAYS_INLINE explicit Range(Title title, const Args&... args) {
-    if (__builtin_expect(static_cast<long>(RangeSinks::possible()), 0) != 0) {
+    if (__builtin_expect(static_cast<long>(RangeSinks::may_exist()), 0) != 0) {
       is_open_ = open(sinks_, detail::passed(title), detail::passed(args)...);
     }
     if (!is_open_) ++unrecorded_ranges;

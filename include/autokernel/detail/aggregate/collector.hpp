@@ -17,6 +17,7 @@
 #include <autokernel/detail/process/count_events.hpp>
 #include <autokernel/detail/process/events.hpp>
 #include <autokernel/detail/process/recorder_api.hpp>
+#include <autokernel/detail/process/struct_size.hpp>
 #include <autokernel/detail/source/quote.hpp>
 #include <autokernel/model/profile.hpp>
 #include <autokernel/names/shortener.hpp>
@@ -45,10 +46,10 @@ class Collector {
       : recorder_(recorder),
         record_options_(record_options),
         wall_time_(wall_time),
-        kernels_(record_options.max_rows, /*measures_gaps=*/record_options.launches_apart == 0),
-        launches_(record_options.launches_apart),
+        kernels_(record_options.max_rows, /*measures_gaps=*/record_options.per_launch_limit == 0),
+        launches_(record_options.per_launch_limit),
         timeline_(record_options.timeline),
-        emulated_(record_options.max_rows, record_options.launches_apart) {
+        emulated_(record_options.max_rows, record_options.per_launch_limit) {
     recorder_.open(&observer_, &record_options_);
   }
 
@@ -71,9 +72,9 @@ class Collector {
     result_ = {};
     result_.warnings = {nothing_after_fork};  // replaced, unless the recorder does not respond
     if (waits_for_gpu) {
-      recorder_.catch_up(&observer_, is_last);
+      recorder_.flush(&observer_, is_last);
     } else {
-      recorder_.peek(&observer_);
+      recorder_.poll(&observer_);
     }
     Profile profile = std::move(result_);
     const KernelNameShortener shortener;
@@ -108,25 +109,34 @@ class Collector {
     observer.launched = [](void* self, std::uint64_t sequence, std::int64_t kernels) {
       if (of(self).owns(sequence)) of(self).kernels_.launched(kernels);
     };
-    observer.kernel = [](void* self, const KernelEvent* event) { of(self).on_kernel(*event); };
-    observer.transfer = [](void* self, const TransferEvent* event) {
+    observer.kernel = [](void* self, const KernelEvent* event) {
+      of(self).on_kernel(copy_known_members(event));
+    };
+    observer.transfer = [](void* self, const TransferEvent* sent) {
       if (!of(self).traced_) return;
-      of(self).kernels_.add(*event);
-      of(self).timeline_.add(*event);
-      of(self).wall_time_.add(*event, /*is_kernel=*/false);
+      const TransferEvent event = copy_known_members(sent);
+      of(self).kernels_.add(event);
+      of(self).timeline_.add(event);
+      of(self).wall_time_.add(event, /*is_kernel=*/false);
     };
     observer.dropped = [](void* self, std::uint64_t records) {
       if (of(self).traced_) of(self).kernels_.dropped(records);
     };
-    observer.range = [](void* self, const RangeEvent* event) { of(self).ranges_.update(*event); };
-    observer.range_edge = [](void* self, std::uint32_t thread, RangeId range,
-                             std::uint64_t time_ns) {
-      of(self).timeline_.add_edge(thread, range, time_ns);
+    observer.range = [](void* self, const RangeEvent* event) {
+      of(self).ranges_.update(copy_known_members(event));
     };
-    observer.key = [](void* self, const KeyEvent* event) { of(self).counts_.update(*event); };
-    observer.count = [](void* self, const CountEvent* event) { of(self).counts_.update(*event); };
+    observer.range_boundary = [](void* self, std::uint32_t thread, RangeId range,
+                                 std::uint64_t time_ns) {
+      of(self).timeline_.add_range_boundary(thread, range, time_ns);
+    };
+    observer.key = [](void* self, const KeyEvent* event) {
+      of(self).counts_.update(copy_known_members(event));
+    };
+    observer.count = [](void* self, const CountEvent* event) {
+      of(self).counts_.update(copy_known_members(event));
+    };
     observer.emulated = [](void* self, const EmulatedLaunch* launch) {
-      of(self).emulated_.add(*launch);
+      of(self).emulated_.add(copy_known_members(launch));
     };
     observer.gpu = [](void* self, const char* name) { add_once(of(self).gpus_, name); };
     observer.problem = [](void* self, const char* message, bool affects_counts) {
@@ -134,15 +144,16 @@ class Collector {
       add_once(of(self).problems_, message);
       of(self).counts_inexact_ |= affects_counts;
     };
-    observer.begin = [](void* self, std::uint64_t sequence, bool traced,
-                        const char* unsynchronized) {
-      of(self).on_begin(sequence, traced, unsynchronized);
+    observer.begin = [](void* self, std::uint64_t sequence, bool traced, const char* sync_failure) {
+      of(self).on_begin(sequence, traced, sync_failure);
     };
-    observer.caught_up = [](void* self, std::uint64_t in_flight, const char* unsynchronized) {
-      of(self).result_ = of(self).build(in_flight, unsynchronized);
+    observer.flushed = [](void* self, std::uint64_t in_flight, const char* sync_failure) {
+      of(self).result_ = of(self).build(in_flight, sync_failure);
     };
     observer.reading = [](void* self, Reading reading) { of(self).on_reading(reading); };
-    observer.device = [](void* self, const Gpu* gpu) { of(self).resources_.add(*gpu); };
+    observer.device = [](void* self, const DeviceEvent* event) {
+      of(self).resources_.add(copy_known_members(event).gpu);
+    };
     observer.local_memory = [](void* self, const char* name, std::uint32_t bytes) {
       of(self).kernels_.set_local_memory(name, bytes);
     };
@@ -157,10 +168,10 @@ class Collector {
 
   /// A provisional reading is undone before the next one is applied.
   void on_reading(Reading reading) {
-    if (reading == Reading::over && !is_provisional_ && launches_.has_unread_launches())
+    if (reading == Reading::end && !is_provisional_ && launches_.has_unread_launches())
       counts_.forward_to(launches_);
     is_provisional_ = reading == Reading::provisional;
-    if (reading == Reading::over) return;
+    if (reading == Reading::end) return;
     if (saved_counts_) counts_ = std::move(*saved_counts_);
     saved_counts_ = is_provisional_ ? std::make_unique<CountAggregator>(counts_) : nullptr;
   }
@@ -178,18 +189,18 @@ class Collector {
     }
   }
 
-  void on_begin(std::uint64_t sequence, bool traced, const char* unsynchronized) {
+  void on_begin(std::uint64_t sequence, bool traced, const char* sync_failure) {
     first_sequence_ = sequence;
     traced_ = traced;
     ranges_.begin();
     counts_.begin();
     saved_counts_.reset();
-    if (unsynchronized != nullptr) unsynchronized_start_ = unsynchronized;
+    if (sync_failure != nullptr) start_sync_failure_ = sync_failure;
   }
 
   /// A profile covers the GPU or the emulator, never both: their kernels cannot be ranked together.
-  Profile build(std::uint64_t in_flight, const char* unsynchronized) {
-    Profile profile = from_gpu(in_flight, unsynchronized);
+  Profile build(std::uint64_t in_flight, const char* sync_failure) {
+    Profile profile = from_gpu(in_flight, sync_failure);
     if (emulated_.empty() && !only_emulates()) return profile;
     if (profile.kernels.empty() && profile.sites.empty() && profile.loops.empty())
       return from_emulator();
@@ -224,7 +235,7 @@ class Collector {
     }
   }
 
-  Profile from_gpu(std::uint64_t in_flight, const char* unsynchronized) {
+  Profile from_gpu(std::uint64_t in_flight, const char* sync_failure) {
     Profile profile;
     profile.warnings = problems_;
     for (const std::string& gpu : gpus_)
@@ -234,7 +245,7 @@ class Collector {
       kernels_.fill(profile, ranges_, in_flight);
       resources_.fill(profile, kernels_);
       // Under per_launch, the wall time would mostly measure our own synchronization.
-      if (record_options_.launches_apart == 0) wall_time_.fill(profile.run);
+      if (record_options_.per_launch_limit == 0) wall_time_.fill(profile.run);
       // A kernel without times would be mistaken for idle time.
       if (const auto& ledger = profile.ledger;
           in_flight != 0 || (ledger && ledger->timed < ledger->launched))
@@ -244,7 +255,7 @@ class Collector {
             "No GPU was used: the program made no CUDA call, or CUDA found no device. Check "
             "nvidia-smi and CUDA_VISIBLE_DEVICES.");
       }
-    } else if (record_options_.launches_apart != 0) {
+    } else if (record_options_.per_launch_limit != 0) {
       profile.warnings.emplace_back(
           "per_launch lists no launches, since it needs CUPTI to trace them. Turn on kernel "
           "timing.");
@@ -252,12 +263,12 @@ class Collector {
     add_ops(profile, traced_, kernels_.merged());
     const Attribution attribution(launch_index_, kernels_, ranges_, earlier_);
     add_counts(profile, counts_.groups(traced_ ? &attribution : nullptr), launches_, kernels_);
-    mark_inexact_counts(profile, unsynchronized);
+    mark_inexact_counts(profile, sync_failure);
     timeline_.fill(profile, kernels_, ranges_);
-    if (unsynchronized != nullptr) {
+    if (sync_failure != nullptr) {
       profile.warnings.push_back(fmt::format(
           "The last kernels may be missing or partly counted: when the profile was taken, {}.",
-          unsynchronized));
+          sync_failure));
     }
     return profile;
   }
@@ -269,22 +280,22 @@ class Collector {
     launches.fill(profile, sites, kernels, ranges_);
   }
 
-  void mark_inexact_counts(Profile& profile, const char* unsynchronized) const {
+  void mark_inexact_counts(Profile& profile, const char* sync_failure) const {
     const bool is_inexact =
-        counts_inexact_ || unsynchronized != nullptr || !unsynchronized_start_.empty();
+        counts_inexact_ || sync_failure != nullptr || !start_sync_failure_.empty();
     for (Site& site : profile.sites) site.exact &= !is_inexact;
     for (Loop& loop : profile.loops) loop.exact &= !is_inexact;
-    if (counts_inexact_ || !unsynchronized_start_.empty()) {
+    if (counts_inexact_ || !start_sync_failure_.empty()) {
       for (KernelLaunch& launch : profile.launches) {
         launch.counted = false;
         launch.sites.clear();
         launch.loops.clear();
       }
     }
-    if (!unsynchronized_start_.empty() && !(profile.sites.empty() && profile.loops.empty())) {
+    if (!start_sync_failure_.empty() && !(profile.sites.empty() && profile.loops.empty())) {
       profile.warnings.push_back(
           fmt::format("Masks and loops may include earlier work: when the session began, {}.",
-                      unsynchronized_start_));
+                      start_sync_failure_));
     }
   }
 
@@ -298,13 +309,13 @@ class Collector {
   bool counts_inexact_ = false;
   bool is_provisional_ = false;
   bool saw_unrecorded_range_ = false;
-  std::string unsynchronized_start_;   ///< why the GPU may have been busy at the start, or empty
+  std::string start_sync_failure_;     ///< why the GPU may have been busy at the start, or empty
   std::vector<std::string> problems_;  ///< of the GPU, so not for a profile of the emulator
   std::vector<std::string> gpus_;
   RangeAggregator ranges_;
   KernelAggregator kernels_;
   LaunchIndex launch_index_;
-  EarlierLaunches earlier_;  ///< no callback but `caught_up` uses it
+  EarlierLaunches earlier_;  ///< no callback but `flushed` uses it
   CountAggregator counts_;
   std::unique_ptr<CountAggregator> saved_counts_;  ///< `counts_` before a provisional reading
   ResourceAggregator resources_;

@@ -10,6 +10,7 @@
 #include <autokernel/detail/counters/site_text.hpp>
 #include <autokernel/detail/process/count_events.hpp>
 #include <autokernel/detail/process/events.hpp>
+#include <autokernel/detail/process/struct_size.hpp>
 
 #include <algorithm>
 #include <cstddef>
@@ -39,7 +40,11 @@ class EmulatedAggregator {
     Origin& origin = groups_[group].origin;
     origin.launches = origin.launches.value_or(0) + 1;
     groups_[group].exact &= launch.finished;
-    for (std::size_t i = 0; i < launch.count_size; ++i) add(group, launch.counts[i]);
+    const auto* bytes = reinterpret_cast<const char*>(launch.counts);
+    for (std::size_t i = 0; i < launch.count_size; ++i) {
+      const char* entry = bytes + (i * launch.counts->struct_size);
+      add(group, copy_known_members(reinterpret_cast<const CountEvent*>(entry)));
+    }
     launches_.end_reading();
     if (launch.problem != nullptr && problems_.size() < max_problems &&
         std::count(problems_.begin(), problems_.end(), launch.problem) == 0) {

@@ -69,7 +69,7 @@ class KernelAggregator {
       detail::add(timing.setups, setup_of(event, *time), most_setups);
     }
     ++(time ? ledger_.timed : ledger_.untimed);
-    if (!event.announced) ++ledger_.unverified;
+    if (!event.was_counted) ++ledger_.unverified;
     return row;
   }
 

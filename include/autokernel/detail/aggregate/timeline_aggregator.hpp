@@ -23,7 +23,7 @@ class TimelineAggregator {
   explicit TimelineAggregator(std::size_t max_events) : max_events_(max_events) {}
 
   /// `thread` has opened `range`, or closed its innermost range if that is `no_range`.
-  void add_edge(std::uint32_t thread, RangeId range, std::uint64_t time_ns) {
+  void add_range_boundary(std::uint32_t thread, RangeId range, std::uint64_t time_ns) {
     if (max_events_ == 0) return;
     const auto open = std::find_if(open_.rbegin(), open_.rend(), [&](std::size_t at) {
       return kept_.ranges[at].thread == thread;

@@ -120,7 +120,7 @@ class Counters {
       if (!std::exchange(has_begun, true)) observers_.notify(&Observer::reading, reading);
       std::exchange(table.copy, {}).notify(observers_, table.id, table.context_number);
     }
-    if (has_begun) observers_.notify(&Observer::reading, Reading::over);
+    if (has_begun) observers_.notify(&Observer::reading, Reading::end);
   }
 
   /// Zeroes the loops' minimum and maximum trips, which unlike sums cannot be subtracted later.

@@ -81,7 +81,7 @@ class AK_DETAIL_PER_OBJECT CallbackHandler {
       const GraphContents contents = inspect(update.second);
       if (const auto trace = state.lock()) trace->graphs.updated(update.first, contents);
     } else if (kind == cupti::Call::start_profiler || kind == cupti::Call::stop_profiler) {
-      if (const auto notify = load_shared(process_state().profiler_switch))
+      if (const auto notify = load_shared(process_state().on_profiler_toggle))
         notify(kind == cupti::Call::start_profiler);
     } else if (kind == cupti::Call::switch_node) {
       if (const auto trace = state.lock()) trace->graphs.node_switched(first_handle(call));

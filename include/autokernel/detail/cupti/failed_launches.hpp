@@ -26,7 +26,7 @@ class FailedLaunches {
   __attribute__((noinline)) void add(const char* mangled, int status) {
     const bool macros_may_be_cause =
         (status == cu::out_of_resources || status == cu::cooperative_too_large) &&
-        load_shared(process_state().unit_changes) != 0;
+        load_shared(process_state().units_registered) != 0;
     const std::string message = fmt::format("A launch of {} failed with CUDA error {}{}",
                                             mangled != nullptr ? demangle(mangled) : "a kernel",
                                             status, explain(status, macros_may_be_cause));

@@ -112,8 +112,8 @@ class LaunchTracker {
       event.called_ns = launch.caller.time_ns;
       event.thread = launch.caller.thread;
       event.range = range_of(launch, record.graph_node);
-      event.announced = launch.records_due != 0;
-      if (event.announced && --launch.records_due == 0) pending_.erase(found);
+      event.was_counted = launch.records_due != 0;
+      if (event.was_counted && --launch.records_due == 0) pending_.erase(found);
     }
     observers_.notify(&Observer::kernel, &event);
   }

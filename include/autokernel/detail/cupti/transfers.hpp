@@ -31,8 +31,9 @@ class TransferTracker {
 
   void record(const cupti::TransferRecord& record) const {
     const bool is_peer_copy = record.kind == cupti::peer_copy_kind;
-    send({cupti::transfer_name(record), record.bytes, record.start, record.end, record.device,
-          record.stream, called_ns(is_peer_copy ? record.peer_correlation : record.correlation),
+    send({sizeof(TransferEvent), cupti::transfer_name(record), record.bytes, record.start,
+          record.end, record.device, record.stream,
+          called_ns(is_peer_copy ? record.peer_correlation : record.correlation),
           std::max<std::uint64_t>(record.copies, 1)});
   }
 
@@ -47,8 +48,8 @@ class TransferTracker {
     const std::size_t digits_end = std::min(name.find_first_not_of("0123456789", 6), name.size());
     if (digits_end == 6 || (digits_end != name.size() && name.substr(digits_end) != "_post"))
       return false;
-    send({verb == "memset" ? "memset" : "memcpy", 0, record.start, record.end, record.device,
-          record.stream, called_ns(record.correlation), 1});
+    send({sizeof(TransferEvent), verb == "memset" ? "memset" : "memcpy", 0, record.start,
+          record.end, record.device, record.stream, called_ns(record.correlation), 1});
 
     return true;
   }

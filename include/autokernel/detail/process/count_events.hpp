@@ -1,5 +1,4 @@
-// The events that carry masks and loops. Like all in process/events.hpp, they are plain C
-// structures.
+// The events that carry masks and loops. The rules of process/events.hpp apply to them too.
 #pragma once
 
 #include <autokernel/detail/process/events.hpp>
@@ -10,8 +9,10 @@
 AK_DETAIL_NAMESPACE_BEGIN
 namespace detail {
 
-/// Launches that the counters cannot tell apart. Counts are running totals.
+/// A key: the launches that share a scope, a geometry and AK_KERNEL values. Counts are running
+/// totals.
 struct KeyEvent {
+  std::size_t struct_size = sizeof(KeyEvent);
   std::uint64_t id;
   std::uint64_t scope;
   const char* function;
@@ -33,17 +34,18 @@ struct KeyEvent {
   Geometry geometry;
   bool knows_geometry;
   bool knows_values;
-  bool scoped;  ///< false for a macro that writes at every pass
+  bool scoped;  ///< false for a macro outside any scope
 };
 
-/// What one macro has counted under the key last announced. Counts are running totals.
+/// One macro's counts under the most recent KeyEvent. Counts are running totals.
 struct CountEvent {
+  std::size_t struct_size = sizeof(CountEvent);
   std::uint32_t slot;
   std::uint32_t share;  ///< a slot has an event for each of its patterns, and one for the rest
   const char* text;     ///< see AK_DETAIL_TEXT
   /// For a site: total, false, bytes. For a loop: trips, then the entries in each trip bucket.
   std::uint64_t words[16];
-  /// For a loop, of the trip counts since the newest window opened: the least, the greatest, and
+  /// For a loop, of the trip counts since the newest session opened: the least, the greatest, and
   /// all of them or-ed.
   std::uint64_t min_trips;
   std::uint64_t max_trips;
@@ -53,14 +55,15 @@ struct CountEvent {
 /// The `share` of an event that has a macro's words as in device/request_row.hpp instead.
 inline constexpr std::uint32_t request_share = UINT32_MAX;
 
-/// All of one launch on the CPU.
+/// One launch in the emulator, with all its counts.
 struct EmulatedLaunch {
+  std::size_t struct_size = sizeof(EmulatedLaunch);
   const char* name;         ///< mangled, if it is known
   const char* value_names;  ///< as in KeyEvent
   std::int64_t values[3];
   std::uint64_t value_count;
-  /// One for each macro that was reached. After the zero byte of its `text` stands the name of its
-  /// translation unit.
+  /// One for each macro that was reached. The name of its translation unit follows the zero byte of
+  /// its `text`. Entries are `struct_size` bytes apart.
   const CountEvent* counts;
   std::size_t count_size;
   const char* problem;  ///< null, or what went wrong

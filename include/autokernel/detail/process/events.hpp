@@ -1,22 +1,20 @@
-// What the recorder tells its windows. Plain C structures, since the two may live in different
-// shared objects; pointers in them last only for the call.
+// The events that the recorder sends to each session's collector. The two may be in different
+// shared objects and releases, so these are C structures that can grow (process/struct_size.hpp).
+// Pointers in them are valid only during the call.
 #pragma once
 
-#include <autokernel/detail/base/config.hpp>
+#include <autokernel/model/hardware.hpp>
 
 #include <cstddef>
 #include <cstdint>
 
 AK_DETAIL_NAMESPACE_BEGIN
-
-struct Gpu;  // model/hardware.hpp
-
 namespace detail {
 
-/// Stands for a whole stack of ranges, for as long as any session stays open.
+/// Identifies a whole stack of ranges, for as long as any session stays open.
 using RangeId = std::uint32_t;
 constexpr RangeId no_range = 0;
-/// All the ranges for which `max_rows` left no room.
+/// Shared by all the ranges beyond `max_rows`.
 constexpr RangeId other_range = 1;
 
 constexpr std::uint64_t mixed_dtypes = UINT64_MAX;
@@ -24,6 +22,7 @@ constexpr std::uint32_t no_carveout = UINT32_MAX;
 
 /// Ranges arrive in the order of their ids, so each after its parent. Counts are running totals.
 struct RangeEvent {
+  std::size_t struct_size = sizeof(RangeEvent);
   RangeId id;
   RangeId parent;
   const char* name;
@@ -43,6 +42,7 @@ struct Geometry {
 
 /// One run of a kernel.
 struct KernelEvent {
+  std::size_t struct_size = sizeof(KernelEvent);
   const char* name;        ///< mangled
   std::uint64_t sequence;  ///< of the call that launched it
   std::uint64_t start_ns;  ///< with `end_ns`, zero if it was not timed
@@ -58,10 +58,11 @@ struct KernelEvent {
   std::uint32_t registers;     ///< of a thread; 0 if unknown
   std::uint32_t shared_bytes;  ///< of a block
   std::uint32_t carveout;      ///< as in `LaunchSetup`, or `no_carveout`
-  bool announced;              ///< whether `Observer::launched` has counted it
+  bool was_counted;            ///< whether `Observer::launched` has counted it
 };
 
 struct TransferEvent {
+  std::size_t struct_size = sizeof(TransferEvent);
   const char* kind;  ///< as in `Transfer::kind`
   std::uint64_t bytes;
   std::uint64_t start_ns;
@@ -72,21 +73,27 @@ struct TransferEvent {
   std::uint64_t count;      ///< more than 1 for a batch of copies, which is timed as a whole
 };
 
+struct DeviceEvent {
+  std::size_t struct_size = sizeof(DeviceEvent);
+  Gpu gpu;  ///< last, so that it can grow
+};
+
 struct KeyEvent;  // process/count_events.hpp
 struct CountEvent;
 struct EmulatedLaunch;
 
-/// Brackets the keys and counts that were read from the GPU at one time.
+/// Marks the start or the end of the keys and counts from one read of the GPU.
 enum class Reading : std::uint32_t {
-  firm,
-  provisional,  ///< kernels may have been half-way, so it stands only until the next one
-  over,
+  complete,
+  provisional,  ///< kernels may have been running, so the next reading replaces it
+  end,
 };
 
-/// A window, as the recorder sees it. Calls come from any thread, but one at a time.
+/// A collector's callbacks. They are called from any thread, but one at a time.
 struct Observer {
+  std::size_t struct_size = sizeof(Observer);
   void* self;
-  /// A launch call will run this many kernels; negative to take back one that ran none.
+  /// A launch call will run this many kernels. It is negative to undo a call that ran none..
   void (*launched)(void* self, std::uint64_t sequence, std::int64_t kernels);
   void (*kernel)(void* self, const KernelEvent* event);
   void (*transfer)(void* self, const TransferEvent* event);
@@ -96,22 +103,23 @@ struct Observer {
   void (*count)(void* self, const CountEvent* event);
   void (*emulated)(void* self, const EmulatedLaunch* launch);
   void (*gpu)(void* self, const char* name);
-  /// Something is missing. `spoils_counts` if masks and loops may be wrong for it.
-  void (*problem)(void* self, const char* message, bool spoils_counts);
-  /// The window begins: running totals so far, and launches before `sequence`, are not its own.
-  /// `unsettled` is null, or why the GPU may have been at work.
-  void (*begin)(void* self, std::uint64_t sequence, bool traced, const char* unsynchronized);
-  /// The window is up to date, but for kernels that other threads have launched since it asked.
-  void (*caught_up)(void* self, std::uint64_t in_flight, const char* unsynchronized);
+  /// Some data is missing. `affects_counts` is true if mask and loop counts may be wrong as a
+  /// result.
+  void (*problem)(void* self, const char* message, bool affects_counts);
+  /// The session begins. It excludes the running totals so far, and the launches before `sequence`.
+  /// `sync_failure` is null, or the reason why the GPU could not be synchronized.
+  void (*begin)(void* self, std::uint64_t sequence, bool traced, const char* sync_failure);
+  /// All events have been sent, except for kernels that other threads launched after the request.
+  void (*flushed)(void* self, std::uint64_t in_flight, const char* sync_failure);
   void (*reading)(void* self, Reading reading);
   /// For `RecordOptions::timeline`: a thread has opened a range, or with `no_range` closed its
   /// innermost.
-  void (*range_edge)(void* self, std::uint32_t thread, RangeId range, std::uint64_t time_ns);
-  void (*device)(void* self, const Gpu* gpu);
+  void (*range_boundary)(void* self, std::uint32_t thread, RangeId range, std::uint64_t time_ns);
+  void (*device)(void* self, const DeviceEvent* event);
   /// The bytes of local memory for each thread of a kernel. `name` is mangled.
   void (*local_memory)(void* self, const char* name, std::uint32_t bytes);
-  /// The SMs of a green context, or 0 for one that has them all. If any context is announced, all
-  /// are, but for green ones that are older than the tracing.
+  /// The SMs of a green context, or 0 for one that has them all. Either no context is reported or
+  /// all are, except for green contexts created before tracing began.
   void (*context)(void* self, std::uint32_t context, std::uint32_t sms);
   /// Some kernels ran in a range that was opened before recording began, so its name is unknown.
   void (*unrecorded_range)(void* self);

@@ -27,9 +27,10 @@ struct ListenerApi {
 /// ranges walk the list without a lock, and a position means the same at a pop as it did at the
 /// push.
 struct Listener {
-  ListenerApi api;
+  std::size_t struct_size = sizeof(Listener);
   Listener* next;
   std::uint32_t enabled;
+  ListenerApi api;  ///< last, so that it can grow
 };
 
 /// One bit for each position in the list.
@@ -63,7 +64,7 @@ inline bool add_listener(const ListenerApi& api) {
   for (int position = 0; position < max_listeners; ++position) {
     Listener* listener = load_shared(*link);
     if (listener == nullptr) {
-      auto* fresh = new Listener{api, nullptr, 1};
+      auto* fresh = new Listener{sizeof(Listener), nullptr, 1, api};
       if (__atomic_compare_exchange_n(link, &listener, fresh, false, __ATOMIC_ACQ_REL,
                                       __ATOMIC_ACQUIRE)) {
         return true;

@@ -1,8 +1,9 @@
-// The open windows, and the lock under which they are told things.
+// The observers of the open sessions, and the lock under which they receive events.
 #pragma once
 
 #include <autokernel/detail/process/events.hpp>
 #include <autokernel/detail/process/recorder_api.hpp>
+#include <autokernel/detail/process/struct_size.hpp>
 
 #include <algorithm>
 #include <mutex>
@@ -14,21 +15,20 @@ namespace detail {
 
 class Observers {
  public:
-  /// Never held across a call into CUDA or CUPTI, whose callbacks take it.
+  /// Never hold it across a call into CUDA or CUPTI, whose callbacks take it.
   [[nodiscard]] std::unique_lock<std::recursive_mutex> lock() const {
     return std::unique_lock<std::recursive_mutex>(mutex_);
   }
 
-  void add(const Observer* observer, const RecordOptions& record_options) {
+  void add(const Observer* observer, const RecordOptions& options) {
     const auto held = lock();
-    entries_.push_back({observer, record_options});
+    entries_.push_back({copy_known_members(observer), options});
   }
 
   void remove(const Observer* observer) {
     const auto held = lock();
-    entries_.erase(std::remove_if(entries_.begin(), entries_.end(),
-                                  [&](const Entry& entry) { return entry.observer == observer; }),
-                   entries_.end());
+    const auto is_it = [&](const Entry& entry) { return entry.observer.self == observer->self; };
+    entries_.erase(std::remove_if(entries_.begin(), entries_.end(), is_it), entries_.end());
   }
 
   [[nodiscard]] bool empty() const {
@@ -36,36 +36,38 @@ class Observers {
     return entries_.empty();
   }
 
-  /// All that any window wants.
-  [[nodiscard]] RecordOptions record_options() const {
+  /// The options that satisfy every open session.
+  [[nodiscard]] RecordOptions combined_options() const {
     const auto held = lock();
     RecordOptions all{};
     for (const Entry& entry : entries_) {
-      all.times |= entry.record_options.times;
-      all.masks |= entry.record_options.masks;
-      all.loops |= entry.record_options.loops;
-      all.launches_apart = std::max(all.launches_apart, entry.record_options.launches_apart);
-      all.timeline = std::max(all.timeline, entry.record_options.timeline);
-      all.max_rows = std::max(all.max_rows, entry.record_options.max_rows);
+      all.times |= entry.options.times;
+      all.masks |= entry.options.masks;
+      all.loops |= entry.options.loops;
+      all.per_launch_limit = std::max(all.per_launch_limit, entry.options.per_launch_limit);
+      all.timeline = std::max(all.timeline, entry.options.timeline);
+      all.max_rows = std::max(all.max_rows, entry.options.max_rows);
     }
     return all;
   }
 
-  /// Calls one function of each observer: `tell(&Observer::dropped, 3)`.
+  /// Calls one callback of each observer that has it: `notify(&Observer::dropped, 3)`.
   template <class Function, class... Args>
-  void notify(Function Observer::* function, Args... args) const {
+  void notify(Function Observer::* callback, Args... args) const {
     const auto held = lock();
-    for (const Entry& entry : entries_) (entry.observer->*function)(entry.observer->self, args...);
+    for (const Entry& entry : entries_) {
+      if (entry.observer.*callback) (entry.observer.*callback)(entry.observer.self, args...);
+    }
   }
 
-  void report(const std::string& problem, bool spoils_counts = false) const {
-    notify(&Observer::problem, problem.c_str(), spoils_counts);
+  void report(const std::string& problem, bool affects_counts = false) const {
+    notify(&Observer::problem, problem.c_str(), affects_counts);
   }
 
  private:
   struct Entry {
-    const Observer* observer;
-    RecordOptions record_options;
+    Observer observer;
+    RecordOptions options;
   };
 
   mutable std::recursive_mutex mutex_;

@@ -1,6 +1,6 @@
-// The one place where every shared object in a process meets, and how each finds it.
+// ProcessState: the data that all executables and shared objects in a process share.
 //
-// device.hpp includes this file, so it stays clear of the C++ library's heavy headers.
+// device.hpp includes this file, so it must not include the C++ library's heavy headers.
 #pragma once
 
 #include <autokernel/detail/base/config.hpp>
@@ -18,24 +18,27 @@ struct Listener;     // process/listeners.hpp
 struct RecorderApi;  // process/recorder_api.hpp
 struct Unit;         // process/units.hpp
 
-/// Version of the plain C structures that objects share: ProcessState and all that it leads to.
-/// Objects that disagree on it do not see each other, and keep a hub each.
-#define AK_DETAIL_INTERFACE_VERSION 3
+/// The version of the C structures that objects share: ProcessState, everything that it points to,
+/// and the counter table. Raise it for any change other than those in process/struct_size.hpp.
+/// Objects with different versions keep a ProcessState each.
+#define AK_DETAIL_INTERFACE_VERSION 4
 
-/// Created zeroed, which is also an unlocked mutex, and never freed. Objects of other interface
-/// versions read `whole_process`, so it must stay where it is.
+/// Starts zeroed, which also means an unlocked mutex, and is never freed. Objects of other
+/// interface versions read `whole_process`, so it must stay where it is.
 struct ProcessState {
   /// Non-zero while a session is open. All but `units` are read without the lock.
   std::uint32_t recording;
-  std::uint32_t unit_changes;   ///< rises whenever a unit joins
-  std::uint32_t whole_process;  ///< non-zero once an object has acted on AUTOKERNEL_PROFILE
-  std::uint32_t emulator;       ///< non-zero once an object with emulated kernels has loaded
+  std::uint32_t units_registered;  ///< incremented whenever a unit registers
+  std::uint32_t whole_process;     ///< non-zero once an object has acted on AUTOKERNEL_PROFILE
+  std::uint32_t emulator;          ///< non-zero once an object with emulated kernels has loaded
+  std::size_t struct_size = sizeof(ProcessState);
   const RecorderApi* recorder;  ///< set once, by the first object to open a session
   Listener* listeners;
   Unit* units;
   pthread_mutex_t lock;  ///< guards `units`
-  /// Hears of cudaProfilerStart and cudaProfilerStop while kernels are traced, on their thread.
-  void (*profiler_switch)(bool on);
+  /// Called on the thread that calls cudaProfilerStart or cudaProfilerStop, while kernels are
+  /// traced.
+  void (*on_profiler_toggle)(bool on);
   std::uint32_t tracing;  ///< non-zero while CUPTI reports launches
 };
 
@@ -55,20 +58,21 @@ void store_shared(T& shared, Value value) {
 #define AK_DETAIL_STATE_POINTER \
   AK_DETAIL_JOIN(autokernel_process_state_v, AK_DETAIL_INTERFACE_VERSION)
 extern "C" {
-/// This object's pointer to the hub.
+/// This object's pointer to the ProcessState.
 AK_DETAIL_PER_OBJECT __attribute__((used)) inline ProcessState* AK_DETAIL_STATE_POINTER = nullptr;
 }
 
-/// Symbols cannot lead to another object's slot: it may be hidden, loaded with RTLD_LOCAL, or in an
-/// executable that exports nothing. So each object carries an ELF note with its slot's offset.
+/// Another object's pointer cannot be found by its symbol, which may be hidden, loaded with
+/// RTLD_LOCAL, or in an executable that exports nothing. So each object has an ELF note with the
+/// offset of its pointer.
 struct ProcessStateNote {
   elf::NoteHeader header;  ///< its type is the interface version
   char owner[12];
   std::int32_t slot_offset;  ///< from this field
 };
 
-/// Calls `visit(interface_version, hub)` for each of our notes in one loaded segment. The hub is
-/// null if that object has not looked for it yet.
+/// Calls `visit(interface_version, state)` for each of our notes in one loaded segment. The state
+/// is null if that object has not looked for it yet.
 template <class Visit>
 void for_each_process_state_in(const char* notes, std::size_t size, std::size_t alignment,
                                Visit& visit) {
@@ -109,7 +113,7 @@ AK_DETAIL_PER_OBJECT __attribute__((noinline, cold)) inline ProcessState* find_p
       ".popsection");
 #endif
   // The outer walk only holds the loader's lock, so that two objects cannot both find nothing and
-  // create a hub each.
+  // create a ProcessState each.
   elf::find_object([](const elf::LoadedObject& /*first*/) {
     ProcessState* found = nullptr;
     for_each_process_state([&](std::uint32_t version, ProcessState* known) {
@@ -121,7 +125,7 @@ AK_DETAIL_PER_OBJECT __attribute__((noinline, cold)) inline ProcessState* find_p
   return load_shared(AK_DETAIL_STATE_POINTER);
 }
 
-/// The process's hub. Any thread may call this, also from a static initialiser.
+/// Any thread may call this, also from a static initialiser.
 AK_DETAIL_PER_OBJECT inline ProcessState& process_state() {
   ProcessState* known = load_shared(AK_DETAIL_STATE_POINTER);
   return known != nullptr ? *known : *find_process_state();

@@ -12,51 +12,55 @@ namespace detail {
 struct EmulatedLaunch;  // process/count_events.hpp
 struct Observer;
 
-/// What a window wants recorded.
+/// What one session needs recorded.
 struct RecordOptions {
+  std::size_t struct_size = sizeof(RecordOptions);
   bool times;
   bool masks;
   bool loops;
-  /// Opened from a static initialiser, so it must neither start CUDA nor wait for another thread.
-  bool passive;
+  /// The session was opened from a static initialiser, so the recorder must neither start CUDA nor
+  /// wait for another thread.
+  bool in_static_init;
   std::size_t max_rows;
-  std::size_t launches_apart;  ///< so many launch calls are each followed by a reading
-  std::size_t timeline;        ///< so many ranges and kernels are kept with their times
-  bool in_cuda_init;           ///< passive, and inside cuInit: it may not call CUDA at all
+  std::size_t per_launch_limit;  ///< the counters are read after each of this many launches
+  std::size_t timeline;          ///< this many ranges and kernels are kept with their times
+  bool in_cuda_init;             ///< as `in_static_init`, but CUDA must not be called at all
 };
 
 struct RecorderApi {
+  std::size_t struct_size = sizeof(RecorderApi);
   /// Opens a range on the calling thread. See ranges/range_key.hpp for `key`, which is copied.
   void (*push)(const std::uint64_t* key, std::size_t size);
-  /// Closes the innermost of the calling thread's pushes. Once for each push, even if recording has
-  /// ended.
+  /// Closes the innermost of the calling thread's pushes. Call it once for each push, even if
+  /// recording has ended.
   void (*pop)();
-  /// Starts telling `observer`, which must stay until it is closed.
+  /// Starts sending events to `observer`, which must stay alive until it is closed.
   void (*open)(const Observer* observer, const RecordOptions* record_options);
-  /// Waits for the GPU, and ends with `caught_up`. Does nothing in a forked child. `is_last`
-  /// if the window is about to close.
-  void (*catch_up)(const Observer* observer, bool is_last);
+  /// Waits for the GPU, sends the pending events and then calls `Observer::flushed`. Does nothing
+  /// in a forked child. `is_last` is true if the session is about to close.
+  void (*flush)(const Observer* observer, bool is_last);
   void (*close)(const Observer* observer);
-  /// Tells every window of a launch that the calling thread has emulated, and fills in its range.
+  /// Fills in the range of a launch that the calling thread has emulated, and sends it to every
+  /// observer.
   void (*emulated)(EmulatedLaunch* launch);
-  /// `catch_up` with what has finished so far: it neither waits for the GPU nor disturbs it.
-  void (*peek)(const Observer* observer);
+  /// Like `flush`, but sends only what has finished, and does not wait for the GPU.
+  void (*poll)(const Observer* observer);
   /// Adds to the work of the calling thread's innermost range. `dtype` is by `pack_name`.
   void (*declare)(double flops, double bytes, std::uint64_t dtype);
-  /// `push` for a range that knows its own end. Returns the token for `close_range`.
+  /// Like `push`, for a range that may close out of order. Returns the token for `close_range`.
   std::uint64_t (*open_range)(const std::uint64_t* key, std::size_t size);
-  /// Once for each token, in any order and on any thread, even if recording has ended.
+  /// Call it once for each token, in any order and on any thread, even if recording has ended.
   void (*close_range)(std::uint64_t token);
 };
 
 /// How many of this thread's open ranges began while nothing was recording.
 AK_DETAIL_PER_OBJECT inline thread_local int unrecorded_ranges = 0;
 
-/// Whether the process has emulated kernels and no real annotated ones. Then it is left off the
-/// GPU.
+/// Whether the process has emulated kernels and no real annotated ones. The recorder then does not
+/// touch the GPU.
 inline bool only_emulates() {
   return load_shared(process_state().emulator) != 0 &&
-         load_shared(process_state().unit_changes) == 0;
+         load_shared(process_state().units_registered) == 0;
 }
 
 }  // namespace detail

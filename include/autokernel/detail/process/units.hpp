@@ -6,6 +6,7 @@
 #include <pthread.h>
 #include <sched.h>
 
+#include <cstddef>
 #include <cstdint>
 
 AK_DETAIL_NAMESPACE_BEGIN
@@ -13,6 +14,7 @@ namespace detail {
 
 /// Owned by its translation unit, and listed in the ProcessState for as long as that is loaded.
 struct Unit {
+  std::size_t struct_size = sizeof(Unit);
   /// Finds the unit's Binding in the calling thread's context, through the unit's own copy of the
   /// CUDA runtime. Returns a cudaError_t. Call it through for_each_unit, so it cannot unload.
   int (*locate)(void** device_address);
@@ -58,9 +60,9 @@ class UnitRegistration {
     });
     static_cast<void>(fork_handler);
     const ProcessStateLock lock;
-    unit_ = {locate, process_state().unit_changes + 1, 0, process_state().units};
+    unit_ = {sizeof unit_, locate, process_state().units_registered + 1, 0, process_state().units};
     process_state().units = &unit_;
-    store_shared(process_state().unit_changes, unit_.id);
+    store_shared(process_state().units_registered, unit_.id);
   }
 
   ~UnitRegistration() {

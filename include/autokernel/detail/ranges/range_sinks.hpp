@@ -20,7 +20,7 @@ class RangeSinks {
  public:
   /// False if `gather()` is certain to find no sink. These few loads are the whole cost of a range
   /// while nothing is recording.
-  AK_DETAIL_PER_OBJECT static bool possible() {
+  AK_DETAIL_PER_OBJECT static bool may_exist() {
     const ProcessState* shared = load_shared(state_without_nvtx);
     return shared == nullptr ||
            (load_shared(shared->recording) |

@@ -153,7 +153,8 @@ class RangeTree {
       }
       name.clear();
       format_key(name, node->key.data(), node->key.size());
-      visit(RangeEvent{node->id, node->parent != nullptr ? node->parent->id : no_range, name.data(),
+      visit(RangeEvent{sizeof(RangeEvent), node->id,
+                       node->parent != nullptr ? node->parent->id : no_range, name.data(),
                        name.size(), calls, node->replays, node->captures, node->flops, node->bytes,
                        node->dtype});
     }

@@ -47,7 +47,7 @@ class AK_DETAIL_PER_OBJECT Backends {
                       "Run on a machine with an NVIDIA GPU and its driver");
     }
     if (exiting_) return only_ops("CUDA is shutting down", "Open the session before exit");
-    if (options.passive ? is_too_busy_while_loading(options) : is_too_busy(options))
+    if (options.in_static_init ? is_too_busy_while_loading(options) : is_too_busy(options))
       return too_busy_warning();
     std::string tracer_failure;
     if (options.times && !tracing_) {
@@ -56,7 +56,7 @@ class AK_DETAIL_PER_OBJECT Backends {
       tracing_ = tracer_failure.empty();
     }
     if (options.times && tracing_ && tracer_->has_fatal_error()) return Tracer::fatal_error;
-    if (!tracing_ && !options.passive) {
+    if (!tracing_ && !options.in_static_init) {
       if (const int status = driver_.init(0); status != 0) {
         return only_ops(fmt::format("No usable GPU was found ({})", driver_.describe(status)),
                         "Check nvidia-smi and CUDA_VISIBLE_DEVICES");
@@ -127,7 +127,7 @@ class AK_DETAIL_PER_OBJECT Backends {
   /// and block other threads. So first check, by a wait with a timeout, that the GPU goes idle.
   bool is_too_busy(const RecordOptions& options) {
     const bool starts_tracer = options.times && !tracing_;
-    const RecordOptions all = observers_.record_options();
+    const RecordOptions all = observers_.combined_options();
     if (!starts_tracer && (counters_.wanted() || !(all.masks || all.loops))) return false;
     Handle callers = callers_context();
     bool has_no_tables = true;
@@ -160,7 +160,7 @@ class AK_DETAIL_PER_OBJECT Backends {
   /// Without the tracer nothing reports a new context, so the counters need one now. Create it only
   /// if there is a single device, since choosing among several is up to the application.
   void start_only_device() {
-    if (load_shared(process_state().unit_changes) == 0) return;
+    if (load_shared(process_state().units_registered) == 0) return;
     call_cuda([this] {
       int devices = 0;
       Handle context = nullptr;

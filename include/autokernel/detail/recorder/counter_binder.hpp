@@ -38,14 +38,14 @@ class AK_DETAIL_PER_OBJECT CounterBinder {
   /// each at its next use. Hold the recorder's `control_mutex_`.
   void configure(bool at_once) {
     const RecordOptions options =
-        backends_.counters_suspended() ? RecordOptions{} : observers_.record_options();
+        backends_.counters_suspended() ? RecordOptions{} : observers_.combined_options();
     const char* verify = std::getenv("AUTOKERNEL_VERIFY");
     const bool use_patterns =
         verify == nullptr || *verify == '\0' || std::string_view(verify) == "0";
     const u64 flags = (options.masks ? counts_masks : 0) | (options.loops ? counts_loops : 0);
     counters_.want(flags != 0 && use_patterns ? flags | uses_patterns : flags);
     invalidate_caches();
-    if (!at_once || load_shared(process_state().unit_changes) == 0) return;
+    if (!at_once || load_shared(process_state().units_registered) == 0) return;
     backends_.call_cuda([this, callers = backends_.callers_context()] {
       for (Handle context : reader_.contexts(backends_.tracer(), callers)) bind(context);
     });
@@ -54,8 +54,9 @@ class AK_DETAIL_PER_OBJECT CounterBinder {
   /// Thread-safe. Takes no lock unless the context is new, or the units or options have changed.
   void ensure_bound(Handle context) {
     static thread_local SeenContexts seen{};
-    const std::uint32_t unit_changes = load_shared(process_state().unit_changes);
-    if (!seen.add(context, unit_changes, epoch_) || !counters_.wanted() || unit_changes == 0)
+    const std::uint32_t units_registered = load_shared(process_state().units_registered);
+    if (!seen.add(context, units_registered, epoch_) || !counters_.wanted() ||
+        units_registered == 0)
       return;
     backends_.call_cuda([this, context] {
       if (!bind(context) || backends_.is_tracing()) return;
@@ -82,7 +83,7 @@ class AK_DETAIL_PER_OBJECT CounterBinder {
   struct SeenContexts {
     /// Returns true if the context was not in the cache. A change in either number empties it.
     bool add(Handle context, std::uint32_t units_now, std::uint64_t epoch_now) {
-      if (units_now != unit_changes || epoch_now != epoch) *this = {{}, units_now, epoch_now};
+      if (units_now != units_registered || epoch_now != epoch) *this = {{}, units_now, epoch_now};
       if (std::find(contexts.begin(), contexts.end(), context) != contexts.end()) return false;
       std::copy_backward(contexts.begin(), contexts.end() - 1, contexts.end());
       contexts.front() = context;
@@ -90,7 +91,7 @@ class AK_DETAIL_PER_OBJECT CounterBinder {
     }
 
     std::array<Handle, 16> contexts;  ///< the latest first
-    std::uint32_t unit_changes;
+    std::uint32_t units_registered;
     std::uint64_t epoch;
   };
 
@@ -101,9 +102,9 @@ class AK_DETAIL_PER_OBJECT CounterBinder {
     if (!counters_.wanted() || !needs_loading(context)) return counters_.bind(context);
     bool started = false;
     const std::string failure = waiter_.load_when_idle(tracer, context, [&] {
-      const std::uint32_t unit_changes = load_shared(process_state().unit_changes);
+      const std::uint32_t units_registered = load_shared(process_state().units_registered);
       started = counters_.bind(context);
-      loaded_[context] = {unit_changes, has_table(context)};
+      loaded_[context] = {units_registered, has_table(context)};
     });
     if (failure.empty()) return started;
     loaded_[context].has_failed = true;
@@ -115,7 +116,7 @@ class AK_DETAIL_PER_OBJECT CounterBinder {
   }
 
   struct Loaded {
-    std::uint32_t unit_changes = 0;
+    std::uint32_t units_registered = 0;
     bool had_table = false;   ///< if the table is gone, the handle now names a new context
     bool has_failed = false;  ///< the last attempt to load failed, and that was reported
   };
@@ -124,7 +125,7 @@ class AK_DETAIL_PER_OBJECT CounterBinder {
 
   bool needs_loading(Handle context) {
     const Loaded loaded = loaded_[context];
-    return loaded.unit_changes != load_shared(process_state().unit_changes) ||
+    return loaded.units_registered != load_shared(process_state().units_registered) ||
            (loaded.had_table && !has_table(context));
   }
 

@@ -69,7 +69,7 @@ class AK_DETAIL_PER_OBJECT GpuReader {
     if (!was_idle && failure.empty()) failure = thread_is_launching;
     // A context that is being destroyed gets no later reading, so this one is final.
     const bool is_final = failure.empty() || reason == SyncReason::destruction;
-    counters_.notify(is_final ? Reading::firm : Reading::provisional);
+    counters_.notify(is_final ? Reading::complete : Reading::provisional);
     return failure;
   }
 
@@ -129,7 +129,8 @@ class AK_DETAIL_PER_OBJECT GpuReader {
           gpu.*gpu_figures[i].second = static_cast<std::uint32_t>(value);
       }
     }
-    observers_.notify(&Observer::device, find_gpu(gpus_, static_cast<std::uint32_t>(device)));
+    const DeviceEvent event{sizeof event, *find_gpu(gpus_, static_cast<std::uint32_t>(device))};
+    observers_.notify(&Observer::device, &event);
   }
 
   void report_failure(Tracer& tracer) const {

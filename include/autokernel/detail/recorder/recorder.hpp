@@ -43,8 +43,9 @@ class AK_DETAIL_PER_OBJECT Recorder {
   /// stays loaded from then on.
   static const RecorderApi& shared() {
     if (const RecorderApi* known = load_shared(process_state().recorder)) return *known;
-    static constexpr RecorderApi mine{push,     pop,  open,    catch_up,   close,
-                                      emulated, peek, declare, open_range, close_range};
+    static constexpr RecorderApi mine{
+        sizeof(RecorderApi), push,       pop, open, flush, close, emulated, poll, declare,
+        open_range,          close_range};
     keep_code_loaded(push);
     const RecorderApi* winner = nullptr;
     __atomic_compare_exchange_n(&process_state().recorder, &winner, &mine, false, __ATOMIC_ACQ_REL,
@@ -88,7 +89,7 @@ class AK_DETAIL_PER_OBJECT Recorder {
   }
 
   static void end_ranges(unsigned marked) {
-    for (; marked != 0; --marked) self().notify_edge(no_range);
+    for (; marked != 0; --marked) self().notify_boundary(no_range);
   }
 
   static void declare(double flops, double bytes, std::uint64_t dtype) {
@@ -102,7 +103,7 @@ class AK_DETAIL_PER_OBJECT Recorder {
     const RangeId range = timeline_ranges_left_ != 0 ? stacks_.mark() : no_range;
     if (range == no_range) return;
     --timeline_ranges_left_;
-    notify_edge(range);
+    notify_boundary(range);
   }
 
   /// Records one extra range, to detect truncation.
@@ -112,23 +113,23 @@ class AK_DETAIL_PER_OBJECT Recorder {
       timeline_ranges_left_ = ranges + (ranges != SIZE_MAX ? 1 : 0);
   }
 
-  __attribute__((noinline)) void notify_edge(RangeId range) const {
-    if (!forked_) observers_.notify(&Observer::range_edge, thread_number(), range, steady_ns());
+  __attribute__((noinline)) void notify_boundary(RangeId range) const {
+    if (!forked_) observers_.notify(&Observer::range_boundary, thread_number(), range, steady_ns());
   }
 
   static void open(const Observer* observer, const RecordOptions* options) {
     if (self().forked_) return;
     const std::lock_guard<std::mutex> lock(self().control_mutex_);
-    self().open_session(*observer, *options);
+    self().open_session(*observer, copy_known_members(options));
   }
 
-  static void catch_up(const Observer* observer, bool is_last) {
+  static void flush(const Observer* observer, bool is_last) {
     if (self().forked_) return;
     const std::lock_guard<std::mutex> lock(self().control_mutex_);
     self().update_session(*observer, is_last ? SyncReason::result : SyncReason::snapshot);
   }
 
-  static void peek(const Observer* observer) {
+  static void poll(const Observer* observer) {
     if (self().forked_) return;
     const std::lock_guard<std::mutex> lock(self().control_mutex_);
     self().poll_session(*observer);
@@ -167,16 +168,16 @@ class AK_DETAIL_PER_OBJECT Recorder {
     }
     SyncResult before;
     const bool counts = options.masks || options.loops;
-    const bool waits = !options.passive && (was_tracing || counts);
+    const bool waits = !options.in_static_init && (was_tracing || counts);
     if (waits) before = synchronize(SyncReason::start);
     // Reset the minimum and maximum trip counts, unless the reading was provisional: the other
     // sessions will discard that one, and would lose those values.
     if (waits && !first && before.failure.empty())
       backends_.call_cuda([this] { counters_.reset_extremes(); });
-    binder_.configure(!options.passive);
+    binder_.configure(!options.in_static_init);
     if (options.timeline != 0) extend_timeline(options.timeline);
-    if (counts && options.launches_apart > launches_to_read_)
-      launches_to_read_ = options.launches_apart;
+    if (counts && options.per_launch_limit > launches_to_read_)
+      launches_to_read_ = options.per_launch_limit;
 
     const auto held = observers_.lock();
     // Read it only once, since launches go on while we hold the lock.
@@ -193,8 +194,7 @@ class AK_DETAIL_PER_OBJECT Recorder {
     const SyncResult result = synchronize(reason);
     const auto held = observers_.lock();
     notify_ranges(observer);
-    observer.caught_up(observer.self, in_flight(observer, result.sequence),
-                       result.failure_or_null());
+    observer.flushed(observer.self, in_flight(observer, result.sequence), result.failure_or_null());
   }
 
   void poll_session(const Observer& observer) {
@@ -210,7 +210,7 @@ class AK_DETAIL_PER_OBJECT Recorder {
     std::string reason = "the program was still running. This is a periodic snapshot";
     if (pending != 0)
       reason += fmt::format(", without {} launches that had no record yet", pending);
-    observer.caught_up(observer.self, pending, reason.c_str());
+    observer.flushed(observer.self, pending, reason.c_str());
   }
 
   void poll_counters() {
@@ -222,11 +222,11 @@ class AK_DETAIL_PER_OBJECT Recorder {
   void close_session(const Observer& observer) {
     observers_.remove(&observer);
     first_sequences_.erase(key_of(observer));
-    if (const auto held = observers_.lock(); observers_.record_options().timeline == 0)
+    if (const auto held = observers_.lock(); observers_.combined_options().timeline == 0)
       timeline_ranges_left_ = 0;
-    if (observers_.record_options().launches_apart == 0) launches_to_read_ = 0;
+    if (observers_.combined_options().per_launch_limit == 0) launches_to_read_ = 0;
     binder_.configure(true);
-    if (!observers_.record_options().times) backends_.stop_tracer();
+    if (!observers_.combined_options().times) backends_.stop_tracer();
     if (!observers_.empty()) return;
     store_shared(process_state().recording, 0);
     stacks_.use(nullptr);
@@ -249,7 +249,7 @@ class AK_DETAIL_PER_OBJECT Recorder {
     const std::lock_guard<std::mutex> lock(recorder.control_mutex_);
     if (recorder.launches_to_read_ == 0) return;
     --recorder.launches_to_read_;
-    if (load_shared(process_state().unit_changes) == 0) return;
+    if (load_shared(process_state().units_registered) == 0) return;
     const std::string failure = recorder.synchronize(SyncReason::launch).failure;
     if (!failure.empty() && failure != thread_is_launching && failure != stream_is_capturing)
       recorder.launches_to_read_ = 0;

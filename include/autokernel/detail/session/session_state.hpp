@@ -32,14 +32,15 @@ namespace detail {
 class SessionState {
  public:
   /// See `RecordOptions` for the two flags.
-  SessionState(const SessionOptions& options, bool passive, bool in_cuda_init = false)
+  SessionState(const SessionOptions& options, bool in_static_init, bool in_cuda_init = false)
       : model_(options.model),
         input_(options.input ? options.input->text() : ""),
         warmup_steps_(options.warmup_steps),
-        record_options_{options.cupti,
+        record_options_{sizeof(RecordOptions),
+                        options.cupti,
                         options.masks,
                         options.loops,
-                        passive,
+                        in_static_init,
                         std::max(options.max_rows, std::size_t{1}),
                         options.per_launch ? options.max_launches : 0,
                         options.timeline ? options.max_events : 0,
@@ -139,7 +140,8 @@ class SessionState {
     }
     if (const std::uint32_t forked = ForkedLaunches::count() - forked_before_; forked != 0) {
       profile.warnings.push_back(ForkedLaunches::warning(forked));
-      profile.run.partial |= record_options_.passive;  // a Session covers only its own process
+      profile.run.partial |=
+          record_options_.in_static_init;  // a Session covers only its own process
     }
     // Periodic snapshots skip this check. It takes the loader's lock, which a child forked at that
     // time would inherit locked.
