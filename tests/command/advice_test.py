@@ -154,7 +154,7 @@ class Advice(harness.Case):
         text = self.autokernel("report", self.write("trace.json", {"traceEvents": events, "deviceProperties": [gpu]})).stdout
         self.assertRegex(text, r"few_blocks +6 +128 +64 +0 B +- +~?50.0% +registers")
         self.assertRegex(text, r"(?s)HIGH +Grid too small in few_blocks.*HIGH +Many tiny launches in crumb")
-        self.assertIn("waited 312 us for 39 late launches", text)
+        self.assertIn("idle for 312 us, waiting for the CPU to launch 39 kernels", text)
 
 
 if __name__ == "__main__":

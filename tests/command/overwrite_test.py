@@ -3,8 +3,9 @@
 import gzip
 import json
 import os
+import subprocess
 
-from harness import Case, main
+from harness import COMMAND, Case, main
 from samples import kernel, profile
 
 
@@ -61,6 +62,12 @@ class Overwrite(Case):
             "report a.json --times-from runs -o runs/0.json",
             "diff runs a.json -o runs/1.json",
         )
+
+    def test_the_output_is_not_the_file_on_stdin(self):
+        with open(self.folder / "a.json", "rb") as stdin:
+            result = subprocess.run([COMMAND, "report", "-", "-o", "a.json"], cwd=self.folder, stdin=stdin, capture_output=True, check=False)
+        self.assertEqual(result.returncode, 2)
+        self.assertIn(b"is also an input", result.stderr)
 
     def test_o_does_not_take_the_first_input(self):
         trace = {"traceEvents": [{"ph": "X", "cat": "kernel", "name": "k", "ts": 1, "dur": 1}]}

@@ -189,7 +189,7 @@ TEST_CASE_ANYWHERE("a ragged loop's last trip is one request, however the loop i
   const std::string report = report_of(profile);
   CHECK_CONTAINS(report, "Warps: 0.0% wholly on, 0.0% wholly off, 100.0% split");
   CHECK_CONTAINS(report, "157     125  1.26x");
-  CHECK_CONTAINS(report, "lanes sit out 24 trips (2.3%)");
+  CHECK_CONTAINS(report, "lanes are idle for 24 trips (2.3%)");
   CHECK_FALSE(contains(report, "Shared memory ("));
 }
 

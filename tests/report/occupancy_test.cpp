@@ -22,7 +22,7 @@ std::string occupancy_section_of(const autokernel::Profile& profile) {
 TEST_CASE("the report gives the GPU's idle time, whether or not occupancy is known") {
   scene::Scene waited;
   waited.kernel().splits[0].waits = autokernel::Waits{3, 30'000, 0};
-  const std::string words = "The GPU waited 30.0 us for 3 late launches";
+  const std::string words = "The GPU was idle for 30.0 us, waiting for the CPU to launch 3 kernels";
   CHECK(occupancy_section_of(waited.profile).find(words) != std::string::npos);
 
   waited.kernel().splits[0].setups.clear();

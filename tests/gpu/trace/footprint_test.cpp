@@ -136,7 +136,7 @@ TEST_CASE_ON_GPU("100,000 geometries leave totals exact, and the report says tha
   expect_loop(profile, shaped_loop, {threads, 2 * threads, 2, 2});
   CHECK(std::any_of(site.splits.begin(), site.splits.end(),
                     [](const auto& split) { return split.merged; }));
-  CHECK(contains(report_of(profile), "unlike launches were merged"));
+  CHECK(contains(report_of(profile), "different launches were merged"));
 }
 
 TEST_CASE_ON_GPU("launches that get no record are unaccounted") {

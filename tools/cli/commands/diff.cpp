@@ -2,6 +2,7 @@
 #include <cli/commands/commands.hpp>
 #include <cli/commands/inputs.hpp>
 #include <cli/commands/output.hpp>
+#include <cli/commands/overwrite.hpp>
 #include <cli/commands/rules.hpp>
 #include <cli/compare/comparison.hpp>
 #include <cli/failure.hpp>
@@ -162,7 +163,7 @@ bool diff(const DiffRequest& request) {
   std::vector<std::string> inputs = {request.rules_file};
   inputs.insert(inputs.end(), old_files.begin(), old_files.end());
   inputs.insert(inputs.end(), new_files.begin(), new_files.end());
-  refuse_to_overwrite(output, inputs, /*writes_profile=*/false);
+  refuse_to_overwrite(output, inputs);
   const autokernel::Profile before = load_all(old_files);
   const autokernel::Profile after = load_all(new_files);
 

@@ -7,7 +7,6 @@
 #include <autokernel/detail/session/file_header.hpp>
 
 #include <fmt/format.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -100,23 +99,6 @@ std::string coloured_for(int descriptor, std::string text) {
 
 bool has_near_start(const std::string& path, std::string_view text) {
   return import::contains(detail::read_prefix(path, 256), text);
-}
-
-void refuse_to_overwrite(const std::string& output, const std::vector<std::string>& inputs,
-                         bool writes_profile) {
-  struct stat target{};
-  if (is_stdout(output) || ::stat(output.c_str(), &target) != 0) return;
-  if (!S_ISREG(target.st_mode) || (writes_profile && detail::read_file_header(output).is_profile))
-    return;
-  for (const std::string& input : inputs) {
-    struct stat source{};
-    const int error =
-        input == "-" ? ::fstat(STDIN_FILENO, &source) : ::stat(input.c_str(), &source);
-    if (error == 0 && detail::is_same_file(source, target)) {
-      throw Failure(
-          "\"{}\" is also an input, and its contents would be lost. Give -o another name.", output);
-    }
-  }
 }
 
 std::string_view nearest(std::string_view word, const std::vector<std::string_view>& choices) {

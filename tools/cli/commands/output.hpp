@@ -32,10 +32,6 @@ std::string coloured_for(int descriptor, std::string text);
 /// Whether `text` occurs in the first 256 bytes of a file.
 bool has_near_start(const std::string& path, std::string_view text);
 
-/// Throws if `output` is one of `inputs`, unless a profile is to replace a profile.
-void refuse_to_overwrite(const std::string& output, const std::vector<std::string>& inputs,
-                         bool writes_profile);
-
 /// The one of `choices` that `word` may be a typo for; empty if there is none.
 std::string_view nearest(std::string_view word, const std::vector<std::string_view>& choices);
 

@@ -70,6 +70,16 @@ std::string json_without_labels(Profile profile) {
 
 }  // namespace
 
+void refuse_to_overwrite(const std::string& output, const std::vector<std::string>& inputs) {
+  std::error_code absent;
+  if (is_stdout(output) || !fs::is_regular_file(output, absent)) return;
+  for (const std::string& input : inputs) {
+    if (!detail::is_same_file(input == "-" ? "/dev/stdin" : input, output)) continue;
+    throw Failure("\"{}\" is also an input, and its contents would be lost. Give -o another name.",
+                  output);
+  }
+}
+
 OverwriteCheck::OverwriteCheck(const Destination& destination,
                                const std::vector<std::string>& operands,
                                const std::vector<std::string>& options)
@@ -86,8 +96,8 @@ OverwriteCheck::OverwriteCheck(const Destination& destination,
         files_.push_back(file);
     }
   }
-  refuse_to_overwrite(output_, files_, /*writes_profile=*/false);
-  refuse_to_overwrite(output_, files_in(options, ""), /*writes_profile=*/false);
+  refuse_to_overwrite(output_, files_);
+  refuse_to_overwrite(output_, files_in(options, ""));
 }
 
 void OverwriteCheck::check_for_report() const {

@@ -10,6 +10,9 @@
 
 namespace command {
 
+/// Throws if `output` is a regular file that is also one of `inputs`.
+void refuse_to_overwrite(const std::string& output, const std::vector<std::string>& inputs);
+
 /// Each check throws a Failure if the file at the destination must not be replaced.
 class OverwriteCheck {
  public:

@@ -5,6 +5,7 @@
 #include <cli/failure.hpp>
 #include <cli/formats/stacks.hpp>
 #include <cli/formats/visual_request.hpp>
+#include <cli/import/file_names.hpp>
 
 #include <fmt/format.h>
 
@@ -52,12 +53,8 @@ class RankCheck {
     for (const std::uint32_t rank : run.ranks) is_one_run_ &= ranks_.insert(rank).second;
   }
 
-  /// A rank taken from a file's name may really name an experiment, such as LoRA ranks 8 and 16. So
-  /// the ranks must start at 0 or, as on a job's later nodes, be consecutive.
-  [[nodiscard]] bool is_one_run() const {
-    if (!is_one_run_ || ranks_.empty()) return false;
-    return *ranks_.begin() == 0 || *ranks_.rbegin() - *ranks_.begin() == ranks_.size() - 1;
-  }
+  /// A rank taken from a file's name may really name an experiment, such as LoRA ranks 8 and 16.
+  [[nodiscard]] bool is_one_run() const { return is_one_run_ && import::could_be_ranks(ranks_); }
 
  private:
   std::set<std::uint32_t> ranks_;

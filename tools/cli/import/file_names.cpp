@@ -52,9 +52,9 @@ bool names_give_ranks(const std::vector<std::string>& paths) {
     const std::string name = lower(file_name_of(path));
     follows_word |= !starts_with(name, "rank") && !contains(name, ".rank");
   }
-  if (!follows_word || numbers.size() < 2 || *numbers.begin() == 0) return true;
-  // Consecutive numbers that start above 0 are the ranks of one node in a multi-node job.
-  return numbers.size() > 2 && *numbers.rbegin() - *numbers.begin() + 1 == numbers.size();
+  // Two consecutive numbers above 0 may just as well be settings.
+  return !follows_word ||
+         (could_be_ranks(numbers) && (numbers.size() != 2 || *numbers.begin() == 0));
 }
 
 std::string nsys_run_of(const std::string& path) {

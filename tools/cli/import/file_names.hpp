@@ -1,6 +1,8 @@
 // Inferring from their names which files are ranks of one run, or reports of one nsys run.
 #pragma once
 
+#include <cstdint>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -12,6 +14,12 @@ inline std::string_view file_name_of(std::string_view path) {
 }
 
 bool share_folder(const std::string& a, const std::string& b);
+
+/// Whether `numbers` start at 0 or, as on the later nodes of a job, are consecutive.
+inline bool could_be_ranks(const std::set<std::uint32_t>& numbers) {
+  return !numbers.empty() &&
+         (*numbers.begin() == 0 || *numbers.rbegin() - *numbers.begin() == numbers.size() - 1);
+}
 
 /// Whether the numbers in names such as "trace_rank3.json" are the ranks of one run, and not a
 /// setting, as in "lora_rank8.csv" and "lora_rank16.csv".

@@ -3,6 +3,7 @@
 #include "cli/failure.hpp"
 #include "cli/import/load.hpp"
 
+#include <autokernel/detail/analysis/totals.hpp>
 #include <autokernel/detail/process/forked_launches.hpp>
 #include <autokernel/detail/session/profile_file.hpp>
 

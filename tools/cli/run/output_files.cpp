@@ -14,7 +14,6 @@
 #include <sys/stat.h>
 
 #include <cstring>
-#include <filesystem>
 #include <utility>
 
 namespace command {
@@ -25,16 +24,6 @@ namespace ak = autokernel::detail;
 std::string link_target(std::string path) {
   ak::follow_links(path);
   return path;
-}
-
-/// Also works for a file that does not exist yet.
-bool names_same_file(const std::string& a, const std::string& b) {
-  const auto canonical = [](const std::string& path) {
-    std::error_code error;
-    const auto absolute = std::filesystem::absolute(link_target(path), error);
-    return std::filesystem::weakly_canonical(absolute, error);
-  };
-  return ak::is_same_file(a, b) || (!canonical(a).empty() && canonical(a) == canonical(b));
 }
 
 /// The paths that an argument may contain: FILE, --flag=FILE, -fFILE or @FILE.
@@ -104,7 +93,7 @@ void OutputFiles::check_arguments(const std::vector<std::string>& program) const
         &word == program.data() ? "is the program to be profiled" : "is an argument of the program";
     for (const std::string& named : paths_in(word)) {
       if (named.empty()) continue;
-      if (names_same_file(named, own_path_)) refuse(own_path_, reason);
+      if (ak::is_same_path(link_target(named), link_target(own_path_))) refuse(own_path_, reason);
       if (access(named.c_str(), F_OK) != 0) continue;
       for (const std::string& other : others) {
         if (ak::is_same_file(named, other)) refuse(other, reason);

@@ -7,7 +7,7 @@
 #include <cli/import/text.hpp>
 #include <cli/import/totals.hpp>
 
-#include <autokernel/detail/report/summary_section.hpp>
+#include <autokernel/detail/analysis/totals.hpp>
 
 #include <common/merge.hpp>
 

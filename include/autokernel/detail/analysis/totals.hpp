@@ -19,6 +19,16 @@ inline std::uint64_t iterations_of(const Run& run) {
   return std::max<std::uint64_t>(run.iterations, 1);
 }
 
+inline bool has_work(const Profile& profile) {
+  return !profile.kernels.empty() || !profile.transfers.empty() || !profile.ops.empty() ||
+         !profile.sites.empty() || !profile.loops.empty();
+}
+
+/// Whether the profile was converted from another tool's file.
+inline bool is_imported(const Profile& profile) {
+  return profile.source == "kineto" || profile.source == "nsys" || profile.source == "ncu";
+}
+
 /// Whether kernels ran concurrently for over a tenth of their summed time.
 inline bool kernels_overlap(const Profile& profile) {
   std::uint64_t total_ns = 0;

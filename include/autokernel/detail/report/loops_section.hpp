@@ -47,7 +47,7 @@ inline std::string trip_spread(const Trips& trips) {
 inline std::string idle_sentence(const Trips& trips) {
   const Waste waste = idle_in_warps(trips);
   if (waste.idle == 0) return "all lanes of a warp make the same number of trips.";
-  return fmt::format("lanes sit out {} ({}) while another in their warp makes more.",
+  return fmt::format("lanes are idle for {} ({}), waiting for the longest loop in their warp.",
                      counted(waste.idle, "trip"), percent(waste.idle, waste.total));
 }
 

@@ -27,10 +27,11 @@ inline void print_waits(Page& page, const std::vector<Workload>& workloads, bool
   } else {
     page.heading("WAITS FOR THE HOST");
   }
-  page.paragraph(fmt::format(
-      "The GPU waited {} for {}, and {} in longer gaps, while the host did other work.",
-      duration(all->launch_gap_ns), counted(all->late_launches, "late launch", "late launches"),
-      duration(all->host_gap_ns)));
+  page.paragraph(
+      fmt::format("The GPU was idle for {}, waiting for the CPU to launch {}, and for "
+                  "{} in longer gaps, while the CPU did other work.",
+                  duration(all->launch_gap_ns), counted(all->late_launches, "kernel"),
+                  duration(all->host_gap_ns)));
 }
 
 inline void print_occupancy(Page& page, const std::vector<Workload>& workloads, std::size_t top,

@@ -59,8 +59,8 @@ class Page {
     const std::string safe = printable(text);
     std::string_view rest = safe;
     const std::size_t left = indent + lead.size();
-    line(indent, std::string(lead).append(take_line(rest, room(left))));
-    while (!rest.empty()) line(left, take_line(rest, room(left)));
+    line(indent, std::string(lead).append(take_line(rest, columns_after(left))));
+    while (!rest.empty()) line(left, take_line(rest, columns_after(left)));
   }
 
   void paragraph(std::string_view text) { paragraph(0, "", text); }
@@ -90,7 +90,7 @@ class Page {
   [[nodiscard]] const std::string& text() const { return text_; }
 
   /// The columns to the right of `left`.
-  static constexpr std::size_t room(std::size_t left) {
+  static constexpr std::size_t columns_after(std::size_t left) {
     return page_columns - std::min(left, page_columns);
   }
 

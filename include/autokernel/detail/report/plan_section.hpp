@@ -40,7 +40,7 @@ inline void print_finding(Page& page, const Finding& finding, const Findings& al
   if (finding.place != nullptr) {
     page.line(plan_indent, "Line:       " + places(*finding.place));
     const std::string code = one_line_of(*finding.place);
-    if (!code.empty()) page.line(field_indent, clipped(code, Page::room(field_indent)));
+    if (!code.empty()) page.line(field_indent, clipped(code, Page::columns_after(field_indent)));
   }
   page.paragraph(plan_indent, "Evidence:   ", words.evidence);
   page.paragraph(plan_indent, "Change:     ", words.change);

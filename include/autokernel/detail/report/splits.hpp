@@ -43,7 +43,7 @@ inline void print_split(Page& page, std::size_t indent, const std::string& count
                          "of an AK_KERNEL, and pass it a value that differs between the ops.");
   }
   if (origin.merged)
-    page.line(indent, "The counter table was full, so unlike launches were merged here.");
+    page.line(indent, "The counter table was full, so different launches were merged here.");
 }
 
 /// Prints the few heaviest splits by `weigh(split)`. If there are several, `counts(split)` begins

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <autokernel/detail/analysis/ranking.hpp>
+#include <autokernel/detail/analysis/totals.hpp>
 #include <autokernel/detail/base/fmt.hpp>
 #include <autokernel/detail/report/numbers.hpp>
 #include <autokernel/detail/report/page.hpp>
@@ -93,15 +94,6 @@ inline void print_warnings(Page& page, const Profile& profile) {
   page.append_apart(warnings);
 }
 
-inline bool holds_nothing(const Profile& profile) {
-  return profile.kernels.empty() && profile.transfers.empty() && profile.ops.empty() &&
-         profile.sites.empty() && profile.loops.empty();
-}
-
-inline bool is_imported(const Profile& profile) {
-  return profile.source == "kineto" || profile.source == "nsys" || profile.source == "ncu";
-}
-
 inline void print_summary(Page& page, const Profile& profile, const Ranking& ranking) {
   page.heading("AutoKernel Profiler");
   print_field(page, "Model:", profile.run.model);
@@ -114,7 +106,7 @@ inline void print_summary(Page& page, const Profile& profile, const Ranking& ran
   if (ranks.size() > 1)
     print_field(page, "Ranks:",
                 grouped(ranks.size()) + "; times, counts and iterations are sums over them");
-  if (!holds_nothing(profile)) {
+  if (has_work(profile)) {
     print_times(page, profile, ranking);
   } else if (is_imported(profile)) {
     page.line(0, "The file has no kernels.");

@@ -67,7 +67,7 @@ inline std::vector<std::size_t> column_widths(const Table& table, std::size_t se
   }
   if (const std::size_t at = table.layout.find_first_of("sc"); at != std::string::npos) {
     constexpr std::size_t narrowest = 12;
-    widths[at] = std::min(widths[at], std::max(Page::room(total - widths[at]), narrowest));
+    widths[at] = std::min(widths[at], std::max(Page::columns_after(total - widths[at]), narrowest));
   }
   return widths;
 }

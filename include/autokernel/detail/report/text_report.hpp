@@ -44,7 +44,7 @@ AK_DETAIL_BODY void write_report(const Profile& profile, const ReportOptions& op
   print_roofline(page, roofline_of(profile, findings.workloads), options.top_kernels, labels);
   print_plan(page, findings, ranking, labels, places);
   if (!options.out.write(page.text())) {
-    warn("the report was not written in full; check that its output is open and has room.");
+    warn("the report was not written in full; check that its output is open and not full.");
   }
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <autokernel/detail/base/config.hpp>
+#include <autokernel/detail/base/write_file.hpp>
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -37,6 +38,13 @@ inline bool is_same_file(const std::string& a, const std::string& b) {
   struct stat second{};
   return ::stat(a.c_str(), &first) == 0 && ::stat(b.c_str(), &second) == 0 &&
          is_same_file(first, second);
+}
+
+/// Like `is_same_file`, but also works for a file that does not exist yet.
+inline bool is_same_path(const std::string& a, const std::string& b) {
+  const auto name_in = [](const std::string& path) { return path.substr(path.rfind('/') + 1); };
+  return is_same_file(a, b) ||
+         (name_in(a) == name_in(b) && is_same_file(folder_of(a) + '.', folder_of(b) + '.'));
 }
 
 /// All false and empty if a write can destroy no data: the file is missing, empty or not regular.

@@ -1,6 +1,7 @@
 // Manages the file of AUTOKERNEL_PROFILE or of snapshot_path, from a session's start to its end.
 #pragma once
 
+#include <autokernel/detail/analysis/totals.hpp>
 #include <autokernel/detail/base/fmt.hpp>
 #include <autokernel/detail/base/glob.hpp>
 #include <autokernel/detail/base/message.hpp>
@@ -26,18 +27,6 @@
 
 AK_DETAIL_NAMESPACE_BEGIN
 namespace detail {
-
-inline bool has_work(const Profile& profile) {
-  return !profile.kernels.empty() || !profile.transfers.empty() || !profile.ops.empty() ||
-         !profile.sites.empty() || !profile.loops.empty();
-}
-
-/// Like `is_same_file`, but also works for a file that does not exist yet.
-inline bool is_same_path(const std::string& a, const std::string& b) {
-  const auto name_in = [](const std::string& path) { return path.substr(path.rfind('/') + 1); };
-  return is_same_file(a, b) ||
-         (name_in(a) == name_in(b) && is_same_file(folder_of(a), folder_of(b)));
-}
 
 /// Makes processes that start together choose their files one at a time. Continues without the lock
 /// after 2 s, or if the file system has no locks.
