@@ -11,7 +11,7 @@
 #include <cli/profile_name.hpp>
 #include <cli/transform/checked_merger.hpp>
 
-#include <autokernel/detail/json/writer.hpp>
+#include <autokernel/detail/json/profile_writer.hpp>
 #include <autokernel/detail/report/ranks_section.hpp>
 
 #include <fmt/format.h>
@@ -49,20 +49,14 @@ std::vector<Part> parts_of(const MergedFiles& sum) {
 
 /// The profile file, with "parts" as its last key.
 std::string json_with_parts(const MergedFiles& sum) {
-  detail::JsonWriter json;
-  json.begin_object();
-  json.key("parts").begin_array();
-  for (const Part& part : parts_of(sum)) {
-    json.begin_object();
+  detail::JsonWriter json = detail::begin_profile_file();
+  detail::write_profile_fields(json, sum.profile);
+  json.key("parts").objects(parts_of(sum), [&](const Part& part) {
     json.key("id").string(part.id);
     json.key("name").string(part.name);
-    json.end_object();
-  }
-  json.end_array();
+  });
   json.end_object();
-  std::string text = profile_json(sum.profile);
-  text.resize(text.rfind("\n}"));
-  return std::move(text) + ',' + std::move(json).finish().substr(1);
+  return std::move(json).finish();
 }
 
 /// Summarizes the earlier merge at `output`, if the file exists. Throws if it is anything else:

@@ -4,9 +4,11 @@
 #include <cli/commands/output.hpp>
 #include <cli/commands/overwrite.hpp>
 #include <cli/failure.hpp>
+#include <cli/formats/chrome_trace.hpp>
 #include <cli/formats/csv.hpp>
 #include <cli/formats/markdown_report.hpp>
 #include <cli/formats/plan.hpp>
+#include <cli/formats/svg.hpp>
 #include <cli/html/page.hpp>
 #include <cli/library.hpp>
 #include <cli/transform/filter.hpp>
@@ -50,11 +52,11 @@ struct Format {
   std::string_view ending;
   std::string (*write)(const Profile&, const Shortener&, std::size_t top) = nullptr;
   std::size_t default_top = SIZE_MAX;
-  bool includes_warnings = true;                      ///< if not, they go to stderr
-  std::string (*draw)(const PageRequest&) = nullptr;  ///< if set, the three above are unused
+  bool includes_warnings = true;                        ///< if not, they go to stderr
+  std::string (*draw)(const VisualRequest&) = nullptr;  ///< if set, the three above are unused
 };
 
-constexpr Format drawn(Format format, std::string (*draw)(const PageRequest&)) {
+constexpr Format drawn(Format format, std::string (*draw)(const VisualRequest&)) {
   format.draw = draw;
   return format;
 }

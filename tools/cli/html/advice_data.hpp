@@ -10,74 +10,81 @@
 #include <autokernel/detail/report/finding_text.hpp>
 #include <autokernel/detail/report/ncu_command.hpp>
 
+#include <fmt/format.h>
+
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
-namespace command::page {
+namespace command::html {
 
-inline std::string plan_data(const Profile& profile, const detail::Findings& all,
-                             std::uint64_t total_ns, const Positions& kernels,
-                             const LinesData& lines, Names& names) {
-  const auto finding_data = [&](const detail::Finding& finding) {
-    const autokernel::Kernel* kernel = finding.subject.kernel;
-    const detail::FindingText words = detail::words_of(finding, all);
-    return object(
-        {{"priority", text(detail::priority_name(finding))},
-         {"title", text(words.title)},
-         {"evidence", text(words.evidence)},
-         {"change", text(words.change)},
-         {"saving", finding.saving ? text(detail::saving_text(finding, all)) : "null"},
-         {"command", kernel != nullptr ? text(detail::ncu_command(*kernel, all)) : "null"},
-         {"others", count(detail::other_ops(finding, all))},
-         {"kernel", kernel != nullptr ? count(kernels(kernel->name)) : "null"},
-         {"op", names(finding.subject.op)},
-         {"line", lines.position_of(finding.place)}});
+inline void write_plan(JsonWriter& json, const Profile& profile, const detail::Findings& all,
+                       std::uint64_t total_ns, const Positions& kernels, const LinesData& lines,
+                       Names& names) {
+  const auto write_subject = [&](const autokernel::Kernel* kernel, std::string_view op) {
+    json.member("kernel", kernel != nullptr ? kernels(kernel->name) : std::nullopt);
+    json.member("command", kernel != nullptr ? std::optional(detail::ncu_command(*kernel, all))
+                                             : std::nullopt);
+    json.member("op", names(op));
   };
-  constexpr std::size_t most_findings = 200;
-  Array findings;
-  for (const detail::Finding& finding : all.ranked) {
-    if (findings.size() < most_findings) findings.add(finding_data(finding));
+  constexpr std::size_t max_findings = 200;
+  const std::size_t shown = std::min(all.ranked.size(), max_findings);
+  json.key("findings").begin_array();
+  for (std::size_t at = 0; at < shown; ++at) {
+    const detail::Finding& finding = all.ranked[at];
+    const detail::FindingText text = detail::words_of(finding, all);
+    json.object([&] {
+      json.member("priority", detail::priority_name(finding));
+      json.member("title", text.title);
+      json.member("evidence", text.evidence);
+      json.member("change", text.change);
+      json.member("saving",
+                  finding.saving ? std::optional(detail::saving_text(finding, all)) : std::nullopt);
+      json.member("others", detail::other_ops(finding, all));
+      write_subject(finding.subject.kernel, finding.subject.op);
+      json.member("line", lines.position_of(finding.place));
+    });
   }
-  Array rest;
+  json.end_array();
+  json.member("left_out", all.ranked.size() - shown);
+  json.member("caveats", detail::caveats_of(all, total_ns));
+  json.key("rest").begin_array();
   for (const auto* list : {&all.unexplained, &all.healthy}) {
     for (const std::size_t number : *list) {
       const detail::Workload& workload = all.workloads[number];
-      rest.add(object({{"kernel", count(kernels(workload.kernel->name))},
-                       {"op", names(workload.op)},
-                       {"is_healthy", json::boolean(list == &all.healthy)},
-                       {"roof", text(detail::roof_text(workload))},
-                       {"command", text(detail::ncu_command(*workload.kernel, all))}}));
+      json.object([&] {
+        write_subject(workload.kernel, workload.op);
+        json.member("is_healthy", list == &all.healthy);
+        json.member("roof", detail::roof_text(workload));
+      });
     }
   }
-  Array idlest;
+  json.end_array();
+  std::vector<std::size_t> idlest;
   for (const std::size_t site : detail::by_false_elements(profile.sites)) {
-    if (idlest.size() < 3 && profile.sites[site].false_count > 0) idlest.add(count(site));
+    if (idlest.size() < 3 && profile.sites[site].false_count > 0) idlest.push_back(site);
   }
-  return object({{"findings", findings.json()},
-                 {"left_out", count(all.ranked.size() - findings.size())},
-                 {"caveats", text(detail::caveats_of(all, total_ns))},
-                 {"rest", rest.json()},
-                 {"idlest", idlest.json()}});
+  json.key("idlest").array(idlest);
 }
 
-inline std::string roofline_data(const Profile& profile, const detail::Findings& all,
+inline void write_roofline_point(JsonWriter& json, const detail::RooflinePoint& point,
                                  const Positions& kernels, Names& names) {
-  return array(detail::roofline_of(profile, all.workloads), [&](const detail::RooflinePoint& at) {
-    return object({{"kernel", at.kernel != nullptr ? count(kernels(at.kernel->name)) : "null"},
-                   {"op", names(at.op)},
-                   {"total_ns", count(at.total_ns)},
-                   {"gb_per_s", real(at.bytes_per_ns())},
-                   {"gflop_per_s", real(at.flops_per_ns())},
-                   {"peak_gb_per_s", real(at.peak_bytes_per_ns)},
-                   {"peak_gflop_per_s", real(at.peak_flops_per_ns)},
-                   {"memory_share", real(at.memory_share())},
-                   {"compute_share", real(at.compute_share())},
-                   {"dtype", text(at.dtype)},
-                   {"is_declared", json::boolean(at.declared)},
-                   {"bound", text(detail::bound_name(at.bound))}});
-  });
+  json.member("kernel", point.kernel != nullptr ? kernels(point.kernel->name) : std::nullopt);
+  json.member("op", names(point.op));
+  json.member("total_ns", point.total_ns);
+  json.member("gb_per_s", point.bytes_per_ns());
+  json.member("gflop_per_s", point.flops_per_ns());
+  json.member("peak_gb_per_s", point.peak_bytes_per_ns);
+  json.member("peak_gflop_per_s", point.peak_flops_per_ns);
+  json.member("memory_share", point.memory_share());
+  json.member("compute_share", point.compute_share());
+  json.member("dtype", point.dtype);
+  json.member("is_declared", point.declared);
+  json.member("bound", detail::bound_name(point.bound));
 }
 
 inline std::string occupancy_text(const Profile& profile, const autokernel::Kernel& kernel,
@@ -85,37 +92,39 @@ inline std::string occupancy_text(const Profile& profile, const autokernel::Kern
   const autokernel::Gpu* gpu = detail::find_gpu(profile.gpus, kernel.splits[0].device);
   const auto residency = detail::residency_of(gpu != nullptr ? *gpu : autokernel::Gpu{}, setup);
   if (!residency) return {};
-  std::string words = (residency->estimated ? "about " : "") + count(residency->warps) + " of " +
-                      count(residency->most_warps);
-  if (residency->warps == residency->most_warps) return words;
-  return words + ", limited by " + detail::limit_name(residency->limit);
+  std::string text = fmt::format("{}{} of {}", residency->estimated ? "about " : "",
+                                 residency->warps, residency->most_warps);
+  if (residency->warps == residency->most_warps) return text;
+  return fmt::format("{}, limited by {}", text, detail::limit_name(residency->limit));
 }
 
-/// The launch configurations with the most time.
-inline std::string setups_data(const Profile& profile, const autokernel::Kernel& kernel) {
-  const auto data = [](const auto& of, const std::string& blocks, const std::string& calls,
-                       const std::string& occupancy) {
-    return object({{"blocks", blocks},
-                   {"block_threads", count(of.block_threads)},
-                   {"registers", count(of.registers)},
-                   {"shared_bytes", count(of.shared_bytes)},
-                   {"calls", calls},
-                   {"occupancy", text(occupancy)}});
+/// Lists the launch configurations with the most time.
+inline void write_setups(JsonWriter& json, const Profile& profile,
+                         const autokernel::Kernel& kernel) {
+  const auto write = [&](const auto& resources, std::optional<std::uint64_t> blocks,
+                         std::optional<std::uint64_t> calls, const std::string& occupancy) {
+    json.object([&] {
+      json.member("blocks", blocks);
+      json.member("block_threads", resources.block_threads);
+      json.member("registers", resources.registers);
+      json.member("shared_bytes", resources.shared_bytes);
+      json.member("calls", calls);
+      json.member("occupancy", occupancy);
+    });
   };
   std::vector<autokernel::LaunchSetup> setups;
   for (const autokernel::KernelSplit& split : kernel.splits) {
     for (const autokernel::LaunchSetup& setup : split.setups) detail::add(setups, setup);
   }
-  Array all;
   const auto by_time = [](const auto& setup) { return detail::weight(setup.total_ns); };
-  for (const std::size_t at : detail::heaviest_first(setups, by_time)) {
-    if (all.size() == detail::most_setups) break;
-    const autokernel::LaunchSetup& setup = setups[at];
-    all.add(data(setup, count(setup.blocks), count(setup.calls),
-                 occupancy_text(profile, kernel, setup)));
+  const std::vector<std::size_t> order = detail::heaviest_first(setups, by_time);
+  json.key("setups").begin_array();
+  for (std::size_t at = 0; at < std::min(order.size(), detail::most_setups); ++at) {
+    const autokernel::LaunchSetup& setup = setups[order[at]];
+    write(setup, setup.blocks, setup.calls, occupancy_text(profile, kernel, setup));
   }
-  if (setups.empty() && kernel.resources) all.add(data(*kernel.resources, "null", "null", ""));
-  return all.json();
+  if (setups.empty() && kernel.resources) write(*kernel.resources, std::nullopt, std::nullopt, "");
+  json.end_array();
 }
 
-}  // namespace command::page
+}  // namespace command::html

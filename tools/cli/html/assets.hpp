@@ -1,7 +1,7 @@
 // The script and styles of web/. The `embed` script generates their definitions.
 #pragma once
 
-namespace command::page {
+namespace command::html {
 
 struct Asset {
   const char* text;
@@ -11,4 +11,4 @@ struct Asset {
 extern const Asset style;
 extern const Asset script;
 
-}  // namespace command::page
+}  // namespace command::html

@@ -16,7 +16,7 @@
 #include <string_view>
 #include <vector>
 
-namespace command::page {
+namespace command::html {
 
 using autokernel::Profile;
 using detail::JsonWriter;
@@ -67,52 +67,4 @@ class Positions {
   std::size_t size_ = 0;
 };
 
-// Only advice_data.hpp still builds its JSON from strings, with the functions below.
-
-template <class Value>
-std::string text(const Value& value) {
-  JsonWriter json(page_style);
-  json.value(value);
-  return json.text();
-}
-inline std::string count(std::optional<std::uint64_t> value) { return text(value); }
-inline std::string real(double value) { return text(value); }
-
-namespace json {
-inline std::string boolean(bool value) { return text(value); }
-}  // namespace json
-
-struct Member {
-  Member(const char* name, std::string value) : key(name), json(std::move(value)) {}
-  Member(const char* name, std::optional<std::size_t> index) : key(name), json(text(index)) {}
-  const char* key;
-  std::string json;
-};
-
-inline std::string object(std::initializer_list<Member> members) {
-  JsonWriter json(page_style);
-  json.object([&] {
-    for (const Member& member : members) json.key(member.key).raw(member.json);
-  });
-  return json.text();
-}
-
-class Array {
- public:
-  void add(const std::string& value) { items_.append(size_++ == 0 ? "" : ",").append(value); }
-  [[nodiscard]] std::size_t size() const { return size_; }
-  [[nodiscard]] std::string json() const { return '[' + items_ + ']'; }
-
- private:
-  std::string items_;
-  std::size_t size_ = 0;
-};
-
-template <class Items, class Write>
-std::string array(const Items& items, Write write) {
-  Array all;
-  for (const auto& item : items) all.add(write(item));
-  return all.json();
-}
-
-}  // namespace command::page
+}  // namespace command::html

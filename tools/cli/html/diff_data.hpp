@@ -7,7 +7,7 @@
 #include <optional>
 #include <string_view>
 
-namespace command::page {
+namespace command::html {
 
 inline void write_diff(JsonWriter& json, Comparison& comparison, Names& names) {
   const auto timed = [&](const char* key, const std::optional<compare::Timed>& side) {
@@ -60,4 +60,4 @@ inline void write_diff(JsonWriter& json, Comparison& comparison, Names& names) {
   json.key("loops").objects(diff.loops, line_change);
 }
 
-}  // namespace command::page
+}  // namespace command::html

@@ -16,7 +16,7 @@
 #include <string>
 #include <string_view>
 
-namespace command::page {
+namespace command::html {
 
 inline std::string deflated(const std::string& bytes) {
   uLongf size = compressBound(bytes.size());
@@ -89,4 +89,4 @@ browser from 2024 or later.</p>
                      style.text, packed_data(names, content), script.text);
 }
 
-}  // namespace command::page
+}  // namespace command::html

@@ -12,7 +12,7 @@
 #include <string_view>
 #include <vector>
 
-namespace command::page {
+namespace command::html {
 
 /// The position of the '[' that matches the final ']', or the size of `op` if it has no shapes.
 inline std::size_t start_of_shapes(std::string_view op) {
@@ -79,4 +79,4 @@ inline void write_frames(JsonWriter& json, const Profile& profile, const Positio
   });
 }
 
-}  // namespace command::page
+}  // namespace command::html

@@ -15,7 +15,7 @@
 #include <string>
 #include <vector>
 
-namespace command::page {
+namespace command::html {
 
 /// The page has one list of lines: the sites, followed by the loops.
 class LinesData {
@@ -143,4 +143,4 @@ class LinesData {
   std::vector<const autokernel::Place*> places_;
 };
 
-}  // namespace command::page
+}  // namespace command::html

@@ -9,7 +9,7 @@
 namespace command {
 namespace {
 
-using namespace page;
+using namespace html;
 
 /// `comparison` is null unless the page shows a diff.
 std::string html_of(const VisualInputs& inputs, const Shortener& shortener,

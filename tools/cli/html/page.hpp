@@ -1,8 +1,6 @@
 // `--format html` of `report` and `diff`: one self-contained page. See docs/report.md.
 #pragma once
 
-#include <cli/formats/chrome_trace.hpp>
-#include <cli/formats/svg.hpp>
 #include <cli/formats/visual_request.hpp>
 
 #include <string>
@@ -10,7 +8,6 @@
 namespace command {
 
 class Comparison;
-using PageRequest = VisualRequest;
 
 std::string html_report(const VisualRequest& request);
 std::string diff_as_html(Comparison& comparison);

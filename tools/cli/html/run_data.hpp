@@ -19,7 +19,7 @@
 #include <optional>
 #include <vector>
 
-namespace command::page {
+namespace command::html {
 
 inline void write_stacks(JsonWriter& json, const Stacks& stacks) {
   json.member("is_timed", stacks.is_timed);
@@ -86,9 +86,12 @@ class RunWriter {
     lines_.write_lines();
     lines_.write_files(finder);
     const detail::Findings findings = detail::findings_of(profile_);
-    json_.key("plan").raw(
-        plan_data(profile_, findings, ranking_.total_ns, kernels_, lines_, names_));
-    json_.key("roofline").raw(roofline_data(profile_, findings, kernels_, names_));
+    json_.key("plan").object([&] {
+      write_plan(json_, profile_, findings, ranking_.total_ns, kernels_, lines_, names_);
+    });
+    json_.key("roofline")
+        .objects(detail::roofline_of(profile_, findings.workloads),
+                 [&](const auto& point) { write_roofline_point(json_, point, kernels_, names_); });
     json_.key("balance").object_or_null(has_timed_ranks(), [&] { write_balance(); });
   }
 
@@ -177,7 +180,7 @@ class RunWriter {
     json_.member("elements", row.elements.total);
     json_.member("idle", row.elements.false_count);
     json_.member("trips", row.trips);
-    json_.key("setups").raw(setups_data(profile_, kernel));
+    write_setups(json_, profile_, kernel);
     json_.key("spread").object_or_null(has_timed_ranks(), [&] { write_spread(kernel); });
   }
 
@@ -191,4 +194,4 @@ class RunWriter {
   LinesData lines_;
 };
 
-}  // namespace command::page
+}  // namespace command::html

@@ -26,7 +26,7 @@
 #include <string_view>
 #include <vector>
 
-namespace command::page {
+namespace command::html {
 
 namespace detail = autokernel::detail;
 
@@ -196,4 +196,4 @@ class SourceFinder {
   std::size_t bytes_read_ = 0;
 };
 
-}  // namespace command::page
+}  // namespace command::html

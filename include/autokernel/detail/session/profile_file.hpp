@@ -173,12 +173,16 @@ class ProfileFile {
   }
 
   int replace(const Profile& profile) {
-    std::string json = to_json(profile);
-    const std::string job = job_.empty() ? "null" : '"' + job_ + '"';
-    json.insert(
-        json.find(R"("source")"),
-        fmt::format("\"writer\": {{\"process\": \"{}\", \"job\": {}}},\n  ", process_, job));
-    const int error = write_file(path_, json);
+    JsonWriter identity({/*multiline_object_depth=*/0});
+    identity.object([&] {
+      identity.key("process").string(process_);
+      identity.member("job", job_);
+    });
+    JsonWriter json = begin_profile_file();
+    json.key("writer").raw(identity.text());  // Near the start, where read_file_header looks.
+    write_profile_fields(json, profile);
+    json.end_object();
+    const int error = write_file(path_, std::move(json).finish());
     has_written_ |= error == 0;
     return error;
   }

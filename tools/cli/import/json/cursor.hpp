@@ -19,8 +19,8 @@ namespace command::import {
 struct Truncated {};
 
 /// The base of our RapidJSON handlers. Each also defines `begin(stream)`, which resets it, and
-/// `place()`, for `JsonCursor::read`. The strings that it receives are valid until the cursor
-/// moves.
+/// `error_offset()`, for `JsonCursor::read`. The strings that it receives are valid until the
+/// cursor moves.
 struct JsonHandler {
   bool enter() { return ++depth <= max_json_depth; }
 
@@ -84,14 +84,14 @@ class JsonCursor {
   }
 
   /// Parses the next value into `handler`, and then calls `use`. If that throws BadInput, the error
-  /// gets the line number of `handler.place()`, which is an offset into the value.
+  /// gets the line number of `handler.error_offset()`, which is an offset into the value.
   template <class Handler, class Use>
   void read(Handler& handler, const Use& use) {
     const std::size_t size = parse(handler);
     try {
       use();
     } catch (BadInput& bad) {
-      bad.line = input_.line_at(handler.place());
+      bad.line = input_.line_at(handler.error_offset());
       throw;
     }
     input_.consume(size);

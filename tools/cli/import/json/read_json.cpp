@@ -107,7 +107,7 @@ class JsonFile {
       try {
         use();
       } catch (const BadInput& bad) {
-        if (!first_error_) first_error_.emplace(bad.what(), input_.line_at(tree_.place()));
+        if (!first_error_) first_error_.emplace(bad.what(), input_.line_at(tree_.error_offset()));
       }
     });
   }

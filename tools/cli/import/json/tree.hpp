@@ -67,7 +67,7 @@ class JsonTree : public JsonHandler {
     nodes_[1].key = name;
     return {*this, 1};
   }
-  [[nodiscard]] std::size_t place() const { return error_offset_; }
+  [[nodiscard]] std::size_t error_offset() const { return error_offset_; }
 
   /// Allows more values than `max_json_entry_values`.
   void remove_limit() { is_limited_ = false; }

@@ -40,7 +40,7 @@ class TraceEvent : public JsonHandler {
     return field < Field::block ? scalars_[index(field)] : lists_[index(field) - scalar_count];
   }
 
-  static std::size_t place() { return 0; }
+  static std::size_t error_offset() { return 0; }
 
   void begin(const rapidjson::InsituStringStream&) {
     for (std::string_view& scalar : scalars_) scalar = {};
