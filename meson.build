@@ -51,7 +51,7 @@ if not meson.is_subproject()
 endif
 
 # Compiles the runtime once. Without fmt there is none to compile, and device.hpp still works.
-program_dep = header_only_dep
+autokernel_dep = header_only_dep
 if fmt_dep.found()
   runtime = static_library(
     'autokernel_runtime',
@@ -63,20 +63,18 @@ if fmt_dep.found()
     build_by_default: false,
     override_options: meson.is_subproject() ? ['cpp_std=c++17', 'werror=false'] : [],
   )
-  program_dep = declare_dependency(
+  autokernel_dep = declare_dependency(
     compile_args: '-DAK_DETAIL_LINKS_RUNTIME',
     link_with: runtime,
     dependencies: header_only_dep,
   )
 endif
-meson.override_dependency('autokernel', program_dep)
+meson.override_dependency('autokernel', autokernel_dep)
 meson.override_dependency('autokernel-header-only', header_only_dep)
 
 if meson.is_subproject()
-  autokernel_dep = program_dep
   subdir_done()
 endif
-autokernel_dep = header_only_dep
 
 # Our own programs
 

@@ -2,7 +2,7 @@ executable(
   'emulator',
   'emulator.cpp',
   cpp_args: [kernel_warnings, '-DBENCH_DIR="@0@"'.format(meson.current_source_dir())],
-  dependencies: program_dep,
+  dependencies: autokernel_dep,
 )
 
 if not has_cuda
@@ -15,29 +15,29 @@ foreach variant, flags : {'plain': ['-DAUTOKERNEL_DISABLE'], 'annotated': []}
     variant + '_workloads',
     'workloads.cu',
     cuda_args: ['-DBENCH_VARIANT=' + variant, flags],
-    dependencies: [autokernel_dep, cuda_dep],
+    dependencies: [header_only_dep, cuda_dep],
   )
 endforeach
 
 foreach name : ['overhead', 'accuracy', 'per_launch']
-  executable(name, name + '.cu', link_with: workloads, dependencies: [program_dep, cuda_dep])
+  executable(name, name + '.cu', link_with: workloads, dependencies: [autokernel_dep, cuda_dep])
 endforeach
 
-executable('gate_decode', 'gate/decode.cu', dependencies: [program_dep, cuda_dep])  # for gate/pairs.py
+executable('gate_decode', 'gate/decode.cu', dependencies: [autokernel_dep, cuda_dep])  # for gate/pairs.py
 
 # Only on request: it takes a minute to compile.
 deep_workloads = static_library(
   'deep_workloads',
   'workloads.cu',
   cuda_args: ['-DBENCH_VARIANT=annotated', '-DAUTOKERNEL_DEEP'],
-  dependencies: [autokernel_dep, cuda_dep],
+  dependencies: [header_only_dep, cuda_dep],
   build_by_default: false,
 )
 executable(
   'overhead_deep',
   'overhead.cu',
   link_with: [workloads[0], deep_workloads],
-  dependencies: [program_dep, cuda_dep],
+  dependencies: [autokernel_dep, cuda_dep],
   build_by_default: false,
 )
 

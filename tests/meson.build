@@ -41,7 +41,7 @@ joined_options = test_options + ['unity=on', 'unity_size=16']
 test_support_dep = declare_dependency(
   include_directories: ['.', '../tools'],
   compile_args: '-DAK_SOURCE_DIR="@0@"'.format(meson.project_source_root()),
-  dependencies: autokernel_dep,
+  dependencies: header_only_dep,
 )
 
 # The same with doctest's main(), and then with the CUDA Toolkit too.

@@ -1,6 +1,6 @@
 cupti_bench_dep = dependency('cuda', modules: ['cupti'], include_type: 'system', required: false)
 
-executable('ranges', 'ranges.cpp', dependencies: [program_dep, cuda_dep])
+executable('ranges', 'ranges.cpp', dependencies: [autokernel_dep, cuda_dep])
 
 if not cupti_bench_dep.found()
   subdir_done()
@@ -10,9 +10,9 @@ launch_dep = declare_dependency(
   link_with: static_library(
     'launch_support',
     ['bare_cupti.cpp', 'kernels.cu'],
-    dependencies: [autokernel_dep, cupti_bench_dep],
+    dependencies: [header_only_dep, cupti_bench_dep],
   ),
-  dependencies: [program_dep, cupti_bench_dep],
+  dependencies: [autokernel_dep, cupti_bench_dep],
 )
 
 foreach name : ['launches', 'soak', 'shapes']

@@ -1,7 +1,7 @@
 advice_harness = static_library(
   'advice_harness',
   'harness.cpp',
-  dependencies: [program_dep, cuda_dep],
+  dependencies: [autokernel_dep, cuda_dep],
   override_options: 'optimization=1',
 )
 
@@ -13,7 +13,7 @@ foreach program, source : {'advice': 'cases.cu', 'further': 'further.cu'}
       program + '_' + build.to_lower(),
       source,
       cuda_args: '-DAUTOKERNEL_' + build,
-      dependencies: [autokernel_dep, cuda_dep],
+      dependencies: [header_only_dep, cuda_dep],
       build_by_default: false,
     ).extract_all_objects(recursive: false)
   endforeach
@@ -21,7 +21,7 @@ foreach program, source : {'advice': 'cases.cu', 'further': 'further.cu'}
     program: executable(
       program,
       objects: [cases, advice_harness.extract_all_objects(recursive: false)],
-      dependencies: [program_dep, cuda_dep],
+      dependencies: [autokernel_dep, cuda_dep],
       link_language: 'cuda',
       build_by_default: program == 'advice',
     ),

@@ -6,13 +6,13 @@ emulated_examples += {
     'emulated.cpp',
     cpp_args: kernel_warnings,
     link_with: problem,
-    dependencies: program_dep,
+    dependencies: autokernel_dep,
     override_options: 'optimization=2',
   ),
 }
 
 if cublas_dep.found()
   gpu_examples += {
-    'transformer': executable('transformer', 'main.cu', link_with: problem, dependencies: [program_dep, cublas_dep]),
+    'transformer': executable('transformer', 'main.cu', link_with: problem, dependencies: [autokernel_dep, cublas_dep]),
   }
 endif

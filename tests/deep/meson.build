@@ -25,7 +25,7 @@ if not has_cuda
   subdir_done()
 endif
 
-deep_build = {'dependencies': [test_support_dep, program_dep, cuda_dep], 'override_options': test_options}
+deep_build = {'dependencies': [test_support_dep, autokernel_dep, cuda_dep], 'override_options': test_options}
 deep_patterns = static_library('deep_patterns', 'patterns.cu', cuda_args: deep_args, kwargs: deep_build)
 # With both switches, since the second must win.
 plain_patterns = static_library('plain_patterns', 'patterns.cu', cuda_args: [deep_args, '-DAUTOKERNEL_DISABLE'], kwargs: deep_build)

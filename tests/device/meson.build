@@ -17,18 +17,18 @@ doctest_programs += {
 foreach title, misuse : {
   'AK_KERNEL takes at most three values': ['at most three values', '-DFOUR_VALUES'],
   'AK_KERNEL takes only integers': ['takes integers', '-DREAL_VALUE'],
-  'AK_LOAD asks for a fallback of the loaded type': ['must convert to the loaded type', '-DBAD_OTHER'],
+  'AK_LOAD requires a fallback of the loaded type': ['must convert to the loaded type', '-DBAD_OTHER'],
   'AK_LOAD with no mask points to AK_READ': ['need a mask: with none', '-DLOAD_WITHOUT_MASK'],
   'AK_STORE with no mask points to AK_WRITE': ['need a mask: with none', '-DSTORE_WITHOUT_MASK'],
   'AK_READ does not take a mask for a size': ['put the size before the mask', '-DMASK_FOR_SIZE'],
-  'AK_WRITE asks for the size of a void pointer': ['need a size for a void pointer', '-DVOID_POINTER'],
+  'AK_WRITE requires the size of a void pointer': ['need a size for a void pointer', '-DVOID_POINTER'],
 }
   # Compilers quote source lines, so the pattern must be in the error itself.
   arguments = ['error.*' + misuse[0], cpp.cmd_array(), fake_include_args, library_args, '-fsyntax-only']
   test(title, must_not_compile, args: arguments + [files('compile_fail/misuse.cpp'), misuse[1]], suite: 'device')
 endforeach
 
-title = 'launch asks for one argument for each parameter'
+title = 'launch requires one argument for each parameter'
 if has_cuda
   arguments = [nvcc_command, '-ptx', '-o', meson.current_build_dir() / 'short_launch.ptx']
   arguments += files('compile_fail/short_launch.cu')

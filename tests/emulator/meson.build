@@ -11,7 +11,7 @@ emulator_session = static_library(
   'emulator_session',
   'session.cpp',
   cpp_args: sanitizers,
-  dependencies: [test_support_dep, program_dep],
+  dependencies: [test_support_dep, autokernel_dep],
   override_options: test_options,
 )
 emulator_args = [sanitizers, toolkit_args, '-DAUTOKERNEL_EMULATE']
@@ -43,7 +43,7 @@ if has_cuda
     'gpu_session',
     'session.cpp',
     cpp_args: '-DON_GPU',
-    dependencies: [test_support_dep, program_dep],
+    dependencies: [test_support_dep, autokernel_dep],
     override_options: test_options,
   )
   needs_gpu += 'emulator_cases_on_gpu'
@@ -52,7 +52,7 @@ if has_cuda
       'emulator_cases_on_gpu_test',
       'on_gpu.cu',
       link_with: gpu_session,
-      dependencies: [cuda_test_dep, program_dep],
+      dependencies: [cuda_test_dep, autokernel_dep],
       override_options: test_options,
     ),
   }

@@ -51,7 +51,7 @@ endif
 waste_test = executable(
   'waste_test',
   meson.project_source_root() / 'examples/waste_test.cpp',
-  dependencies: program_dep,
+  dependencies: autokernel_dep,
   override_options: test_options,
 )
 doctest_programs += {'waste_example': waste_test}

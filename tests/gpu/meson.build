@@ -45,7 +45,7 @@ if not has_cuda
   subdir_done()
 endif
 
-separate_dep = declare_dependency(dependencies: [program_dep, test_support_dep, cuda_dep])
+separate_dep = declare_dependency(dependencies: [autokernel_dep, test_support_dep, cuda_dep])
 
 gpu_kernels = static_library('gpu_kernels', 'kernels.cu', dependencies: separate_dep, override_options: test_options)
 gpu_harness = static_library('gpu_harness', 'harness.cpp', dependencies: separate_dep, override_options: test_options)
@@ -74,7 +74,7 @@ gpu_companions = {
       dependencies: separate_dep,
       override_options: test_options,
     ),
-    shared_module('gpu_sessions', link_whole: runtime, dependencies: autokernel_dep),
+    shared_module('gpu_sessions', link_whole: runtime, dependencies: header_only_dep),
   ],
 }
 

@@ -1,5 +1,5 @@
 # `command_deps` is left empty if a library is missing.
-command_deps = [autokernel_dep]
+command_deps = [header_only_dep]
 foreach header : ['CLI/CLI.hpp', 'rapidjson/reader.h', 'zlib.h']
   if run_command(find_header, header, check: false).returncode() != 0
     assert(not get_option('command').enabled(), 'The command needs <@0@>. Install it, or run tools/quickstart build autokernel.'.format(header))

@@ -11,7 +11,7 @@ inject = shared_module(
   files('client.cpp', 'exports.cpp', 'nvtx.cpp', 'recording.cpp', 'sudden_exit.cpp'),
   cpp_args: '-DFMT_HEADER_ONLY',
   include_directories: '..',
-  dependencies: autokernel_dep,
+  dependencies: header_only_dep,
   gnu_symbol_visibility: 'inlineshidden',
   link_args: inject_link_args,
   link_depends: inject_map,

@@ -1,5 +1,5 @@
 run_env = command_env + {'PYTHONPATH': meson.current_source_dir() / '..', 'EMULATED': emulated_examples['first'].full_path()}
-run_emulated = executable('run_emulated', 'emulated.cpp', dependencies: program_dep, override_options: test_options)
+run_emulated = executable('run_emulated', 'emulated.cpp', dependencies: autokernel_dep, override_options: test_options)
 run_env += {'EMULATED_STEPS': run_emulated.full_path()}
 run_depends = [cli, inject, emulated_examples['first'], run_emulated]
 
