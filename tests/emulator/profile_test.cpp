@@ -55,7 +55,7 @@ TEST_CASE("the report ranks by elements, and says what a GPU would add") {
   std::size_t at = 0;
   for (const char* part : {"ran on the CPU", "KERNEL RANKING (by elements)", "960 | 75.0% |  3.1%",
                            "gemm_tiles", "320 | 25.0% | 25.0% |        480", "softmax_rows",
-                           "unannotated", "A GPU would", "AK_MASK(threadIdx.x < cols);"}) {
+                           "unannotated", "give the same counts", "AK_MASK(threadIdx.x < cols);"}) {
     at = report.find(part, at);
     REQUIRE_MESSAGE(at != std::string::npos, std::string(part));
   }
