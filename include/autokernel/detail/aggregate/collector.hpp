@@ -8,12 +8,14 @@
 #include <autokernel/detail/aggregate/launch_aggregator.hpp>
 #include <autokernel/detail/aggregate/launch_index.hpp>
 #include <autokernel/detail/aggregate/line_counts.hpp>
-#include <autokernel/detail/aggregate/live_wall_time.hpp>
 #include <autokernel/detail/aggregate/range_aggregator.hpp>
 #include <autokernel/detail/aggregate/resource_aggregator.hpp>
 #include <autokernel/detail/aggregate/site_aggregator.hpp>
 #include <autokernel/detail/aggregate/timeline_aggregator.hpp>
+#include <autokernel/detail/aggregate/wall_time.hpp>
 #include <autokernel/detail/base/fmt.hpp>
+#include <autokernel/detail/base/small_set.hpp>
+#include <autokernel/detail/names/text.hpp>
 #include <autokernel/detail/process/count_events.hpp>
 #include <autokernel/detail/process/events.hpp>
 #include <autokernel/detail/process/recorder_api.hpp>
@@ -22,7 +24,6 @@
 #include <autokernel/model/profile.hpp>
 #include <autokernel/names/shortener.hpp>
 
-#include <algorithm>
 #include <cstdint>
 #include <memory>
 #include <string>
@@ -98,9 +99,7 @@ class Collector {
   }
 
   static void add_once(std::vector<std::string>& texts, const std::string& text) {
-    if (!text.empty() && std::find(texts.begin(), texts.end(), text) == texts.end()) {
-      texts.push_back(text);
-    }
+    if (!text.empty()) insert_unique(texts, text);
   }
 
   Observer make_observer() {
@@ -225,8 +224,7 @@ class Collector {
     if (saw_unrecorded_range_) {
       profile.warnings.emplace_back(
           "Some kernels lack an op: they ran in a range that was opened before the session, and "
-          "whose "
-          "name is unknown. Start the session before that range.");
+          "whose name is unknown. Start the session before that range.");
     }
     if (ranges_.fill(profile, timed, record_options_.max_rows) || kernels_merged) {
       profile.warnings.push_back(fmt::format(
@@ -238,8 +236,7 @@ class Collector {
   Profile from_gpu(std::uint64_t in_flight, const char* sync_failure) {
     Profile profile;
     profile.warnings = problems_;
-    for (const std::string& gpu : gpus_)
-      profile.run.gpu += (profile.run.gpu.empty() ? "" : ", ") + gpu;
+    for (const std::string& gpu : gpus_) names::join(profile.run.gpu, ", ", gpu);
     if (traced_) {
       profile.source = "cupti";
       kernels_.fill(profile, ranges_, in_flight);

@@ -7,12 +7,12 @@
 #include <autokernel/detail/aggregate/range_aggregator.hpp>
 #include <autokernel/detail/base/fmt.hpp>
 #include <autokernel/detail/base/numbering.hpp>
+#include <autokernel/detail/base/small_set.hpp>
 #include <autokernel/detail/counters/site_text.hpp>
 #include <autokernel/detail/process/count_events.hpp>
 #include <autokernel/detail/process/events.hpp>
 #include <autokernel/detail/process/struct_size.hpp>
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
@@ -46,10 +46,8 @@ class EmulatedAggregator {
       add(group, copy_known_members(reinterpret_cast<const CountEvent*>(entry)));
     }
     launches_.end_reading();
-    if (launch.problem != nullptr && problems_.size() < max_problems &&
-        std::count(problems_.begin(), problems_.end(), launch.problem) == 0) {
-      problems_.emplace_back(launch.problem);
-    }
+    if (launch.problem != nullptr && problems_.size() < max_problems)
+      insert_unique<std::string>(problems_, launch.problem);
   }
 
   [[nodiscard]] bool empty() const { return groups_.empty(); }

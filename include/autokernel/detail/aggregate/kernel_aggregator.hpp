@@ -95,9 +95,7 @@ class KernelAggregator {
 
   /// The inverse of `name`, if that kernel has run.
   [[nodiscard]] std::optional<std::uint32_t> find(const std::string& name) const {
-    const auto found = by_name_.find(name);
-    if (found == by_name_.end()) return std::nullopt;
-    return static_cast<std::uint32_t>(found->second);
+    return names_.find(name);
   }
 
   /// Whether any kernel or range was merged into "other".
@@ -161,15 +159,11 @@ class KernelAggregator {
 
   static LaunchSetup setup_of(const KernelEvent& event, std::uint64_t time_ns) {
     const auto& [grid, block] = event.geometry;
-    return {std::uint64_t{grid[0]} * grid[1] * grid[2],
-            block[0] * block[1] * block[2],
-            event.registers,
-            event.shared_bytes,
-            {},
-            event.carveout != no_carveout ? std::optional(event.carveout) : std::nullopt,
-            1,
-            time_ns,
-            {}};
+    const std::uint64_t blocks = std::uint64_t{grid[0]} * grid[1] * grid[2];
+    const std::uint32_t threads = block[0] * block[1] * block[2];
+    LaunchSetup setup{blocks, threads, event.registers, event.shared_bytes, {}, {}, 1, time_ns, {}};
+    if (event.carveout != no_carveout) setup.carveout = event.carveout;
+    return setup;
   }
 
   /// There are only a few kinds.
@@ -210,11 +204,9 @@ class KernelAggregator {
   std::uint32_t new_number(const std::string& mangled) {
     const bool is_full = by_mangled_.size() >= max_rows_;
     merged_ |= is_full;
-    const std::string name = is_full ? "other" : demangle(mangled);
-    const std::size_t number = number_of(by_name_, name);
-    if (number == names_.size()) names_.push_back(name);
+    const std::uint32_t number = names_.number(is_full ? "other" : demangle(mangled));
     if (!is_full) by_mangled_[mangled] = number;
-    return static_cast<std::uint32_t>(number);
+    return number;
   }
 
   [[nodiscard]] Ledger ledger(std::uint64_t in_flight) const {
@@ -227,10 +219,9 @@ class KernelAggregator {
 
   std::size_t max_rows_;
   bool measures_gaps_;
-  std::vector<std::string> names_;  ///< demangled
-  NumberByName by_mangled_;         ///< positions in `names_`
-  NumberByName by_name_;
-  std::string lookup_key_;  ///< reused, so that a lookup does not allocate
+  Numbering names_;
+  NumberByName by_mangled_;  ///< numbers in `names_`
+  std::string lookup_key_;   ///< reused, so that a lookup does not allocate
   std::map<KernelRow, RowTotals> rows_;
   LookupCache<NumberByName::value_type> recent_names_;
   LookupCache<std::pair<const KernelRow, RowTotals>> recent_rows_;

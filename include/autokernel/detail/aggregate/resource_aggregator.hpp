@@ -4,12 +4,12 @@
 #include <autokernel/detail/aggregate/kernel_aggregator.hpp>
 #include <autokernel/detail/analysis/occupancy.hpp>
 #include <autokernel/detail/base/fmt.hpp>
+#include <autokernel/detail/base/numbering.hpp>
+#include <autokernel/detail/base/small_set.hpp>
 #include <autokernel/detail/process/events.hpp>
 #include <autokernel/model/profile.hpp>
 
-#include <algorithm>
 #include <cstdint>
-#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -22,8 +22,7 @@ class ResourceAggregator {
   void add(const KernelEvent& event, const KernelRow& row) {
     if (row.kernel >= latest_.size()) latest_.resize(row.kernel + 1);
     latest_[row.kernel] = event;
-    const std::uint64_t place = std::uint64_t{event.device} << 32U | event.context;
-    if (std::find(used_.begin(), used_.end(), place) == used_.end()) used_.push_back(place);
+    insert_unique(used_, std::uint64_t{event.device} << 32U | event.context);
   }
 
   void add_context(std::uint32_t context, std::uint32_t sms) { context_sms_[context] = sms; }
@@ -50,16 +49,16 @@ class ResourceAggregator {
   /// Kernels in a green context run on only its SMs, so their grids and rates are judged by those.
   void limit_to_green_contexts(Gpu& gpu, std::vector<std::string>& warnings) const {
     if (context_sms_.empty()) return;
-    std::optional<std::uint32_t> sms;  // 0 if unknown, or if the contexts differ
+    std::optional<std::uint64_t> sms;  // 0 if unknown, or if the contexts differ
     for (const std::uint64_t place : used_) {
       if (place >> 32U != gpu.device) continue;
       const auto found = context_sms_.find(static_cast<std::uint32_t>(place));
-      std::uint32_t own = 0;
+      std::uint64_t own = 0;
       if (found != context_sms_.end()) own = found->second != 0 ? found->second : gpu.sms;
       sms = sms.value_or(own) == own ? own : 0;
     }
     if (!sms || *sms == gpu.sms) return;
-    gpu.sms = *sms;
+    gpu.sms = static_cast<std::uint32_t>(*sms);
     if (gpu.sms != 0) return;
     gpu.partitioned = true;
     warnings.push_back(fmt::format(
@@ -71,9 +70,8 @@ class ResourceAggregator {
 
   std::vector<KernelEvent> latest_;  ///< by kernel; each `name` dangles
   std::vector<Gpu> gpus_;
-  std::vector<std::uint64_t>
-      used_;  ///< where kernels ran: the device in the high half, the context in the low
-  std::map<std::uint32_t, std::uint32_t> context_sms_;  ///< see `Observer::context`
+  std::vector<std::uint64_t> used_;  ///< each kernel's device (high half) and context (low half)
+  IntegerMap context_sms_;           ///< see `Observer::context`
 };
 
 }  // namespace detail

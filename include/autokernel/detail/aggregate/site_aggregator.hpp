@@ -64,9 +64,8 @@ class SiteAggregator {
     if (first_incomplete == nullptr) return;
     profile.warnings.push_back(fmt::format(
         "The AUTOKERNEL_DEEP counts at {}:{}{} cover only some passes, and incomplete ones are "
-        "left out. "
-        "Build every file that has those macros with -DAUTOKERNEL_DEEP. If you did, check whether "
-        "the counts are inexact, or launches were merged.",
+        "left out. Build every file that has those macros with -DAUTOKERNEL_DEEP. If you did, "
+        "check whether the counts are inexact, or launches were merged.",
         first_incomplete->file, first_incomplete->line,
         incomplete > 1 ? fmt::format(" and at {} more", incomplete - 1) : ""));
   }

@@ -105,12 +105,9 @@ class TimelineAggregator {
       ++gpu_left_out_;
       return nullptr;
     }
-    return &kept_.gpu.emplace_back(GpuSpan{{name, event.start_ns, event.end_ns - event.start_ns},
-                                           event.device,
-                                           event.stream,
-                                           true,
-                                           {},
-                                           0});
+    const std::uint64_t time_ns = event.end_ns - event.start_ns;
+    const GpuSpan span{{name, event.start_ns, time_ns}, event.device, event.stream, true, {}, 0};
+    return &kept_.gpu.emplace_back(span);
   }
 
   std::size_t max_events_;

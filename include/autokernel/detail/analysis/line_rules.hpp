@@ -216,11 +216,9 @@ inline void find_imbalance(KernelContext& context) {
                        largest.trips / std::max<std::uint64_t>(largest.entries, 1),
                        largest.max_trips, main->line};
   if (idle >= 0.25) {
-    const std::uint64_t idle_trips = trips.idle_trips.value_or(0);
-    context.estimate_share(
-        {Cause::unbalanced_warp, idle_trips, saturating_sum(trips.trips, idle_trips), main->line},
-        idle);
-    return;
+    const Waste waste = idle_in_warps(trips);
+    return context.estimate_share({Cause::unbalanced_warp, waste.idle, waste.total, main->line},
+                                  idle);
   }
   if (real(largest.max_trips) < 4 * mean) return;
   const std::optional<Residency> residency = residency_of(context.workload);

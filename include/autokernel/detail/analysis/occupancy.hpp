@@ -2,7 +2,6 @@
 #pragma once
 
 #include <autokernel/detail/analysis/calculator.hpp>
-#include <autokernel/detail/analysis/order.hpp>
 #include <autokernel/model/profile.hpp>
 
 #include <algorithm>

@@ -71,8 +71,8 @@ constexpr Weight weight(std::uint64_t first, std::uint64_t tie_break = 0) {
 
 /// The positions of `weights`, heaviest first; equal weights keep their order. This has a sort of
 /// its own because it also orders millions of trace records, where an indirect call would show.
-inline std::vector<std::size_t> heaviest_first(const std::vector<Weight>& weights) {
-  std::vector<std::size_t> order(weights.size());
+inline Positions heaviest_first(const std::vector<Weight>& weights) {
+  Positions order(weights.size());
   for (std::size_t i = 0; i < order.size(); ++i) order[i] = i;
   std::sort(order.begin(), order.end(), [&weights](std::size_t left, std::size_t right) {
     const Weight& a = weights[left];
@@ -85,7 +85,7 @@ inline std::vector<std::size_t> heaviest_first(const std::vector<Weight>& weight
 
 /// The positions of `items`, heaviest first by `weigh(item)`.
 template <typename Item, typename Weigh>
-std::vector<std::size_t> heaviest_first(const std::vector<Item>& items, Weigh weigh) {
+Positions heaviest_first(const std::vector<Item>& items, Weigh weigh) {
   std::vector<Weight> weights(items.size());
   for (std::size_t i = 0; i < items.size(); ++i) weights[i] = weigh(items[i]);
   return heaviest_first(weights);

@@ -34,7 +34,7 @@ struct Spread {
 
 /// Ignores ranks with no time, which may just not have been timed. `times` must not be empty.
 inline Spread spread_of(const RankTimes& times) {
-  const std::vector<std::size_t> order =
+  const Positions order =
       heaviest_first(times, [](std::uint64_t time_ns) { return weight(time_ns); });
   std::size_t count = order.size();
   while (count > 1 && times[order[count - 1]] == 0) --count;

@@ -6,7 +6,6 @@
 #include <autokernel/model/profile.hpp>
 
 #include <algorithm>
-#include <cstddef>
 #include <cstdint>
 #include <limits>
 #include <vector>
@@ -77,11 +76,11 @@ inline Elements total_of(const std::vector<Site>& sites, SiteKind kind) {
 inline Weight by_amount(const Waste& waste) { return weight(waste.idle, waste.total); }
 inline Weight by_share(const Waste& waste) { return {share(waste.idle, waste.total), waste.total}; }
 
-inline std::vector<std::size_t> by_false_elements(const std::vector<Site>& sites) {
+inline Positions by_false_elements(const std::vector<Site>& sites) {
   return heaviest_first(sites, [](const Site& site) { return by_amount(waste_of(site)); });
 }
 
-inline std::vector<std::size_t> by_inefficiency(const std::vector<Site>& sites) {
+inline Positions by_inefficiency(const std::vector<Site>& sites) {
   return heaviest_first(sites, [](const Site& site) { return by_share(waste_of(site)); });
 }
 

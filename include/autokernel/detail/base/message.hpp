@@ -1,7 +1,6 @@
 // Prints the library's warnings.
 #pragma once
 
-#include <autokernel/detail/base/config.hpp>
 #include <autokernel/detail/base/utf8.hpp>
 
 #include <cerrno>

@@ -1,10 +1,11 @@
-// Numbering distinct names from 0, to group things by name.
+// The map types that the library shares, and numbering distinct names from 0 to group by them.
 #pragma once
 
 #include <autokernel/detail/base/config.hpp>
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <unordered_map>
 #include <utility>
@@ -13,9 +14,9 @@
 AK_DETAIL_NAMESPACE_BEGIN
 namespace detail {
 
-/// The only map type in the analyses and the report, because each further one costs users compile
-/// time.
+// Prefer these two to any other map type, because each further one costs users compile time.
 using NumberByName = std::unordered_map<std::string, std::size_t>;
+using IntegerMap = std::unordered_map<std::uint64_t, std::uint64_t>;
 
 /// Gives a new name the next number, so the result can index a vector that grows with the map.
 inline std::size_t number_of(NumberByName& numbers, std::string name) {
@@ -34,6 +35,12 @@ class Numbering {
     const auto [entry, is_new] = numbers_.try_emplace(name, size());
     if (is_new) names_.push_back(&entry->first);
     return static_cast<std::uint32_t>(entry->second);
+  }
+
+  [[nodiscard]] std::optional<std::uint32_t> find(const std::string& name) const {
+    const auto found = numbers_.find(name);
+    if (found == numbers_.end()) return std::nullopt;
+    return static_cast<std::uint32_t>(found->second);
   }
 
   [[nodiscard]] bool contains(const std::string& name) const { return numbers_.count(name) != 0; }

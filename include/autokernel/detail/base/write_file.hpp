@@ -2,7 +2,7 @@
 // Each function that returns an `int` returns 0 or an errno value.
 #pragma once
 
-#include <autokernel/detail/base/config.hpp>
+#include <autokernel/detail/base/digits.hpp>
 #include <autokernel/detail/base/fmt.hpp>
 
 #include <fcntl.h>
@@ -11,7 +11,6 @@
 #include <unistd.h>
 
 #include <cerrno>
-#include <charconv>
 #include <climits>
 #include <csignal>
 #include <cstddef>
@@ -44,9 +43,7 @@ class SignalShield {
     pthread_sigmask(SIG_SETMASK, &callers_mask_, nullptr);
   }
   SignalShield(const SignalShield&) = delete;
-  SignalShield(SignalShield&&) = delete;
   SignalShield& operator=(const SignalShield&) = delete;
-  SignalShield& operator=(SignalShield&&) = delete;
 
  private:
   sigset_t ours_{};
@@ -79,9 +76,7 @@ inline std::string folder_of(const std::string& path) {
 inline int own_descriptor(const std::string& path) {
   const std::string folder = folder_of(path);
   if (folder != "/dev/fd/" && folder != "/proc/self/fd/") return -1;
-  const char* end = path.data() + path.size();
-  int descriptor = -1;
-  return std::from_chars(path.data() + folder.size(), end, descriptor).ptr == end ? descriptor : -1;
+  return parse_digits<int>(std::string_view(path).substr(folder.size())).value_or(-1);
 }
 
 /// Replaces `path` by what it links to, which need not exist. Stops at one of our own descriptors.

@@ -2,8 +2,8 @@
 #pragma once
 
 #include <autokernel/detail/base/fmt.hpp>
+#include <autokernel/detail/base/numbering.hpp>
 #include <autokernel/detail/counters/decode.hpp>
-#include <autokernel/detail/cuda/contexts.hpp>
 #include <autokernel/detail/cuda/driver.hpp>
 #include <autokernel/detail/device/table.hpp>
 #include <autokernel/detail/process/observers.hpp>
@@ -15,7 +15,6 @@
 #include <cstdint>
 #include <functional>
 #include <mutex>
-#include <unordered_map>
 #include <utility>
 #include <vector>
 
@@ -153,11 +152,11 @@ class Counters {
     Handle context = nullptr;
     Handle stream = nullptr;  ///< non-blocking, so it never waits for the application's work
     DeviceAddress address = 0;
-    unsigned long long buffer_id = 0;  ///< never reused, unlike the address
+    unsigned long long buffer_id = 0;
     std::uint64_t id = 0;
     std::uint64_t generation = 0;
     bool may_be_destroyed = false;
-    std::unordered_map<std::uint64_t, std::uint64_t> modes;  ///< as last written, by unit
+    IntegerMap modes;  ///< as last written, by unit
     TableCopy copy;
     bool has_copy = false;             ///< whether `copy` is complete and has yet to be sent
     std::uint32_t context_number = 0;  ///< the tracer's
@@ -187,9 +186,7 @@ class Counters {
   }
 
   [[nodiscard]] bool exists(const ContextTable& table) const {
-    unsigned long long id = 0;
-    return driver_.pointer_attribute(&id, cu::buffer_id_attribute, table.address) == 0 &&
-           id == table.buffer_id;
+    return driver_.is_allocated(table.address, table.buffer_id);
   }
 
   void drop_destroyed() {

@@ -1,6 +1,7 @@
 // Copies a counter table from the GPU and turns it into events. device/table.hpp defines the terms.
 #pragma once
 
+#include <autokernel/detail/base/numbering.hpp>
 #include <autokernel/detail/counters/site_text.hpp>
 #include <autokernel/detail/cuda/driver.hpp>
 #include <autokernel/detail/device/request_row.hpp>
@@ -16,7 +17,6 @@
 #include <cstring>
 #include <numeric>
 #include <string>
-#include <unordered_map>
 #include <vector>
 
 AK_DETAIL_NAMESPACE_BEGIN
@@ -131,8 +131,6 @@ class TableCopy {
 
  private:
   using Row = DeviceTableReader::Row;
-  /// One type for all maps here, to save compile time.
-  using IndexMap = std::unordered_map<std::uint64_t, std::uint64_t>;
 
   struct UsedPattern {
     unsigned index;
@@ -162,8 +160,8 @@ class TableCopy {
 
   /// The positions in `cells_` of each scope's part 0, which has its launches, passes and values.
   struct FirstParts {
-    IndexMap by_launch;
-    IndexMap by_values;
+    IntegerMap by_launch;
+    IntegerMap by_values;
   };
 
   static bool is_unscoped_site(const Cell& cell) {
@@ -211,7 +209,7 @@ class TableCopy {
 
   /// Needs the cells, patterns and texts.
   void read_pass_checksums(const DeviceTableReader& read) {
-    IndexMap checksums;  // read a row at a time, when first needed
+    IntegerMap checksums;  // read a row at a time, when first needed
     const auto checksum_at = [&](unsigned index) {
       if (checksums.count(index) == 0) {
         const unsigned first = index / row_words * row_words;
@@ -383,8 +381,8 @@ class TableCopy {
   }
 
   std::vector<Cell> cells_;
-  std::string texts_;      ///< each followed by a zero byte
-  IndexMap text_offsets_;  ///< by text_key()
+  std::string texts_;        ///< each followed by a zero byte
+  IntegerMap text_offsets_;  ///< by text_key()
 };
 
 }  // namespace detail

@@ -2,7 +2,7 @@
 // own CUDA calls could break the capture or deadlock with the kernel.
 #pragma once
 
-#include <autokernel/detail/process/process_state.hpp>
+#include <autokernel/detail/base/config.hpp>
 
 #include <algorithm>
 #include <atomic>

@@ -73,6 +73,12 @@ struct Driver {
   Imported<Handle, int*> node_type{library, "cuGraphNodeGetType"};
   Imported<Handle, Handle*> child_graph{library, "cuGraphChildGraphNodeGetGraph"};
 
+  /// Whether an allocation still exists. Unlike its address, its buffer id is never reused.
+  [[nodiscard]] bool is_allocated(DeviceAddress address, unsigned long long buffer_id) const {
+    unsigned long long id = 0;
+    return pointer_attribute(&id, cu::buffer_id_attribute, address) == 0 && id == buffer_id;
+  }
+
   /// The name of an error, such as "CUDA_ERROR_OUT_OF_MEMORY".
   [[nodiscard]] std::string describe(int status) const {
     const char* name = nullptr;

@@ -16,7 +16,6 @@
 #include <optional>
 #include <string>
 #include <unordered_map>
-#include <utility>
 #include <vector>
 
 AK_DETAIL_NAMESPACE_BEGIN
@@ -103,12 +102,7 @@ class DummyModules {
 
   Pool& pool_of(Handle context) {
     Pool& pool = pools_[context];
-    unsigned long long id = 0;
-    if (pool.sentinel != 0 &&
-        (driver_.pointer_attribute(&id, cu::buffer_id_attribute, pool.sentinel) != 0 ||
-         id != pool.sentinel_id)) {
-      pool = {};
-    }
+    if (pool.sentinel != 0 && !driver_.is_allocated(pool.sentinel, pool.sentinel_id)) pool = {};
     return pool;
   }
 

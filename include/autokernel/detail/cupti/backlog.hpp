@@ -6,7 +6,7 @@
 // wait for it.
 #pragma once
 
-#include <autokernel/detail/process/process_state.hpp>
+#include <autokernel/detail/base/config.hpp>
 
 #include <atomic>
 #include <cstdint>

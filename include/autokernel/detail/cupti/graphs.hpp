@@ -1,6 +1,7 @@
 // Tracks which kernels each CUDA graph runs, and which ranges were open when each was captured.
 #pragma once
 
+#include <autokernel/detail/base/numbering.hpp>
 #include <autokernel/detail/cuda/driver.hpp>
 #include <autokernel/detail/cupti/api.hpp>
 #include <autokernel/detail/ranges/range_stacks.hpp>
@@ -18,8 +19,7 @@ namespace detail {
 
 using NodeId = std::uint64_t;
 
-// The tracer uses these for all its integer keys, since each further type costs users compile time.
-using IntegerMap = std::unordered_map<std::uint64_t, std::uint64_t>;
+/// The tracer's only set type, since each further one costs users compile time.
 using IntegerPairSet = std::set<std::pair<std::uint64_t, std::uint64_t>>;
 
 /// A graph's kernel nodes, with those of its child graphs.

@@ -4,7 +4,6 @@
 #include <autokernel/detail/base/clock.hpp>
 #include <autokernel/detail/base/fmt.hpp>
 #include <autokernel/detail/cupti/api.hpp>
-#include <autokernel/detail/process/process_state.hpp>
 
 #include <atomic>
 #include <cstdint>

@@ -1,8 +1,8 @@
 // Matches each copy or memset record with the call that issued it, whose time gives its step.
 #pragma once
 
+#include <autokernel/detail/base/numbering.hpp>
 #include <autokernel/detail/cupti/api.hpp>
-#include <autokernel/detail/cupti/graphs.hpp>
 #include <autokernel/detail/process/events.hpp>
 #include <autokernel/detail/process/observers.hpp>
 
@@ -50,7 +50,6 @@ class TransferTracker {
       return false;
     send({sizeof(TransferEvent), verb == "memset" ? "memset" : "memcpy", 0, record.start,
           record.end, record.device, record.stream, called_ns(record.correlation), 1});
-
     return true;
   }
 

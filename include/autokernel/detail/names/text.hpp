@@ -1,7 +1,6 @@
 // Small string helpers for the name headers. None of them depends on the locale.
 #pragma once
 
-#include <autokernel/detail/base/config.hpp>
 #include <autokernel/detail/base/utf8.hpp>
 
 #include <cstddef>

@@ -7,8 +7,6 @@
 
 #include <autokernel/detail/process/process_state.hpp>
 
-#include <cstdint>
-
 AK_DETAIL_NAMESPACE_BEGIN
 namespace detail {
 

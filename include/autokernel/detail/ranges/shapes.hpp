@@ -1,7 +1,6 @@
 // Finds the tensors among a range's arguments, at any depth, and writes their shapes to its key.
 #pragma once
 
-#include <autokernel/detail/base/config.hpp>
 #include <autokernel/detail/ranges/range_key.hpp>
 #include <autokernel/ops/tensor_meta.hpp>
 #include <autokernel/ops/tensor_traits.hpp>

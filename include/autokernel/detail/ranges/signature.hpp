@@ -1,7 +1,7 @@
 // Builds the part of an op's name that comes before the shapes, such as "Softmax(x, out)".
 #pragma once
 
-#include <autokernel/detail/process/process_state.hpp>
+#include <autokernel/detail/names/text.hpp>
 #include <autokernel/detail/ranges/shapes.hpp>
 #include <autokernel/detail/ranges/type_name.hpp>
 #include <autokernel/ops/tensor_traits.hpp>
@@ -17,10 +17,8 @@ namespace detail {
 
 inline std::string parameter_list(std::initializer_list<std::string_view> printed_types) {
   std::string list;
-  for (const std::string_view type : printed_types) {
-    if (!list.empty()) list += ", ";
-    list += TypeNameTidier::tidy(type);
-  }
+  for (const std::string_view type : printed_types)
+    names::join(list, ", ", TypeNameTidier::tidy(type));
   return '(' + list + ')';
 }
 
@@ -60,7 +58,7 @@ std::string signature_of() {
                 "autokernel: declare it as `static constexpr auto signature = \"(x, out)\";`");
   if constexpr (has<SignatureText, Op>) {
     const std::string text(text_of(Op::signature));
-    return begins_with(text, "(") ? text : '(' + text + ')';
+    return names::starts_with(text, "(") ? text : '(' + text + ')';
   } else if constexpr (has<ForwardParameters, Op>) {
     return ForwardParameters<Op>::text();
   } else if constexpr (has<CallParameters, Op>) {

@@ -1,7 +1,7 @@
 // Gets type names without RTTI, in the same form under g++, clang++ and nvcc.
 #pragma once
 
-#include <autokernel/detail/base/config.hpp>
+#include <autokernel/detail/names/text.hpp>
 
 #include <cstddef>
 #include <string>
@@ -25,15 +25,6 @@ constexpr std::string_view raw_type_name() {
   return function.substr(begin, function.size() - 1 - begin);
 }
 
-constexpr bool begins_with(std::string_view text, std::string_view prefix) {
-  return text.substr(0, prefix.size()) == prefix;
-}
-
-constexpr bool is_name_character(char c) {
-  return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '_' ||
-         c == '$' || static_cast<unsigned char>(c) >= 0x80;
-}
-
 /// Removes scopes, the standard library's default arguments and compiler-specific spellings from a
 /// type name. "const std::vector<at::Tensor, std::allocator<at::Tensor> > &" becomes "const
 /// vector<Tensor>&".
@@ -50,14 +41,14 @@ class TypeNameTidier {
 
   void step() {
     const char c = rest_[0];
-    if (is_name_character(c)) {
+    if (names::is_identifier(c)) {
       word();
-    } else if (begins_with(rest_, "::") && !begins_with(rest_, "::*")) {
+    } else if (names::starts_with(rest_, "::") && !names::starts_with(rest_, "::*")) {
       out_.resize(name_begin_);
       rest_.remove_prefix(2);
     } else if (c == '\'') {
-      const std::size_t quote = rest_.find('\'', begins_with(rest_, "'\\") ? 3 : 2);
-      copy(quote == std::string_view::npos ? rest_.size() : quote + 1);
+      const std::size_t quote = rest_.find('\'', names::starts_with(rest_, "'\\") ? 3 : 2);
+      copy(quote == names::npos ? rest_.size() : quote + 1);
     } else if (c == '<' || c == '(' || c == '{' || c == '[') {
       // A scope may contain brackets: "{anonymous}::", "Outer<int>::", "f(int)::".
       outer_begins_.push_back(name_begin_);
@@ -69,7 +60,7 @@ class TypeNameTidier {
       rest_.remove_prefix(1);
     } else {
       copy(1);
-      if (c == '*' && !rest_.empty() && is_name_character(rest_[0])) out_ += ' ';  // "*const"
+      if (c == '*' && !rest_.empty() && names::is_identifier(rest_[0])) out_ += ' ';  // "*const"
       name_begin_ = out_.size();
     }
   }
@@ -81,12 +72,12 @@ class TypeNameTidier {
       return;
     }
     std::size_t size = 0;
-    while (size < rest_.size() && is_name_character(rest_[size])) ++size;
+    while (size < rest_.size() && names::is_identifier(rest_[size])) ++size;
     const std::string_view name = rest_.substr(0, size);
     if (name == "operator") {  // a local class's scope; `<` in its symbol is not a bracket
       size = rest_.find('(');
-      copy(size == std::string_view::npos ? rest_.size() : size);
-    } else if (name[0] >= '0' && name[0] <= '9') {
+      copy(size == names::npos ? rest_.size() : size);
+    } else if (names::is_digit(name[0])) {
       out_ += name.substr(0, name.find_last_not_of("uUlL") + 1);
       rest_.remove_prefix(size);
     } else {
@@ -95,9 +86,8 @@ class TypeNameTidier {
   }
 
   bool replace(std::string_view from, std::string_view to) {
-    if (!begins_with(rest_, from)) return false;
+    if (!names::consume(rest_, from)) return false;
     out_ += to;
-    rest_.remove_prefix(from.size());
     return true;
   }
 
@@ -107,15 +97,16 @@ class TypeNameTidier {
     outer_begins_.pop_back();
     for (const std::string_view qualifier : {" const", " volatile", " mutable", " &&", " &"}) {
       const std::size_t scope = rest_.find("::");  // "f() const::Local"
-      if (begins_with(rest_, qualifier) && scope != std::string_view::npos &&
+      if (names::starts_with(rest_, qualifier) && scope != names::npos &&
           rest_.find_first_of(",>)") > scope) {
         rest_.remove_prefix(qualifier.size());
       }
     }
     const std::string_view name = std::string_view(out_).substr(name_begin_);
     const bool later_argument = name_begin_ >= 2 && out_[name_begin_ - 2] == ',';
-    if (later_argument && (begins_with(name, "allocator<") || begins_with(name, "char_traits<") ||
-                           begins_with(name, "default_delete<"))) {
+    if (later_argument &&
+        (names::starts_with(name, "allocator<") || names::starts_with(name, "char_traits<") ||
+         names::starts_with(name, "default_delete<"))) {
       name_begin_ -= 2;
       out_.resize(name_begin_);
     } else if (name == "basic_string<char>" || name == "basic_string_view<char>") {

@@ -5,7 +5,6 @@
 
 #include <autokernel/detail/base/small_set.hpp>
 #include <autokernel/detail/cuda/blockers.hpp>
-#include <autokernel/detail/cuda/contexts.hpp>
 #include <autokernel/detail/cuda/driver.hpp>
 #include <autokernel/detail/cuda/dummy_modules.hpp>
 #include <autokernel/detail/cuda/waits.hpp>

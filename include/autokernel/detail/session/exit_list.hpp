@@ -3,7 +3,6 @@
 
 #include <autokernel/detail/base/small_set.hpp>
 #include <autokernel/detail/process/listeners.hpp>
-#include <autokernel/detail/process/process_state.hpp>
 
 #include <unistd.h>
 

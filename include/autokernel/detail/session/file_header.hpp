@@ -1,32 +1,16 @@
 // Identifies the file that a profile is about to replace, from its first bytes.
 #pragma once
 
-#include <autokernel/detail/base/config.hpp>
 #include <autokernel/detail/base/write_file.hpp>
+#include <autokernel/detail/source/files.hpp>
 
-#include <fcntl.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include <cstddef>
 #include <string>
 
 AK_DETAIL_NAMESPACE_BEGIN
 namespace detail {
-
-/// Returns the file's first `limit` bytes, or an empty string if it cannot be read.
-inline std::string read_prefix(const std::string& path, std::size_t limit) {
-  std::string bytes;
-  const int file = ::open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-  if (file < 0) return bytes;
-  for (char block[4096]; bytes.size() < limit;) {
-    const ssize_t size = ::read(file, block, sizeof block);
-    if (size <= 0) break;
-    bytes.append(block, static_cast<std::size_t>(size));
-  }
-  ::close(file);
-  return bytes.substr(0, limit);
-}
 
 inline bool is_same_file(const struct stat& a, const struct stat& b) {
   return a.st_dev == b.st_dev && a.st_ino == b.st_ino;

@@ -4,7 +4,7 @@
 
 #include <autokernel/detail/base/digits.hpp>
 #include <autokernel/detail/base/fmt.hpp>
-#include <autokernel/detail/session/file_header.hpp>
+#include <autokernel/detail/source/files.hpp>
 
 #include <unistd.h>
 

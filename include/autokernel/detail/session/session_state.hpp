@@ -3,7 +3,7 @@
 #pragma once
 
 #include <autokernel/detail/aggregate/collector.hpp>
-#include <autokernel/detail/aggregate/live_wall_time.hpp>
+#include <autokernel/detail/aggregate/wall_time.hpp>
 #include <autokernel/detail/base/fmt.hpp>
 #include <autokernel/detail/process/forked_launches.hpp>
 #include <autokernel/detail/recorder/recorder.hpp>
@@ -140,8 +140,8 @@ class SessionState {
     }
     if (const std::uint32_t forked = ForkedLaunches::count() - forked_before_; forked != 0) {
       profile.warnings.push_back(ForkedLaunches::warning(forked));
-      profile.run.partial |=
-          record_options_.in_static_init;  // a Session covers only its own process
+      // A Session covers only its own process.
+      profile.run.partial |= record_options_.in_static_init;
     }
     // Periodic snapshots skip this check. It takes the loader's lock, which a child forked at that
     // time would inherit locked.

@@ -1,7 +1,6 @@
-// Reads source files safely: a recorded path may now name a pipe, a device or a huge file.
+// Reads files safely: a path may name a pipe, a device or a huge file.
 #pragma once
 
-#include <autokernel/detail/base/config.hpp>
 #include <autokernel/detail/source/tokens.hpp>
 
 #include <fcntl.h>
@@ -15,7 +14,24 @@
 #include <string_view>
 
 AK_DETAIL_NAMESPACE_BEGIN
-namespace detail::source {
+namespace detail {
+
+/// Returns the file's first `limit` bytes, or as many as can be read. Never waits for a pipe.
+inline std::string read_prefix(const std::string& path, std::size_t limit, int open_flags = 0) {
+  std::string bytes;
+  const int file = ::open(path.c_str(), O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC | open_flags);
+  if (file < 0) return bytes;
+  for (char block[4096]; bytes.size() < limit;) {
+    const ssize_t size = ::read(file, block, sizeof block);
+    if (size < 0 && errno == EINTR) continue;
+    if (size <= 0) break;
+    bytes.append(block, static_cast<std::size_t>(size));
+  }
+  ::close(file);
+  return bytes.substr(0, limit);
+}
+
+namespace source {
 
 constexpr off_t max_file_bytes = off_t{8} << 20U;
 
@@ -37,21 +53,9 @@ inline std::string read_text(const std::string& path, off_t max_bytes, int open_
   struct stat status{};
   if (::stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode) || status.st_size > max_bytes)
     return {};
-  // O_NONBLOCK, in case the file has been replaced by a pipe since the check.
-  const int descriptor =
-      ::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK | open_flags);
-  if (descriptor < 0) return {};
   const auto size = static_cast<std::size_t>(status.st_size);
-  std::string bytes(size, '\0');
-  std::size_t filled = 0;
-  while (filled < size) {
-    const ssize_t count = ::read(descriptor, &bytes[filled], size - filled);
-    if (count < 0 && errno == EINTR) continue;
-    if (count <= 0) break;
-    filled += static_cast<std::size_t>(count);
-  }
-  ::close(descriptor);
-  return filled == size ? with_plain_lines(bytes) : std::string();
+  const std::string bytes = read_prefix(path, size, open_flags);
+  return bytes.size() == size ? with_plain_lines(bytes) : std::string();
 }
 
 struct File {
@@ -90,5 +94,6 @@ inline std::string executable_path() {
   return path;
 }
 
-}  // namespace detail::source
+}  // namespace source
+}  // namespace detail
 AK_DETAIL_NAMESPACE_END

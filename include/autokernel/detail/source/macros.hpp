@@ -2,8 +2,8 @@
 // macros.
 #pragma once
 
-#include <autokernel/detail/base/config.hpp>
 #include <autokernel/detail/base/numbering.hpp>
+#include <autokernel/detail/base/small_set.hpp>
 #include <autokernel/detail/base/write_file.hpp>
 #include <autokernel/detail/source/files.hpp>
 #include <autokernel/detail/source/tokens.hpp>
@@ -54,9 +54,7 @@ inline Definitions definitions_with_includes(const File& root, Files& files) {
       if (found.size() == max_files) break;
       const File* header =
           files.at(folder_of(file.path).append(quoted.substr(1, quoted.size() - 2)));
-      if (header != nullptr && std::find(found.begin(), found.end(), header) == found.end()) {
-        found.push_back(header);
-      }
+      if (header != nullptr) insert_unique(found, header);
     }
   }
   return definitions;

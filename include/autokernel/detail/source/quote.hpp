@@ -1,7 +1,6 @@
 // Finds each site's and loop's statement in the source files on disk.
 #pragma once
 
-#include <autokernel/detail/base/config.hpp>
 #include <autokernel/detail/source/files.hpp>
 #include <autokernel/detail/source/macros.hpp>
 #include <autokernel/detail/source/statement.hpp>
@@ -21,24 +20,10 @@ namespace source {
 /// Which line of a macro call over several lines is its `__LINE__`.
 enum class CallLine : std::uint8_t { first, last, any };
 
-/// The index of the first token on `line` or after it.
-inline std::size_t first_token_from(const Tokens& code, std::uint64_t line) {
-  Span range{0, code.size()};
-  while (range.begin < range.end) {
-    const std::size_t middle = range.begin + (range.end - range.begin) / 2;
-    if (code[middle].line < line) {
-      range.begin = middle + 1;
-    } else {
-      range.end = middle;
-    }
-  }
-  return range.begin;
-}
-
 /// The tokens among which a call on `line` must start. A macro in another's arguments may be given
 /// a line of the outer one, so this includes every parenthesis that is open on the line.
 inline Span tokens_near(const Tokens& code, std::uint32_t line) {
-  Span near{first_token_from(code, line), first_token_from(code, std::uint64_t{line} + 1)};
+  Span near{code.first_from(line), code.first_from(std::uint64_t{line} + 1)};
   std::size_t outer = near.begin;
   for (std::size_t at = std::min(near.begin, code[near.begin].partner); at != nowhere;
        at = code[at].parent) {

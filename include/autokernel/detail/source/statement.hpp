@@ -1,7 +1,6 @@
 // Finds the statement around a token, and its text.
 #pragma once
 
-#include <autokernel/detail/base/config.hpp>
 #include <autokernel/detail/source/tokens.hpp>
 
 #include <algorithm>

@@ -1,7 +1,6 @@
 // A minimal C++ lexer: just enough to find where a statement ends.
 #pragma once
 
-#include <autokernel/detail/base/config.hpp>
 #include <autokernel/detail/names/text.hpp>
 
 #include <algorithm>
@@ -49,6 +48,13 @@ class Tokens {
   [[nodiscard]] std::size_t after(std::size_t index) const {
     const std::size_t partner = (*this)[index].partner;
     return (partner != nowhere && partner > index ? partner : index) + 1;
+  }
+
+  /// The index of the first token on `line` or after it.
+  [[nodiscard]] std::size_t first_from(std::uint64_t line) const {
+    const auto is_before = [line](const Token& token) { return token.line < line; };
+    const auto first = std::partition_point(tokens_.begin(), tokens_.end(), is_before);
+    return static_cast<std::size_t>(first - tokens_.begin());
   }
 
   void add(std::string_view text, std::uint32_t line = 0) {
