@@ -1,26 +1,24 @@
-// The parts of the library that are slow to compile, compiled once.
+// Makes the library's names available in the command's namespace.
 #pragma once
 
 #include <autokernel/detail/analysis/ranking.hpp>
 #include <autokernel/model/profile.hpp>
 #include <autokernel/names/shortener.hpp>
 
-#include <cstddef>
-#include <string>
-#include <string_view>
-
 namespace command {
 
-using Shortener = autokernel::KernelNameShortener;
+using namespace autokernel;
+namespace detail = autokernel::detail;
+using Shortener = KernelNameShortener;
 
-std::string text_report(const autokernel::Profile& profile, const Shortener& shortener,
-                        std::size_t top_kernels);
-std::string profile_json(const autokernel::Profile& profile);
+inline std::uint64_t total_kernel_ns(const Profile& profile) {
+  std::uint64_t total_ns = 0;
+  for (const Kernel& kernel : profile.kernels) total_ns += kernel.total_ns.value_or(0);
+  return total_ns;
+}
 
-autokernel::detail::Ranking ranking_of(const autokernel::Profile& profile,
-                                       const Shortener& shortener);
-std::string legend_label(const Shortener& shortener, std::string_view name);
-std::string detailed_label(const Shortener& shortener, std::string_view name);
-autokernel::OpType type_by_name(const Shortener& shortener, std::string_view name);
+inline detail::Ranking ranking_of(const Profile& profile, const Shortener& shortener) {
+  return detail::rank_kernels(profile, detail::optimiser_op_types, shortener);
+}
 
 }  // namespace command

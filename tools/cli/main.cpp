@@ -156,7 +156,8 @@ int shorten_subcommand(CLI::App& app, const Words& words) {
   name_operands(app, "NAME", "Mangled or demangled; with none, the lines of stdin");
   CLI::Option* detailed = app.add_flag("-d,--detailed", request.detailed,
                                        "A label that distinguishes a kernel's variants");
-  app.add_flag("-l,--legend", "One label for all of a kernel's variants (the default)")
+  app.add_flag("-l,--legend")
+      ->description("One label for all of a kernel's variants (the default)")
       ->excludes(detailed);
   app.add_flag("-t,--type", request.type, "Add the op type");
   add_rules(app, request.rules_file);

@@ -9,7 +9,8 @@ foreach header : ['CLI/CLI.hpp', 'rapidjson/reader.h', 'zlib.h']
 endforeach
 command_deps += [
   cpp.find_library('z', dirs: deps_dirs),
-  declare_dependency(include_directories: '..', compile_args: '-DAUTOKERNEL_SEPARATE'),
+  # library.cpp has the bodies of the library's public functions.
+  declare_dependency(include_directories: '..', compile_args: '-DAK_DETAIL_LINKS_RUNTIME'),
 ]
 
 command_libraries = []

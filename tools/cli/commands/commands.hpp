@@ -1,7 +1,7 @@
 // The subcommands and their parsed arguments. Each throws a Failure on bad input.
 #pragma once
 
-#include <autokernel/model/profile.hpp>
+#include <cli/library.hpp>
 
 #include <cstddef>
 #include <functional>
@@ -62,7 +62,7 @@ void report(const ReportRequest& request);
 
 /// Returns a function that prints a text report on stderr. A bad selection throws here, before the
 /// program has run.
-std::function<void(const autokernel::Profile&)> reporter_for_run(const Selection& selection);
+std::function<void(const Profile&)> reporter_for_run(const Selection& selection);
 
 void merge(const std::vector<std::string>& paths, const std::string& output);
 

@@ -8,12 +8,13 @@
 #include <cli/failure.hpp>
 #include <cli/formats/csv.hpp>
 #include <cli/formats/diff_tables.hpp>
-#include <cli/html/page.hpp>
+#include <cli/formats/visual.hpp>
 #include <cli/import/text.hpp>
 
 #include <autokernel/detail/json/writer.hpp>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <unistd.h>
 
 #include <array>
@@ -24,10 +25,6 @@ namespace {
 
 using Number = std::optional<double>;
 
-Number time_of(const std::optional<compare::Timed>& side) {
-  return side && side->has_time ? Number(side->time_ns) : std::nullopt;
-}
-
 Number percent_of_old(const compare::TimeChange& change, double time_ns) {
   return has_ratio(change) ? Number(100 * time_ns / old_ns(change)) : std::nullopt;
 }
@@ -37,7 +34,7 @@ void write_change(detail::JsonWriter& json, const compare::TimeChange& change) {
     json.key(key).object_or_null(side.has_value(), [&] {
       json.member("name", side->name);
       json.member("calls", side->calls);
-      json.member("time_ns", time_of(side));
+      json.member("time_ns", known_time(side));
     });
   };
   json.member("verdict", verdict_name(change.verdict));
@@ -103,16 +100,15 @@ std::string diff_as_csv(Comparison& comparison) {
     csv += "\r\n";
   };
   const auto time_row = [&](const char* kind, const compare::TimeChange& change) {
-    row(kind, (change.after ? change.after : change.before)->name, verdict_name(change.verdict),
-        "ns",
-        {time_of(change.before), time_of(change.after), percent_of_old(change, growth_ns(change)),
-         percent_of_old(change, change.noise_ns)});
+    row(kind, change.latest().name, verdict_name(change.verdict), "ns",
+        {known_time(change.before), known_time(change.after),
+         percent_of_old(change, growth_ns(change)), percent_of_old(change, change.noise_ns)});
   };
   const auto line_row = [&](const char* kind, const compare::LineChange& change) {
     const auto idle = [](const std::optional<compare::Counted>& side) {
       return side ? Number(100 * idle_share(*side)) : std::nullopt;
     };
-    const autokernel::Place& place = *(change.after ? change.after : change.before)->place;
+    const Place& place = *change.latest().place;
     row(kind, fmt::format("{}:{}", place.file, place.line), verdict_name(change.verdict),
         "idle percent", {idle(change.before), idle(change.after)});
   };
@@ -164,8 +160,8 @@ bool diff(const DiffRequest& request) {
   inputs.insert(inputs.end(), old_files.begin(), old_files.end());
   inputs.insert(inputs.end(), new_files.begin(), new_files.end());
   refuse_to_overwrite(output, inputs);
-  const autokernel::Profile before = load_all(old_files);
-  const autokernel::Profile after = load_all(new_files);
+  const Profile before = load_all(old_files);
+  const Profile after = load_all(new_files);
 
   Comparison comparison(request, before, after, shortener);
   const bool is_text_on_stdout = format.name == "text" && is_stdout(output);
@@ -176,9 +172,7 @@ bool diff(const DiffRequest& request) {
     for (const std::string& failure : comparison.failures) detail::warn("FAILED: " + failure);
   }
   if (comparison.outcome() != "UNDECIDED") return comparison.failures.empty();
-  std::string reasons;
-  for (const std::string& reason : comparison.undecided) detail::list_item(reasons, reason, " ");
-  throw Failure(reasons);
+  throw Failure("{}", fmt::join(comparison.undecided, " "));
 }
 
 }  // namespace command

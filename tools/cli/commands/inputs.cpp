@@ -19,7 +19,6 @@
 namespace command {
 namespace {
 
-using autokernel::Profile;
 using import::LoadedFile;
 using import::Use;
 

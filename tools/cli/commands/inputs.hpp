@@ -2,8 +2,7 @@
 #pragma once
 
 #include <cli/import/repeats.hpp>
-
-#include <autokernel/model/profile.hpp>
+#include <cli/library.hpp>
 
 #include <functional>
 #include <string>
@@ -24,10 +23,10 @@ std::vector<std::string> files_in(const std::vector<std::string>& paths, const s
 /// Throws if "-" is given twice, since stdin can be read only once.
 void refuse_stdin_twice(const std::vector<std::string>& files);
 
-using EachProfile = std::function<void(const autokernel::Profile&)>;
+using EachProfile = std::function<void(const Profile&)>;
 
 struct MergedFiles {
-  autokernel::Profile profile;
+  Profile profile;
   std::vector<import::FileSummary> files;
   std::vector<import::Use> uses;  ///< what was taken from each file
 };
@@ -38,6 +37,6 @@ MergedFiles merge_files(const std::vector<std::string>& files, const EachProfile
 
 /// One file as it is, or else the profile of `merge_files`. `each` is not called if there is only
 /// one file, or if all are reports of one nsys run.
-autokernel::Profile load_all(const std::vector<std::string>& files, const EachProfile& each = {});
+Profile load_all(const std::vector<std::string>& files, const EachProfile& each = {});
 
 }  // namespace command

@@ -24,7 +24,6 @@
 namespace command {
 namespace {
 
-using autokernel::Profile;
 using import::FileSummary;
 using import::LoadedFile;
 using import::Part;
@@ -74,8 +73,7 @@ std::optional<FileSummary> earlier_result(const std::string& output) {
   }
   throw Failure(
       "\"{}\" is not the result of an earlier merge, and its contents would be lost. Give -o "
-      "another "
-      "name, or delete the file.",
+      "another name, or delete the file.",
       output);
 }
 
@@ -136,7 +134,7 @@ std::string merge_summary(const Profile& sum, std::size_t files, const std::stri
   if (ranking.timed) text += fmt::format(", {} of GPU time", detail::duration(ranking.total_ns));
   detail::Page page;
   page.line(0, text + '.');
-  if (ranks.size() > 1 && ranking.timed) {
+  if (detail::has_timed_ranks(sum, ranking)) {
     page.paragraph(0,
                    "Straggler: ", detail::straggler_verdict(sum, detail::balance_of(sum, ranking)));
   }

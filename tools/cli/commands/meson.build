@@ -1,8 +1,8 @@
 command_libraries += static_library(
   'command_commands',
+  '../library.cpp',  # First in the unit, because its macro must precede every header.
   'diff.cpp',
   'inputs.cpp',
-  '../library.cpp',
   'merge.cpp',
   'output.cpp',
   'overwrite.cpp',

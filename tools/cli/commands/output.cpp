@@ -19,8 +19,6 @@
 namespace command {
 namespace {
 
-namespace detail = autokernel::detail;
-
 bool wants_colour(int descriptor) {
   const char* no_colour = std::getenv("NO_COLOR");
   const char* terminal = std::getenv("TERM");

@@ -9,6 +9,7 @@
 #include <cli/library.hpp>
 
 #include <autokernel/detail/base/write_file.hpp>
+#include <autokernel/detail/json/profile_writer.hpp>
 #include <autokernel/detail/session/file_header.hpp>
 
 #include <algorithm>
@@ -22,7 +23,6 @@ namespace command {
 namespace {
 
 namespace fs = std::filesystem;
-using autokernel::Profile;
 
 /// False for a pipe or a device, which can be read only once and which a write does not destroy.
 bool has_content(const std::string& path) {
@@ -61,11 +61,11 @@ std::tuple<std::string, bool, bool> history_of(const Profile& profile) {
 }
 
 std::string json_without_labels(Profile profile) {
-  for (autokernel::Kernel& kernel : profile.kernels) {
+  for (Kernel& kernel : profile.kernels) {
     kernel.short_name.clear();
-    kernel.op_type = autokernel::OpType::other;
+    kernel.op_type = OpType::other;
   }
-  return profile_json(profile);
+  return detail::to_json(profile);
 }
 
 }  // namespace

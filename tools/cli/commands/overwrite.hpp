@@ -3,8 +3,6 @@
 
 #include <cli/commands/commands.hpp>
 
-#include <autokernel/model/profile.hpp>
-
 #include <string>
 #include <vector>
 
@@ -26,10 +24,10 @@ class OverwriteCheck {
 
   /// For any output but a profile.
   void check_for_report() const;
-  void check_for_profile(const autokernel::Profile& result) const;
+  void check_for_profile(const Profile& result) const;
 
  private:
-  [[nodiscard]] bool is_earlier_result(const autokernel::Profile& result) const;
+  [[nodiscard]] bool is_earlier_result(const Profile& result) const;
   [[noreturn]] void fail_as_input() const;
   [[noreturn]] void refuse(const char* reason) const;
 

@@ -4,17 +4,17 @@
 #include <cli/commands/output.hpp>
 #include <cli/commands/overwrite.hpp>
 #include <cli/failure.hpp>
-#include <cli/formats/chrome_trace.hpp>
 #include <cli/formats/csv.hpp>
 #include <cli/formats/markdown_report.hpp>
 #include <cli/formats/plan.hpp>
-#include <cli/formats/svg.hpp>
-#include <cli/html/page.hpp>
+#include <cli/formats/visual.hpp>
 #include <cli/library.hpp>
 #include <cli/transform/filter.hpp>
 #include <cli/transform/times_from.hpp>
 
 #include <autokernel/detail/base/write_file.hpp>
+#include <autokernel/detail/json/profile_writer.hpp>
+#include <autokernel/report/text.hpp>
 
 #include <unistd.h>
 
@@ -25,14 +25,20 @@
 namespace command {
 namespace {
 
-using autokernel::Profile;
+std::string text_report(const Profile& profile, const Shortener& shortener, std::size_t top) {
+  std::string text;
+  ReportOptions options{&text, top};
+  options.shortener = shortener;
+  print_report(profile, options);
+  return text;
+}
 
 std::string markdown_report(const Profile& profile, const Shortener& shortener, std::size_t top) {
   return MarkdownReport(profile, shortener, top).text();
 }
 
 std::string json_report(const Profile& profile, const Shortener& /*unused*/, std::size_t /*top*/) {
-  return profile_json(profile);
+  return detail::to_json(profile);
 }
 
 void keep_top_kernels(Profile& profile, const Shortener& shortener, std::size_t top) {
@@ -50,26 +56,21 @@ void keep_top_kernels(Profile& profile, const Shortener& shortener, std::size_t 
 struct Format {
   std::string_view name;
   std::string_view ending;
+  std::string (*draw)(const VisualRequest&);  ///< if set, the three below are unused
   std::string (*write)(const Profile&, const Shortener&, std::size_t top) = nullptr;
   std::size_t default_top = SIZE_MAX;
-  bool includes_warnings = true;                        ///< if not, they go to stderr
-  std::string (*draw)(const VisualRequest&) = nullptr;  ///< if set, the three above are unused
+  bool includes_warnings = true;  ///< if not, they go to stderr
 };
 
-constexpr Format drawn(Format format, std::string (*draw)(const VisualRequest&)) {
-  format.draw = draw;
-  return format;
-}
-
 constexpr Format formats[] = {
-    {"text", ".txt", text_report, 20, true},
-    {"json", ".json", json_report, SIZE_MAX, true},
-    drawn({"html", ".html"}, html_report),
-    drawn({"svg", ".svg"}, svg_report),
-    drawn({"trace", ".trace.json"}, trace_report),
-    {"csv", ".csv", csv_report, SIZE_MAX, false},
-    {"markdown", ".md", markdown_report, 20, true},
-    {"plan", "profile_report.json", plan_report, SIZE_MAX, false},
+    {"text", ".txt", nullptr, text_report, 20, true},
+    {"json", ".json", nullptr, json_report, SIZE_MAX, true},
+    {"html", ".html", html_report},
+    {"svg", ".svg", svg_report},
+    {"trace", ".trace.json", trace_report},
+    {"csv", ".csv", nullptr, csv_report, SIZE_MAX, false},
+    {"markdown", ".md", nullptr, markdown_report, 20, true},
+    {"plan", "profile_report.json", nullptr, plan_report, SIZE_MAX, false},
 };
 
 }  // namespace

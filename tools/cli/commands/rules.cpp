@@ -10,6 +10,7 @@
 #include <autokernel/detail/report/page.hpp>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <iterator>
@@ -21,7 +22,6 @@
 namespace command {
 namespace {
 
-namespace detail = autokernel::detail;
 namespace names = detail::names;
 
 std::string read_rules_text(const std::string& path) {
@@ -37,7 +37,7 @@ std::string read_rules_text(const std::string& path) {
     }
     return fmt::format("{}{}", text.window(), text.is_truncated() ? invalid : "");
   } catch (const std::system_error& error) {
-    throw Failure(fmt::format("{}: cannot read the rules: {}.", path, error.code().message()));
+    throw Failure("{}: cannot read the rules: {}.", path, error.code().message());
   }
 }
 
@@ -134,8 +134,7 @@ class RulesReader {
     if (!is_known) fail_as_no_rule(where);
     const std::string result(names::trim(rest.substr(arrow + arrow_size)));
     if (pattern.empty()) throw Failure(where + "there is no pattern before the arrow.");
-    if (result.empty())
-      throw Failure(fmt::format("{}there is no {} after the arrow.", where, kind));
+    if (result.empty()) throw Failure("{}there is no {} after the arrow.", where, kind);
     if (kind == "label") {
       labels_.push_back({pattern, result});
     } else {
@@ -156,8 +155,8 @@ class RulesReader {
 
   [[nodiscard]] bool is_empty() const { return labels_.empty() && types_.empty(); }
 
-  std::vector<autokernel::LabelRule> labels_;
-  std::vector<autokernel::TypeRule> types_;
+  std::vector<LabelRule> labels_;
+  std::vector<TypeRule> types_;
   std::string title_;  ///< the title line's location, if the file has one
 };
 
@@ -173,17 +172,16 @@ Shortener shortener_from(const std::string& path) {
   return std::move(reader).shortener();
 }
 
-autokernel::OpType op_type_named(std::string_view name, const std::string& where) {
+OpType op_type_named(std::string_view name, const std::string& where) {
   const auto& all = detail::op_type_names;
-  std::string list;
   for (std::size_t i = 0; i < all.size(); ++i) {
-    if (all[i] == import::lower(name)) return static_cast<autokernel::OpType>(i);
-    names::join(list, ", ", all[i]);
+    if (all[i] == import::lower(name)) return static_cast<OpType>(i);
   }
   const std::string_view guess = nearest(name, {all.begin(), all.end()});
-  throw Failure(fmt::format(
-      "{}there is no type {}.{} The types are {}.", where, in_quotes(detail::clipped(name, 60)),
-      guess.empty() ? "" : fmt::format(" Did you mean {}?", in_quotes(guess)), list));
+  throw Failure("{}there is no type {}.{} The types are {}.", where,
+                in_quotes(detail::clipped(name, 60)),
+                guess.empty() ? "" : fmt::format(" Did you mean {}?", in_quotes(guess)),
+                fmt::join(all, ", "));
 }
 
 }  // namespace command

@@ -3,8 +3,6 @@
 
 #include <cli/library.hpp>
 
-#include <autokernel/model/op_type.hpp>
-
 #include <string>
 #include <string_view>
 
@@ -14,6 +12,6 @@ namespace command {
 Shortener shortener_from(const std::string& path);
 
 /// For an unknown name, throws a Failure that starts with `where` and lists the types.
-autokernel::OpType op_type_named(std::string_view name, const std::string& where);
+OpType op_type_named(std::string_view name, const std::string& where);
 
 }  // namespace command

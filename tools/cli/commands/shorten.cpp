@@ -19,7 +19,6 @@
 namespace command {
 namespace {
 
-namespace detail = autokernel::detail;
 namespace names = detail::names;
 
 /// Outside brackets, the only space in a kernel name follows its return type.
@@ -63,12 +62,11 @@ class NameFilter {
 
  private:
   [[nodiscard]] std::string label(std::string_view name) const {
-    return detail::printable(request_.detailed ? detailed_label(shortener_, name)
-                                               : legend_label(shortener_, name));
+    return detail::printable(request_.detailed ? shortener_.detailed(name) : shortener_(name));
   }
 
   [[nodiscard]] std::string type(std::string_view name) const {
-    return std::string(to_string(type_by_name(shortener_, name)));
+    return std::string(to_string(shortener_.classify(name)));
   }
 
   [[nodiscard]] std::string with_symbols_replaced(std::string_view line) const {
@@ -126,7 +124,7 @@ void shorten(const ShortenRequest& request) {
   try {
     if (request.names.empty()) filter_stdin(filter);
   } catch (const std::system_error& error) {
-    throw Failure(fmt::format("cannot read stdin: {}.", error.code().message()));
+    throw Failure("cannot read stdin: {}.", error.code().message());
   }
 }
 

@@ -16,8 +16,6 @@
 namespace command::compare {
 namespace {
 
-using namespace autokernel;
-
 const Timing no_calls;
 
 Sample sample_of(const Timing& timing, const Run& run) {
@@ -191,7 +189,8 @@ class Differ {
         changes_between(listed_sites(before_), listed_sites(after_), judge_line, ordered_line_keys);
     diff_.loops =
         changes_between(listed_loops(before_), listed_loops(after_), judge_line, ordered_line_keys);
-    sum_kernels();
+    diff_.total = {Timed{}, Timed{}};
+    for (const TimeChange& kernel : diff_.kernels) add_to(diff_.total, kernel);
     sum_copies();
     if (diff_.basis == Basis::runs) compare_lengths();
     compare_wall();
@@ -308,11 +307,6 @@ class Differ {
     add_side(total.before, part.before);
     add_side(total.after, part.after);
     add(total.evidence, part.evidence);
-  }
-
-  void sum_kernels() {
-    diff_.total = {Timed{}, Timed{}};
-    for (const TimeChange& kernel : diff_.kernels) add_to(diff_.total, kernel);
   }
 
   void sum_copies() {

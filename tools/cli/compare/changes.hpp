@@ -14,9 +14,6 @@
 
 namespace command::compare {
 
-namespace detail = autokernel::detail;
-using autokernel::Profile;
-
 /// `changed`: only calls or counts differ. `worse`, `better`: the share of idle lanes differs.
 enum class Verdict : std::uint8_t { same, slower, faster, worse, better, changed, added, removed };
 
@@ -37,12 +34,12 @@ struct Timed {
 
 /// A site or a loop, in one profile.
 struct Counted {
-  const autokernel::Place* place = nullptr;
+  const Place* place = nullptr;
   detail::Waste waste;  ///< over the whole profile
   double count = 0;     ///< elements or trips
   bool exact = true;
-  const autokernel::Site* site = nullptr;  ///< this or `loop` is set
-  const autokernel::Loop* loop = nullptr;
+  const Site* site = nullptr;  ///< this or `loop` is set
+  const Loop* loop = nullptr;
 };
 
 template <class Side>
@@ -54,6 +51,9 @@ struct Change {
   Evidence evidence = {};
   double host_drift = 0;       ///< for the wall time, in addition to `Diff::drift`
   MedianGrowth of_steps = {};  ///< for a total, if both runs have steps
+
+  /// NEW's side, or OLD's if the item was removed.
+  [[nodiscard]] const Side& latest() const { return after ? *after : *before; }
 };
 
 using TimeChange = Change<Timed>;
@@ -88,7 +88,7 @@ struct Diff {
 /// `drift`, if given, replaces both `default_drift` and `default_host_drift`.
 Diff diff_of(const Profile& before, const Profile& after, std::optional<double> drift);
 
-std::size_t ranks_of(const autokernel::Run& run);
+std::size_t ranks_of(const Run& run);
 
 /// Whether the profile's `iterations` counts steps, and not merged files.
 bool marks_steps(const Profile& profile);
@@ -96,8 +96,12 @@ bool marks_steps(const Profile& profile);
 /// Whether some kernel or copy was launched but has no time, or no record.
 bool has_lost_times(const Profile& profile);
 
+inline std::optional<double> known_time(const std::optional<Timed>& side) {
+  return side && side->has_time ? std::optional(side->time_ns) : std::nullopt;
+}
+
 inline bool has_times(const TimeChange& change) {
-  return change.before && change.after && change.before->has_time && change.after->has_time;
+  return known_time(change.before) && known_time(change.after);
 }
 
 inline double old_ns(const TimeChange& change) {

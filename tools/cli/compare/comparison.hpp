@@ -21,15 +21,13 @@
 namespace command {
 
 /// The share of the whole recording for which the GPU was idle, from 0 to 100.
-inline std::optional<double> gpu_idle_percent(const autokernel::Run& run) {
+inline std::optional<double> gpu_idle_percent(const Run& run) {
   if (!run.wall_ns || !run.gpu_idle_ns) return std::nullopt;
   return 100 * detail::share(*run.gpu_idle_ns, *run.wall_ns);
 }
 
 /// The request, the profiles and the shortener must outlive it.
 class Comparison : public compare::GateResults {
-  using Profile = autokernel::Profile;
-
  public:
   Comparison(const DiffRequest& options, const Profile& old_profile, const Profile& new_profile,
              const Shortener& shortener)
@@ -47,13 +45,13 @@ class Comparison : public compare::GateResults {
     if (request.max_slowdown_percent) {
       const compare::Gate gate = add_gate("--max-slowdown", *request.max_slowdown_percent);
       if (filter_of(before) == filter_of(after)) {
-        compare::judge_slowdown(gate, labels);
+        compare::judge_slowdown(gate);
       } else {
         gate.cannot_judge("OLD and NEW were saved with different filters. Use the same for both.");
       }
     }
     if (request.max_waste_percent)
-      compare::judge_waste(add_gate("--max-waste", *request.max_waste_percent), new_places);
+      compare::judge_waste(add_gate("--max-waste", *request.max_waste_percent));
     for (const std::string& warning : warnings_of(before)) warnings.push_back("OLD: " + warning);
     for (const std::string& warning : warnings_of(after)) warnings.push_back("NEW: " + warning);
   }
@@ -71,7 +69,7 @@ class Comparison : public compare::GateResults {
     const std::string wall = sentence("Wall time", diff.wall, "wall time");
     std::vector<std::string> lines;
     if (has_wall) lines.push_back(wall);
-    const auto idle = [](const autokernel::Run& run) {
+    const auto idle = [](const Run& run) {
       return gpu_idle_percent(run)
                  ? detail::percent(run.gpu_idle_ns.value_or(0), run.wall_ns.value_or(0))
                  : "an unknown share";
@@ -91,7 +89,7 @@ class Comparison : public compare::GateResults {
   const Profile& before;
   const Profile& after;
   compare::Diff diff;
-  Labels labels;
+  detail::KernelLabels labels;
   detail::ShortPlaces old_places;
   detail::ShortPlaces new_places;
   std::string gates;  ///< such as "--max-slowdown 5 --max-waste 25"
@@ -100,7 +98,7 @@ class Comparison : public compare::GateResults {
   compare::Gate add_gate(std::string_view option, double percent) {
     const std::string gate = fmt::format("{} {}", option, percent);
     detail::list_item(gates, gate, " ");
-    return {gate, percent, before, after, diff, *this};
+    return {gate, percent, before, after, diff, labels, new_places, *this};
   }
 
   static std::string sentence(std::string_view what, const compare::TimeChange& change,
@@ -131,7 +129,7 @@ class Comparison : public compare::GateResults {
     for (const compare::TimeChange& kernel : diff.kernels) {
       if (kernel.before && kernel.after) continue;
       const std::size_t side = kernel.after ? 1 : 0;
-      names[side].emplace_back(kernel.after ? kernel.after->name : kernel.before->name);
+      names[side].emplace_back(kernel.latest().name);
       times_ns[side] += old_ns(kernel) + new_ns(kernel);
     }
     if (has_warned || times_ns[0] == 0 || 100 * (times_ns[1] - times_ns[0]) <= old_ns(diff.total))
@@ -153,7 +151,7 @@ class Comparison : public compare::GateResults {
       if (!a.empty() && !b.empty() && a != b)
         warnings.push_back(fmt::format("{} differ: {} in OLD, and {} in NEW.", what, a, b));
     };
-    const auto ranks = [](const autokernel::Run& run) {
+    const auto ranks = [](const Run& run) {
       return detail::counted(compare::ranks_of(run), "rank");
     };
     if_different("The GPUs", before.run.gpu, after.run.gpu);

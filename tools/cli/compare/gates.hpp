@@ -27,6 +27,8 @@ struct Gate {
   const Profile& before;
   const Profile& after;
   const Diff& diff;
+  detail::KernelLabels& labels;
+  const detail::ShortPlaces& new_places;
   GateResults& results;
 
   template <class... Args>
@@ -46,7 +48,7 @@ struct Gate {
   }
 };
 
-void judge_slowdown(const Gate& gate, detail::KernelLabels& labels);
-void judge_waste(const Gate& gate, const detail::ShortPlaces& places);
+void judge_slowdown(const Gate& gate);
+void judge_waste(const Gate& gate);
 
 }  // namespace command::compare

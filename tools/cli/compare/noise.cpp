@@ -10,8 +10,6 @@
 namespace command::compare {
 namespace {
 
-using autokernel::Timing;
-
 /// Fewer calls than this may all be stalls, so they prove neither a shape nor a slowdown.
 constexpr double fewest_calls = 3;
 constexpr double fewest_calls_for_ratios = 5;
@@ -32,7 +30,7 @@ struct Calls {
         mean_ns(real(of.timing.total_ns.value_or(0)) / count),
         per_iteration(std::max(real(of.timing.calls), 1.0) / of.iterations) {
     double sum_ns = 0;
-    for (const autokernel::Bucket& bucket : of.timing.histogram) {
+    for (const Bucket& bucket : of.timing.histogram) {
       if (bucket.count == 0) continue;
       const double middle_ns = (real(bucket.low) + real(bucket.high)) / 2;
       points.push_back({middle_ns, real(bucket.count)});
@@ -255,7 +253,7 @@ void add(Evidence& sum, const Evidence& more) {
 std::uint64_t timed_calls(const Timing& timing) {
   if (timing.histogram.empty()) return timing.total_ns ? timing.calls : 0;
   std::uint64_t calls = 0;
-  for (const autokernel::Bucket& bucket : timing.histogram) calls += bucket.count;
+  for (const Bucket& bucket : timing.histogram) calls += bucket.count;
   return calls;
 }
 

@@ -1,7 +1,7 @@
 // Estimates how much a time varies between runs of one program. docs/diff.md states the rules.
 #pragma once
 
-#include <autokernel/model/profile.hpp>
+#include <cli/library.hpp>
 
 #include <cstdint>
 
@@ -13,11 +13,11 @@ inline constexpr double default_drift = 0.02;
 /// this much on a cloud machine, with or without tracing.
 inline constexpr double default_host_drift = 0.3;
 
-inline double real(std::uint64_t count) { return static_cast<double>(count); }
+using detail::real;
 
 /// The calls of a kernel or a copy, or the steps, of one run.
 struct Sample {
-  const autokernel::Timing& timing;
+  const Timing& timing;
   double iterations = 1;
   double ranks = 1;  ///< ranks wait for each other, so their calls are not independent
 };
@@ -40,7 +40,7 @@ struct Evidence {
 void add(Evidence& sum, const Evidence& more);
 
 /// Fewer than `calls` if some have no time.
-std::uint64_t timed_calls(const autokernel::Timing& timing);
+std::uint64_t timed_calls(const Timing& timing);
 
 /// The time per iteration. An untimed call is assumed to take the mean time of the others.
 double time_of(const Sample& sample);

@@ -1,10 +1,11 @@
 // Matches the kernels, sites and loops of one profile with those of another.
 #pragma once
 
+#include <cli/library.hpp>
+
 #include <autokernel/detail/base/numbering.hpp>
 #include <autokernel/detail/names/kernel_name.hpp>
 #include <autokernel/detail/names/text.hpp>
-#include <autokernel/model/profile.hpp>
 
 #include <algorithm>
 #include <cstddef>
@@ -17,7 +18,7 @@
 
 namespace command::compare {
 
-namespace names = autokernel::detail::names;
+namespace names = detail::names;
 
 inline constexpr std::size_t unpaired = names::npos;
 
@@ -33,10 +34,10 @@ inline std::vector<std::size_t> pair_up(const std::vector<Keys>& ours,
   std::vector<std::size_t> partners(ours.size(), unpaired);
   std::vector<bool> taken(theirs.size());
   for (std::size_t level = 0; !ours.empty() && level < ours[0].size(); ++level) {
-    autokernel::detail::NumberByName numbers;
+    detail::NumberByName numbers;
     std::vector<std::pair<std::vector<std::size_t>, std::vector<std::size_t>>> groups;
     const auto group = [&](const Keys& keys) -> auto& {
-      const std::size_t number = autokernel::detail::number_of(numbers, keys[level]);
+      const std::size_t number = detail::number_of(numbers, keys[level]);
       return number < groups.size() ? groups[number] : groups.emplace_back();
     };
     for (std::size_t i = 0; i < ours.size(); ++i) {
@@ -82,7 +83,7 @@ inline std::string_view without_serial(std::string_view function) {
 }
 
 /// As `name_keys`, but also matches a kernel whose template arguments or serial number changed.
-inline Keys kernel_keys(const autokernel::Kernel& kernel) {
+inline Keys kernel_keys(const Kernel& kernel) {
   const names::KernelName name = names::read_name(kernel.name);
   Keys keys = name_keys(kernel.name, name.parsed);
   keys.push_back(key_of({name.parsed.scope, name.parsed.function, name.operation}));
@@ -98,7 +99,7 @@ inline constexpr std::size_t ordered_line_keys = 7;
 template <class Line>
 Keys line_keys(const Line& line, std::string_view kind) {
   std::set<std::string> functions;
-  for (const autokernel::Origin& origin : line.splits)
+  for (const Origin& origin : line.splits)
     functions.insert(names::parse_name(origin.kernel).function);
   std::string kernels;
   for (const std::string& function : functions) kernels += function + ',';

@@ -32,8 +32,7 @@ struct Bounds {
 
 class SlowdownGate {
  public:
-  SlowdownGate(const Gate& gate, detail::KernelLabels& labels)
-      : gate_(gate), diff_(gate.diff), label_(labels) {}
+  explicit SlowdownGate(const Gate& gate) : gate_(gate), diff_(gate.diff) {}
 
   void judge() {
     if (!are_comparable()) return;
@@ -213,11 +212,10 @@ class SlowdownGate {
   }
 
   /// As above, but if only NEW has step times, they lower the least growth by leaving start-up out.
-  [[nodiscard]] Bounds bounds_of(const TimeChange& total,
-                                 autokernel::Timing autokernel::Steps::* member) const {
+  [[nodiscard]] Bounds bounds_of(const TimeChange& total, Timing Steps::* member) const {
     Bounds bounds = bounds_of(total);
     if (const auto& steps = gate_.after.run.steps; steps && diff_.basis != Basis::steps) {
-      const autokernel::Timing& timing = *steps.*member;
+      const Timing& timing = *steps.*member;
       const double step_ns = detail::share(timing.total_ns.value_or(0), timing.calls);
       bounds.least_ns = std::min(bounds.least_ns, step_ns - old_ns(total));
     }
@@ -232,14 +230,14 @@ class SlowdownGate {
           "NEW lacks launches that OLD has{}, and may have ended early, since {}. {}",
           most_lacking(), who_marks(), how_to_mark_steps());
     }
-    const Bounds of_kernels = bounds_of(kernels, &autokernel::Steps::kernels);
+    const Bounds of_kernels = bounds_of(kernels, &Steps::kernels);
     const bool kernels_pass =
         !has_times(kernels) || judge("Total GPU time", kernels, of_kernels, old_ns(kernels));
     if (kernels_pass) judge_median_step("The kernel time", kernels);
     if (!has_times(copies)) return;
     // Copies are judged against all GPU work, so that a tiny copy cannot fail a run.
     const double both_ns = old_ns(kernels) + old_ns(copies);
-    const Bounds of_copies = bounds_of(copies, &autokernel::Steps::transfers);
+    const Bounds of_copies = bounds_of(copies, &Steps::transfers);
     if (!judge("Copy time", copies, of_copies, both_ns) || !kernels_pass) return;
     TimeChange both{Timed{{}, 0, both_ns, true},
                     Timed{{}, 0, new_ns(kernels) + new_ns(copies), true}};
@@ -261,15 +259,15 @@ class SlowdownGate {
         diff_.kernels.begin(), diff_.kernels.end(),
         [&](const TimeChange& a, const TimeChange& b) { return lacking_ns(a) < lacking_ns(b); });
     if (most == diff_.kernels.end() || !most->before) return {};
-    return ", mostly of " + label_(most->before->name);
+    return ", mostly of " + gate_.labels(most->before->name);
   }
 
   /// A kernel's time is not recorded per step, so all of NEW's start-up might be in this kernel.
   [[nodiscard]] double least_growth_in_steps(const TimeChange& kernel) const {
-    const autokernel::Run& before = gate_.before.run;
-    const autokernel::Run& after = gate_.after.run;
+    const Run& before = gate_.before.run;
+    const Run& after = gate_.after.run;
     if (!after.steps) return growth_ns(kernel) - kernel.evidence.irregular_ns;
-    const auto per_step = [](double time_ns, const autokernel::Run& run) {
+    const auto per_step = [](double time_ns, const Run& run) {
       return run.steps ? time_ns * detail::share(detail::iterations_of(run), run.steps->wall.calls)
                        : time_ns;
     };
@@ -291,29 +289,19 @@ class SlowdownGate {
     // Among many small kernels, some are always over the limit by chance.
     if (!is_beyond_noise(kernel, bounds, allowed) && growth <= allowed_ns(old_ns(diff_.total)))
       return;
-    std::string what = "Kernel " + label_(kernel.after->name);
+    std::string what = "Kernel " + gate_.labels(kernel.after->name);
     if (kernel.before->name != kernel.after->name)
-      what += fmt::format(", in place of {},", label_(kernel.before->name));
+      what += fmt::format(", in place of {},", gate_.labels(kernel.before->name));
     judge(what, kernel, bounds, old_ns(kernel));
-  }
-
-  static double sum_of_kernels(const Profile& profile) {
-    double sum_ns = 0;
-    for (const autokernel::Kernel& kernel : profile.kernels)
-      sum_ns += real(kernel.total_ns.value_or(0));
-    return sum_ns;
   }
 
   const Gate& gate_;
   const Diff& diff_;
-  detail::KernelLabels& label_;
-  double all_kernels_ns_ = sum_of_kernels(gate_.after);
+  double all_kernels_ns_ = real(total_kernel_ns(gate_.after));
 };
 
 }  // namespace
 
-void judge_slowdown(const Gate& gate, detail::KernelLabels& labels) {
-  SlowdownGate(gate, labels).judge();
-}
+void judge_slowdown(const Gate& gate) { SlowdownGate(gate).judge(); }
 
 }  // namespace command::compare

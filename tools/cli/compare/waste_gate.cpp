@@ -15,7 +15,6 @@
 namespace command::compare {
 namespace {
 
-using namespace autokernel;
 using detail::Waste;
 
 constexpr std::uint64_t warp_lanes = 32;
@@ -86,117 +85,105 @@ std::map<std::string, std::size_t> instances_in(const Profile& profile, bool all
   return instances;
 }
 
-class WasteGate {
- public:
-  WasteGate(const Gate& gate, const detail::ShortPlaces& places) : gate_(gate), label_(places) {}
+bool is_over(const Gate& gate, const Waste& waste) {
+  return 100 * static_cast<double>(waste.idle) > gate.percent * static_cast<double>(waste.total);
+}
 
-  void judge() const {
-    std::vector<std::string> inexact;
-    bool has_counts = false;
-    for (const auto* lines : {&gate_.diff.sites, &gate_.diff.loops}) {
-      for (const LineChange& change : *lines) {
-        if (!change.after) continue;
-        const Counted& line = *change.after;
-        has_counts = has_counts || line.waste.total > 0;
-        if (!line.exact) {
-          inexact.push_back(label_(*line.place));
-        } else if (line.site == nullptr) {
-          judge_loop(line, change.before);
-        } else if (is_over(line.waste) && !picks_leader(*line.site)) {
-          fail("Site", line, idle_text(line.waste));
-        }
-      }
-    }
-    if (!inexact.empty()) {
-      gate_.cannot_judge("NEW's counts are not exact at {}. Its warnings say why.",
-                         first_few(inexact));
-    } else if (gate_.after.run.partial) {
-      gate_.cannot_judge("NEW is incomplete. Record it again, to its end.");
-    } else if (!has_counts) {
-      gate_.cannot_judge("NEW has no counts of sites or loops. Add macros to its kernels.");
-    } else {
-      find_missing_kernels();
-    }
+void fail(const Gate& gate, const char* kind, const Counted& line, const std::string& idle) {
+  gate.fail("{} {} leaves {}, over {}: {}", kind, gate.new_places(*line.place), idle, gate.option,
+            detail::clipped(detail::one_line_of(*line.place), 80));
+}
+
+/// Without AUTOKERNEL_DEEP, it is not known which entries of a loop shared a warp.
+void judge_loop(const Gate& gate, const Counted& line, const std::optional<Counted>& before) {
+  if (line.loop->idle_trips) {
+    const Waste waste = detail::idle_in_warps(*line.loop);
+    if (is_over(gate, waste)) fail(gate, "Loop", line, idle_text(waste));
+    return;
   }
-
- private:
-  [[nodiscard]] bool is_over(const Waste& waste) const {
-    return 100 * static_cast<double>(waste.idle) > gate_.percent * static_cast<double>(waste.total);
+  if (!is_over(gate, line.waste)) return;
+  const std::string most = "up to " + idle_text(line.waste);
+  if (is_over(gate, least_idle(*line.loop))) return fail(gate, "Loop", line, most);
+  const std::string range =
+      fmt::format("{} leaves {}, but none if its trips differ only between warps",
+                  gate.new_places(*line.place), most);
+  constexpr const char* remedy = "Build with AUTOKERNEL_DEEP to count them.";
+  // Half a percentage point allows for trip counts that depend on random data.
+  if (before && idle_share(line) <= idle_share(*before) + 0.005) {
+    gate.warn("Loop {}. That is no more than in OLD. {}", range, remedy);
+  } else {
+    gate.cannot_judge("loop {}. {}", range, remedy);
   }
+}
 
-  void fail(const char* kind, const Counted& line, const std::string& idle) const {
-    gate_.fail("{} {} leaves {}, over {}: {}", kind, label_(*line.place), idle, gate_.option,
-               detail::clipped(detail::one_line_of(*line.place), 80));
-  }
-
-  /// Without AUTOKERNEL_DEEP, it is not known which entries of a loop shared a warp.
-  void judge_loop(const Counted& line, const std::optional<Counted>& before) const {
-    if (line.loop->idle_trips) {
-      const Waste waste = detail::idle_in_warps(*line.loop);
-      if (is_over(waste)) fail("Loop", line, idle_text(waste));
-      return;
-    }
-    if (!is_over(line.waste)) return;
-    const std::string most = "up to " + idle_text(line.waste);
-    if (is_over(least_idle(*line.loop))) return fail("Loop", line, most);
-    const std::string range = fmt::format(
-        "{} leaves {}, but none if its trips differ only between warps", label_(*line.place), most);
-    constexpr const char* remedy = "Build with AUTOKERNEL_DEEP to count them.";
-    // Half a percentage point allows for trip counts that depend on random data.
-    if (before && idle_share(line) <= idle_share(*before) + 0.005) {
-      gate_.warn("Loop {}. That is no more than in OLD. {}", range, remedy);
-    } else {
-      gate_.cannot_judge("loop {}. {}", range, remedy);
-    }
-  }
-
-  /// A launch that fails leaves no counts, which must not pass as no waste.
-  void find_missing_kernels() const {
-    std::map<std::string, std::size_t> ran = instances_in(gate_.after, /*all=*/true);
-    const std::set<std::string> renamed = renamed_functions();
-    std::vector<std::string> missing;
-    for (const auto& [function, count] : instances_in(gate_.before, /*all=*/false)) {
-      if (!function.empty() && ran[function] < count && renamed.count(function) == 0)
-        missing.push_back(function);
-    }
-    if (missing.empty()) return;
-    gate_.cannot_judge(
-        "NEW lacks kernels that have counts in OLD: {}. Check that their launches succeed. If they "
-        "were removed on purpose, give NEW on both sides.",
-        first_few(missing));
-  }
-
-  /// OLD's functions whose lines NEW counts in a function that OLD never ran.
-  [[nodiscard]] std::set<std::string> renamed_functions() const {
-    const std::map<std::string, std::size_t> known = instances_in(gate_.before, /*all=*/true);
-    std::set<std::string> renamed;
-    const auto follow = [&](const auto* before, const auto* after) {
-      if (before == nullptr || after == nullptr) return;
-      const auto is_new = [&known](const Origin& origin) {
-        return known.count(detail::names::parse_name(origin.kernel).function) == 0;
-      };
-      if (std::none_of(after->splits.begin(), after->splits.end(), is_new)) return;
-      for (const Origin& origin : before->splits)
-        renamed.insert(detail::names::parse_name(origin.kernel).function);
+/// OLD's functions whose lines NEW counts in a function that OLD never ran.
+std::set<std::string> renamed_functions(const Gate& gate) {
+  const std::map<std::string, std::size_t> known = instances_in(gate.before, /*all=*/true);
+  std::set<std::string> renamed;
+  const auto follow = [&](const auto* before, const auto* after) {
+    if (before == nullptr || after == nullptr) return;
+    const auto is_new = [&known](const Origin& origin) {
+      return known.count(detail::names::parse_name(origin.kernel).function) == 0;
     };
-    for (const auto* lines : {&gate_.diff.sites, &gate_.diff.loops}) {
-      for (const LineChange& change : *lines) {
-        if (!change.before || !change.after) continue;
-        follow(change.before->site, change.after->site);
-        follow(change.before->loop, change.after->loop);
-      }
+    if (std::none_of(after->splits.begin(), after->splits.end(), is_new)) return;
+    for (const Origin& origin : before->splits)
+      renamed.insert(detail::names::parse_name(origin.kernel).function);
+  };
+  for (const auto* lines : {&gate.diff.sites, &gate.diff.loops}) {
+    for (const LineChange& change : *lines) {
+      if (!change.before || !change.after) continue;
+      follow(change.before->site, change.after->site);
+      follow(change.before->loop, change.after->loop);
     }
-    return renamed;
   }
+  return renamed;
+}
 
-  const Gate& gate_;
-  const detail::ShortPlaces& label_;
-};
+/// A launch that fails leaves no counts, which must not pass as no waste.
+void find_missing_kernels(const Gate& gate) {
+  std::map<std::string, std::size_t> ran = instances_in(gate.after, /*all=*/true);
+  const std::set<std::string> renamed = renamed_functions(gate);
+  std::vector<std::string> missing;
+  for (const auto& [function, count] : instances_in(gate.before, /*all=*/false)) {
+    if (!function.empty() && ran[function] < count && renamed.count(function) == 0)
+      missing.push_back(function);
+  }
+  if (missing.empty()) return;
+  gate.cannot_judge(
+      "NEW lacks kernels that have counts in OLD: {}. Check that their launches succeed. If they "
+      "were removed on purpose, give NEW on both sides.",
+      first_few(missing));
+}
 
 }  // namespace
 
-void judge_waste(const Gate& gate, const detail::ShortPlaces& places) {
-  WasteGate(gate, places).judge();
+void judge_waste(const Gate& gate) {
+  std::vector<std::string> inexact;
+  bool has_counts = false;
+  for (const auto* lines : {&gate.diff.sites, &gate.diff.loops}) {
+    for (const LineChange& change : *lines) {
+      if (!change.after) continue;
+      const Counted& line = *change.after;
+      has_counts = has_counts || line.waste.total > 0;
+      if (!line.exact) {
+        inexact.push_back(gate.new_places(*line.place));
+      } else if (line.site == nullptr) {
+        judge_loop(gate, line, change.before);
+      } else if (is_over(gate, line.waste) && !picks_leader(*line.site)) {
+        fail(gate, "Site", line, idle_text(line.waste));
+      }
+    }
+  }
+  if (!inexact.empty()) {
+    gate.cannot_judge("NEW's counts are not exact at {}. Its warnings say why.",
+                      first_few(inexact));
+  } else if (gate.after.run.partial) {
+    gate.cannot_judge("NEW is incomplete. Record it again, to its end.");
+  } else if (!has_counts) {
+    gate.cannot_judge("NEW has no counts of sites or loops. Add macros to its kernels.");
+  } else {
+    find_missing_kernels(gate);
+  }
 }
 
 }  // namespace command::compare

@@ -20,7 +20,7 @@ inline std::string time_text(double time_ns) {
 }
 
 inline std::string time_text(const std::optional<Timed>& side) {
-  return side && side->has_time ? time_text(side->time_ns) : "-";
+  return known_time(side) ? time_text(side->time_ns) : "-";
 }
 
 inline bool has_ratio(const TimeChange& change) { return has_times(change) && old_ns(change) > 0; }
@@ -56,11 +56,9 @@ inline std::string time_change_text(const TimeChange& change) {
 
 /// Says which profile lacks `what`, such as "times". Empty if both have it.
 inline std::string why_missing(const TimeChange& change, const std::string& what) {
-  const bool old_has = change.before && change.before->has_time;
-  const bool new_has = change.after && change.after->has_time;
-  if (old_has && new_has) return {};
-  if (!old_has && !new_has) return "neither profile has " + what;
-  return (old_has ? "NEW has no " : "OLD has no ") + what;
+  if (has_times(change)) return {};
+  if (known_time(change.before)) return "NEW has no " + what;
+  return (known_time(change.after) ? "OLD has no " : "neither profile has ") + what;
 }
 
 }  // namespace command::compare

@@ -1,10 +1,9 @@
 // Filters a profile's timeline and writes it as trace events.
-#include <cli/formats/chrome_trace.hpp>
-
 #include <cli/commands/inputs.hpp>
 #include <cli/failure.hpp>
 #include <cli/formats/phrases.hpp>
 #include <cli/formats/timeline_ranges.hpp>
+#include <cli/formats/visual.hpp>
 
 #include <autokernel/detail/json/writer.hpp>
 
@@ -21,8 +20,6 @@
 
 namespace command {
 namespace {
-
-using autokernel::Profile;
 
 class ChromeTrace {
  public:
@@ -87,7 +84,7 @@ class ChromeTrace {
   }
 
   template <class WriteArgs>
-  void slice(const Track& track, const autokernel::TimeSpan& span, const std::string& name,
+  void slice(const Track& track, const TimeSpan& span, const std::string& name,
              WriteArgs write_args) {
     event("X", track, span.start_ns, [&] {
       json_.key("dur").raw(microseconds(span.duration_ns));
@@ -163,7 +160,7 @@ class ChromeTrace {
 
   const Timeline& timeline_;
   RangeNesting nesting_;
-  Labels labels_;
+  detail::KernelLabels labels_;
   detail::JsonWriter json_{json_style};
   detail::NumberByName processes_;
   std::map<std::uint32_t, Track> threads_;
@@ -188,7 +185,7 @@ Timeline take_timeline(Profile& profile, const VisualRequest& request) {
 void filter_timeline(Timeline& timeline, Profile& profile, const VisualRequest& request) {
   const Selection& selection = request.options.selection;
   detail::NumberByName all_calls;
-  for (const autokernel::Kernel& kernel : profile.kernels) all_calls[kernel.name] = kernel.calls;
+  for (const Kernel& kernel : profile.kernels) all_calls[kernel.name] = kernel.calls;
   request.prepare(profile);
   if (selection.ops.empty() && selection.kernels.empty() && selection.types.empty() &&
       !selection.top) {
@@ -203,7 +200,7 @@ void filter_timeline(Timeline& timeline, Profile& profile, const VisualRequest& 
                                              detail::grouped(profile.kernels.size())));
       break;
     }
-    const autokernel::Kernel& kernel = *row.kernel;
+    const Kernel& kernel = *row.kernel;
     by_name[kernel.name] =
         kernel.calls == all_calls[kernel.name] ? KeptLaunches::all : KeptLaunches::inside_ops;
     calls += kernel.calls;

@@ -30,7 +30,7 @@ inline std::string csv_text(std::string_view raw) {
 }
 
 /// Every kernel with its counts, ranked by time if the profile has times, else by elements.
-inline std::vector<detail::CountedKernel> counted_ranking(const autokernel::Profile& profile,
+inline std::vector<detail::CountedKernel> counted_ranking(const Profile& profile,
                                                           const detail::Ranking& ranking) {
   std::vector<detail::CountedKernel> by_elements = detail::rank_by_elements(profile, ranking);
   if (!ranking.timed) return by_elements;
@@ -43,8 +43,7 @@ inline std::vector<detail::CountedKernel> counted_ranking(const autokernel::Prof
   return rows;
 }
 
-inline std::string csv_report(const autokernel::Profile& profile, const Shortener& shortener,
-                              std::size_t top) {
+inline std::string csv_report(const Profile& profile, const Shortener& shortener, std::size_t top) {
   const detail::Ranking ranking = ranking_of(profile, shortener);
   const auto number = [](std::optional<std::uint64_t> value) {
     return value ? std::to_string(*value) : "";
@@ -58,11 +57,11 @@ inline std::string csv_report(const autokernel::Profile& profile, const Shortene
   std::string csv =
       "rank,label,op_type,supported,calls,total_ns,percent,cumulative_percent,min_ns,median_ns,"
       "p99_ns,max_ns,elements,false_elements,loop_trips,name\r\n";
-  Labels labels(shortener);
+  detail::KernelLabels labels(shortener);
   std::size_t rank = 0;
   for (const auto& [row, elements, trips] : counted_ranking(profile, ranking)) {
     if (++rank > top) break;
-    const autokernel::Kernel& kernel = *row.kernel;
+    const Kernel& kernel = *row.kernel;
     csv += fmt::format(
         "{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{}\r\n", rank, csv_text(labels(kernel.name)),
         to_string(row.type), row.supported ? "yes" : "no", kernel.calls, number(kernel.total_ns),

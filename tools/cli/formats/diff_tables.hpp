@@ -90,7 +90,7 @@ inline ChangeTable line_table(const std::string& what, const std::string& unit,
     if (!result.count(change.verdict, top)) continue;
     const Side& before = change.before;
     const Side& after = change.after;
-    const compare::Counted& latest = after ? *after : *before;
+    const compare::Counted& latest = change.latest();
     const std::string place = old_and_new(before ? comparison.old_places(*before->place) : "",
                                           after ? comparison.new_places(*after->place) : "");
     result.table.row(
@@ -109,7 +109,7 @@ inline std::vector<ChangeTable> change_tables(Comparison& comparison, std::size_
           line_table("Loop", "trips", diff.loops, top, comparison)};
 }
 
-inline std::string describe_input(const std::string& path, const autokernel::Profile& profile) {
+inline std::string describe_input(const std::string& path, const Profile& profile) {
   std::string facts = profile.source;
   detail::list_item(facts, profile.run.gpu);
   detail::list_item(facts, detail::counted(profile.run.iterations, "iteration"));
@@ -153,7 +153,7 @@ inline std::string diff_as_markdown(Comparison& comparison) {
     }
     return (part.empty() ? "" : '\n' + part) + markdown::and_more(items.size(), shown);
   };
-  const auto input = [](const std::string& path, const autokernel::Profile& profile) {
+  const auto input = [](const std::string& path, const Profile& profile) {
     return markdown::prose(detail::clipped(describe_input(path, profile), 200).substr(0, 400));
   };
   const std::string outcome = comparison.outcome();

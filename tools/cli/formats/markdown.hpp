@@ -1,6 +1,8 @@
 // Renders text and tables as GitHub's Markdown, escaped so that the user's text is never markup.
 #pragma once
 
+#include <cli/library.hpp>
+
 #include <autokernel/detail/report/labels.hpp>
 #include <autokernel/detail/report/numbers.hpp>
 #include <autokernel/detail/report/page.hpp>
@@ -15,11 +17,11 @@
 
 namespace command::markdown {
 
-using autokernel::detail::Table;
+using detail::Table;
 
 inline std::string prose(std::string_view text) {
   std::string out;
-  for (const char byte : autokernel::detail::clipped(text, 1500)) {
+  for (const char byte : detail::clipped(text, 1500)) {
     if (byte == '<') {
       out += "&lt;";
       continue;
@@ -37,7 +39,7 @@ inline std::string code(std::string_view text) {
   std::string inside;
   std::size_t ticks = 0;
   std::size_t most_ticks = 0;
-  for (const char byte : autokernel::detail::clipped(text, 160)) {
+  for (const char byte : detail::clipped(text, 160)) {
     // Renderers disagree on a pipe after two backslashes.
     if (byte == '|') inside += !inside.empty() && inside.back() == '\\' ? " \\" : "\\";
     inside += byte;
@@ -59,8 +61,7 @@ inline std::string paragraph(std::string_view text) {
 }
 
 inline std::string and_more(std::size_t all, std::size_t shown) {
-  return all <= shown ? ""
-                      : fmt::format("\nAnd {} more.\n", autokernel::detail::grouped(all - shown));
+  return all <= shown ? "" : fmt::format("\nAnd {} more.\n", detail::grouped(all - shown));
 }
 
 inline std::string row(std::string_view layout, const Table::Row& row) {
@@ -79,7 +80,7 @@ inline std::string table(const Table& table) {
   for (const char letter : table.layout) text += letter == 'r' ? "--:|" : "---|";
   text += '\n';
   for (const Table::Row& each : table.rows) text += row(table.layout, each);
-  std::string notes = autokernel::detail::on_one_line(table.notes.text());
+  std::string notes = detail::on_one_line(table.notes.text());
   if (!notes.empty()) notes.pop_back();  // the last newline
   return text + paragraph(notes);
 }

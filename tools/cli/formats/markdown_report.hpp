@@ -28,12 +28,12 @@
 namespace command {
 
 class MarkdownReport {
-  using Positions = std::vector<std::size_t>;
+  using Positions = detail::Positions;
   using Table = detail::Table;
 
  public:
   /// Each table has at most `top` rows.
-  MarkdownReport(const autokernel::Profile& profile, const Shortener& shortener, std::size_t top)
+  MarkdownReport(const Profile& profile, const Shortener& shortener, std::size_t top)
       : profile_(profile),
         ranking_(ranking_of(profile, shortener)),
         places_(profile),
@@ -74,7 +74,7 @@ class MarkdownReport {
     const auto field = [this](std::string_view name, std::string_view value) {
       if (!value.empty()) text_ += fmt::format("- **{}:** {}\n", name, markdown::prose(value));
     };
-    const autokernel::Run& run = profile_.run;
+    const Run& run = profile_.run;
     text_ = "## AutoKernel profile\n\n";
     field("Model", run.model);
     field("Input", run.input);
@@ -101,7 +101,7 @@ class MarkdownReport {
   }
 
   void add_ranks() {
-    if (profile_.run.ranks.size() < 2 || !ranking_.timed) return;
+    if (!detail::has_timed_ranks(profile_, ranking_)) return;
     add_table("Across ranks", detail::rank_table(profile_, ranking_, top_, labels_),
               ranking_.rows.size());
     const detail::RankBalance balance = detail::balance_of(profile_, ranking_);
@@ -110,12 +110,12 @@ class MarkdownReport {
 
   /// A flat list, since a Markdown table cannot show the text report's tree.
   void add_ops() {
-    const auto by_time = [](const autokernel::Op& op) {
+    const auto by_time = [](const Op& op) {
       return detail::weight(op.gpu_ns.value_or(0), op.inclusive_ns.value_or(op.calls));
     };
     Table table("urrrr", {"Op", "Calls", "Own kernels", "With inner ops", "Own share"});
     for (const std::size_t position : top_of(detail::heaviest_first(profile_.ops, by_time))) {
-      const autokernel::Op& op = profile_.ops[position];
+      const Op& op = profile_.ops[position];
       table.row({op.name, detail::grouped(op.calls + op.replays), detail::duration(op.gpu_ns),
                  detail::duration(op.inclusive_ns),
                  detail::time_share(op.gpu_ns, ranking_.total_ns)});
@@ -136,9 +136,8 @@ class MarkdownReport {
   }
 
   void add_loops() {
-    const std::vector<autokernel::Loop>& loops = profile_.loops;
-    const Positions order =
-        top_of(detail::heaviest_first(loops, detail::by_trips<autokernel::Loop>));
+    const std::vector<Loop>& loops = profile_.loops;
+    const Positions order = top_of(detail::heaviest_first(loops, detail::by_trips<Loop>));
     Table table = detail::loop_table(loops, order, places_);
     add_column(table, 'r', "Idle lanes", [&](std::size_t i) {
       const auto [idle, total] = detail::idle_lanes(loops[order[i]]);
@@ -168,7 +167,7 @@ class MarkdownReport {
   /// The kernels with no finding, or with one whose saving is unknown.
   void add_uninspected(const detail::Findings& all) {
     Positions workloads = all.unexplained;
-    std::set<const autokernel::Kernel*> listed;
+    std::set<const Kernel*> listed;
     for (const detail::Finding& finding : all.ranked) {
       const detail::Subject& subject = finding.subject;
       if (!finding.saving && subject.kernel != nullptr && listed.insert(subject.kernel).second)
@@ -176,7 +175,7 @@ class MarkdownReport {
     }
     Table table("uru", {"Kernel", "Share", "To profile it"});
     for (const std::size_t position : top_of(workloads)) {
-      const autokernel::Kernel& kernel = *all.workloads[position].kernel;
+      const Kernel& kernel = *all.workloads[position].kernel;
       table.row({labels_(kernel.name), detail::time_share(kernel.total_ns, ranking_.total_ns),
                  detail::ncu_command(kernel, all)});
     }
@@ -191,10 +190,10 @@ class MarkdownReport {
     for (std::size_t i = 0; i < table.rows.size(); ++i) table.rows[i].cells.emplace_back(cell(i));
   }
 
-  const autokernel::Profile& profile_;
+  const Profile& profile_;
   detail::Ranking ranking_;
   detail::ShortPlaces places_;
-  Labels labels_;
+  detail::KernelLabels labels_;
   std::size_t top_;
   std::string text_;
 };

@@ -20,8 +20,6 @@
 
 namespace command {
 
-namespace detail = autokernel::detail;
-
 /// Prefixes of the warnings that record a filter or --times-from. They are read back from saved
 /// profiles, so they must not change.
 constexpr std::string_view filter_lead = "Filtered by ";
@@ -43,9 +41,9 @@ inline std::string plain_number(double value, int decimals) {
 }
 
 /// The profile's warnings, after one on the launches that its ledger shows to have no time.
-inline std::vector<std::string> warnings_of(const autokernel::Profile& profile) {
+inline std::vector<std::string> warnings_of(const Profile& profile) {
   std::vector<std::string> warnings = profile.warnings;
-  const autokernel::Ledger ledger = profile.ledger.value_or(autokernel::Ledger{});
+  const Ledger ledger = profile.ledger.value_or(Ledger{});
   if (ledger.unaccounted == 0 && ledger.dropped == 0 && ledger.untimed == 0) return warnings;
   warnings.insert(
       warnings.begin(),
@@ -56,9 +54,19 @@ inline std::vector<std::string> warnings_of(const autokernel::Profile& profile) 
   return warnings;
 }
 
-/// KernelLabels that use the naming rules compiled in library.cpp.
-struct Labels : detail::KernelLabels {
-  explicit Labels(const Shortener& shortener) : KernelLabels(shortener, detailed_label) {}
-};
+/// Escapes the text of an element or of a quoted attribute, for XML or HTML.
+inline std::string xml_escaped(std::string_view raw) {
+  std::string safe;
+  for (const char byte : detail::printable(raw)) {
+    const bool is_markup = std::string_view("<>&\"'").find(byte) != std::string_view::npos;
+    safe += is_markup ? fmt::format("&#{};", int{byte}) : std::string(1, byte);
+  }
+  // XML forbids U+FFFE and U+FFFF, so they become U+FFFD.
+  for (const char* forbidden : {"\xef\xbf\xbe", "\xef\xbf\xbf"}) {
+    for (std::size_t at = 0; (at = safe.find(forbidden, at)) != std::string::npos;)
+      safe.replace(at, 3, "\xef\xbf\xbd");
+  }
+  return safe;
+}
 
 }  // namespace command

@@ -71,8 +71,7 @@ inline std::string matmul_sizes(const std::string& op, const std::vector<Shape>&
 }
 
 /// Returns text such as "M=4096, N=576", or "" if the op's name does not give the sizes.
-inline std::string shape_info(autokernel::OpType type, std::string_view op_name) {
-  using autokernel::OpType;
+inline std::string shape_info(OpType type, std::string_view op_name) {
   const std::vector<Shape> shapes = matrices_in(op_name);
   if (shapes.empty()) return {};
   const std::string op = import::lower(op_name.substr(0, op_name.find('[')));
@@ -104,14 +103,14 @@ inline std::string shape_info(autokernel::OpType type, std::string_view op_name)
 }
 
 /// Has no double quotes or backslashes, because extract.py pastes it into a Python docstring.
-inline std::string model_for_plan(const autokernel::Run& run) {
+inline std::string model_for_plan(const Run& run) {
   std::string model = run.model.empty() ? "an unnamed model" : detail::printable(run.model);
   std::replace(model.begin(), model.end(), '"', '\'');
   std::replace(model.begin(), model.end(), '\\', '/');
   return model;
 }
 
-inline std::string plan_report(const autokernel::Profile& profile, const Shortener& shortener,
+inline std::string plan_report(const Profile& profile, const Shortener& shortener,
                                std::size_t top) {
   const detail::Ranking ranking = ranking_of(profile, shortener);
   if (ranking.total_ns == 0)
@@ -130,11 +129,11 @@ inline std::string plan_report(const autokernel::Profile& profile, const Shorten
   json.member("total_kernels", ranking.rows.size());
   json.member("profile_iters", profile.run.iterations);
   json.key("top_kernels").begin_array();
-  Labels labels(shortener);
+  detail::KernelLabels labels(shortener);
   std::vector<std::string> without_shape;
   for (std::size_t at = 0; at < std::min(top, ranking.rows.size()); ++at) {
     const detail::RankedKernel& row = ranking.rows[at];
-    const autokernel::Kernel& kernel = *row.kernel;
+    const Kernel& kernel = *row.kernel;
     const std::string_view op = detail::main_op(kernel);
     const std::string shape = shape_info(row.type, op);
     if (row.supported && shape.empty()) without_shape.push_back(labels(kernel.name));

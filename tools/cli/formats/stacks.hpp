@@ -35,15 +35,15 @@ struct LabelTotals {
 };
 
 /// The legend label, which several kernels may share.
-inline std::string family_of(const autokernel::Kernel& kernel) {
-  return kernel.short_name.empty() ? legend_label({}, kernel.name) : kernel.short_name;
+inline std::string family_of(const Kernel& kernel) {
+  return kernel.short_name.empty() ? Shortener()(kernel.name) : kernel.short_name;
 }
 
-inline double per_iteration(std::uint64_t amount, const autokernel::Profile& profile) {
+inline double per_iteration(std::uint64_t amount, const Profile& profile) {
   return detail::share(amount, detail::iterations_of(profile.run));
 }
 
-inline LabelTotals label_totals(const std::string& title, const autokernel::Profile& profile) {
+inline LabelTotals label_totals(const std::string& title, const Profile& profile) {
   LabelTotals totals{title, profile.run.input, false, {}};
   detail::list_item(totals.subtitle, profile.run.gpu);
   for (const auto& [name, value] : detail::wall_time_fields(profile))
@@ -52,7 +52,7 @@ inline LabelTotals label_totals(const std::string& title, const autokernel::Prof
     detail::list_item(totals.subtitle,
                       "sum of " + detail::counted(profile.run.ranks.size(), "rank"));
   detail::Ranking unsorted;
-  for (const autokernel::Kernel& kernel : profile.kernels) {
+  for (const Kernel& kernel : profile.kernels) {
     unsorted.rows.push_back({&kernel});
     if (!kernel.total_ns) continue;
     totals.is_timed = true;
@@ -66,7 +66,7 @@ inline LabelTotals label_totals(const std::string& title, const autokernel::Prof
 
 /// Requires at least two ranks. If there are more than `limit`, samples them evenly from the
 /// slowest to the fastest.
-inline std::vector<LabelTotals> label_totals_by_rank(const autokernel::Profile& profile,
+inline std::vector<LabelTotals> label_totals_by_rank(const Profile& profile,
                                                      const detail::Ranking& ranking,
                                                      std::size_t limit) {
   const detail::RankBalance balance = detail::balance_of(profile, ranking);
@@ -86,7 +86,7 @@ inline std::vector<LabelTotals> label_totals_by_rank(const autokernel::Profile& 
   }
   // A merged profile's iteration count is the sum over its ranks.
   const auto ranks = static_cast<double>(profile.run.ranks.size());
-  for (const autokernel::Kernel& kernel : profile.kernels) {
+  for (const Kernel& kernel : profile.kernels) {
     detail::RankTimes times;
     detail::add_by_rank(times, kernel, profile.run);
     const std::string family = family_of(kernel);

@@ -1,7 +1,6 @@
 // Draws the stacked bars of stacks.hpp as an SVG.
-#include <cli/formats/svg.hpp>
-
 #include <cli/formats/stacks.hpp>
+#include <cli/formats/visual.hpp>
 #include <cli/formats/visual_inputs.hpp>
 
 #include <fmt/format.h>
@@ -181,20 +180,6 @@ text { font: 12px ui-monospace, Menlo, Consolas, "DejaVu Sans Mono", monospace; 
 
 }  // namespace
 
-std::string xml_escaped(std::string_view raw) {
-  std::string safe;
-  for (const char byte : detail::printable(raw)) {
-    const bool is_markup = std::string_view("<>&\"'").find(byte) != std::string_view::npos;
-    safe += is_markup ? fmt::format("&#{};", int{byte}) : std::string(1, byte);
-  }
-  // XML forbids U+FFFE and U+FFFF, so they become U+FFFD.
-  for (const char* forbidden : {"\xef\xbf\xbe", "\xef\xbf\xbf"}) {
-    for (std::size_t at = 0; (at = safe.find(forbidden, at)) != std::string::npos;)
-      safe.replace(at, 3, "\xef\xbf\xbd");
-  }
-  return safe;
-}
-
 std::string svg_report(const VisualRequest& request) {
   constexpr std::size_t max_ranks = 32;
   VisualInputs inputs = load_visual_inputs(request);
@@ -203,7 +188,7 @@ std::string svg_report(const VisualRequest& request) {
   std::vector<std::string> lines;
   if (inputs.bars.size() == 1) {
     lines = std::exchange(inputs.bars[0].wall_time, {});
-    const autokernel::Profile& profile = inputs.runs[0].profile;
+    const Profile& profile = inputs.runs[0].profile;
     const std::size_t ranks = profile.run.ranks.size();
     note = profile.run.model;
     if (ranks > 1 && inputs.bars[0].is_timed) {

@@ -16,11 +16,7 @@
 
 namespace command {
 
-using autokernel::GpuSpan;
-using autokernel::RangeSpan;
-using autokernel::Timeline;
-
-inline std::uint64_t end_ns(const autokernel::TimeSpan& span) {
+inline std::uint64_t end_ns(const TimeSpan& span) {
   return detail::saturating_sum(span.start_ns, span.duration_ns);
 }
 

@@ -4,7 +4,7 @@
 #include <cli/commands/inputs.hpp>
 #include <cli/failure.hpp>
 #include <cli/formats/stacks.hpp>
-#include <cli/formats/visual_request.hpp>
+#include <cli/formats/visual.hpp>
 #include <cli/import/file_names.hpp>
 
 #include <fmt/format.h>
@@ -21,7 +21,7 @@ namespace command {
 
 struct InputRun {
   std::string file;
-  autokernel::Profile profile;
+  Profile profile;
 };
 
 struct VisualInputs {
@@ -45,9 +45,9 @@ inline std::vector<std::string> titles_of(std::vector<std::string> files) {
 class RankCheck {
  public:
   /// Ignores a file with no GPU work, such as the trace of a server's front end.
-  void add(const autokernel::Profile& profile) {
+  void add(const Profile& profile) {
     if (profile.kernels.empty() && profile.sites.empty() && profile.loops.empty()) return;
-    const autokernel::Run& run = profile.run;
+    const Run& run = profile.run;
     if (ranks_.empty()) model_ = run.model;
     is_one_run_ = is_one_run_ && !run.ranks.empty() && run.model == model_;
     for (const std::uint32_t rank : run.ranks) is_one_run_ &= ranks_.insert(rank).second;
@@ -63,7 +63,6 @@ class RankCheck {
 };
 
 inline VisualInputs load_visual_inputs(const VisualRequest& request) {
-  using autokernel::Profile;
   constexpr std::size_t max_runs = 8;
   const std::vector<std::string>& files = request.files;
   const std::vector<std::string> titles = titles_of(files);

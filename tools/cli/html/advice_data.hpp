@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cli/html/data.hpp>
-#include <cli/html/lines_data.hpp>
 
 #include <autokernel/detail/analysis/findings.hpp>
 #include <autokernel/detail/analysis/occupancy.hpp>
@@ -22,14 +21,12 @@
 
 namespace command::html {
 
-inline void write_plan(JsonWriter& json, const Profile& profile, const detail::Findings& all,
-                       std::uint64_t total_ns, const Positions& kernels, const LinesData& lines,
-                       Names& names) {
-  const auto write_subject = [&](const autokernel::Kernel* kernel, std::string_view op) {
-    json.member("kernel", kernel != nullptr ? kernels(kernel->name) : std::nullopt);
+inline void write_plan(RunData& run, const detail::Findings& all) {
+  JsonWriter& json = run.json;
+  const auto write_subject = [&](const Kernel* kernel, std::string_view op) {
+    run.write_subject(kernel, op);
     json.member("command", kernel != nullptr ? std::optional(detail::ncu_command(*kernel, all))
                                              : std::nullopt);
-    json.member("op", names(op));
   };
   constexpr std::size_t max_findings = 200;
   const std::size_t shown = std::min(all.ranked.size(), max_findings);
@@ -46,12 +43,12 @@ inline void write_plan(JsonWriter& json, const Profile& profile, const detail::F
                   finding.saving ? std::optional(detail::saving_text(finding, all)) : std::nullopt);
       json.member("others", detail::other_ops(finding, all));
       write_subject(finding.subject.kernel, finding.subject.op);
-      json.member("line", lines.position_of(finding.place));
+      json.member("line", run.line_position(finding.place));
     });
   }
   json.end_array();
   json.member("left_out", all.ranked.size() - shown);
-  json.member("caveats", detail::caveats_of(all, total_ns));
+  json.member("caveats", detail::caveats_of(all, run.ranking.total_ns));
   json.key("rest").begin_array();
   for (const auto* list : {&all.unexplained, &all.healthy}) {
     for (const std::size_t number : *list) {
@@ -65,16 +62,15 @@ inline void write_plan(JsonWriter& json, const Profile& profile, const detail::F
   }
   json.end_array();
   std::vector<std::size_t> idlest;
-  for (const std::size_t site : detail::by_false_elements(profile.sites)) {
-    if (idlest.size() < 3 && profile.sites[site].false_count > 0) idlest.push_back(site);
+  for (const std::size_t site : detail::by_false_elements(run.profile.sites)) {
+    if (idlest.size() < 3 && run.profile.sites[site].false_count > 0) idlest.push_back(site);
   }
   json.key("idlest").array(idlest);
 }
 
-inline void write_roofline_point(JsonWriter& json, const detail::RooflinePoint& point,
-                                 const Positions& kernels, Names& names) {
-  json.member("kernel", point.kernel != nullptr ? kernels(point.kernel->name) : std::nullopt);
-  json.member("op", names(point.op));
+inline void write_roofline_point(RunData& run, const detail::RooflinePoint& point) {
+  JsonWriter& json = run.json;
+  run.write_subject(point.kernel, point.op);
   json.member("total_ns", point.total_ns);
   json.member("gb_per_s", point.bytes_per_ns());
   json.member("gflop_per_s", point.flops_per_ns());
@@ -87,10 +83,10 @@ inline void write_roofline_point(JsonWriter& json, const detail::RooflinePoint& 
   json.member("bound", detail::bound_name(point.bound));
 }
 
-inline std::string occupancy_text(const Profile& profile, const autokernel::Kernel& kernel,
-                                  const autokernel::LaunchSetup& setup) {
-  const autokernel::Gpu* gpu = detail::find_gpu(profile.gpus, kernel.splits[0].device);
-  const auto residency = detail::residency_of(gpu != nullptr ? *gpu : autokernel::Gpu{}, setup);
+inline std::string occupancy_text(const Profile& profile, const Kernel& kernel,
+                                  const LaunchSetup& setup) {
+  const Gpu* gpu = detail::find_gpu(profile.gpus, kernel.splits[0].device);
+  const auto residency = detail::residency_of(gpu != nullptr ? *gpu : Gpu{}, setup);
   if (!residency) return {};
   std::string text = fmt::format("{}{} of {}", residency->estimated ? "about " : "",
                                  residency->warps, residency->most_warps);
@@ -99,8 +95,7 @@ inline std::string occupancy_text(const Profile& profile, const autokernel::Kern
 }
 
 /// Lists the launch configurations with the most time.
-inline void write_setups(JsonWriter& json, const Profile& profile,
-                         const autokernel::Kernel& kernel) {
+inline void write_setups(JsonWriter& json, const Profile& profile, const Kernel& kernel) {
   const auto write = [&](const auto& resources, std::optional<std::uint64_t> blocks,
                          std::optional<std::uint64_t> calls, const std::string& occupancy) {
     json.object([&] {
@@ -112,17 +107,16 @@ inline void write_setups(JsonWriter& json, const Profile& profile,
       json.member("occupancy", occupancy);
     });
   };
-  std::vector<autokernel::LaunchSetup> setups;
-  for (const autokernel::KernelSplit& split : kernel.splits) {
-    for (const autokernel::LaunchSetup& setup : split.setups) detail::add(setups, setup);
+  std::vector<LaunchSetup> setups;
+  for (const KernelSplit& split : kernel.splits) {
+    for (const LaunchSetup& setup : split.setups) detail::add(setups, setup);
   }
   const auto by_time = [](const auto& setup) { return detail::weight(setup.total_ns); };
-  const std::vector<std::size_t> order = detail::heaviest_first(setups, by_time);
+  setups = detail::in_order(setups, by_time);
+  setups.resize(std::min(setups.size(), detail::most_setups));
   json.key("setups").begin_array();
-  for (std::size_t at = 0; at < std::min(order.size(), detail::most_setups); ++at) {
-    const autokernel::LaunchSetup& setup = setups[order[at]];
+  for (const LaunchSetup& setup : setups)
     write(setup, setup.blocks, setup.calls, occupancy_text(profile, kernel, setup));
-  }
   if (setups.empty() && kernel.resources) write(*kernel.resources, std::nullopt, std::nullopt, "");
   json.end_array();
 }

@@ -5,6 +5,7 @@
 
 #include <cli/formats/phrases.hpp>
 
+#include <autokernel/detail/analysis/waste.hpp>
 #include <autokernel/detail/base/numbering.hpp>
 #include <autokernel/detail/base/utf8.hpp>
 #include <autokernel/detail/json/writer.hpp>
@@ -18,7 +19,6 @@
 
 namespace command::html {
 
-using autokernel::Profile;
 using detail::JsonWriter;
 
 inline constexpr detail::JsonStyle page_style = {
@@ -52,19 +52,37 @@ class Names {
   std::vector<std::string> names_;
 };
 
-/// Finds an item's index in one of the page's lists by its name.
-class Positions {
- public:
-  void add(const std::string& name) { positions_.try_emplace(name, size_++); }
+inline void write_waste(JsonWriter& json, const detail::Waste& waste) {
+  json.member("idle", waste.idle);
+  json.member("total", waste.total);
+}
 
-  [[nodiscard]] std::optional<std::size_t> operator()(const std::string& name) const {
-    const auto found = positions_.find(name);
-    return found == positions_.end() ? std::nullopt : std::optional(found->second);
+/// What the writers of one profile's data share.
+struct RunData {
+  JsonWriter& json;
+  const Profile& profile;
+  Names& names;
+  detail::KernelLabels labels;
+  detail::Ranking ranking;
+  detail::NumberByName kernel_positions = {};  ///< in the page's list of kernels
+  std::vector<const Place*> lines = {};  ///< the page's list of lines: the sites, then the loops
+
+  [[nodiscard]] std::optional<std::size_t> kernel_position(const std::string& name) const {
+    const auto found = kernel_positions.find(name);
+    return found == kernel_positions.end() ? std::nullopt : std::optional(found->second);
   }
 
- private:
-  detail::NumberByName positions_;
-  std::size_t size_ = 0;
+  [[nodiscard]] std::optional<std::size_t> line_position(const Place* place) const {
+    const auto found = std::find(lines.begin(), lines.end(), place);
+    if (found == lines.end()) return std::nullopt;
+    return static_cast<std::size_t>(found - lines.begin());
+  }
+
+  /// Writes which kernel, if any, and which op the open object is about.
+  void write_subject(const Kernel* kernel, std::string_view op) {
+    json.member("kernel", kernel != nullptr ? kernel_position(kernel->name) : std::nullopt);
+    json.member("op", names(op));
+  }
 };
 
 }  // namespace command::html

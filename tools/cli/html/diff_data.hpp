@@ -14,7 +14,7 @@ inline void write_diff(JsonWriter& json, Comparison& comparison, Names& names) {
     json.key(key).object_or_null(side.has_value(), [&] {
       json.member("name", names(side->name));
       json.member("calls", side->calls);
-      json.member("time_ns", side->has_time ? std::optional(side->time_ns) : std::nullopt);
+      json.member("time_ns", known_time(side));
     });
   };
   const auto time_change = [&](const compare::TimeChange& change, std::string_view label) {
@@ -24,17 +24,13 @@ inline void write_diff(JsonWriter& json, Comparison& comparison, Names& names) {
     timed("before", change.before);
     timed("after", change.after);
   };
-  const auto name_in = [](const compare::TimeChange& change) {
-    return (change.after ? change.after : change.before)->name;
-  };
   const auto counted = [&](const char* key, const std::optional<compare::Counted>& side,
                            const detail::ShortPlaces& places) {
     json.key(key).object_or_null(side.has_value(), [&] {
       json.member("place", places(*side->place));
       json.member("code", detail::clipped(detail::one_line_of(*side->place), 160));
       json.member("count", side->count);
-      json.member("idle", side->waste.idle);
-      json.member("total", side->waste.total);
+      write_waste(json, side->waste);
       json.member("is_exact", side->exact);
     });
   };
@@ -51,10 +47,10 @@ inline void write_diff(JsonWriter& json, Comparison& comparison, Names& names) {
   json.key("undecided").array(comparison.undecided);
   json.key("total").object([&] { time_change(has_times(diff.wall) ? diff.wall : diff.total, ""); });
   json.key("kernels").objects(diff.kernels, [&](const compare::TimeChange& change) {
-    time_change(change, comparison.labels(name_in(change)));
+    time_change(change, comparison.labels(change.latest().name));
   });
   json.key("ops").objects(diff.ops, [&](const compare::TimeChange& change) {
-    time_change(change, detail::clipped(name_in(change), 160));
+    time_change(change, detail::clipped(change.latest().name, 160));
   });
   json.key("sites").objects(diff.sites, line_change);
   json.key("loops").objects(diff.loops, line_change);

@@ -1,7 +1,6 @@
 // Wraps the page's data, script and styles in one HTML file.
 #pragma once
 
-#include <cli/formats/svg.hpp>
 #include <cli/html/assets.hpp>
 #include <cli/html/data.hpp>
 

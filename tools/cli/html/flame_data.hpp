@@ -25,8 +25,7 @@ inline std::size_t start_of_shapes(std::string_view op) {
 }
 
 /// The root is first, and a frame comes after its parent.
-inline void write_frames(JsonWriter& json, const Profile& profile, const Positions& kernels,
-                         Names& names) {
+inline void write_frames(RunData& run) {
   struct Frame {
     std::size_t parent;
     const char* kind;
@@ -42,34 +41,33 @@ inline void write_frames(JsonWriter& json, const Profile& profile, const Positio
     if (at == frames.size()) frames.push_back({parent, kind, subject});
     return at;
   };
+  const auto add_kernel = [&](std::size_t parent, const Kernel& kernel, const Timing& timing) {
+    Frame& leaf = frames[child(parent, "kernel", run.kernel_position(kernel.name).value_or(0))];
+    leaf.total_ns += timing.total_ns.value_or(0);
+    leaf.calls += timing.calls;
+  };
 
-  const detail::OpTree tree = detail::op_tree(profile);
+  const detail::OpTree tree = detail::op_tree(run.profile);
   std::vector<std::size_t> frame_of(tree.size());
   for (std::size_t i = 0; i < tree.size(); ++i) {
     std::size_t& frame = frame_of[i];
     if (i > 0) {
       const std::string_view op = tree[i].name;
       const std::size_t bracket = start_of_shapes(op);
-      frame = child(frame_of[tree[i].parent], "op", names(op.substr(0, bracket)));
+      frame = child(frame_of[tree[i].parent], "op", run.names(op.substr(0, bracket)));
       if (bracket + 2 < op.size())
-        frame = child(frame, "shape", names(op.substr(bracket + 1, op.size() - bracket - 2)));
+        frame = child(frame, "shape", run.names(op.substr(bracket + 1, op.size() - bracket - 2)));
     }
-    for (const auto& [kernel, timing] : tree[i].kernels) {
-      Frame& leaf = frames[child(frame, "kernel", kernels(kernel->name).value_or(0))];
-      leaf.total_ns += timing.total_ns.value_or(0);
-      leaf.calls += timing.calls;
-    }
+    for (const auto& [kernel, timing] : tree[i].kernels) add_kernel(frame, *kernel, timing);
   }
-  for (const autokernel::Kernel& kernel : profile.kernels) {
-    if (!kernel.splits.empty()) continue;
-    Frame& leaf = frames[child(0, "kernel", kernels(kernel.name).value_or(0))];
-    leaf.total_ns += kernel.total_ns.value_or(0);
-    leaf.calls += kernel.calls;
+  for (const Kernel& kernel : run.profile.kernels) {
+    if (kernel.splits.empty()) add_kernel(0, kernel, kernel);
   }
   for (std::size_t at = frames.size(); at-- > 1;) {
     frames[frames[at].parent].total_ns += frames[at].total_ns;
     frames[frames[at].parent].calls += frames[at].calls;
   }
+  JsonWriter& json = run.json;
   json.key("frames").objects(frames, [&](const Frame& frame) {
     json.member("parent", frame.parent);
     json.member("kind", frame.kind);

@@ -8,8 +8,9 @@
 #include <autokernel/detail/names/kind_names.hpp>
 #include <autokernel/detail/report/loops_section.hpp>
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
-#include <cstddef>
 #include <map>
 #include <optional>
 #include <string>
@@ -17,130 +18,92 @@
 
 namespace command::html {
 
-/// The page has one list of lines: the sites, followed by the loops.
-class LinesData {
- public:
-  LinesData(JsonWriter& json, const Profile& profile, const Positions& kernels, Names& names,
-            Labels& labels)
-      : json_(json),
-        profile_(profile),
-        kernels_(kernels),
-        names_(names),
-        labels_(labels),
-        short_places_(profile) {
-    for (const autokernel::Site& site : profile.sites) places_.push_back(&site);
-    for (const autokernel::Loop& loop : profile.loops) places_.push_back(&loop);
-  }
+/// Writes the members that sites and loops have in common.
+template <class Line>
+void write_line(RunData& run, const Line& line, const std::string& place,
+                const detail::Waste& waste) {
+  JsonWriter& json = run.json;
+  json.member("path", line.file);
+  json.member("number", line.line);
+  json.member("place", place);
+  json.member("macro", detail::on_one_line(line.macro));
+  json.member("kind", detail::kind_name(line.kind));
+  json.member("is_exact", line.exact);
+  write_waste(json, waste);
+  json.key("splits").objects(line.splits, [&](const auto& split) {
+    json.member("kernel", run.kernel_position(split.kernel));
+    json.member("label", run.labels(split.kernel));
+    json.key("ops").begin_array();
+    for (const std::string& op : split.op.empty() ? split.shared_by : std::vector{split.op})
+      json.value(run.names(op));
+    json.end_array();
+    json.member("values", detail::values_label(split));
+    json.member("is_merged", split.merged);
+    write_waste(json, detail::waste_of(split));
+  });
+}
 
-  [[nodiscard]] std::optional<std::size_t> position_of(const autokernel::Place* place) const {
-    const auto found = std::find(places_.begin(), places_.end(), place);
-    if (found == places_.end()) return std::nullopt;
-    return static_cast<std::size_t>(found - places_.begin());
-  }
+inline void write_access(JsonWriter& json, const Site& site) {
+  json.member("bytes", site.bytes);
+  json.key("requests").object_or_null(site.requests.has_value(), [&] {
+    for (const auto& [key, member] : detail::request_counts)
+      json.member(key, *site.requests.*member);
+  });
+}
 
-  void write_lines() {
-    json_.key("lines").begin_array();
-    for (const autokernel::Site& site : profile_.sites) json_.object([&] { write_site(site); });
-    for (const autokernel::Loop& loop : profile_.loops) json_.object([&] { write_loop(loop); });
-    json_.end_array();
-  }
+inline void write_trips(JsonWriter& json, const Loop& loop) {
+  json.member("entries", loop.entries);
+  json.member("trips", loop.trips);
+  json.member("min", loop.min_trips);
+  json.member("max", loop.max_trips);
+  json.member("idle_trips", loop.idle_trips);
+  json.key("histogram").objects(loop.histogram, [&](const Bucket& bucket) {
+    json.member("low", std::max(bucket.low, loop.min_trips));
+    json.member("high", std::min(bucket.high, loop.max_trips));
+    json.member("count", bucket.count);
+  });
+  json.member("advice", fmt::to_string(fmt::join(detail::advice_sentences(loop), " ")));
+}
 
-  /// Without a `finder`, a file has only the statements that the profile holds.
-  void write_files(std::optional<SourceFinder>& finder) {
-    std::map<std::string, std::vector<const autokernel::Place*>> by_file;
-    for (const autokernel::Place* place : places_) by_file[place->file].push_back(place);
-    json_.key("files").objects(by_file, [&](const auto& file) {
-      Listing listing = finder ? finder->listing_of(file.second) : Listing();
-      for (const autokernel::Place* place : file.second)
-        listing.lines.try_emplace(place->line, detail::code_of(*place));
-      json_.member("path", file.first);
-      json_.member("is_from_file", listing.is_from_file);
-      json_.key("rows").objects(listing.lines, [&](const auto& row) {
-        json_.member("number", row.first);
-        json_.key("code").begin_array();  // A quoted statement may span several lines.
-        for (const std::string& line : lines_of(row.second))
-          json_.value(detail::clipped(line, 240));
-        json_.end_array();
-      });
+inline void write_lines(RunData& run) {
+  JsonWriter& json = run.json;
+  const detail::ShortPlaces places(run.profile);
+  json.key("lines").begin_array();
+  for (const Site& site : run.profile.sites) {
+    json.object([&] {
+      write_line(run, site, places(site), detail::waste_of(site));
+      json.key("loop").null();
+      json.key("access").object([&] { write_access(json, site); });
     });
   }
-
- private:
-  void write_site(const autokernel::Site& site) {
-    write_line(site, detail::waste_of(site));
-    json_.key("loop").null();
-    json_.key("access").object([&] {
-      json_.member("bytes", site.bytes);
-      json_.key("requests").object_or_null(site.requests.has_value(), [&] {
-        for (const auto& [key, member] : detail::request_counts)
-          json_.member(key, *site.requests.*member);
-      });
+  for (const Loop& loop : run.profile.loops) {
+    json.object([&] {
+      write_line(run, loop, places(loop), detail::idle_lanes(loop));
+      json.key("access").null();
+      json.key("loop").object([&] { write_trips(json, loop); });
     });
   }
+  json.end_array();
+}
 
-  static std::string advice_on(const autokernel::Loop& loop) {
-    constexpr std::string_view prefix = "Advice: ";
-    detail::Page page;
-    detail::print_advice(page, 0, loop);
-    return detail::on_one_line(page.text()).substr(prefix.size());
-  }
-
-  void write_loop(const autokernel::Loop& loop) {
-    write_line(loop, detail::idle_lanes(loop));
-    json_.key("access").null();
-    json_.key("loop").object([&] {
-      json_.member("entries", loop.entries);
-      json_.member("trips", loop.trips);
-      json_.member("min", loop.min_trips);
-      json_.member("max", loop.max_trips);
-      json_.member("idle_trips", loop.idle_trips);
-      json_.key("histogram").objects(loop.histogram, [&](const autokernel::Bucket& bucket) {
-        json_.member("low", std::max(bucket.low, loop.min_trips));
-        json_.member("high", std::min(bucket.high, loop.max_trips));
-        json_.member("count", bucket.count);
-      });
-      json_.member("advice", advice_on(loop));
+/// Without a `finder`, a file has only the statements that the profile holds.
+inline void write_files(JsonWriter& json, const Places& lines,
+                        std::optional<SourceFinder>& finder) {
+  std::map<std::string, Places> by_file;
+  for (const Place* place : lines) by_file[place->file].push_back(place);
+  json.key("files").objects(by_file, [&](const auto& file) {
+    Listing listing = finder ? finder->listing_of(file.second) : Listing();
+    for (const Place* place : file.second)
+      listing.lines.try_emplace(place->line, detail::code_of(*place));
+    json.member("path", file.first);
+    json.member("is_from_file", listing.is_from_file);
+    json.key("rows").objects(listing.lines, [&](const auto& row) {
+      json.member("number", row.first);
+      json.key("code").begin_array();  // A quoted statement may span several lines.
+      for (const std::string& line : lines_of(row.second)) json.value(detail::clipped(line, 240));
+      json.end_array();
     });
-  }
-
-  void write_waste(const detail::Waste& waste) {
-    json_.member("idle", waste.idle);
-    json_.member("total", waste.total);
-  }
-
-  void write_origin(const autokernel::Origin& origin) {
-    json_.member("kernel", kernels_(origin.kernel));
-    json_.member("label", labels_(origin.kernel));
-    json_.key("ops").begin_array();
-    for (const std::string& op : origin.op.empty() ? origin.shared_by : std::vector{origin.op})
-      json_.value(names_(op));
-    json_.end_array();
-    json_.member("values", detail::values_label(origin));
-    json_.member("is_merged", origin.merged);
-  }
-
-  template <class Line>
-  void write_line(const Line& line, const detail::Waste& waste) {
-    json_.member("path", line.file);
-    json_.member("number", line.line);
-    json_.member("place", short_places_(line));
-    json_.member("macro", detail::on_one_line(line.macro));
-    json_.member("kind", detail::kind_name(line.kind));
-    json_.member("is_exact", line.exact);
-    write_waste(waste);
-    json_.key("splits").objects(line.splits, [&](const auto& split) {
-      write_origin(split);
-      write_waste(detail::waste_of(split));
-    });
-  }
-
-  JsonWriter& json_;
-  const Profile& profile_;
-  const Positions& kernels_;
-  Names& names_;
-  Labels& labels_;
-  detail::ShortPlaces short_places_;
-  std::vector<const autokernel::Place*> places_;
-};
+  });
+}
 
 }  // namespace command::html

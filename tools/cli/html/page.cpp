@@ -1,6 +1,5 @@
 // Assembles the page's data. The *_data.hpp files write its parts, and web/ draws them.
-#include <cli/html/page.hpp>
-
+#include <cli/formats/visual.hpp>
 #include <cli/formats/visual_inputs.hpp>
 #include <cli/html/diff_data.hpp>
 #include <cli/html/document.hpp>
@@ -32,8 +31,7 @@ std::string html_of(const VisualInputs& inputs, const Shortener& shortener,
       own = stacks_of({inputs.bars[at]}, default_label_count);
     std::optional<SourceFinder> finder;
     if (with_source) finder.emplace(inputs.runs[at].file);
-    json.object(
-        [&] { RunWriter(json, inputs.runs[at].profile, shortener, names).write(finder, own); });
+    json.object([&] { write_run(json, inputs.runs[at].profile, shortener, names, finder, own); });
   }
   json.end_array();
   json.key("stacks").object_or_null(has_several_runs, [&] { write_stacks(json, stacks); });

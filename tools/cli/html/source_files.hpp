@@ -9,9 +9,9 @@
 #include <cli/import/text.hpp>
 
 #include <autokernel/detail/report/labels.hpp>
+#include <autokernel/detail/report/wasted_share.hpp>
 #include <autokernel/detail/source/files.hpp>
 #include <autokernel/model/profile.hpp>
-#include <autokernel/report/wasted.hpp>
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -28,10 +28,8 @@
 
 namespace command::html {
 
-namespace detail = autokernel::detail;
-
 using Lines = std::vector<std::string>;
-using Places = std::vector<const autokernel::Place*>;
+using Places = std::vector<const Place*>;
 
 inline Lines lines_of(std::string_view source) {
   Lines lines(1);
@@ -122,7 +120,7 @@ class SourceFinder {
   Listing listing_of(const Places& places) {
     Listing listing;
     const Lines lines = matching_file(places);
-    for (const autokernel::Place* place : places) {
+    for (const Place* place : places) {
       const auto is_verified = [&](const std::string& code) {
         return has_whole_macro(code) && appears_at(lines, place->line, code);
       };
@@ -151,7 +149,7 @@ class SourceFinder {
         if (source.empty()) continue;
         bytes_read_ += source.size();
         Lines lines = lines_of(source);
-        const auto matches = [&lines](const autokernel::Place* place) {
+        const auto matches = [&lines](const Place* place) {
           return appears_at(lines, place->line, place->code) ||
                  appears_at(lines, place->line, place->macro);
         };

@@ -48,8 +48,6 @@ inline std::vector<std::string> missing_ranks(const std::vector<std::uint32_t>& 
 
 /// No warning depends on how the files were grouped, so that merging stays associative.
 class CheckedMerger {
-  using Profile = autokernel::Profile;
-
  public:
   void add(Profile profile, const std::string& path) {
     totals_.add(profile.kernels);
@@ -73,7 +71,7 @@ class CheckedMerger {
 
   Profile result() && {
     Profile sum = std::move(ran_kernels_ ? merger_ : without_kernels_).result();
-    for (const autokernel::Op& op : sum.ops) {
+    for (const Op& op : sum.ops) {
       if (op.work && !std::isfinite(op.work->flops + op.work->bytes))
         throw import::BadInput("an op's FLOPs or bytes add up to more than a double can hold");
     }

@@ -40,8 +40,6 @@ inline bool holds_any(const std::string& text, const std::vector<std::string>& p
 /// Copies the part of a profile that the kernels accepted by `wants_kernel` ran inside `ops`. If
 /// `ops` is empty, all their launches are kept.
 class Subset {
-  using Profile = autokernel::Profile;
-
  public:
   Subset(std::function<bool(const std::string&)> wants_kernel, std::vector<std::string> ops)
       : wants_kernel_(std::move(wants_kernel)), ops_(std::move(ops)) {}
@@ -57,20 +55,20 @@ class Subset {
     part_.gpus = whole.gpus;
     part_.ledger = whole.ledger;
     part_.warnings = whole.warnings;
-    for (const autokernel::Kernel& kernel : whole.kernels) add_kernel(kernel);
-    const auto sites = add_lines<autokernel::Elements>(part_.sites, whole.sites);
-    const auto loops = add_lines<autokernel::Trips>(part_.loops, whole.loops);
-    for (const autokernel::KernelLaunch& launch : whole.launches) {
+    for (const Kernel& kernel : whole.kernels) add_kernel(kernel);
+    const auto sites = add_lines<Elements>(part_.sites, whole.sites);
+    const auto loops = add_lines<Trips>(part_.loops, whole.loops);
+    for (const KernelLaunch& launch : whole.launches) {
       if (!wants(launch.kernel, launch.op)) continue;
-      autokernel::KernelLaunch& kept = part_.launches.emplace_back(launch);
+      KernelLaunch& kept = part_.launches.emplace_back(launch);
       renumber(kept.sites, sites);
       renumber(kept.loops, loops);
     }
-    for (const autokernel::Op& op : whole.ops) {
+    for (const Op& op : whole.ops) {
       const bool is_named = whole.kernels.empty() && holds_any(op.name, ops_);
       if (is_named || ranges_.count(op.name) != 0) part_.ops.push_back(op);
     }
-    const std::vector<autokernel::Op> uncut = part_.ops;
+    const std::vector<Op> uncut = part_.ops;
     recount_op_times(part_);
     for (std::size_t i = 0; i < uncut.size(); ++i) {
       // An op's FLOPs and bytes cover all its kernels, so they are invalid if some are left out.
@@ -78,7 +76,7 @@ class Subset {
     }
     if (has_cut_ranks_) {
       part_.run.ranks.clear();
-      for (autokernel::Kernel& kernel : part_.kernels) kernel.ranks.clear();
+      for (Kernel& kernel : part_.kernels) kernel.ranks.clear();
       part_.warnings.emplace_back(
           "Times per rank are recorded by kernel and not by op, so with --op times are sums over "
           "all ranks, and their spread is left out.");
@@ -94,18 +92,18 @@ class Subset {
     return ops_.empty() || holds_any(op, ops_) || inner_ops_.count(kernel + '\n' + op) != 0;
   }
 
-  bool wants(const autokernel::Origin& origin) {
+  bool wants(const Origin& origin) {
     return wants(origin.kernel, origin.op) ||
            std::any_of(origin.shared_by.begin(), origin.shared_by.end(),
                        [&](const std::string& op) { return wants(origin.kernel, op); });
   }
 
-  void add_kernel(const autokernel::Kernel& whole) {
+  void add_kernel(const Kernel& whole) {
     if (!wants_kernel_(whole.name)) return;
-    autokernel::Kernel kernel = whole;
+    Kernel kernel = whole;
     kernel.splits.clear();
-    autokernel::Timing timing;
-    for (const autokernel::KernelSplit& split : whole.splits) {
+    Timing timing;
+    for (const KernelSplit& split : whole.splits) {
       bool is_inside = ops_.empty() || holds_any(split.op, ops_);
       for (const std::string& parent : split.parents) is_inside |= holds_any(parent, ops_);
       if (!is_inside) continue;
@@ -117,7 +115,7 @@ class Subset {
     }
     if (!ops_.empty() && kernel.splits.empty()) return;
     if (!ops_.empty() && timing.calls != whole.calls) {
-      static_cast<autokernel::Timing&>(kernel) = timing;
+      static_cast<Timing&>(kernel) = timing;
       has_cut_ranks_ |= !whole.ranks.empty();
     }
     part_.kernels.push_back(std::move(kernel));
@@ -162,21 +160,16 @@ class Subset {
 
 /// Adds, as the first warning of `part`, which `options` filtered it and how much of `whole` is
 /// left.
-inline void note_filter(autokernel::Profile& part, const autokernel::Profile& whole,
-                        const std::string& options) {
-  const auto time_of = [](const autokernel::Profile& profile) {
-    std::uint64_t time_ns = 0;
-    for (const autokernel::Kernel& kernel : profile.kernels) time_ns += kernel.total_ns.value_or(0);
-    return time_ns;
-  };
+inline void note_filter(Profile& part, const Profile& whole, const std::string& options) {
   std::string note = fmt::format("{}{}", filter_lead, options);
   if (!whole.kernels.empty()) {
     note += fmt::format(": {} of {}", detail::grouped(part.kernels.size()),
                         detail::counted(whole.kernels.size(), "kernel"));
   }
-  if (const std::uint64_t whole_ns = time_of(whole); whole_ns > 0) {
-    note += fmt::format(", with {} of all {} of GPU time", detail::percent(time_of(part), whole_ns),
-                        detail::duration(whole_ns));
+  if (const std::uint64_t whole_ns = total_kernel_ns(whole); whole_ns > 0) {
+    note +=
+        fmt::format(", with {} of all {} of GPU time",
+                    detail::percent(total_kernel_ns(part), whole_ns), detail::duration(whole_ns));
   }
   note += ". Totals and percentages cover only this part";
   part.warnings.insert(part.warnings.begin(),
@@ -184,7 +177,7 @@ inline void note_filter(autokernel::Profile& part, const autokernel::Profile& wh
 }
 
 /// Reads the filter options back from the warnings that `note_filter` wrote.
-inline std::set<std::string> filter_of(const autokernel::Profile& profile) {
+inline std::set<std::string> filter_of(const Profile& profile) {
   std::set<std::string> options;
   for (const std::string& warning : profile.warnings) {
     if (!import::starts_with(warning, filter_lead)) continue;
@@ -208,18 +201,18 @@ class Filter {
   [[nodiscard]] const Shortener& shortener() const { return shortener_; }
 
   /// Applies the rules, then the filters. If nothing matches, throws with only the rules applied.
-  void apply(autokernel::Profile& profile) const {
+  void apply(Profile& profile) const {
     if (!selection_.rules_file.empty()) relabel(profile);
     if (options_.empty()) return;
     std::unordered_map<std::string, bool> verdicts;
-    for (const autokernel::Kernel& kernel : profile.kernels)
+    for (const Kernel& kernel : profile.kernels)
       verdicts[kernel.name] = accepts(kernel.name, kernel.op_type);
     const auto wants = [&](const std::string& name) {
       const auto [at, is_new] = verdicts.try_emplace(name);
-      if (is_new) at->second = accepts(name, type_by_name(shortener_, name));
+      if (is_new) at->second = accepts(name, shortener_.classify(name));
       return at->second;
     };
-    autokernel::Profile part = Subset(wants, selection_.ops).of(profile);
+    Profile part = Subset(wants, selection_.ops).of(profile);
     if (part.kernels.empty() && part.sites.empty() && part.loops.empty() && part.ops.empty())
       throw Failure("nothing matches{}.{}", options_, choices_in(profile));
     note_filter(part, profile, options_.substr(1));
@@ -227,25 +220,24 @@ class Filter {
   }
 
  private:
-  void relabel(autokernel::Profile& profile) const {
+  void relabel(Profile& profile) const {
     for (const detail::RankedKernel& row : ranking_of(profile, shortener_).rows) {
       auto& kernel = profile.kernels[static_cast<std::size_t>(row.kernel - profile.kernels.data())];
       kernel.op_type = row.type;
-      const std::string label = legend_label(shortener_, kernel.name);
-      if (label != legend_label({}, kernel.name)) kernel.short_name = label;
+      const std::string label = shortener_(kernel.name);
+      if (label != Shortener()(kernel.name)) kernel.short_name = label;
     }
   }
 
-  [[nodiscard]] bool accepts(const std::string& name, autokernel::OpType type) const {
+  [[nodiscard]] bool accepts(const std::string& name, OpType type) const {
     if (!types_.empty() && std::count(types_.begin(), types_.end(), type) == 0) return false;
     const std::vector<std::string>& texts = selection_.kernels;
-    return texts.empty() || holds_any(name, texts) ||
-           holds_any(detailed_label(shortener_, name), texts) ||
-           holds_any(legend_label(shortener_, name), texts);
+    return texts.empty() || holds_any(name, texts) || holds_any(shortener_.detailed(name), texts) ||
+           holds_any(shortener_(name), texts);
   }
 
   /// Sentences that list the ops, kernels or types that the filters could have matched.
-  [[nodiscard]] std::string choices_in(const autokernel::Profile& profile) const {
+  [[nodiscard]] std::string choices_in(const Profile& profile) const {
     std::vector<std::string> ops;
     std::vector<std::string> kernels;
     std::vector<std::string> types;
@@ -253,17 +245,17 @@ class Filter {
       if (list.size() < 1000 && std::count(list.begin(), list.end(), item) == 0)
         list.push_back(item);
     };
-    const auto offer_kernel = [&](const std::string& name, autokernel::OpType type) {
-      offer(kernels, legend_label(shortener_, name));
+    const auto offer_kernel = [&](const std::string& name, OpType type) {
+      offer(kernels, shortener_(name));
       offer(types, std::string(to_string(type)));
     };
     for (const detail::RankedKernel& row : ranking_of(profile, shortener_).rows)
       offer_kernel(row.kernel->name, row.type);
-    for (const autokernel::Site& site : profile.sites) {
-      for (const autokernel::Origin& origin : site.splits)
-        offer_kernel(origin.kernel, type_by_name(shortener_, origin.kernel));
+    for (const Site& site : profile.sites) {
+      for (const Origin& origin : site.splits)
+        offer_kernel(origin.kernel, shortener_.classify(origin.kernel));
     }
-    const auto by_time = [](const autokernel::Op& op) {
+    const auto by_time = [](const Op& op) {
       return detail::weight(op.gpu_ns.value_or(0), op.calls);
     };
     for (const std::size_t position : detail::heaviest_first(profile.ops, by_time))
@@ -279,7 +271,7 @@ class Filter {
 
   Selection selection_;
   Shortener shortener_;
-  std::vector<autokernel::OpType> types_;
+  std::vector<OpType> types_;
   std::string options_;  ///< as on the command line, each with a leading space
 };
 

@@ -1,7 +1,7 @@
 // Recomputes the times of ops after those of their kernels have changed.
 #pragma once
 
-#include <autokernel/model/profile.hpp>
+#include <cli/library.hpp>
 
 #include <cstdint>
 #include <optional>
@@ -11,14 +11,14 @@
 
 namespace command {
 
-inline void recount_op_times(autokernel::Profile& profile) {
-  std::unordered_map<std::string_view, autokernel::Op*> ops;
-  for (autokernel::Op& op : profile.ops) {
+inline void recount_op_times(Profile& profile) {
+  std::unordered_map<std::string_view, Op*> ops;
+  for (Op& op : profile.ops) {
     op.gpu_ns = op.inclusive_ns = std::nullopt;
     ops[op.name] = &op;
   }
-  for (const autokernel::Kernel& kernel : profile.kernels) {
-    for (const autokernel::KernelSplit& split : kernel.splits) {
+  for (const Kernel& kernel : profile.kernels) {
+    for (const KernelSplit& split : kernel.splits) {
       if (!split.total_ns) continue;
       // A range that is nested in another of the same name counts once.
       std::unordered_set<std::string_view> ranges(split.parents.begin(), split.parents.end());
@@ -26,7 +26,7 @@ inline void recount_op_times(autokernel::Profile& profile) {
       for (const std::string_view name : ranges) {
         const auto found = ops.find(name);
         if (found == ops.end()) continue;
-        autokernel::Op& op = *found->second;
+        Op& op = *found->second;
         op.gpu_ns = op.gpu_ns.value_or(0) + (name == split.op ? *split.total_ns : 0);
         op.inclusive_ns = op.inclusive_ns.value_or(0) + *split.total_ns;
       }

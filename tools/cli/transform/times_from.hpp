@@ -34,7 +34,7 @@ inline std::uint64_t in_proportion(std::uint64_t value, std::uint64_t numerator,
 }
 
 /// `calls` calls at the mean time of those in `timing`.
-inline autokernel::Timing for_calls(autokernel::Timing timing, std::uint64_t calls) {
+inline Timing for_calls(Timing timing, std::uint64_t calls) {
   if (timing.calls == calls) return timing;
   if (timing.total_ns) timing.total_ns = in_proportion(*timing.total_ns, calls, timing.calls);
   timing.calls = calls;
@@ -77,7 +77,7 @@ inline std::string bound_arguments(std::string_view name) {
 
 /// For each name, its position among `kernels` or `compare::unpaired`.
 inline std::vector<std::size_t> match_kernels(const std::vector<std::string>& names,
-                                              const std::vector<autokernel::Kernel>& kernels) {
+                                              const std::vector<Kernel>& kernels) {
   const auto keys_of = [](const std::string& name) {
     detail::names::ParsedName parts = detail::names::parse_name(name);
     if (parts.arguments.empty()) parts.arguments = bound_arguments(name);
@@ -105,10 +105,6 @@ inline std::vector<std::size_t> match_kernels(const std::vector<std::string>& na
 }
 
 class TimesFrom {
-  using Kernel = autokernel::Kernel;
-  using Profile = autokernel::Profile;
-  using Timing = autokernel::Timing;
-
  public:
   TimesFrom(Profile times, std::string path, const Shortener& shortener)
       : times_(std::move(times)), path_(std::move(path)), labels_(shortener) {
@@ -144,7 +140,7 @@ class TimesFrom {
       kernel.unlike_counts |= inputs_differ;
       if (kernel.unlike_counts) mismatched.push_back(labels_(kernel.name));
     }
-    for (autokernel::KernelLaunch& launch : profile.launches)
+    for (KernelLaunch& launch : profile.launches)
       launch.start_ns = launch.duration_ns = std::nullopt;
     profile.run.overlapping = detail::kernels_overlap(times_);
     profile.run.gpu_busy_ns.reset();
@@ -234,8 +230,8 @@ class TimesFrom {
   /// Whether both ran inside ops but never in the same one, which means on different shapes.
   static bool has_other_ops(const Kernel& kernel, const Kernel& timed) {
     std::unordered_set<std::string_view> theirs;
-    for (const autokernel::KernelSplit& split : timed.splits) theirs.insert(split.op);
-    const auto is_other_op = [&](const autokernel::KernelSplit& split) {
+    for (const KernelSplit& split : timed.splits) theirs.insert(split.op);
+    const auto is_other_op = [&](const KernelSplit& split) {
       return !split.op.empty() && theirs.count(split.op) == 0;
     };
     return !theirs.empty() && theirs.count("") == 0 && !kernel.splits.empty() &&
@@ -251,22 +247,22 @@ class TimesFrom {
   /// has no such op, it takes those of all ops, but only setups whose block count it has, if it has
   /// any.
   static void copy_launch_setups(Kernel& kernel, const Kernel& timed) {
-    std::unordered_map<std::string, autokernel::KernelSplit> by_op;
-    autokernel::KernelSplit all;
-    for (const autokernel::KernelSplit& split : timed.splits) {
-      for (autokernel::KernelSplit* sum : {&by_op[split.op], &all}) {
+    std::unordered_map<std::string, KernelSplit> by_op;
+    KernelSplit all;
+    for (const KernelSplit& split : timed.splits) {
+      for (KernelSplit* sum : {&by_op[split.op], &all}) {
         sum->calls += split.calls;
         detail::add(sum->waits, split.waits);
         for (const auto& setup : split.setups)
           detail::add(sum->setups, setup, 8 * detail::most_setups);
       }
     }
-    for (autokernel::KernelSplit& split : kernel.splits) {
+    for (KernelSplit& split : kernel.splits) {
       const auto same_op = by_op.find(split.op);
-      const autokernel::KernelSplit& from = same_op != by_op.end() ? same_op->second : all;
+      const KernelSplit& from = same_op != by_op.end() ? same_op->second : all;
       const auto own = std::exchange(split.setups, {});
       std::uint64_t calls = 0;
-      for (const autokernel::LaunchSetup& setup : from.setups) {
+      for (const LaunchSetup& setup : from.setups) {
         const auto has_same_blocks = [&](const auto& other) {
           return other.blocks == setup.blocks;
         };
@@ -276,7 +272,7 @@ class TimesFrom {
         calls += setup.calls;
       }
       if (split.setups.size() == from.setups.size()) calls = from.calls;
-      for (autokernel::LaunchSetup& setup : split.setups) {
+      for (LaunchSetup& setup : split.setups) {
         setup.total_ns = in_proportion(setup.total_ns, split.calls, calls);
         setup.calls = in_proportion(setup.calls, split.calls, calls);
       }
@@ -289,20 +285,20 @@ class TimesFrom {
 
   /// Changes nothing unless `timed` has times for all the kernel's ops.
   static bool retime_by_op(Kernel& kernel, const Kernel& timed) {
-    const auto path_of = [](const autokernel::KernelSplit& split) {
+    const auto path_of = [](const KernelSplit& split) {
       std::string path = std::to_string(split.device);
       for (const std::string& parent : split.parents) path += '\n' + parent;
       return path + '\n' + split.op;
     };
     std::unordered_map<std::string, Timing> timings;
-    for (const autokernel::KernelSplit& split : timed.splits) {
+    for (const KernelSplit& split : timed.splits) {
       detail::add(timings[path_of(split)], split);
       detail::add(timings['=' + split.op], split);
     }
-    std::vector<autokernel::KernelSplit> splits = kernel.splits;
+    std::vector<KernelSplit> splits = kernel.splits;
     Timing sum;
     bool has_histograms = true;
-    for (autokernel::KernelSplit& split : splits) {
+    for (KernelSplit& split : splits) {
       const Timing& same_stack = timings[path_of(split)];
       const Timing& found = same_stack.total_ns ? same_stack : timings['=' + split.op];
       if (!found.total_ns) return false;
@@ -328,24 +324,24 @@ class TimesFrom {
       if (partners[i] == compare::unpaired) unmatched_.push_back(labels_(names[i]));
     }
     const auto rename = [&](auto& splits) {
-      for (autokernel::Origin& origin : splits) {
+      for (Origin& origin : splits) {
         const std::size_t partner = partners[numbers[origin.kernel]];
         if (partner != compare::unpaired) origin.kernel = times_.kernels[partner].name;
       }
     };
-    for (autokernel::Site& site : profile.sites) rename(site.splits);
-    for (autokernel::Loop& loop : profile.loops) rename(loop.splits);
+    for (Site& site : profile.sites) rename(site.splits);
+    for (Loop& loop : profile.loops) rename(loop.splits);
     profile.kernels = times_.kernels;
     for (Kernel& kernel : profile.kernels) kernel.timed_apart = is_uninstrumented(kernel);
     profile.transfers = times_.transfers;
     profile.run.ranks = times_.run.ranks;
     std::unordered_set<std::string> ops;
-    for (const autokernel::Op& op : profile.ops) ops.insert(op.name);
-    for (const autokernel::Op& op : times_.ops) {
+    for (const Op& op : profile.ops) ops.insert(op.name);
+    for (const Op& op : times_.ops) {
       if (ops.count(op.name) == 0) profile.ops.push_back(op);
     }
     if (profile.run.iterations == times_.run.iterations) return;
-    for (autokernel::Op& op : profile.ops) op.work.reset();
+    for (Op& op : profile.ops) op.work.reset();
     for (Kernel& kernel : profile.kernels) kernel.unlike_counts = true;
     profile.warnings.push_back(
         fmt::format("Counts are over {}, but calls and times over the {} of {}.",
@@ -356,7 +352,7 @@ class TimesFrom {
 
   Profile times_;
   std::string path_;
-  Labels labels_;
+  detail::KernelLabels labels_;
   detail::NumberByName counted_ = detail::annotated_kernels(times_);
   std::vector<std::string> unmatched_;
   std::vector<std::string> unused_;

@@ -19,24 +19,16 @@ namespace detail {
 /// " #3"... is added to a label that another name already has.
 class KernelLabels {
  public:
-  using Shorten = std::string (*)(const KernelNameShortener&, std::string_view name);
-
-  /// The command passes its own `shorten`, so that only one of its files compiles the naming rules.
-  explicit KernelLabels(const KernelNameShortener& shortener, Shorten shorten = detailed)
-      : shortener_(&shortener), shorten_(shorten) {}
+  explicit KernelLabels(const KernelNameShortener& shortener) : shortener_(&shortener) {}
 
   std::string operator()(std::string_view name) {
     const std::size_t number = number_of(numbers_, std::string(name));
     if (number == labels_.size())
-      labels_.push_back(unique(name.empty() ? "(unknown kernel)" : shorten_(*shortener_, name)));
+      labels_.push_back(unique(name.empty() ? "(unknown kernel)" : shortener_->detailed(name)));
     return labels_[number];
   }
 
  private:
-  static std::string detailed(const KernelNameShortener& shortener, std::string_view name) {
-    return shortener.detailed(name);
-  }
-
   std::string unique(const std::string& plain) {
     // Resuming from the last number keeps the time linear when many names share a label.
     std::size_t& uses = uses_[plain];
@@ -48,7 +40,6 @@ class KernelLabels {
   }
 
   const KernelNameShortener* shortener_;
-  Shorten shorten_;
   NumberByName numbers_;
   NumberByName uses_;
   std::vector<std::string> labels_;

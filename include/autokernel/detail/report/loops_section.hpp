@@ -105,17 +105,17 @@ inline std::string action_sentence(const Loop& loop, const LoopAdvice& advice) {
   return {};
 }
 
-inline void print_advice(Page& page, std::size_t indent, const Loop& loop) {
+/// One or two sentences: on the loop's unroll hint, if it has one, and on what to do.
+inline std::vector<std::string> advice_sentences(const Loop& loop) {
   const LoopAdvice advice = advise(loop);
-  const bool hinted = advice.hint != HintFit::no_hint;
-  if (hinted) page.paragraph(indent, "Advice: ", hint_sentence(loop, advice));
+  if (advice.hint == HintFit::no_hint) return {action_sentence(loop, advice)};
   // If the hint fits, the only further advice is to fully unroll a longer, constant trip count.
   if (advice.hint == HintFit::fits &&
       (advice.action == LoopAction::unroll || advice.action == LoopAction::no_factor ||
        loop.unroll == loop.max_trips)) {
-    return;
+    return {hint_sentence(loop, advice)};
   }
-  page.paragraph(indent, hinted ? "        " : "Advice: ", action_sentence(loop, advice));
+  return {hint_sentence(loop, advice), action_sentence(loop, advice)};
 }
 
 inline void print_loop_details(Page& page, const Loop& loop, KernelLabels& labels) {
@@ -132,7 +132,9 @@ inline void print_loop_details(Page& page, const Loop& loop, KernelLabels& label
                           (split.max_trips == 1 ? " trip" : " trips");
                  });
   }
-  print_advice(page, indent, loop);
+  const std::vector<std::string> advice = advice_sentences(loop);
+  for (const std::string& sentence : advice)
+    page.paragraph(indent, &sentence == advice.data() ? "Advice: " : "        ", sentence);
 }
 
 /// One row for each of the positions in `order`.

@@ -99,7 +99,6 @@ inline void print_amdahl(Page& page, const Ranking& ranking) {
                     "x, if they ran twice as fast");
   page.blank();
   page.paragraph(
-      0, "",
       "The bound assumes that kernels run one after another and that the others stay as they "
       "are. It is a limit on the gain in GPU time, not a forecast, and leaves out copies "
       "and time on the host.");
@@ -112,7 +111,7 @@ inline void print_plan(Page& page, const Findings& findings, const Ranking& rank
   print_findings(page, findings, labels, places);
   print_kernels_without_findings(page, findings, ranking, labels);
   if (const std::string caveats = caveats_of(findings, ranking.total_ns); !caveats.empty()) {
-    page.paragraph(0, "", caveats);
+    page.paragraph(caveats);
     page.blank();
   }
   const auto of_total = [&ranking](std::uint64_t part_ns) {

@@ -17,6 +17,10 @@
 AK_DETAIL_NAMESPACE_BEGIN
 namespace detail {
 
+inline bool has_timed_ranks(const Profile& profile, const Ranking& ranking) {
+  return profile.run.ranks.size() > 1 && ranking.timed;
+}
+
 inline std::string straggler_verdict(const Profile& profile, const RankBalance& balance) {
   const Spread& spread = balance.spread;
   if (!balance.has_straggler)
@@ -54,7 +58,7 @@ inline Table rank_table(const Profile& profile, const Ranking& ranking, std::siz
 
 inline void print_ranks(Page& page, const Profile& profile, const Ranking& ranking,
                         std::size_t top_kernels, KernelLabels& labels) {
-  if (profile.run.ranks.size() < 2 || !ranking.timed) return;
+  if (!has_timed_ranks(profile, ranking)) return;
   page.heading("ACROSS RANKS (GPU time of one rank)");
   page.paragraph(0, "Straggler: ", straggler_verdict(profile, balance_of(profile, ranking)));
   const Table table = rank_table(profile, ranking, top_kernels, labels);
