@@ -2,6 +2,7 @@
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import path from "node:path";
+import zlib from "node:zlib";
 import {
   assertFitsWindow,
   assertShows,
@@ -266,4 +267,19 @@ pageTest("a profile with no times shows its counts, and an empty one says so", a
 
   await folder.show("report", folder.write("empty.json", profile([])));
   assert.match(await page.textContent("main"), /^No kernels.*session's start/);
+});
+
+pageTest("a finding about an op or the program links to no kernel", async (folder, page) => {
+  // No built-in rule makes such a finding, so this edits the page's data.
+  const html = folder.autokernel("report", "--format", "html", transformer);
+  const [, packed] = html.match(/<script id="data"[^>]*>([^<]*)/);
+  const data = JSON.parse(zlib.inflateSync(Buffer.from(packed, "base64")));
+  const { plan } = data.content.runs[0];
+  const about = (op) => ({ ...plan.findings[0], kernel: null, command: null, line: null, op: data.names.push(op) - 1 });
+  plan.findings = [about("batch[2]"), { ...about(""), priority: "?", saving: null }];
+  plan.rest = [];
+  const edited = zlib.deflateSync(JSON.stringify(data)).toString("base64");
+  await folder.open(folder.write("edited.html", html.replace(packed, edited)));
+  assert.deepEqual(await page.locator("#advice .links").allTextContents(), ["batch[2]", ""]);
+  assert.equal(await page.locator("#advice li :is(a, code)").count(), 0);
 });

@@ -65,8 +65,8 @@ class NameFilter {
     return detail::printable(request_.detailed ? shortener_.detailed(name) : shortener_(name));
   }
 
-  [[nodiscard]] std::string type(std::string_view name) const {
-    return std::string(to_string(shortener_.classify(name)));
+  [[nodiscard]] std::string_view type(std::string_view name) const {
+    return to_string(shortener_.classify(name));
   }
 
   [[nodiscard]] std::string with_symbols_replaced(std::string_view line) const {

@@ -49,8 +49,9 @@ inline std::string csv_report(const Profile& profile, const Shortener& shortener
     return value ? std::to_string(*value) : "";
   };
   const auto percent = [&](std::uint64_t time_ns) {
-    return ranking.total_ns == 0 ? ""
-                                 : plain_number(100 * detail::share(time_ns, ranking.total_ns), 3);
+    return ranking.total_ns == 0
+               ? ""
+               : fmt::format("{:.3f}", 100 * detail::share(time_ns, ranking.total_ns));
   };
   const bool has_counts = !profile.sites.empty() || !profile.loops.empty();
   const auto count = [&](std::uint64_t value) { return has_counts ? number(value) : ""; };

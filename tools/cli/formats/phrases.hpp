@@ -4,7 +4,6 @@
 #include <cli/library.hpp>
 
 #include <autokernel/detail/base/message.hpp>
-#include <autokernel/detail/base/numbering.hpp>
 #include <autokernel/detail/report/labels.hpp>
 #include <autokernel/detail/report/numbers.hpp>
 #include <autokernel/detail/report/page.hpp>
@@ -33,11 +32,6 @@ inline std::string first_few(const std::vector<std::string>& items, std::size_t 
   if (items.size() > most)
     list += fmt::format(" and {} more", detail::grouped(items.size() - most));
   return list;
-}
-
-/// A number for other programs to read, with no thousands separators.
-inline std::string plain_number(double value, int decimals) {
-  return fmt::format("{:.{}f}", value, decimals);
 }
 
 /// The profile's warnings, after one on the launches that its ledger shows to have no time.

@@ -8,7 +8,7 @@
 #include <cli/formats/phrases.hpp>
 #include <cli/import/text.hpp>
 #include <cli/library.hpp>
-#include <cli/transform/op_times.hpp>
+#include <cli/transform/derived_times.hpp>
 
 #include <autokernel/detail/analysis/order.hpp>
 #include <autokernel/detail/analysis/totals.hpp>
@@ -21,7 +21,6 @@
 #include <functional>
 #include <set>
 #include <string>
-#include <string_view>
 #include <unordered_map>
 #include <unordered_set>
 #include <utility>
@@ -48,10 +47,6 @@ class Subset {
     part_.source = whole.source;
     part_.run = whole.run;
     part_.run.overlapping = detail::kernels_overlap(whole);
-    part_.run.gpu_busy_ns.reset();
-    // These cover the whole run, and cannot be split by kernel or op.
-    part_.run.wall_ns = part_.run.gpu_idle_ns = std::nullopt;
-    part_.run.steps.reset();
     part_.gpus = whole.gpus;
     part_.ledger = whole.ledger;
     part_.warnings = whole.warnings;
@@ -69,7 +64,7 @@ class Subset {
       if (is_named || ranges_.count(op.name) != 0) part_.ops.push_back(op);
     }
     const std::vector<Op> uncut = part_.ops;
-    recount_op_times(part_);
+    update_derived_times(part_);
     for (std::size_t i = 0; i < uncut.size(); ++i) {
       // An op's FLOPs and bytes cover all its kernels, so they are invalid if some are left out.
       if (part_.ops[i].inclusive_ns != uncut[i].inclusive_ns) part_.ops[i].work.reset();

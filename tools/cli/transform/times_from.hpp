@@ -4,7 +4,7 @@
 #include <cli/compare/pairs.hpp>
 #include <cli/failure.hpp>
 #include <cli/formats/phrases.hpp>
-#include <cli/transform/op_times.hpp>
+#include <cli/transform/derived_times.hpp>
 
 #include <autokernel/detail/analysis/totals.hpp>
 #include <autokernel/detail/names/parse.hpp>
@@ -134,7 +134,7 @@ class TimesFrom {
     } else {
       retime_kernels(profile);
     }
-    recount_op_times(profile);
+    update_derived_times(profile);
     std::vector<std::string> mismatched;
     for (Kernel& kernel : profile.kernels) {
       kernel.unlike_counts |= inputs_differ;
@@ -143,10 +143,6 @@ class TimesFrom {
     for (KernelLaunch& launch : profile.launches)
       launch.start_ns = launch.duration_ns = std::nullopt;
     profile.run.overlapping = detail::kernels_overlap(times_);
-    profile.run.gpu_busy_ns.reset();
-    // Neither run's wall time fits this mix of one run's calls and the other's times.
-    profile.run.wall_ns = profile.run.gpu_idle_ns = std::nullopt;
-    profile.run.steps.reset();
     // Keep our properties of the same GPU, since another tool may have recorded fewer.
     const bool is_same_gpu = times_.run.gpu.empty() || times_.run.gpu == profile.run.gpu;
     if (profile.gpus.empty() || !is_same_gpu) profile.gpus = times_.gpus;

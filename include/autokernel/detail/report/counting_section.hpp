@@ -12,8 +12,6 @@
 #include <autokernel/model/profile.hpp>
 
 #include <cstdint>
-#include <string>
-#include <vector>
 
 AK_DETAIL_NAMESPACE_BEGIN
 namespace detail {

@@ -16,7 +16,6 @@
 #include <cstdint>
 #include <optional>
 #include <string>
-#include <vector>
 
 AK_DETAIL_NAMESPACE_BEGIN
 namespace detail {

@@ -11,7 +11,6 @@
 #include <algorithm>
 #include <cstddef>
 #include <string>
-#include <string_view>
 #include <vector>
 
 AK_DETAIL_NAMESPACE_BEGIN

@@ -44,7 +44,7 @@ const verdictColumn = {
 /** @param {TimeChange} change */
 const growth = ({ before, after }) => (after?.time_ns ?? 0) - (before?.time_ns ?? 0);
 
-/** @param {string | undefined} before @param {string | undefined} after */
+/** @param {string | null | undefined} before @param {string | null | undefined} after */
 const oldAndNew = (before, after) =>
   before && after && before !== after ? `${before} → ${after}` : (after ?? before);
 
@@ -105,10 +105,7 @@ function timeTable(changes, what) {
         title: "Calls",
         style: "number minor",
         cell: ({ before, after }) =>
-          oldAndNew(
-            before ? grouped(before.calls) : undefined,
-            after ? grouped(after.calls) : undefined,
-          ),
+          oldAndNew(before && grouped(before.calls), after && grouped(after.calls)),
       },
     ],
     {

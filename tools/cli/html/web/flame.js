@@ -1,9 +1,9 @@
 // The flame graph, from op to shape to kernel, and the table of kernels under the zoomed frame.
 import { button, h, setChildren } from "./dom.js";
 import { counted, duration, grouped, percent, share } from "./numbers.js";
-import { card, colourOf, idleShare, kernelLink, lineLink, linesOf, shareMeter } from "./parts.js";
+import { card, colourOf, idleShare, kernelLink, lineLink, linesOf } from "./parts.js";
 import { addressWith, page } from "./route.js";
-import { numeric, table } from "./table.js";
+import { numeric, shareColumn, table } from "./table.js";
 
 const minFrameWidth = 0.002;
 
@@ -172,11 +172,7 @@ class Flame {
       [
         { title: "Kernels inside", cell: (row) => kernelLink(run, row.at) },
         run.total_ns !== null && numeric("Time", (row) => row.weight, duration),
-        numeric(
-          "Share",
-          (row) => row.weight,
-          (weight) => shareMeter(weight, this.weight(top)),
-        ),
+        shareColumn((row) => row.weight, this.weight(top)),
         numeric("Calls", (row) => row.calls, grouped, "minor"),
         run.lines.length > 0 && { title: "Line with most idle lanes", cell: idlestLine },
       ],

@@ -1,21 +1,19 @@
 // The kernel ranking, and the panel with the details of one kernel.
 import { h } from "./dom.js";
-import { byteSize, counted, duration, grouped, percent, share } from "./numbers.js";
-import { findingItem } from "./overview.js";
+import { byteSize, counted, duration, grouped, percent } from "./numbers.js";
+import { findingsAt } from "./overview.js";
 import {
   card,
   definitionList,
   histogram,
-  idleShare,
   kernelLink,
   lineLink,
   linesOf,
   meter,
-  shareMeter,
   swatch,
 } from "./parts.js";
 import { page, route, viewAddress } from "./route.js";
-import { numeric, table } from "./table.js";
+import { idleColumn, numeric, shareColumn, table } from "./table.js";
 
 /** @param {Run} run */
 export function kernelsView(run) {
@@ -32,12 +30,7 @@ export function kernelsView(run) {
       { title: "Kernel", cell: (row) => kernelLink(run, row.at), key: (row) => row.label },
       { title: "Type", cell: (row) => row.type, key: (row) => row.type, style: "faint minor" },
       isTimed && numeric("Time", (row) => row.total_ns, duration),
-      isTimed &&
-        numeric(
-          "Share",
-          (row) => row.total_ns,
-          (time) => shareMeter(time, run.total_ns),
-        ),
+      isTimed && shareColumn((row) => row.total_ns, run.total_ns),
       numeric("Calls", (row) => row.calls, grouped),
       isTimed && numeric("Median", (row) => row.median_ns, duration, "minor"),
       isTimed && numeric("p99", (row) => row.p99_ns, duration, "minor"),
@@ -146,11 +139,7 @@ function linesPart(run, kernel) {
   return table(rows, [
     { title: "Line", cell: (row) => lineLink(run, row.at) },
     { title: "Macro", cell: (row) => h("span", { class: "op" }, row.line.macro) },
-    numeric(
-      "Idle lanes",
-      (row) => share(row.idle, row.total),
-      (part, row) => meter(part, idleShare(row.line, row), "hot"),
-    ),
+    idleColumn("Idle lanes", (row) => row.line),
   ]);
 }
 
@@ -158,8 +147,6 @@ function linesPart(run, kernel) {
 export function kernelPanel(run, at) {
   const kernel = run.kernels[at];
   const { spread } = kernel;
-  const findings = run.plan.findings.filter((finding) => finding.kernel === at);
-  const items = findings.map((finding) => findingItem(run, finding));
   /** @param {string} title @param {Child} content */
   const part = (title, content) =>
     content && h("section", { "aria-label": title }, h("h3", {}, title), content);
@@ -172,7 +159,7 @@ export function kernelPanel(run, at) {
       ["Type", kernel.type],
     ]),
     part("Full name", h("pre", { id: "full-name", tabindex: 0 }, page.names[kernel.name])),
-    part("Findings", items.length > 0 && h("ol", { class: "plan" }, items)),
+    part("Findings", findingsAt(run, "kernel", at)),
     part("Annotated lines", linesPart(run, at)),
     part("Spread of times", timesPart(kernel)),
     part("Launch shape", setupsPart(kernel)),

@@ -3,7 +3,7 @@ import { compareView } from "./compare.js";
 import { button, h, setChildren } from "./dom.js";
 import { kernelPanel, kernelsView } from "./kernels.js";
 import { counted, grouped } from "./numbers.js";
-import { overviewView, planItems, planView } from "./overview.js";
+import { overviewView, planLength, planView } from "./overview.js";
 import { warningList } from "./parts.js";
 import { ranksView } from "./ranks.js";
 import { rooflineView } from "./roofline.js";
@@ -13,7 +13,7 @@ import { sourceView } from "./source.js";
 /** @type {{title: string, draw: (run: Run) => Child, applies: (run: Run) => unknown}[]} */
 const views = [
   { title: "Overview", draw: overviewView, applies: () => true },
-  { title: "Plan", draw: planView, applies: (run) => planItems(run).length },
+  { title: "Plan", draw: planView, applies: planLength },
   { title: "Kernels", draw: kernelsView, applies: (run) => run.kernels.length },
   { title: "Source", draw: sourceView, applies: (run) => run.lines.length },
   { title: "Roofline", draw: rooflineView, applies: (run) => run.roofline.length },

@@ -98,7 +98,7 @@ const inOp = (op) =>
   page.names[op] && h("span", { class: "op faint brief", title: page.names[op] }, page.names[op]);
 
 /** @param {Run} run @param {Finding} finding */
-export function findingItem(run, finding) {
+function findingItem(run, finding) {
   const { priority, kernel, line, saving, others, command } = finding;
   const where = [kernel !== null && kernelLink(run, kernel), line !== null && lineLink(run, line)];
   const badge = h("span", { class: `badge ${priority}` }, saving ? priority : "gain unknown");
@@ -114,6 +114,14 @@ export function findingItem(run, finding) {
       ? h("p", {}, "Could save ", h("b", {}, saving), others > 0 && `, here and in ${elsewhere}`)
       : command && h("code", { class: "command further" }, command),
   );
+}
+
+/** The findings of one kernel or line. @param {Run} run @param {"kernel" | "line"} key @param {number} at */
+export function findingsAt(run, key, at) {
+  const items = run.plan.findings.flatMap((each) =>
+    each[key] === at ? findingItem(run, each) : [],
+  );
+  return items.length > 0 && h("ol", { class: "plan" }, items);
 }
 
 /** @param {Run} run @param {Plan["rest"][number]} rest */
@@ -136,39 +144,29 @@ function noFindingItem(run, { kernel, op, is_healthy, roof, command }) {
   );
 }
 
-/** One function for each item of the plan, in order, that creates its element. @param {Run} run */
-export const planItems = (run) => [
-  ...run.plan.findings.map((finding) => () => findingItem(run, finding)),
-  ...run.plan.rest.map((rest) => () => noFindingItem(run, rest)),
-];
+/** @param {Run} run */
+export const planLength = ({ plan }) => plan.findings.length + plan.rest.length;
+
+/** The plan's first `most` items, and its caveats. @param {Run} run */
+function planList(run, most = Infinity) {
+  const { findings, rest, caveats } = run.plan;
+  const first = findings.slice(0, most).map((finding) => findingItem(run, finding));
+  const others = rest.slice(0, most - first.length).map((each) => noFindingItem(run, each));
+  return [h("ol", { class: "plan" }, first, others), caveats && remark(caveats)];
+}
 
 /** @param {Run} run */
 export function planView(run) {
   const { left_out } = run.plan;
   const note = `The largest saving first${left_out > 0 ? `; ${counted(left_out, "smaller finding")} left out` : ""}.`;
-  const items = planItems(run).map((make) => make());
-  return card(
-    "plan",
-    "The plan",
-    note,
-    h("ol", { class: "plan" }, items),
-    run.plan.caveats && remark(run.plan.caveats),
-  );
+  return card("plan", "The plan", note, planList(run));
 }
 
 /** @param {Run} run */
 function adviceCard(run) {
-  const items = planItems(run);
-  if (items.length === 0) return idlestCard(run);
+  if (planLength(run) === 0) return idlestCard(run);
   const all = h("a", { href: viewAddress("plan") }, "The whole plan");
-  const first = items.slice(0, 3).map((make) => make());
-  return card(
-    "advice",
-    "What to do first",
-    all,
-    h("ol", { class: "plan" }, first),
-    run.plan.caveats && remark(run.plan.caveats),
-  );
+  return card("advice", "What to do first", all, planList(run, 3));
 }
 
 /** @param {Run} run */

@@ -1,7 +1,7 @@
 // The source view: each annotated line with its share of idle lanes, and each loop's histogram.
 import { h } from "./dom.js";
 import { byteSize, compact, counted, grouped, interval, percent, share } from "./numbers.js";
-import { findingItem } from "./overview.js";
+import { findingsAt } from "./overview.js";
 import {
   card,
   definitionList,
@@ -9,12 +9,11 @@ import {
   idleShare,
   kernelLink,
   lineLink,
-  meter,
   opName,
   remark,
 } from "./parts.js";
 import { page, route } from "./route.js";
-import { numeric, table } from "./table.js";
+import { idleColumn, numeric, table } from "./table.js";
 
 const keywords =
   "auto bool break case const constexpr continue do double else float for if inline int long " +
@@ -85,8 +84,6 @@ function lineFigures({ loop, access, idle, total }) {
 function lineDetails(run, at) {
   const line = run.lines[at];
   const { loop } = line;
-  const findings = run.plan.findings.filter((finding) => finding.line === at);
-  const items = findings.map((finding) => findingItem(run, finding));
   const splits = table(
     line.splits.toSorted((a, b) => b.idle - a.idle),
     [
@@ -102,11 +99,7 @@ function lineDetails(run, at) {
           is_merged && h("div", { class: "faint" }, "Launches merged: the counter table was full."),
         ],
       },
-      numeric(
-        "Idle lanes",
-        (split) => share(split.idle, split.total),
-        (part, split) => meter(part, idleShare(line, split), "hot"),
-      ),
+      idleColumn("Idle lanes", () => line),
     ],
     { first: 6 },
   );
@@ -118,7 +111,7 @@ function lineDetails(run, at) {
     definitionList("figures small", lineFigures(line)),
     loop && loop.histogram.length > 1 && histogram(tripColumns(loop), "large labelled"),
     loop && h("p", {}, loop.advice),
-    items.length > 0 && h("ol", { class: "plan" }, items),
+    findingsAt(run, "line", at),
     line.splits.length > 0 && splits,
   );
 }
@@ -186,11 +179,7 @@ export function sourceView(run) {
       { title: "Line", cell: (row) => lineLink(run, row.at), key: (row) => row.place },
       { title: "Macro", cell: (row) => h("span", { class: "op" }, row.macro), style: "minor" },
       numeric("Idle", (row) => row.idle, compact),
-      numeric(
-        "Share",
-        (row) => share(row.idle, row.total),
-        (part, row) => meter(part, idleShare(row), "hot"),
-      ),
+      idleColumn("Share", (row) => row),
     ],
     { first: 5, sortedBy: "Idle" },
   );

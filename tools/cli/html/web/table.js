@@ -1,6 +1,7 @@
 // A table that sorts and searches all its rows, but draws only a page of them at a time.
 import { button, h, setChildren } from "./dom.js";
-import { grouped } from "./numbers.js";
+import { grouped, share } from "./numbers.js";
+import { idleShare, meter, shareMeter } from "./parts.js";
 
 const collator = new Intl.Collator("en", { numeric: true });
 
@@ -90,4 +91,13 @@ export function numeric(title, key, show, style = "") {
     return value === null ? "–" : show(value, row);
   };
   return { title, key, cell, style: `number ${style}` };
+}
+
+/** @template Row @param {(row: Row) => NumberOrNull} key @param {NumberOrNull} whole */
+export const shareColumn = (key, whole) => numeric("Share", key, (part) => shareMeter(part, whole));
+
+/** @template {Waste} Row @param {string} title @param {(row: Row) => Line} lineOf */
+export function idleColumn(title, lineOf) {
+  const key = (/** @type {Row} */ row) => share(row.idle, row.total);
+  return numeric(title, key, (part, row) => meter(part, idleShare(lineOf(row), row), "hot"));
 }

@@ -1,9 +1,8 @@
-// Recomputes the times of ops after those of their kernels have changed.
+// Updates the times that derive from a profile's kernels, after those have changed.
 #pragma once
 
 #include <cli/library.hpp>
 
-#include <cstdint>
 #include <optional>
 #include <string_view>
 #include <unordered_map>
@@ -11,7 +10,10 @@
 
 namespace command {
 
-inline void recount_op_times(Profile& profile) {
+/// Recomputes the times of ops. Drops the times of the whole run, which cannot be recomputed.
+inline void update_derived_times(Profile& profile) {
+  profile.run.gpu_busy_ns = profile.run.wall_ns = profile.run.gpu_idle_ns = std::nullopt;
+  profile.run.steps.reset();
   std::unordered_map<std::string_view, Op*> ops;
   for (Op& op : profile.ops) {
     op.gpu_ns = op.inclusive_ns = std::nullopt;
