@@ -8,9 +8,8 @@
 #include <unistd.h>
 
 #include <csignal>
-#include <cstdio>
 #include <cstdlib>
-#include <cstring>
+#include <fstream>
 #include <string>
 #include <utility>
 
@@ -55,14 +54,11 @@ class GroupSignalDetector {
  private:
   /// Returns a bit mask, or 0 if unknown.
   [[nodiscard]] unsigned long long pending_signals() const {
-    std::FILE* status = std::fopen(fmt::format("/proc/{}/status", pid_).c_str(), "re");
-    if (status == nullptr) return 0;
-    unsigned long long pending = 0;
-    for (char line[256]; std::fgets(line, sizeof line, status) != nullptr;) {
-      if (std::strncmp(line, "ShdPnd:", 7) == 0) pending = std::strtoull(line + 7, nullptr, 16);
+    std::ifstream status(fmt::format("/proc/{}/status", pid_));
+    for (std::string line; std::getline(status, line);) {
+      if (line.rfind("ShdPnd:", 0) == 0) return std::strtoull(&line[7], nullptr, 16);
     }
-    static_cast<void>(std::fclose(status));
-    return pending;
+    return 0;
   }
 
   void stop() {

@@ -9,8 +9,8 @@ endif
 
 command_libraries += static_library(
   'command_run',
-  files('child.cpp', 'gather.cpp', 'output_files.cpp', 'run.cpp'),
+  'run.cpp',
   cpp_args: '-DINSTALLED_INJECT_DIR="@0@"'.format(installed_inject),
   dependencies: command_deps,
-  override_options: ['optimization=plain', 'unity=on'],
+  override_options: ['optimization=plain'],
 )

@@ -21,9 +21,7 @@ struct RunOptions {
 
 /// Calls `report` whenever a recording window closes, including at the program's exit. Returns the
 /// program's exit status, or 2 if that is 0 and the profile could not be gathered or saved. If a
-/// signal killed the program, this process is killed by the same signal. Returns the program's exit
-/// status, but 2 for 0 if the profile could not be gathered or saved. If a signal ended the
-/// program, it ends this process too.
+/// signal killed the program, this process is killed by the same signal.
 int run_program(const RunOptions& options,
                 const std::function<void(const autokernel::Profile&)>& report);
 
