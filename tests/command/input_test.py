@@ -57,6 +57,13 @@ class Input(harness.Case):
             expected = [each["name"] for each in json.loads(data.decode(encoding, "replace"))]
             self.assertCountEqual([each["name"] for each in self.profile_of(self.write("t", data))["kernels"]], expected)
 
+    def test_a_utf16_log_without_a_byte_order_mark_may_start_with_any_character(self):
+        for start in ["\u2192 step 1", "\u5f00\u59cb", "a\u4e00"]:
+            for encoding in ["utf-16-le", "utf-16-be"]:
+                log = f"{start}\nTotal Time (ns),Instances,Name\n5,1,k\n".encode(encoding)
+                (kernel,) = self.profile_of(self.write("t", log))["kernels"]
+                self.assertEqual((kernel["name"], kernel["total_ns"]), ("k", 5))
+
     def test_windows_1252_still_reads(self):
         table = "Total Time (\u00b5s);Instances;Name\n1\u00a0000;1;caf\u00e9\n"
         (kernel,) = self.profile_of(self.write("t", table.encode("cp1252")))["kernels"]

@@ -5,6 +5,8 @@
 #include <autokernel/model/histogram.hpp>
 #include <autokernel/model/profile.hpp>
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <array>
 #include <cstddef>
@@ -63,9 +65,9 @@ class Merger {
     if (lacks_wall_) sum_.run.wall_ns.reset();
     if (lacks_wall_ || lacks_idle_) sum_.run.gpu_idle_ns.reset();
     if (lacks_steps_) sum_.run.steps.reset();
-    sum_.run.model = joined(models_, "; ");
-    sum_.run.input = joined(inputs_, "; ");
-    sum_.run.gpu = joined(gpus_, ", ");
+    sum_.run.model = fmt::to_string(fmt::join(models_, "; "));
+    sum_.run.input = fmt::to_string(fmt::join(inputs_, "; "));
+    sum_.run.gpu = fmt::to_string(fmt::join(gpus_, ", "));
     sum_.run.ranks.assign(ranks_.begin(), ranks_.end());
     return std::move(sum_);
   }
@@ -126,12 +128,6 @@ class Merger {
       if (end != 0) names.emplace(list.substr(0, end));
       list.remove_prefix(std::min(end + comma.size(), list.size()));
     }
-  }
-
-  static std::string joined(const std::set<std::string>& names, const char* comma) {
-    std::string list;
-    for (const std::string& name : names) list += (list.empty() ? "" : comma) + name;
-    return list;
   }
 
   void add_run(const Run& more) {

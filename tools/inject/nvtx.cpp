@@ -186,22 +186,16 @@ const std::string* create_domain(const char* name) {
   return text_of(name) != "autokernel" ? handle_for(text_of(name)) : nullptr;
 }
 
-class CallbackTable {
- public:
-  CallbackTable(const nvtx::Callbacks& callbacks, nvtx::Module module) {
-    if (callbacks.module_slots(module, &slots_, &count_) == 0) count_ = 0;
-  }
-
-  template <class Function>
-  void set(unsigned slot, Function* function) const {
-    if (slot < count_ && slots_[slot] != nullptr)
-      *slots_[slot] = reinterpret_cast<nvtx::Function>(function);
-  }
-
- private:
-  nvtx::Function** slots_ = nullptr;
-  unsigned count_ = 0;
-};
+/// Returns a function that sets one callback of `module`, if this version of NVTX has its slot.
+auto setter_for(const nvtx::Callbacks& callbacks, nvtx::Module module) {
+  nvtx::Function** slots = nullptr;
+  unsigned count = 0;
+  if (callbacks.module_slots(module, &slots, &count) == 0) count = 0;
+  return [slots, count](unsigned slot, auto* function) {
+    if (slot < count && slots[slot] != nullptr)
+      *slots[slot] = reinterpret_cast<nvtx::Function>(function);
+  };
+}
 
 }  // namespace
 
@@ -215,25 +209,23 @@ bool attach_to_nvtx(nvtx::GetTable get_table) {
   const auto* callbacks = static_cast<const nvtx::Callbacks*>(get_table(nvtx::callbacks_table));
   if (callbacks == nullptr || callbacks->size < sizeof *callbacks) return false;
 
-  const CallbackTable core(*callbacks, nvtx::core);
-  core.set(nvtx::push_event, +[](const nvtx::Event* event) { return push_event(nullptr, event); });
-  core.set(nvtx::push_text, +[](const char* text) { return push_range(nullptr, text_of(text)); });
-  core.set(
-      nvtx::push_wide, +[](const wchar_t* text) { return push_range(nullptr, utf8_of(text)); });
-  core.set(nvtx::pop, +[] { return pop_range(nullptr); });
+  const auto set = setter_for(*callbacks, nvtx::core);
+  set(nvtx::push_event, +[](const nvtx::Event* event) { return push_event(nullptr, event); });
+  set(nvtx::push_text, +[](const char* text) { return push_range(nullptr, text_of(text)); });
+  set(nvtx::push_wide, +[](const wchar_t* text) { return push_range(nullptr, utf8_of(text)); });
+  set(nvtx::pop, +[] { return pop_range(nullptr); });
 
-  const CallbackTable domains(*callbacks, nvtx::core2);
-  domains.set(nvtx::domain_push, push_event);
-  domains.set(nvtx::domain_pop, pop_range);
-  domains.set(
+  const auto set2 = setter_for(*callbacks, nvtx::core2);
+  set2(nvtx::domain_push, push_event);
+  set2(nvtx::domain_pop, pop_range);
+  set2(
       nvtx::register_text,
       +[](const void*, const char* text) { return handle_for(text_of(text)); });
-  domains.set(
+  set2(
       nvtx::register_wide,
       +[](const void*, const wchar_t* text) { return handle_for(utf8_of(text)); });
-  domains.set(nvtx::create_domain, create_domain);
-  domains.set(
-      nvtx::create_wide_domain, +[](const wchar_t* name) { return handle_for(utf8_of(name)); });
+  set2(nvtx::create_domain, create_domain);
+  set2(nvtx::create_wide_domain, +[](const wchar_t* name) { return handle_for(utf8_of(name)); });
   return true;
 }
 

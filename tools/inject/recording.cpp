@@ -14,8 +14,6 @@ namespace inject {
 using autokernel::Profile;
 using Lock = std::lock_guard<std::mutex>;
 
-Recording::Recording() = default;
-
 Recording& Recording::instance() {
   static auto* const recording = new Recording;
   return *recording;

@@ -45,7 +45,7 @@ class Recording {
   [[nodiscard]] std::uint32_t epoch() const { return epoch_; }
 
  private:
-  Recording();
+  Recording() = default;
 
   void end_interval();
   [[nodiscard]] autokernel::Profile merged_with_earlier(autokernel::Profile interval) const;

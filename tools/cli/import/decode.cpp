@@ -7,6 +7,8 @@
 #include <rapidjson/encodedstream.h>
 #include <rapidjson/memorystream.h>
 
+#include <algorithm>
+#include <optional>
 #include <string>
 #include <utility>
 
@@ -25,7 +27,7 @@ struct ByteStream {
   static const char* Peek4() { return nullptr; }  // the encoding has been detected already
 
   char Take() {
-    if (input.window().empty() && !input.extend()) {
+    if (!input.has_more()) {
       ++bytes_past_end;
       return '\0';
     }
@@ -87,15 +89,27 @@ class Transcoded : public Source {
   std::string_view replacement_;
 };
 
+/// Without a byte order mark, RapidJSON looks at only two characters, but a log may start with any.
+/// In UTF-16 text that is mostly ASCII, every other byte is zero.
+std::optional<rapidjson::UTFType> unmarked_utf16(std::string_view start) {
+  const std::size_t units = std::min<std::size_t>(start.size() / 2, 256);
+  std::size_t zeros[2] = {};
+  for (std::size_t i = 0; i < 2 * units; ++i) zeros[i % 2] += start[i] == '\0' ? 1 : 0;
+  if (zeros[1] > units / 2 && zeros[0] <= units / 16) return rapidjson::kUTF16LE;
+  if (zeros[0] > units / 2 && zeros[1] <= units / 16) return rapidjson::kUTF16BE;
+  return std::nullopt;
+}
+
 }  // namespace
 
-Input decode_text(Input bytes, std::string_view replacement) {
+Input decode_text(Input bytes, std::string_view replacement, bool may_be_log) {
   std::string start(bytes.window().substr(0, 4));
   start.resize(8, ' ');  // RapidJSON reads a mark and one code unit, even from a shorter file
   rapidjson::MemoryStream stream(start.data(), start.size());
-  const rapidjson::UTFType type =
-      rapidjson::AutoUTFInputStream<unsigned, rapidjson::MemoryStream>(stream).GetType();
+  const rapidjson::AutoUTFInputStream<unsigned, rapidjson::MemoryStream> detected(stream);
+  rapidjson::UTFType type = detected.GetType();
   bytes.consume(stream.Tell() - code_unit_bytes(type));
+  if (may_be_log && !detected.HasBOM()) type = unmarked_utf16(bytes.window()).value_or(type);
   if (type != rapidjson::kUTF8)
     bytes = Input(std::make_unique<Transcoded>(std::move(bytes), type, replacement));
   bytes.consume(bytes.window().size() - without_stray_marks(bytes.window()).size());

@@ -29,7 +29,7 @@ class Gunzip : public Source {
     stream_.next_out = reinterpret_cast<Bytef*>(out);
     stream_.avail_out = out_bytes;
     while (stream_.avail_out == out_bytes) {
-      const bool has_more = !compressed_.window().empty() || compressed_.extend();
+      const bool has_more = compressed_.has_more();
       if (in_member_) {
         inflate_some();
         is_truncated_ = in_member_ && !has_more && stream_.avail_out == out_bytes;

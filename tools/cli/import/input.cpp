@@ -63,7 +63,7 @@ Input open_text(std::unique_ptr<Source> source) {
   Input input(std::move(source));
   if (starts_with(input.window(), "\x1F\x8B"))
     input = Input(std::make_unique<Gunzip>(std::move(input)));
-  return decode_text(std::move(input));
+  return decode_text(std::move(input), "\uFFFD", /*may_be_log=*/true);
 }
 
 }  // namespace command::import

@@ -31,8 +31,12 @@ class Input {
   /// stream.
   bool extend();
 
-  /// Allows the stream to exceed `max_text_bytes`.
-  void lift_limit() { is_limited_ = false; }
+  /// Extends the window if it is empty. False at the end of the stream.
+  bool has_more() { return begin_ != end_ || extend(); }
+
+  /// Lifts `max_text_bytes`, and the limits on a JSON entry.
+  void lift_limits() { is_limited_ = false; }
+  [[nodiscard]] bool is_limited() const { return is_limited_; }
 
   /// The line number, from 1, of an offset into the window. It scans the buffer, so it is slow.
   [[nodiscard]] std::uint64_t line_at(std::size_t offset) const;
@@ -51,8 +55,8 @@ class Input {
 
 /// Converts UTF-16 and UTF-32 to UTF-8, and drops the byte order mark. An invalid character becomes
 /// `replacement`, a literal of at most 4 bytes. Other input passes through unvalidated, so Latin-1
-/// still reads.
-Input decode_text(Input bytes, std::string_view replacement = "\uFFFD");
+/// still reads. If it `may_be_log`, UTF-16 without a mark may start with any characters.
+Input decode_text(Input bytes, std::string_view replacement, bool may_be_log = false);
 
 /// Decompresses the stream if it is gzipped, and decodes it.
 Input open_text(std::unique_ptr<Source> source);

@@ -16,19 +16,6 @@
 #include <utility>
 
 namespace command::import {
-namespace {
-
-struct Format {
-  bool (*matches)(std::string_view start);  ///< given the first 128 KiB or so of the text
-  LoadedFile (*read)(Input& input);
-};
-
-/// The first match reads the file. If none matches, `read_csv` searches the file for tables.
-constexpr Format formats[] = {
-    {is_json, read_json},  // our own profiles and PyTorch traces
-};
-
-}  // namespace
 
 std::optional<std::uint32_t> rank_in_name(std::string_view path) {
   const std::string name = lower(file_name_of(path));
@@ -60,9 +47,7 @@ LoadedFile read_file(std::unique_ptr<Source> source, const std::string& name) {
                                           : "the file is empty. Did the run that wrote it finish?");
     }
     refuse_foreign(input.window(), name);
-    for (const Format& format : formats) {
-      if (format.matches(input.window())) return format.read(input);
-    }
+    if (is_json(input.window())) return read_json(input);  // our own profiles and PyTorch traces
     return read_csv(input);
   } catch (const BadInput& bad) {
     const std::string line = bad.line != 0 ? fmt::format(":{}", bad.line) : "";

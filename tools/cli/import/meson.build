@@ -6,12 +6,9 @@ command_libraries += static_library(
   'load.cpp',
   'ncu/ncu.cpp',
   'nsys/nsys.cpp',
-  'nsys/graphs.cpp',
-  'profile/profile_check.cpp',
   'profile/profile_file.cpp',
   'repeats.cpp',
   'tally.cpp',
-  'pytorch/trace_times.cpp',
   dependencies: command_deps,
   override_options: ['optimization=1', 'unity=on', 'unity_size=16'],
   # A separate library, so that the fuzzer can link its own version instead.

@@ -4,8 +4,8 @@
 //     a Tally (tally.hpp), which builds the Profile, and throws BadInput for a bad file. The input
 //     is already decompressed and decoded. ncu/ncu.cpp is the shortest example.
 //  2. Register it. For a CSV table, define a TableFormat (csv/table.hpp) and add it to
-//     `table_formats` in csv/find_tables.cpp. For anything else, declare its reader below and add
-//     it to `formats` in load.cpp; foreign.hpp rejects binary files before that.
+//     `table_formats` in csv/find_tables.cpp. For anything else, declare its reader below and call
+//     it from `read_file` in load.cpp; foreign.hpp rejects binary files before that.
 //  3. Name the format in `what_is_read` (foreign.hpp) and in the docs.
 //  4. Add tests beside tests/command/tables_test.py, and a seed file to tests/command/fuzz.
 #pragma once

@@ -146,7 +146,7 @@ void Tally::add_launch(Row row, std::optional<std::uint64_t> start_ns,
     RankSplit& split = rank_splits_[{row.kernel, ranks_[process]}];
     split.rank = ranks_[process];
     ++split.calls;
-    if (duration_ns) split.total_ns = split.total_ns.value_or(0) + *duration_ns;
+    detail::add_known(split.total_ns, duration_ns);
   }
   if (!duration_ns) return;
   setup.calls = 1;
@@ -274,8 +274,7 @@ Profile Tally::finish(const char* source) {
     profile.transfers.emplace_back(transfer).kind = kind;
   for (const std::string& gpu : gpu_names_) detail::names::join(profile.run.gpu, ", ", gpu);
   if (has_starts_) {
-    for (auto& [gpu, busy] : busy_)
-      profile.run.gpu_busy_ns = profile.run.gpu_busy_ns.value_or(0) + busy.total();
+    for (auto& [gpu, busy] : busy_) detail::add_known(profile.run.gpu_busy_ns, busy.total());
   }
   if (has_overflow_row_) {
     profile.warnings.emplace_back(

@@ -3,6 +3,8 @@
 
 #include <cli/import/bad_input.hpp>
 
+#include <autokernel/model/profile.hpp>
+
 #include <cstdint>
 #include <vector>
 
@@ -20,5 +22,13 @@ struct Totals {
   std::uint64_t calls = 0;
   std::uint64_t total_ns = 0;
 };
+
+/// Of its kernels and transfers together.
+inline Totals totals_of(const autokernel::Profile& profile) {
+  Totals totals;
+  totals.add(profile.kernels);
+  totals.add(profile.transfers);
+  return totals;
+}
 
 }  // namespace command::import

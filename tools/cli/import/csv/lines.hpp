@@ -22,11 +22,11 @@ class Lines {
 
   /// Appends the next line to `text`. False at the end.
   bool append_next(std::string& text) {
-    if (has_more() && after_cr_ && input_.window().front() == '\n') input_.consume(1);
-    if (!has_more()) return false;
+    if (input_.has_more() && after_cr_ && input_.window().front() == '\n') input_.consume(1);
+    if (!input_.has_more()) return false;
     ++number_;
     ended_ = false;
-    while (!ended_ && has_more()) {
+    while (!ended_ && input_.has_more()) {
       const std::string_view window = input_.window();
       std::size_t size = 0;
       while (size < window.size() && window[size] != '\n' && window[size] != '\r') ++size;
@@ -48,8 +48,6 @@ class Lines {
   [[nodiscard]] bool ended() const { return ended_; }
 
  private:
-  bool has_more() { return !input_.window().empty() || input_.extend(); }
-
   Input& input_;
   std::uint64_t number_ = 0;
   bool ended_ = true;

@@ -3,10 +3,10 @@
 #pragma once
 
 #include <cli/import/csv/table.hpp>
+#include <cli/import/totals.hpp>
 
 #include <fmt/format.h>
 
-#include <array>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -45,7 +45,9 @@ class BothReadings {
       return result(is_comma ? comma_ : point_);
     }
     LoadedFile file = result(point_);
-    if (totals(file.profile) == totals(result(comma_).profile)) return file;
+    const Totals point = totals_of(file.profile);
+    const Totals comma = totals_of(result(comma_).profile);
+    if (point.calls == comma.calls && point.total_ns == comma.total_ns) return file;
     throw BadInput(fmt::format("numbers such as {} are ambiguous: the file does not show whether "
                                "its decimal mark is a point or a comma. Save it without thousands "
                                "separators, or use the file as the profiler wrote it.",
@@ -91,17 +93,6 @@ class BothReadings {
   static LoadedFile result(Reading& reading) {
     if (reading.failure) throw BadInput(*reading.failure);
     return reading.reader->finish();
-  }
-
-  static std::array<std::uint64_t, 2> totals(const autokernel::Profile& profile) {
-    std::array<std::uint64_t, 2> sums{};
-    const auto add = [&](const autokernel::Timing& timing) {
-      sums[0] += timing.calls;
-      sums[1] += timing.total_ns.value_or(0);
-    };
-    for (const autokernel::Kernel& kernel : profile.kernels) add(kernel);
-    for (const autokernel::Transfer& transfer : profile.transfers) add(transfer);
-    return sums;
   }
 
   Reading point_;

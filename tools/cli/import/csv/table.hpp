@@ -100,6 +100,11 @@ struct TableFormat {
   std::unique_ptr<TableReader> (*make_reader)(NumberStyle style);
 };
 
+template <class Reader>
+std::unique_ptr<TableReader> make_reader(NumberStyle style) {
+  return std::make_unique<Reader>(style);
+}
+
 extern const TableFormat nsys_format;
 extern const TableFormat ncu_format;
 

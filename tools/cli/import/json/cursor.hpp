@@ -18,7 +18,7 @@ namespace command::import {
 /// Thrown if the text ends inside a value.
 struct Truncated {};
 
-/// The base of our RapidJSON handlers. Each also defines `begin(stream)`, which resets it, and
+/// The base of our RapidJSON handlers. Each also defines `begin`, which resets it, and
 /// `error_offset()`, for `JsonCursor::read`. The strings that it receives are valid until the
 /// cursor moves.
 struct JsonHandler {
@@ -40,9 +40,6 @@ class JsonCursor {
 
   /// From here on, repairs the invalid JSON that PyTorch is known to write.
   void enable_repairs() { repairs_enabled_ = true; }
-
-  /// Allows values longer than `max_json_entry_bytes`.
-  void remove_limit() { is_limited_ = false; }
 
   /// Skips white space. Returns false at the end of the text.
   bool has_more() {
@@ -124,10 +121,10 @@ class JsonCursor {
       const std::string_view window = input_.window();
       rapidjson::InsituStringStream stream(scratch());
       handler.depth = 0;
-      handler.begin(stream);
+      handler.begin(stream, input_.is_limited());
       const rapidjson::ParseResult result = reader_.Parse<flags>(stream, handler);
       const std::size_t reached = stream.Tell();
-      if (is_limited_ && reached > max_json_entry_bytes) {
+      if (input_.is_limited() && reached > max_json_entry_bytes) {
         throw BadInput(fmt::format("a string, event or entry is longer than {}, which is the limit",
                                    in_mebibytes(max_json_entry_bytes)),
                        line());
@@ -183,7 +180,6 @@ class JsonCursor {
   std::string scratch_;
   rapidjson::Reader reader_;
   bool repairs_enabled_ = false;
-  bool is_limited_ = true;
 };
 
 }  // namespace command::import

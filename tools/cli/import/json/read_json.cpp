@@ -90,14 +90,8 @@ class JsonFile {
       });
       // The writer puts "format" first. The entries after it have no size limit, because a kernel's
       // splits grow with each rank that is merged.
-      if (is_profile_) remove_limits();
+      if (is_profile_) input_.lift_limits();
     }
-  }
-
-  void remove_limits() {
-    input_.lift_limit();
-    cursor_.remove_limit();
-    tree_.remove_limit();
   }
 
   /// Saves the first error for later: the file may turn out to be a trace or a newer version.

@@ -69,10 +69,8 @@ class JsonTree : public JsonHandler {
   }
   [[nodiscard]] std::size_t error_offset() const { return error_offset_; }
 
-  /// Allows more values than `max_json_entry_values`.
-  void remove_limit() { is_limited_ = false; }
-
-  void begin(rapidjson::InsituStringStream& stream) {
+  void begin(rapidjson::InsituStringStream& stream, bool is_limited) {
+    is_limited_ = is_limited;
     stream_ = &stream;
     nodes_.assign(1, {{}, {}, absent + 1, 0, Kind::null});
     open_.clear();
@@ -96,23 +94,21 @@ class JsonTree : public JsonHandler {
  private:
   static constexpr std::size_t absent = 0;
 
-  [[nodiscard]] std::size_t size() const { return nodes_.size(); }
-
   bool add(Kind kind, std::string_view text) {
     if (is_limited_ && nodes_.size() > max_json_entry_values) {
       throw BadInput(fmt::format("an entry holds more than {} values, which is the limit",
                                  max_json_entry_values));
     }
-    nodes_.push_back({key_, text, size() + 1, stream_->Tell(), kind});
+    nodes_.push_back({key_, text, nodes_.size() + 1, stream_->Tell(), kind});
     key_ = {};
     return true;
   }
   bool open(Kind kind) {
-    open_.push_back(size());
+    open_.push_back(nodes_.size());
     return add(kind, {}) && enter();
   }
   bool close() {
-    nodes_[open_.back()].next = size();
+    nodes_[open_.back()].next = nodes_.size();
     open_.pop_back();
     --depth;
     return true;

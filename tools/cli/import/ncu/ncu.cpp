@@ -286,12 +286,8 @@ bool is_ncu_table(const Header& header) {
          header.has({"process id", "metric name", "gpu__time_duration.sum", "duration"});
 }
 
-std::unique_ptr<TableReader> ncu_reader(NumberStyle style) {
-  return std::make_unique<NcuReader>(style);
-}
-
 }  // namespace
 
-const TableFormat ncu_format = {"ncu", is_ncu_table, problem_of_ncu_table, ncu_reader};
+const TableFormat ncu_format = {"ncu", is_ncu_table, problem_of_ncu_table, make_reader<NcuReader>};
 
 }  // namespace command::import

@@ -6,6 +6,7 @@
 #include <cli/import/totals.hpp>
 #include <cli/import/wall_times.hpp>
 
+#include <autokernel/detail/report/numbers.hpp>
 #include <common/merge.hpp>
 
 #include <fmt/format.h>
@@ -73,16 +74,13 @@ class Table {
     if (category_ && category != "CUDA_KERNEL" && category != "MEMORY_OPER") return true;
     const bool is_transfer =
         report_ == Report::memory_sum || category == "MEMORY_OPER" || starts_with(name, "[CUDA");
-    if (is_summary()) {
-      const Timing timing = summary(row);
-      if (is_transfer) {
-        tally_.add_transfers(transfer_kind(name), timing);
-      } else {
-        tally_.add_summary({tally_.kernel(name), Tally::no_stack, device(row[device_.index])},
-                           timing);
-      }
-    } else {
+    if (!is_summary()) {
       add_launch(row, name, !is_transfer);
+    } else if (const Timing timing = summary(row); is_transfer) {
+      tally_.add_transfers(transfer_kind(name), timing);
+    } else {
+      tally_.add_summary({tally_.kernel(name), Tally::no_stack, device(row[device_.index])},
+                         timing);
     }
     return true;
   }
@@ -99,8 +97,7 @@ class Table {
  private:
   void count_launch_calls(const Cells& row, std::string_view name) {
     if (!starts_with(name, "cu")) return;
-    const std::uint64_t calls =
-        calls_ ? at_most_32_bits(style_.if_valid(row[calls_.index]).value_or(0)) : 1;
+    const std::uint64_t calls = calls_ ? number(row, calls_) : 1;
     if (contains(name, "GraphLaunch")) launch_calls_.graphs += calls;
     if (contains(name, "Launch") && contains(name, "Kernel")) launch_calls_.kernels += calls;
     if (contains(name, "BeginCapture")) launch_calls_.captures += calls;
@@ -153,6 +150,11 @@ class Table {
     return report_ >= Report::kernel_sum && report_ != Report::api_trace;
   }
 
+  /// 0 if the cell is not a number.
+  [[nodiscard]] std::uint32_t number(const Cells& row, const Column& column) const {
+    return at_most_32_bits(style_.if_valid(row[column.index]).value_or(0));
+  }
+
   [[nodiscard]] std::uint64_t time_ns(const Cells& row) const {
     return style_.time_ns(row[time_.index], time_.title, time_.shift);
   }
@@ -178,12 +180,9 @@ class Table {
   }
 
   [[nodiscard]] Resources resources(const Cells& row) const {
-    const auto number = [&](const Column& column) -> std::uint64_t {
-      return at_most_32_bits(style_.if_valid(row[column.index]).value_or(0));
-    };
-    Resources used{at_most_32_bits(number(registers_)), 1, 0, 0, 0};
+    Resources used{number(row, registers_), 1, 0, 0, 0};
     for (const Column& size : block_)
-      used.block_threads = at_most_32_bits(used.block_threads * number(size));
+      used.block_threads = at_most_32_bits(std::uint64_t{used.block_threads} * number(row, size));
     for (const Column& part : shared_)
       used.shared_bytes += at_most_32_bits(style_.bytes(row[part.index], part.unit));
     return used;
@@ -209,11 +208,9 @@ class Table {
 class BestReport {
  public:
   void add(Report report, const Profile& part) {
-    Totals totals;
-    totals.add(part.kernels);
-    totals.add(part.transfers);
     if (part.kernels.empty() && part.transfers.empty()) return;
     std::string first = part.kernels.empty() ? part.transfers[0].kind : part.kernels[0].name;
+    const Totals totals = totals_of(part);
     if (!seen_.emplace(report, totals.calls, totals.total_ns, std::move(first)).second) return;
     Sum& sum = sums_[report];
     sum.totals.add(part.kernels);
@@ -275,9 +272,7 @@ class NsysReader : public TableReader {
     if (profile.kernels.empty()) profile.run = transfers.run;
     count_untimed(profile);
     profile.transfers = std::move(transfers.transfers);
-    Totals all;
-    all.add(profile.kernels);
-    all.add(profile.transfers);
+    totals_of(profile);  // throws if they overflow
     if (skipped_rows_ != 0) {
       profile.warnings.push_back(
           fmt::format("Rows of sums, and rows with no name, are left out: {}.", skipped_rows_));
@@ -347,12 +342,25 @@ std::string problem_of_nsys_table(const Header& header) {
 
 bool is_nsys_table(const Header& header) { return nsys_report_of(header).has_value(); }
 
-std::unique_ptr<TableReader> nsys_reader(NumberStyle style) {
-  return std::make_unique<NsysReader>(style);
-}
-
 }  // namespace
 
-const TableFormat nsys_format = {"nsys", is_nsys_table, problem_of_nsys_table, nsys_reader};
+void warn_of_missing_graphs(Profile& profile, const LaunchCalls& calls) {
+  using detail::counted;
+  Totals recorded;
+  recorded.add(profile.kernels);
+  if (calls.graphs == 0 || recorded.calls > calls.kernels) return;
+  // A launch call during capture runs no kernel, so with one or two replays the counts can match
+  // anyway.
+  const bool is_certain = calls.graphs / 3 >= calls.captures;
+  if (is_certain) note_lost_times(profile, 0, calls.graphs);
+  profile.warnings.push_back(
+      fmt::format("The kernels of {} {} missing: plain launch calls account for all {} in the "
+                  "file. Record with `nsys profile --cuda-graph-trace=node`.",
+                  counted(calls.graphs, "graph launch", "graph launches"),
+                  is_certain ? "are" : "may be", counted(recorded.calls, "launch", "launches")));
+}
+
+const TableFormat nsys_format = {"nsys", is_nsys_table, problem_of_nsys_table,
+                                 make_reader<NsysReader>};
 
 }  // namespace command::import

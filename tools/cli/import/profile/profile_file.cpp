@@ -3,6 +3,7 @@
 
 #include <cli/import/decimal.hpp>
 #include <cli/import/readers.hpp>
+#include <cli/import/totals.hpp>
 
 #include <autokernel/detail/json/profile_fields.hpp>
 #include <autokernel/detail/names/kind_names.hpp>
@@ -267,6 +268,15 @@ void visit_member(Profile& profile, std::string_view key, Visit visit) {
   detail::list_fields(finder, profile);
 }
 
+template <class Entry>
+void check_indices(const std::vector<Entry>& entries, std::size_t size, const char* list) {
+  for (const Entry& entry : entries) {
+    if (entry.index < size) continue;
+    throw BadInput(fmt::format(R"(a launch has the "index" {}, but "{}" has a length of {})",
+                               entry.index, list, size));
+  }
+}
+
 template <class Member>
 constexpr bool is_vector = false;
 template <class Item>
@@ -298,6 +308,28 @@ Part read_part(JsonValue entry) {
   field("id", part.id);
   field("name", part.name);
   return part;
+}
+
+void check_profile(const Profile& profile) {
+  totals_of(profile);  // throws if they overflow
+  Totals splits;
+  Totals ranks;
+  for (const Kernel& kernel : profile.kernels) {
+    splits.add(kernel.splits);
+    ranks.add(kernel.ranks);
+  }
+  for (const KernelLaunch& launch : profile.launches) {
+    check_indices(launch.sites, profile.sites.size(), "sites");
+    check_indices(launch.loops, profile.loops.size(), "loops");
+  }
+  if (!profile.timeline) return;
+  const auto check_name = [&](const TimeSpan& span) {
+    if (span.name >= profile.timeline->names.size())
+      throw BadInput(fmt::format(R"(the timeline has the "name" {}, which "timeline_names" lacks)",
+                                 span.name));
+  };
+  for (const TimeSpan& span : profile.timeline->ranges) check_name(span);
+  for (const TimeSpan& span : profile.timeline->gpu) check_name(span);
 }
 
 }  // namespace command::import

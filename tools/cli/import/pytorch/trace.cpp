@@ -22,6 +22,7 @@ Category category_of(std::string_view cat) {
 }
 
 std::uint64_t number_or_zero(std::string_view text) { return parse_digits(text).value_or(0); }
+std::uint32_t small_number(std::string_view text) { return at_most_32_bits(number_or_zero(text)); }
 
 Int128 nanoseconds(std::string_view microseconds, const char* key) {
   // The usual form, 123.456, needs no 128-bit loop.
@@ -50,17 +51,9 @@ std::optional<std::uint64_t> duration_of(const TraceEvent& event) {
 
 std::uint32_t product_of(std::string_view sizes) {
   std::uint32_t product = sizes.empty() ? 0 : 1;
-  for (std::size_t comma = 0; (comma = sizes.find(',')) != std::string_view::npos;
-       sizes.remove_prefix(comma + 1)) {
-    product = at_most_32_bits(std::uint64_t{product} *
-                              at_most_32_bits(number_or_zero(sizes.substr(0, comma))));
-  }
+  while (!sizes.empty())
+    product = at_most_32_bits(std::uint64_t{product} * small_number(take_until(sizes, ',')));
   return product;
-}
-
-std::uint32_t device_of(const TraceEvent& event) {
-  return at_most_32_bits(
-      number_or_zero(event[event[Field::device].empty() ? Field::pid : Field::device]));
 }
 
 /// Kineto's property names, in lower case. It gives no clock rates.
@@ -75,20 +68,19 @@ constexpr std::pair<std::string_view, std::uint32_t autokernel::Gpu::*> gpu_prop
 }  // namespace
 
 /// The clock's epoch is arbitrary, so times are shifted. The first start that is read maps to half
-/// of `time_limit_ns`, so that earlier ones stay positive.
-std::optional<std::uint64_t> Trace::start_of(const TraceEvent& event) {
-  if (event[Field::ts].empty()) return std::nullopt;
+/// of `time_limit_ns`, so that earlier ones stay positive. Returns 0 if unknown.
+std::uint64_t Trace::start_of(const TraceEvent& event) {
+  if (event[Field::ts].empty()) return 0;
   const Int128 time_ns = nanoseconds(event[Field::ts], "ts");
   if (!origin_ns_) origin_ns_ = time_ns - (time_limit_ns / 2);
   const Int128 start_ns = time_ns - *origin_ns_;
-  if (start_ns <= 0 || start_ns >= time_limit_ns) return std::nullopt;
-  return static_cast<std::uint64_t>(start_ns);
+  return start_ns > 0 && start_ns < time_limit_ns ? static_cast<std::uint64_t>(start_ns) : 0;
 }
 
 std::optional<Interval> Trace::interval_of(const TraceEvent& event) {
-  const std::optional<std::uint64_t> start_ns = start_of(event);
-  if (!start_ns) return std::nullopt;
-  return Interval{*start_ns, *start_ns + duration_of(event).value_or(0)};
+  const std::uint64_t start_ns = start_of(event);
+  if (start_ns == 0) return std::nullopt;
+  return Interval{start_ns, start_ns + duration_of(event).value_or(0)};
 }
 
 std::uint32_t Trace::Tracks::number(const TraceEvent& event) {
@@ -148,12 +140,7 @@ void Trace::add_call(const TraceEvent& event) {
                             thread_of(event), static_cast<std::uint32_t>(records_.calls.size())});
 }
 
-std::uint32_t Trace::setup_of(const TraceEvent& event) {
-  autokernel::LaunchSetup setup;
-  setup.blocks = product_of(event[Field::grid]);
-  setup.block_threads = product_of(event[Field::block]);
-  setup.registers = at_most_32_bits(number_or_zero(event[Field::registers]));
-  setup.shared_bytes = at_most_32_bits(number_or_zero(event[Field::shared_bytes]));
+std::uint32_t Trace::number_of(const autokernel::LaunchSetup& setup) {
   if (setup.blocks == 0 || setup.block_threads == 0) return 0;
   const std::array<std::uint64_t, 4> key = {setup.blocks, setup.block_threads, setup.registers,
                                             setup.shared_bytes};
@@ -164,22 +151,21 @@ std::uint32_t Trace::setup_of(const TraceEvent& event) {
   return setup_numbers_[key] = static_cast<std::uint32_t>(setups_.size() - 1);
 }
 
-TraceRecords::Launch& Trace::add_launch(const TraceEvent& event) {
+Launch& Trace::add_launch(const TraceEvent& event) {
   std::optional<std::uint64_t> duration_ns = duration_of(event);
   // CUPTI gives a start and an end of 0 where it could not time the work.
   const bool is_blank =
       duration_ns == 0U && !event[Field::ts].empty() && nanoseconds(event[Field::ts], "ts") <= 0;
   if (is_blank) duration_ns.reset();
-  const std::optional<std::uint64_t> start_ns = is_blank ? std::nullopt : start_of(event);
 
-  TraceRecords::Launch& launch = records_.launches.emplace_back();
+  Launch& launch = records_.launches.emplace_back();
   launch.correlation = number_or_zero(event[Field::correlation]);
   launch.external_id = number_or_zero(event[Field::external_id]);
-  launch.start_ns = start_ns.value_or(0);
+  launch.start_ns = is_blank ? 0 : start_of(event);
   launch.duration_ns = duration_ns.value_or(0);
-  launch.has_start = start_ns.has_value();
   launch.has_duration = duration_ns.has_value();
-  launch.row.device = device_of(event);
+  launch.row.device =
+      small_number(event[event[Field::device].empty() ? Field::pid : Field::device]);
   launch.calls_before = static_cast<std::uint32_t>(records_.calls.size());
   launch.stream = streams_.number(event);
   if (launch.stream == records_.stream_labels.size())
@@ -189,23 +175,26 @@ TraceRecords::Launch& Trace::add_launch(const TraceEvent& event) {
 
 void Trace::add_kernel(const TraceEvent& event) {
   const std::uint32_t kernel = tally_.kernel(event[Field::name]);
-  TraceRecords::Launch& launch = add_launch(event);
+  Launch& launch = add_launch(event);
   launch.row.kernel = kernel;
-  launch.setup = setup_of(event);
+  autokernel::LaunchSetup setup;
+  setup.blocks = product_of(event[Field::grid]);
+  setup.block_threads = product_of(event[Field::block]);
+  setup.registers = small_number(event[Field::registers]);
+  setup.shared_bytes = small_number(event[Field::shared_bytes]);
+  launch.setup = number_of(setup);
 
   if (kernel >= last_launches_.size()) last_launches_.resize(kernel + 1);
   LastLaunch& last = last_launches_[kernel];
   if (launch.start_ns < last.start_ns) return;
-  last = {
-      {at_most_32_bits(number_or_zero(event[Field::registers])), product_of(event[Field::block]),
-       at_most_32_bits(number_or_zero(event[Field::shared_bytes])), 0, 0},
-      launch.row.device,
-      launch.start_ns};
+  last = {{setup.registers, setup.block_threads, setup.shared_bytes, 0, 0},
+          launch.row.device,
+          launch.start_ns};
 }
 
 void Trace::add_transfer(const TraceEvent& event, bool is_memset) {
   const std::string kind = is_memset ? "memset" : transfer_kind(event[Field::name]);
-  TraceRecords::Launch& launch = add_launch(event);
+  Launch& launch = add_launch(event);
   launch.is_kernel = false;
   launch.row.kernel = transfer_kinds_.number(kind);
   tally_.add_bytes(kind, number_or_zero(event[Field::bytes]));
@@ -221,12 +210,11 @@ void Trace::read_member(JsonValue member) {
     device.name = properties["name"].text();
     for (const JsonValue property : properties) {
       const std::string key = lower(property.key());
-      const std::uint32_t value = at_most_32_bits(number_or_zero(property.text()));
       for (const auto& [name, field] : gpu_properties) {
-        if (key == name) device.gpu.*field = value;
+        if (key == name) device.gpu.*field = small_number(property.text());
       }
     }
-    device.gpu.device = at_most_32_bits(number_or_zero(properties["id"].text()));
+    device.gpu.device = small_number(properties["id"].text());
     // The CUDA C++ Programming Guide gives this value for compute capability 8.0 and later.
     device.gpu.reserved_shared_bytes = device.gpu.compute_major >= 8 ? 1024 : 0;
     // AMD GPUs report these properties too, but CUDA's occupancy rules do not apply to them.

@@ -53,14 +53,14 @@ class Trace {
     std::uint64_t start_ns = 0;
   };
 
-  std::optional<std::uint64_t> start_of(const TraceEvent& event);
+  std::uint64_t start_of(const TraceEvent& event);
   std::optional<Interval> interval_of(const TraceEvent& event);
   std::uint32_t label_of(const TraceEvent& event);
   std::uint32_t thread_of(const TraceEvent& event);
   void add_range(const TraceEvent& event);
   void add_call(const TraceEvent& event);
-  std::uint32_t setup_of(const TraceEvent& event);
-  TraceRecords::Launch& add_launch(const TraceEvent& event);
+  std::uint32_t number_of(const autokernel::LaunchSetup& setup);
+  Launch& add_launch(const TraceEvent& event);
   void add_kernel(const TraceEvent& event);
   void add_transfer(const TraceEvent& event, bool is_memset);
   std::vector<std::uint32_t> assign_ranks(std::vector<std::string>& warnings);

@@ -15,7 +15,6 @@ namespace command::import {
 
 class CallFinder {
   using Call = TraceRecords::Call;
-  using Launch = TraceRecords::Launch;
 
  public:
   /// Sets `process_labels`, each thread's `process`, and each launch's `call`, `process` and

@@ -42,7 +42,7 @@ class TraceEvent : public JsonHandler {
 
   static std::size_t error_offset() { return 0; }
 
-  void begin(const rapidjson::InsituStringStream&) {
+  void begin(const rapidjson::InsituStringStream&, bool /*is_limited*/) {
     for (std::string_view& scalar : scalars_) scalar = {};
     for (std::string& list : lists_) list.clear();
     field_ = Field::unused;

@@ -4,6 +4,7 @@
 #include <cli/import/pytorch/trace_calls.hpp>
 #include <cli/import/pytorch/trace_stacks.hpp>
 #include <cli/import/pytorch/trace_times.hpp>
+#include <cli/import/totals.hpp>
 
 #include <autokernel/detail/report/numbers.hpp>
 
@@ -18,7 +19,6 @@ namespace {
 using autokernel::Profile;
 using autokernel::detail::counted;
 using autokernel::detail::duration;
-using Launch = TraceRecords::Launch;
 
 /// Returns 1 for "[TP01] ", and nothing unless the label has exactly one number.
 std::optional<std::uint32_t> rank_in_label(std::string_view label) {
@@ -61,13 +61,13 @@ void Trace::tally_launches() {
     const auto duration_ns = launch.has_duration ? std::optional(launch.duration_ns) : std::nullopt;
     if (launch.is_kernel) {
       tally_.add_launch(launch.row,
-                        launch.has_start ? std::optional(launch.start_ns) : std::nullopt,
+                        launch.start_ns != 0 ? std::optional(launch.start_ns) : std::nullopt,
                         duration_ns, setups_[launch.setup],
                         launch.call != nullptr ? launch.call->middle_ns : 0, launch.process);
       continue;
     }
     tally_.add_transfer(transfer_kinds_[launch.row.kernel], duration_ns);
-    if (launch.has_start)
+    if (launch.start_ns != 0)
       tally_.add_copy_span(launch.process, launch.row.device, launch.start_ns, launch.end_ns());
   }
 }
@@ -145,8 +145,8 @@ void Trace::warn_of_missing_data(Profile& profile) const {
 void Trace::warn_of_overlong(Profile& profile) const {
   const Overlong overlong = find_overlong(records_);
   if (overlong.launches == 0) return;
-  std::uint64_t total_ns = 0;
-  for (const autokernel::Kernel& kernel : profile.kernels) total_ns += kernel.total_ns.value_or(0);
+  Totals kernels;
+  kernels.add(profile.kernels);
   const bool is_one = overlong.launches == 1;
   profile.warnings.push_back(fmt::format(
       "{} {} own stream, which is impossible: {}{} of {}. Times are as the trace has them. Cut at "
@@ -155,7 +155,7 @@ void Trace::warn_of_overlong(Profile& profile) const {
       is_one ? "outlasts later kernels of its" : "outlast later kernels of their",
       is_one ? "" : "the longest is ", duration(overlong.longest->duration_ns),
       clipped(tally_.kernel_name(overlong.longest->row.kernel), 80),
-      duration(total_ns - overlong.excess_ns)));
+      duration(kernels.total_ns - overlong.excess_ns)));
 }
 
 Profile Trace::finish() {

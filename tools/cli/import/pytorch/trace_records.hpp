@@ -52,7 +52,7 @@ struct TraceRecords {
   struct Launch {
     std::uint64_t correlation = 0;
     std::uint64_t external_id = 0;
-    std::uint64_t start_ns = 0;
+    std::uint64_t start_ns = 0;  ///< 0 if unknown
     std::uint64_t duration_ns = 0;
     const Call* call = nullptr;
     /// When the host launched it, or an estimate if the call is missing. 0 means before the trace.
@@ -63,10 +63,9 @@ struct TraceRecords {
     std::uint32_t calls_before = 0;  ///< in the file
     std::uint32_t process = 0;
     bool is_kernel = true;
-    bool has_start = false;
     bool has_duration = false;
 
-    [[nodiscard]] bool is_timed() const { return has_start && has_duration; }
+    [[nodiscard]] bool is_timed() const { return start_ns != 0 && has_duration; }
     [[nodiscard]] std::uint64_t end_ns() const { return start_ns + duration_ns; }
   };
 
@@ -77,5 +76,7 @@ struct TraceRecords {
   std::vector<Call> calls;
   std::deque<Launch> launches;
 };
+
+using Launch = TraceRecords::Launch;
 
 }  // namespace command::import

@@ -59,7 +59,6 @@ class OpenRanges {
 };
 
 class StackFinder {
-  using Launch = TraceRecords::Launch;
   using Range = TraceRecords::Range;
 
  public:
