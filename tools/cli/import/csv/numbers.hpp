@@ -47,21 +47,30 @@ class NumberStyle {
     if (text.empty() || text.size() > 100 ||
         !(is_digit(text[0]) || contains("+-.,", text.substr(0, 1))))
       return std::nullopt;
-    std::string plain(text.substr(0, text[0] == '-' || text[0] == '+' ? 1 : 0));
-    text.remove_prefix(plain.size());
+    std::string plain;
+    std::size_t digits = 0;  // since the last separator
     bool is_grouped = false;
+    if (text[0] == '-' || text[0] == '+') take(text, plain);
     const bool may_group = !starts_with(text, "0");
-    std::string_view group = take_while(text, is_digit);
-    plain += group;
-    while (!text.empty() && consume_separator(text)) {
-      if (!may_group || group.empty() || group.size() > 3) return std::nullopt;
-      group = take_while(text, is_digit);
-      if (group.size() != 3) return std::nullopt;
-      plain += group;
+    while (!text.empty()) {
+      if (is_digit(text[0])) {
+        take(text, plain);
+        ++digits;
+        continue;
+      }
+      const std::size_t size = separator_size(text);
+      if (size == 0) break;
+      if (!may_group || digits == 0 || digits > 3 || (is_grouped && digits != 3))
+        return std::nullopt;
+      text.remove_prefix(size);
       is_grouped = true;
+      digits = 0;
     }
-    if (is_grouped && !text.empty() && text[0] != mark_) return std::nullopt;
-    if (consume(text, {&mark_, 1})) plain += '.';
+    if (is_grouped && (digits != 3 || !(text.empty() || text[0] == mark_))) return std::nullopt;
+    if (!text.empty() && text[0] == mark_) {
+      plain += '.';
+      text.remove_prefix(1);
+    }
     return parse_decimal(plain += text, shift);
   }
 
@@ -103,12 +112,17 @@ class NumberStyle {
   }
 
  private:
-  bool consume_separator(std::string_view& text) const {
+  static void take(std::string_view& from, std::string& to) {
+    to += from[0];
+    from.remove_prefix(1);
+  }
+
+  [[nodiscard]] std::size_t separator_size(std::string_view text) const {
     for (const std::string_view separator :
          {mark_ == '.' ? "," : ".", " ", "'", "\u00A0", "\u202F", "\u2009", "\u2019", "\xA0"}) {
-      if (consume(text, separator)) return true;
+      if (starts_with(text, separator)) return separator.size();
     }
-    return false;
+    return 0;
   }
 
   [[nodiscard]] Decimal required(std::string_view text, std::string_view what, int shift) const {

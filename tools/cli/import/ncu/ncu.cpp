@@ -18,40 +18,36 @@ namespace {
 
 using namespace autokernel;
 
-enum class Metric : std::uint8_t {
-  duration,
-  gpu,
-  registers,
-  block_threads,
-  static_shared,
-  dynamic_shared,
-  sm_threads,
-  sm_shared,
+/// One launch, or a group of launches in a summary. `shared_bytes` is only the static part.
+struct Launch : Resources {
+  std::uint32_t dynamic_shared_bytes = 0;
+  std::uint32_t device = 0;
+  std::uint64_t calls = 1;
+  std::optional<std::uint64_t> duration_ns;  ///< of all the calls
+  std::optional<std::uint64_t> min_ns, max_ns;
 };
+
+/// In lower case, as all the names here are. The first that has a value is used.
+constexpr std::string_view duration_metrics[] = {"gpu__time_duration.sum", "duration",
+                                                 "gpu__time_duration.avg"};
+constexpr std::string_view gpu_metric = "device__attribute_display_name";
 
 /// Each metric's name, and the label that a section gives it.
-constexpr std::pair<std::string_view, Metric> metric_names[] = {
-    {"gpu__time_duration.sum", Metric::duration},
-    {"duration", Metric::duration},
-    {"gpu__time_duration.avg", Metric::duration},
-    {"device__attribute_display_name", Metric::gpu},
-    {"launch__registers_per_thread", Metric::registers},
-    {"registers per thread", Metric::registers},
-    {"launch__block_size", Metric::block_threads},
-    {"block size", Metric::block_threads},
-    {"launch__shared_mem_per_block_static", Metric::static_shared},
-    {"static shared memory per block", Metric::static_shared},
-    {"launch__shared_mem_per_block_dynamic", Metric::dynamic_shared},
-    {"dynamic shared memory per block", Metric::dynamic_shared},
-    {"device__attribute_max_threads_per_multiprocessor", Metric::sm_threads},
-    {"device__attribute_max_shared_memory_per_multiprocessor", Metric::sm_shared},
+constexpr std::pair<std::string_view, std::uint32_t Launch::*> resource_metrics[] = {
+    {"launch__registers_per_thread", &Launch::registers},
+    {"registers per thread", &Launch::registers},
+    {"launch__block_size", &Launch::block_threads},
+    {"block size", &Launch::block_threads},
+    {"launch__shared_mem_per_block_static", &Launch::shared_bytes},
+    {"static shared memory per block", &Launch::shared_bytes},
+    {"launch__shared_mem_per_block_dynamic", &Launch::dynamic_shared_bytes},
+    {"dynamic shared memory per block", &Launch::dynamic_shared_bytes},
+    {"device__attribute_max_threads_per_multiprocessor", &Launch::sm_threads},
+    {"device__attribute_max_shared_memory_per_multiprocessor", &Launch::sm_shared_bytes},
 };
 
-std::optional<Metric> metric_named(std::string_view lower_title) {
-  for (const auto& [name, metric] : metric_names) {
-    if (name == lower_title) return metric;
-  }
-  return std::nullopt;
+bool is_duration(std::string_view metric) {
+  return std::count(std::begin(duration_metrics), std::end(duration_metrics), metric) != 0;
 }
 
 bool is_summary(const Header& header) {
@@ -78,7 +74,7 @@ class Groups {
   std::uint64_t number(const Cells& row, const std::string& metric) {
     std::string key;
     for (const Column& column : keys_) key.append(row[column.index]) += '\n';
-    if (metric_named(metric) == Metric::duration) {
+    if (is_duration(metric)) {
       const std::string time = fmt::format("{}{}{}\n", key, metric, row[section_.index]);
       const std::uint64_t seen = times_seen_[time]++;
       auto& runs = runs_[fmt::format("{}{}", time, seen)];
@@ -123,12 +119,14 @@ class NcuReader : public TableReader {
     if (is_summary_) return std::max({name_.index, calls_.index, metric_.index, value_.index}) + 1;
     std::size_t last = std::max(id_.index, name_.index);
     if (metric_) return std::max(last, metric_.index) + 1;
-    for (const auto& [name, metric] : metric_names) {
-      Column column = header.find({name});
-      if (!column) continue;
-      if (metric == Metric::duration) last = std::max(last, column.index);
-      wide_.emplace_back(std::move(column), metric);
-    }
+    const auto find_wide = [&](std::string_view metric) {
+      const Column column = header.find({metric});
+      if (column) wide_.emplace_back(column, metric);
+      return column ? column.index : 0;
+    };
+    for (const std::string_view metric : duration_metrics) last = std::max(last, find_wide(metric));
+    find_wide(gpu_metric);
+    for (const auto& [metric, field] : resource_metrics) find_wide(metric);
     return last + 1;
   }
 
@@ -139,8 +137,7 @@ class NcuReader : public TableReader {
     Launch& launch = launch_of(row, style_.count(row[id_.index], id_.title));
     for (const auto& [column, metric] : wide_)
       set(launch, metric, column.title, row[column.index], column.unit);
-    if (const auto metric = metric_named(lower(row[metric_.index])))
-      set(launch, *metric, row[metric_.index], row[value_.index], row[unit_.index]);
+    set(launch, lower(row[metric_.index]), row[metric_.index], row[value_.index], row[unit_.index]);
   }
 
   LoadedFile finish() override {
@@ -155,8 +152,8 @@ class NcuReader : public TableReader {
       } else {
         tally_.add_launch(row, std::nullopt, launch.duration_ns);
       }
-      launch.resources.shared_bytes += launch.dynamic_shared_bytes;
-      tally_.set_resources(kernel, launch.resources);
+      launch.shared_bytes += launch.dynamic_shared_bytes;
+      tally_.set_resources(kernel, launch);
       calls += launch.calls;
       untimed += launch.duration_ns ? 0 : launch.calls;
     }
@@ -181,16 +178,6 @@ class NcuReader : public TableReader {
   }
 
  private:
-  /// One launch, or a group of launches in a summary.
-  struct Launch {
-    std::uint32_t device = 0;
-    std::uint64_t calls = 1;
-    std::optional<std::uint64_t> duration_ns;  ///< of all the calls
-    std::optional<std::uint64_t> min_ns, max_ns;
-    Resources resources;
-    std::uint32_t dynamic_shared_bytes = 0;
-  };
-
   /// Detects a spreadsheet's totals row, which has no ID or metric of its own.
   [[nodiscard]] bool is_total(const Cells& row) const {
     const std::string_view id = row[id_.index];
@@ -215,10 +202,8 @@ class NcuReader : public TableReader {
     const std::string title = lower(row[metric_.index]);
     Launch& group = launch_of(row, groups_.number(row, title));
     group.calls = style_.count(row[calls_.index], calls_.title);
-    const std::optional<Metric> metric = metric_named(title);
-    if (!metric) return;
     const bool was_timed = group.duration_ns.has_value();
-    set(group, *metric, row[metric_.index], row[value_.index], row[unit_.index]);
+    set(group, title, row[metric_.index], row[value_.index], row[unit_.index]);
     if (was_timed || !group.duration_ns) return;
     const int shift = shift_to_ns(row[unit_.index]).value_or(0);
     group.min_ns = style_.if_valid(row[min_.index], shift);
@@ -234,18 +219,15 @@ class NcuReader : public TableReader {
     return launch;
   }
 
-  void set(Launch& launch, Metric metric, std::string_view title, std::string_view value,
+  void set(Launch& launch, std::string_view metric, std::string_view title, std::string_view value,
            std::string_view unit) {
-    if (metric == Metric::duration) return set_duration(launch, title, value, unit);
-    if (metric == Metric::gpu) return tally_.add_gpu_name(value);
-    const std::uint32_t number = at_most_32_bits(style_.bytes(value, unit));
-    if (number == 0) return;
-    if (metric == Metric::registers) launch.resources.registers = number;
-    if (metric == Metric::block_threads) launch.resources.block_threads = number;
-    if (metric == Metric::static_shared) launch.resources.shared_bytes = number;
-    if (metric == Metric::dynamic_shared) launch.dynamic_shared_bytes = number;
-    if (metric == Metric::sm_threads) launch.resources.sm_threads = number;
-    if (metric == Metric::sm_shared) launch.resources.sm_shared_bytes = number;
+    if (is_duration(metric)) return set_duration(launch, title, value, unit);
+    if (metric == gpu_metric) return tally_.add_gpu_name(value);
+    for (const auto& [name, field] : resource_metrics) {
+      if (name != metric) continue;
+      if (const std::uint32_t number = at_most_32_bits(style_.bytes(value, unit)))
+        launch.*field = number;
+    }
   }
 
   void set_duration(Launch& launch, std::string_view title, std::string_view value,
@@ -267,7 +249,7 @@ class NcuReader : public TableReader {
   Column id_, process_, name_, device_, metric_, unit_, value_, calls_, min_, max_;
   bool is_summary_ = false;
   Groups groups_;
-  std::vector<std::pair<Column, Metric>> wide_;
+  std::vector<std::pair<Column, std::string_view>> wide_;  ///< each with its metric
   std::map<std::tuple<std::uint64_t, std::uint64_t, std::uint32_t>, Launch> launches_;
   Tally tally_;
 };
