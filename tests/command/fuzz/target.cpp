@@ -4,6 +4,7 @@
 #include <cli/import/readers.hpp>
 
 #include <autokernel/detail/json/profile_writer.hpp>
+#include <autokernel/names/shortener.hpp>
 
 #include <cstdint>
 #include <cstdio>
@@ -12,6 +13,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace {
 
@@ -63,10 +65,16 @@ void check_sums(const autokernel::Profile& profile) {
 
 }  // namespace
 
-// These replace labels.cpp, whose rules would take most of the time.
-std::string command::import::demangled(std::string_view name) { return std::string(name); }
-std::string command::import::short_name_of(std::string_view) { return "label"; }
-autokernel::OpType command::import::op_type_of(std::string_view) { return {}; }
+// These replace the naming rules of library.cpp, which would take most of the time.
+#ifdef AK_DETAIL_USES_LINKED_RUNTIME
+std::string autokernel::detail::legend_label_of(std::string_view, const std::vector<LabelRule>&) {
+  return "label";
+}
+autokernel::OpType autokernel::detail::op_type_of_name(std::string_view,
+                                                       const std::vector<TypeRule>&) {
+  return {};
+}
+#endif
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   const std::string_view bytes(reinterpret_cast<const char*>(data), size);

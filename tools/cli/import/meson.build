@@ -11,13 +11,6 @@ command_libraries += static_library(
   'tally.cpp',
   dependencies: command_deps,
   override_options: ['optimization=1', 'unity=on', 'unity_size=16'],
-  # A separate library, so that the fuzzer can link its own version instead.
-  link_with: static_library(
-    'command_labels',
-    'labels.cpp',
-    dependencies: command_deps,
-    override_options: ['optimization=1'],
-  ),
   link_whole: static_library(
     'command_import_hot',
     'decode.cpp',

@@ -30,9 +30,4 @@ bool is_json(std::string_view start);
 LoadedFile read_json(Input& input);
 LoadedFile read_csv(Input& input);
 
-// The name shortener is slow to compile, so the readers call it through labels.cpp.
-std::string demangled(std::string_view name);
-std::string short_name_of(std::string_view name);
-autokernel::OpType op_type_of(std::string_view name);
-
 }  // namespace command::import

@@ -1,11 +1,12 @@
 #include <cli/import/tally.hpp>
 
 #include <cli/import/bad_input.hpp>
-#include <cli/import/readers.hpp>
 #include <cli/import/text.hpp>
 
 #include <autokernel/detail/analysis/occupancy.hpp>
 #include <autokernel/detail/analysis/totals.hpp>
+#include <autokernel/detail/names/demangle.hpp>
+#include <autokernel/names/shortener.hpp>
 
 #include <fmt/format.h>
 
@@ -74,7 +75,8 @@ std::uint32_t Tally::kernel(std::string_view name) {
     has_overflow_row_ = true;
     return kernels_.number("other");
   }
-  const std::uint32_t kernel = kernels_.number(name.empty() ? "(unnamed)" : demangled(name));
+  const std::uint32_t kernel =
+      kernels_.number(name.empty() ? "(unnamed)" : autokernel::detail::demangle(name));
   kernel_by_raw_name_.try_emplace(std::move(raw_name), kernel);
   return kernel;
 }
@@ -211,8 +213,8 @@ void Tally::fill_kernels(Profile& profile) {
     if (kernel.splits.empty()) {
       listed.push_back(&kernel);
       kernel.name = kernels_[number];
-      kernel.short_name = short_name_of(kernel.name);
-      kernel.op_type = op_type_of(kernel.name);
+      kernel.short_name = autokernel::KernelNameShortener()(kernel.name);
+      kernel.op_type = autokernel::classify(kernel.name);
       if (const auto found = resources_.find(number); found != resources_.end())
         kernel.resources = found->second;
     }

@@ -7,6 +7,7 @@
 
 #include <autokernel/detail/json/profile_fields.hpp>
 #include <autokernel/detail/names/kind_names.hpp>
+#include <autokernel/names/shortener.hpp>
 
 #include <fmt/format.h>
 
@@ -180,9 +181,9 @@ struct FieldReader {
 
 /// Fills in the labels that the file lacks, and sorts the ranks.
 void normalize_kernel(JsonValue object, Kernel& kernel) {
-  if (kernel.short_name.empty()) kernel.short_name = short_name_of(kernel.name);
+  if (kernel.short_name.empty()) kernel.short_name = autokernel::KernelNameShortener()(kernel.name);
   if (to_string(kernel.op_type) != object["op_type"].text())
-    kernel.op_type = op_type_of(kernel.name);
+    kernel.op_type = autokernel::classify(kernel.name);
   std::sort(kernel.ranks.begin(), kernel.ranks.end(),
             [](const RankSplit& a, const RankSplit& b) { return a.rank < b.rank; });
   for (std::size_t i = 1; i < kernel.ranks.size(); ++i) {
