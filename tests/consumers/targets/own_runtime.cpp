@@ -1,5 +1,5 @@
 // Compiles only in a file that would compile its own runtime.
-// lint flags: -UAUTOKERNEL_SEPARATE -UAK_DETAIL_LINKS_RUNTIME
+// lint flags: -UAK_DETAIL_LINKS_RUNTIME
 #include <autokernel/detail/base/config.hpp>
 
 #ifndef AK_DETAIL_WITH_BODIES
