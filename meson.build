@@ -53,15 +53,26 @@ endif
 # Compiles the runtime once. Without fmt there is none to compile, and device.hpp still works.
 autokernel_dep = header_only_dep
 if fmt_dep.found()
+  # One runtime serves every target, so the project's switches are undone, and a debug build does not
+  # slow it down.
+  runtime_args = ['-UAUTOKERNEL_DISABLE', '-UAUTOKERNEL_EMULATE', '-U_GLIBCXX_DEBUG', '-U_GLIBCXX_USE_CXX11_ABI']
+  runtime_options = []
+  if meson.is_subproject()
+    runtime_args += '-DFMT_HEADER_ONLY=1'  # the project's fmt may not be position-independent
+    runtime_options = ['cpp_std=c++17', 'werror=false']
+    if get_option('optimization') in ['0', 'g']
+      runtime_options += 'optimization=2'
+    endif
+  endif
   runtime = static_library(
     'autokernel_runtime',
     'include/autokernel/implementation.cpp',
-    cpp_args: ['-UAUTOKERNEL_DISABLE', '-UAUTOKERNEL_EMULATE'],  # it serves every target
+    cpp_args: runtime_args,
     dependencies: header_only_dep,
     pic: true,
     gnu_symbol_visibility: 'hidden',
     build_by_default: false,
-    override_options: meson.is_subproject() ? ['cpp_std=c++17', 'werror=false'] : [],
+    override_options: runtime_options,
   )
   autokernel_dep = declare_dependency(
     compile_args: '-DAK_DETAIL_LINKS_RUNTIME',

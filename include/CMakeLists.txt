@@ -28,6 +28,8 @@ if(NOT TARGET autokernel::autokernel)
   # Some projects read this property in place of linking the target.
   target_include_directories(autokernel::autokernel INTERFACE "${CMAKE_CURRENT_LIST_DIR}")
 
+  set(AUTOKERNEL_RUNTIME_OPTIONS -O2 CACHE STRING "Compiler options for autokernel's runtime")
+
   # Runs at the end of the top folder, once the project has chosen its languages and its fmt. If that
   # folder has no fmt or no compiler for the runtime, the target stays header-only.
   function(autokernel_add_runtime)
@@ -46,19 +48,29 @@ if(NOT TARGET autokernel::autokernel)
     set(source "${headers}/autokernel/implementation.cpp")
     set_source_files_properties("${source}" PROPERTIES LANGUAGE ${language})
     add_library(autokernel_runtime STATIC EXCLUDE_FROM_ALL "${source}")
-    # One runtime serves every target, whichever switches the top folder sets.
-    target_compile_options(autokernel_runtime PRIVATE -UAUTOKERNEL_DISABLE -UAUTOKERNEL_EMULATE)
+    # With its own fmt, it does not depend on how the project's fmt was built or which one is linked.
+    # nvcc cannot compile every version of fmt that way.
+    target_compile_definitions(autokernel_runtime PRIVATE
+      AK_DETAIL_HOST_ONLY $<$<COMPILE_LANGUAGE:CXX>:FMT_HEADER_ONLY=1>)
+    # One runtime serves every target, so the top folder's options and libraries are replaced, and its
+    # switches undone.
+    set(options ${AUTOKERNEL_RUNTIME_OPTIONS}
+      -UAUTOKERNEL_DISABLE -UAUTOKERNEL_EMULATE -U_GLIBCXX_DEBUG -U_GLIBCXX_USE_CXX11_ABI)
     set_target_properties(autokernel_runtime PROPERTIES
-      POSITION_INDEPENDENT_CODE ON
-      ${language}_VISIBILITY_PRESET hidden
-      # Set, not appended to: the project's link_libraries() may name autokernel::autokernel.
+      COMPILE_OPTIONS "${options}"
       LINK_LIBRARIES autokernel::header_only
-      INTERFACE_LINK_LIBRARIES $<LINK_ONLY:autokernel::header_only>)
+      INTERFACE_LINK_LIBRARIES $<LINK_ONLY:autokernel::header_only>
+      POSITION_INDEPENDENT_CODE ON
+      ${language}_STANDARD 17
+      ${language}_VISIBILITY_PRESET hidden)
 
-    target_compile_definitions(autokernel::autokernel INTERFACE AK_DETAIL_LINKS_RUNTIME)
-    # A static library has no link step, so it need not wait for the runtime.
+    # An object library's files may be linked through $<TARGET_OBJECTS>, without its dependencies. A
+    # static library has no link step, so it need not wait for the runtime.
+    set(type $<TARGET_PROPERTY:TYPE>)
+    target_compile_definitions(autokernel::autokernel INTERFACE
+      $<$<NOT:$<STREQUAL:${type},OBJECT_LIBRARY>>:AK_DETAIL_LINKS_RUNTIME>)
     target_link_libraries(autokernel::autokernel INTERFACE
-      $<$<NOT:$<STREQUAL:$<TARGET_PROPERTY:TYPE>,STATIC_LIBRARY>>:autokernel_runtime>)
+      $<$<NOT:$<STREQUAL:${type},STATIC_LIBRARY>>:autokernel_runtime>)
   endfunction()
   cmake_language(DEFER DIRECTORY "${CMAKE_SOURCE_DIR}" CALL autokernel_add_runtime)
 endif()

@@ -1,7 +1,8 @@
 // The device macros alone: no fmt, no CUPTI, next to no compile time. See docs/macros.md.
 #pragma once
 
-#ifdef __CUDACC__
+// AK_DETAIL_HOST_ONLY is for the runtime of a CMake project whose only compiler is nvcc.
+#if defined(__CUDACC__) && !defined(AK_DETAIL_HOST_ONLY)
 #include <autokernel/detail/device/launch.hpp>
 #ifndef AUTOKERNEL_DISABLE
 #include <autokernel/detail/device/counting.hpp>

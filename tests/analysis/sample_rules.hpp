@@ -8,8 +8,8 @@ namespace scene {
 /// The GPU was idle for as long as its kernels ran, and up to half of that could be saved.
 inline void find_idle_program(ProgramContext& context) {
   Finding finding{Cause::late_launches, 30, 40};
-  finding.gap_ns = context.subject.total_ns;
-  finding.saving = up_to(real(finding.gap_ns) / 2);
+  finding.outside_kernels_ns = context.subject.total_ns;
+  finding.saving = up_to(real(finding.outside_kernels_ns) / 2);
   context.add(finding);
 }
 

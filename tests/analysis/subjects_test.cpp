@@ -44,7 +44,7 @@ TEST_CASE("the plan names no kernel for the program, and only the op for an op")
   const Scene scene = four_ops();
   const Findings all = apply_rules(scene.profile, {find_unbatched_op, find_idle_program});
   CHECK(plan_text(scene.profile, all) == R"(HIGH    The GPU waits for the host
-        Could save: 2.50 ms to 5.00 ms (13% to 25% of 20.0 ms, gaps included)
+        Could save: 2.50 ms to 5.00 ms (13% to 25% of 20.0 ms in and outside kernels)
         Evidence:   The GPU was idle for 10.0 ms, waiting for the CPU to make 30 of 40 launches.
         Change:     Capture these launches in a CUDA graph, with no synchronization between them.
 

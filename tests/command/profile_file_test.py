@@ -35,6 +35,19 @@ class ProfileFile(harness.Case):
     def test_every_field_survives_a_round_trip(self):
         self.assertEqual(self.reread(FULL_TEXT), FULL)
 
+    def test_merging_keeps_every_key_but_the_timeline(self):
+        def known_keys(profile):
+            return {
+                tuple(step for step in path if isinstance(step, str))
+                for path, value in paths(profile)
+                if value not in (None, False, "", [])
+            }
+
+        ranks = [dict(changed(["run", "ranks"], [rank]), source="cupti") for rank in (0, 1)]
+        self.autokernel("merge", *(self.write(f"{i}.json", it) for i, it in enumerate(ranks)), "-o", "all.json")
+        lost = known_keys(FULL) - known_keys(json.loads(self.read("all.json")))
+        self.assertEqual({path for path in lost if path[0] != "timeline"}, set())
+
     def test_keys_may_be_unknown_and_in_any_order(self):
         profile = changed(["kernels", 0, "future"], {"calls": [-1.5]})
         self.assertEqual(self.reread(dict(reversed(profile.items()), future=[[{}]])), FULL)

@@ -91,7 +91,7 @@ struct GraphNode {
 /// What cuGraphGetNodes will say.
 void define_graph(Number graph, const std::vector<GraphNode>& nodes);
 
-/// Hears of each copy or memset made through the driver.
+/// Called for each copy or memset made through the driver.
 using TransferHook = void (*)(std::uint32_t kind, std::uint8_t direction, std::uint64_t bytes,
                               Number stream);
 void set_transfer_hook(TransferHook hook);

@@ -1,4 +1,4 @@
-// The real Session and OpRange behind functions, so that only one source file pays to compile them.
+// The real Session and OpRange behind functions, so that the runtime is compiled only once.
 #pragma once
 
 #include <autokernel/model/profile.hpp>

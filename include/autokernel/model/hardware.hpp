@@ -11,7 +11,8 @@
 
 AK_DETAIL_NAMESPACE_BEGIN
 
-/// A device's properties, from the driver. Here 0 is "unknown".
+/// A device's properties, from the driver. Here 0 is "unknown". Releases exchange this structure,
+/// so detail/process/struct_size.hpp says how to extend it.
 struct Gpu {
   std::uint32_t device = 0;
   std::uint32_t compute_major = 0;
@@ -86,7 +87,7 @@ inline constexpr std::pair<const char*, std::uint64_t Waits::*> wait_figures[] =
     {"host_gap_ns", &Waits::host_gap_ns}};
 
 /// How many setups a recording keeps for one kernel under one stack of ranges.
-inline constexpr std::size_t most_setups = 8;
+inline constexpr std::size_t max_setups = 8;
 
 inline const Gpu* find_gpu(const std::vector<Gpu>& gpus, std::uint32_t device) {
   for (const Gpu& gpu : gpus) {

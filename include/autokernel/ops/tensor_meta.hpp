@@ -245,9 +245,9 @@ inline void write_meta(RangeKey& out, const TensorMeta& meta) { PlainTensor(meta
 inline std::string TensorMeta::text() const {
   detail::RangeKey key;
   detail::write_meta(key, *this);
-  detail::NameBuffer spelt;
-  detail::format_key(spelt, key.data(), key.size());
-  return {spelt.data(), spelt.size()};
+  detail::NameBuffer name;
+  detail::format_key(name, key.data(), key.size());
+  return {name.data(), name.size()};
 }
 
 AK_DETAIL_NAMESPACE_END

@@ -15,7 +15,7 @@ TEST_CASE("a Markdown row leaves the kernel empty for an op, and the op too for 
   const std::string text =
       command::MarkdownReport(scene.profile, KernelNameShortener(), 10).text(findings);
   CAPTURE(text);
-  for (const char* row : {"gaps included) |  |  |  | The GPU was idle for 10.0 ms",
+  for (const char* row : {"in and outside kernels) |  |  |  | The GPU was idle for 10.0 ms",
                           "of GPU time) |  | `batch[2]` |  | 100 launches of 69.0 us",
                           "| Local memory | cannot estimate |  |  |  | Each thread has 400 B"})
     CHECK(text.find(row) != std::string::npos);

@@ -21,8 +21,9 @@ add_executable(disabled main.cpp kernels.cpp)
 target_compile_definitions(disabled PRIVATE AUTOKERNEL_DISABLE AUTOKERNEL_EMULATE)
 
 # These must compile a runtime of their own.
+add_library(objects OBJECT own_runtime.cpp)
 foreach(name header_only old_abi debug_containers)
-  add_library(${name} OBJECT own_runtime.cpp)
+  add_executable(${name} own_runtime.cpp)
 endforeach()
 set_target_properties(header_only PROPERTIES LINK_LIBRARIES autokernel::header_only)
 target_compile_definitions(old_abi PRIVATE _GLIBCXX_USE_CXX11_ABI=0)

@@ -155,13 +155,13 @@ TEST_CASE_ON_GPU("launches that get no record are unaccounted") {
 }
 
 TEST_CASE_ON_GPU("a counted kernel may have all of a block's shared memory") {
-  int most_bytes = 0;
-  REQUIRE_CUDA(cudaDeviceGetAttribute(&most_bytes, cudaDevAttrMaxSharedMemoryPerBlock, 0));
+  int max_bytes = 0;
+  REQUIRE_CUDA(cudaDeviceGetAttribute(&max_bytes, cudaDevAttrMaxSharedMemoryPerBlock, 0));
   int n = 100;
   void* arguments[] = {&n};
   const Profile profile = profile_of([&] {
     REQUIRE_CUDA(cudaLaunchKernel(masked_kernel_address(), 4, 32, arguments,
-                                  static_cast<std::size_t>(most_bytes), nullptr));
+                                  static_cast<std::size_t>(max_bytes), nullptr));
   });
   expect_site(profile, masked_site, 128, 28);
 }

@@ -1,9 +1,9 @@
 // `autokernel diff`, with its JSON and CSV formats.
 #include <cli/commands/commands.hpp>
 #include <cli/commands/inputs.hpp>
+#include <cli/commands/name_rules.hpp>
 #include <cli/commands/output.hpp>
 #include <cli/commands/overwrite.hpp>
-#include <cli/commands/rules.hpp>
 #include <cli/compare/comparison.hpp>
 #include <cli/failure.hpp>
 #include <cli/formats/csv.hpp>

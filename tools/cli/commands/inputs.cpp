@@ -92,12 +92,12 @@ class FileMerger {
   }
 
   Profile add_up(const std::vector<Use>& uses, const EachFile& each) {
-    const std::size_t most_ahead = std::clamp(std::thread::hardware_concurrency(), 2U, 8U);
+    const std::size_t max_ahead = std::clamp(std::thread::hardware_concurrency(), 2U, 8U);
     std::deque<std::future<LoadedFile>> ahead;
     CheckedMerger merger;
     try {
       for (std::size_t at = 0, next = 0; at < uses.size(); ++at) {
-        for (; next < uses.size() && ahead.size() <= most_ahead; ++next)
+        for (; next < uses.size() && ahead.size() <= max_ahead; ++next)
           ahead.push_back(start_loading(next, is_used(next, uses[next])));
         LoadedFile file = ahead.front().get();
         ahead.pop_front();

@@ -154,12 +154,11 @@ void merge(const std::vector<std::string>& paths, const std::string& output) {
 
   const Profile& sum = merged.profile;
   const std::vector<std::string> warnings = warnings_of(sum);
-  constexpr std::size_t most_warnings = 20;
-  for (std::size_t i = 0; i < std::min(warnings.size(), most_warnings); ++i)
+  constexpr std::size_t max_warnings = 20;
+  for (std::size_t i = 0; i < std::min(warnings.size(), max_warnings); ++i)
     detail::warn(warnings[i]);
-  if (warnings.size() > most_warnings)
-    detail::warn(detail::counted(warnings.size() - most_warnings, "more warning") +
-                 " in the file.");
+  if (warnings.size() > max_warnings)
+    detail::warn(detail::counted(warnings.size() - max_warnings, "more warning") + " in the file.");
   const std::string summary = merge_summary(sum, counted_files(merged), output);
   if (is_stdout(output)) {
     std::fputs(summary.c_str(), stderr);

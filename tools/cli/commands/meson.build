@@ -7,7 +7,7 @@ command_libraries += static_library(
   'output.cpp',
   'overwrite.cpp',
   'report.cpp',
-  'rules.cpp',
+  'name_rules.cpp',
   'shorten.cpp',
   dependencies: command_deps,
   override_options: ['optimization=1', 'unity=on', 'unity_size=16'],

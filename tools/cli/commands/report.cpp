@@ -6,7 +6,7 @@
 #include <cli/failure.hpp>
 #include <cli/formats/csv.hpp>
 #include <cli/formats/markdown_report.hpp>
-#include <cli/formats/plan.hpp>
+#include <cli/formats/optimiser_input.hpp>
 #include <cli/formats/visual.hpp>
 #include <cli/library.hpp>
 #include <cli/transform/filter.hpp>

@@ -1,7 +1,7 @@
 // `autokernel shorten`: prints the short labels of kernel names, from arguments or as a filter.
 #include <cli/commands/commands.hpp>
+#include <cli/commands/name_rules.hpp>
 #include <cli/commands/output.hpp>
-#include <cli/commands/rules.hpp>
 #include <cli/failure.hpp>
 #include <cli/import/file_source.hpp>
 #include <cli/import/text.hpp>

@@ -140,10 +140,9 @@ double judge_line(LineChange& change) {
   const Counted before = change.before.value_or(Counted{});
   const Counted after = change.after.value_or(Counted{});
   const double growth = idle_share(after) - idle_share(before);
-  constexpr double least_shown = 0.0005;
+  constexpr double min_shown = 0.0005;
   if (before.count != after.count || growth != 0) change.verdict = Verdict::changed;
-  if (std::abs(growth) >= least_shown)
-    change.verdict = growth > 0 ? Verdict::worse : Verdict::better;
+  if (std::abs(growth) >= min_shown) change.verdict = growth > 0 ? Verdict::worse : Verdict::better;
   return std::abs((idle_share(after) * after.count) - (idle_share(before) * before.count));
 }
 

@@ -58,15 +58,15 @@ struct Gap {
   std::size_t next;  ///< the first point above it
 };
 
-/// The gaps with at least `least_share` of the calls on each side.
-std::vector<Gap> gaps_in(const Calls& calls, double least_share) {
+/// The gaps with at least `min_share` of the calls on each side.
+std::vector<Gap> gaps_in(const Calls& calls, double min_share) {
   std::vector<Gap> gaps;
   double below = 0;
   for (std::size_t i = 0; i + 1 < calls.points.size(); ++i) {
     below += calls.points[i].count;
     const double share = below / calls.count;
     if (calls.points[i + 1].time_ns > 1.25 * calls.points[i].time_ns &&
-        std::min(share, 1 - share) >= least_share) {
+        std::min(share, 1 - share) >= min_share) {
       gaps.push_back({share, i + 1});
     }
   }
@@ -79,10 +79,10 @@ using Ends = std::vector<std::size_t>;
 /// same shares of their calls; one extra gap is allowed for an outlier. Otherwise there is one
 /// shape.
 std::pair<Ends, Ends> shapes_of(const Calls& before, const Calls& after) {
-  const double least_share =
+  const double min_share =
       (fewest_calls - 0.5) / std::min(before.independent(), after.independent());
-  const std::vector<Gap> ours = gaps_in(before, least_share);
-  const std::vector<Gap> theirs = gaps_in(after, least_share);
+  const std::vector<Gap> ours = gaps_in(before, min_share);
+  const std::vector<Gap> theirs = gaps_in(after, min_share);
   auto their = theirs.begin();
   std::pair<Ends, Ends> ends;
   std::size_t common = 0;
@@ -91,7 +91,7 @@ std::pair<Ends, Ends> shapes_of(const Calls& before, const Calls& after) {
     while (their != theirs.end() && their->share < gap.share) ++their;
     if (their == theirs.end() || their->share != gap.share) continue;
     ++common;
-    if (gap.share - last_share < least_share) continue;
+    if (gap.share - last_share < min_share) continue;
     last_share = gap.share;
     ends.first.push_back(gap.next);
     ends.second.push_back(their->next);

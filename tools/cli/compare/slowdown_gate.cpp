@@ -12,15 +12,15 @@ namespace command::compare {
 namespace {
 
 /// One stalled step is ignored if there are at least this many steps, and if the mean that
-/// includes it grew by less than `most_growth_by_stall`.
+/// includes it grew by less than `max_growth_by_stall`.
 constexpr double fewest_steps_with_stall = 20;
-constexpr double most_growth_by_stall = 0.24;
+constexpr double max_growth_by_stall = 0.24;
 
 /// A run does not pass if a different mix of shapes could hide this much growth beyond the limit.
-constexpr double most_hidden_by_mix = 0.2;
+constexpr double max_hidden_by_mix = 0.2;
 
 /// How far the median may exceed the limit while the mean passes, since histogram buckets blur it.
-constexpr double least_growth_of_median = 0.1;
+constexpr double min_growth_of_median = 0.1;
 
 /// Apart from noise, the growth of a time lies between `least_ns` and `most_ns`.
 struct Bounds {
@@ -113,7 +113,7 @@ class SlowdownGate {
           "again.",
           went, diff_.basis == Basis::steps ? "steps" : "calls");
     } else if (bounds.least_ns + noise_ns(0, evidence.mix_variance, 0) >
-               allowed + (most_hidden_by_mix * base_ns)) {
+               allowed + (max_hidden_by_mix * base_ns)) {
       gate_.cannot_judge(
           "{}, but the runs differ in their mix of shapes or outliers, which could hide a "
           "slowdown. Give both the same inputs, or record more iterations.",
@@ -128,7 +128,7 @@ class SlowdownGate {
   /// compiles or saves a checkpoint, can hide a slowdown of all the others from the mean.
   void judge_median_step(std::string_view what, const TimeChange& change) {
     const MedianGrowth& median = change.of_steps;
-    if (median.share <= (gate_.percent / 100) + least_growth_of_median) return;
+    if (median.share <= (gate_.percent / 100) + min_growth_of_median) return;
     const std::string grew = fmt::format("{} of the median step grew by {}%", what,
                                          detail::decimal(100 * median.share, 1));
     if (median.is_sure && median.share > diff_.drift + change.host_drift) {
@@ -205,7 +205,7 @@ class SlowdownGate {
     const double mean_ns = old_ns(diff_.wall);
     if (!before || !after || real(after->wall.calls) < fewest_steps_with_stall * ranks ||
         real(before->wall.max_ns.value_or(0)) > 1.5 * mean_ns ||
-        growth_ns(diff_.wall) >= most_growth_by_stall * mean_ns) {
+        growth_ns(diff_.wall) >= max_growth_by_stall * mean_ns) {
       return std::nullopt;
     }
     return mean_without_stall({after->wall, 1, ranks}) - mean_ns;
@@ -228,7 +228,7 @@ class SlowdownGate {
     if (diff_.lacks_work) {
       gate_.cannot_judge(
           "NEW lacks launches that OLD has{}, and may have ended early, since {}. {}",
-          most_lacking(), who_marks(), how_to_mark_steps());
+          max_lacking(), who_marks(), how_to_mark_steps());
     }
     const Bounds of_kernels = bounds_of(kernels, &Steps::kernels);
     const bool kernels_pass =
@@ -251,7 +251,7 @@ class SlowdownGate {
           both_ns);
   }
 
-  [[nodiscard]] std::string most_lacking() const {
+  [[nodiscard]] std::string max_lacking() const {
     const auto lacking_ns = [](const TimeChange& kernel) {
       return kernel.evidence.removed_ns - kernel.evidence.launches_ns;
     };
@@ -263,7 +263,7 @@ class SlowdownGate {
   }
 
   /// A kernel's time is not recorded per step, so all of NEW's start-up might be in this kernel.
-  [[nodiscard]] double least_growth_in_steps(const TimeChange& kernel) const {
+  [[nodiscard]] double min_growth_in_steps(const TimeChange& kernel) const {
     const Run& before = gate_.before.run;
     const Run& after = gate_.after.run;
     if (!after.steps) return growth_ns(kernel) - kernel.evidence.irregular_ns;
@@ -282,7 +282,7 @@ class SlowdownGate {
     if (old_ns(kernel) <= 0) return;
     const double scale = 1 + (std::max(kernel.evidence.launches_ns, 0.0) / old_ns(kernel));
     const double growth =
-        std::min(least_growth_in_steps(kernel), (new_ns(kernel) / scale) - old_ns(kernel));
+        std::min(min_growth_in_steps(kernel), (new_ns(kernel) / scale) - old_ns(kernel));
     const Bounds bounds{growth, growth, {}, scale};
     const double allowed = allowed_ns(old_ns(kernel));
     if (growth <= allowed) return;

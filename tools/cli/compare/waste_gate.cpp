@@ -52,7 +52,7 @@ bool picks_leader(const Site& site) {
 }
 
 /// The idle trips that remain even if entries with similar trip counts share their warps.
-Waste least_idle(const Loop& loop) {
+Waste min_idle(const Loop& loop) {
   std::uint64_t slots = 0;
   std::uint64_t free_lanes = 0;  // in the last warp begun
   std::uint64_t warp_trips = 0;
@@ -103,7 +103,7 @@ void judge_loop(const Gate& gate, const Counted& line, const std::optional<Count
   }
   if (!is_over(gate, line.waste)) return;
   const std::string most = "up to " + idle_text(line.waste);
-  if (is_over(gate, least_idle(*line.loop))) return fail(gate, "Loop", line, most);
+  if (is_over(gate, min_idle(*line.loop))) return fail(gate, "Loop", line, most);
   const std::string range =
       fmt::format("{} leaves {}, but none if its trips differ only between warps",
                   gate.new_places(*line.place), most);

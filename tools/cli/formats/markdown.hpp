@@ -38,17 +38,17 @@ inline std::string prose(std::string_view text) {
 inline std::string code(std::string_view text) {
   std::string inside;
   std::size_t ticks = 0;
-  std::size_t most_ticks = 0;
+  std::size_t max_ticks = 0;
   for (const char byte : detail::clipped(text, 160)) {
     // Renderers disagree on a pipe after two backslashes.
     if (byte == '|') inside += !inside.empty() && inside.back() == '\\' ? " \\" : "\\";
     inside += byte;
     ticks = byte == '`' ? ticks + 1 : 0;
-    most_ticks = std::max(most_ticks, ticks);
+    max_ticks = std::max(max_ticks, ticks);
   }
   if (inside.empty()) return inside;
-  return fmt::format("{0}{1}{2}{1}{0}", std::string(most_ticks + 1, '`'),
-                     most_ticks == 0 ? "" : " ", inside);
+  return fmt::format("{0}{1}{2}{1}{0}", std::string(max_ticks + 1, '`'), max_ticks == 0 ? "" : " ",
+                     inside);
 }
 
 inline std::string heading(std::string_view title) {

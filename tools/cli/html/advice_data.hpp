@@ -89,8 +89,8 @@ inline std::string occupancy_text(const Profile& profile, const Kernel& kernel,
   const auto residency = detail::residency_of(gpu != nullptr ? *gpu : Gpu{}, setup);
   if (!residency) return {};
   std::string text = fmt::format("{}{} of {}", residency->estimated ? "about " : "",
-                                 residency->warps, residency->most_warps);
-  if (residency->warps == residency->most_warps) return text;
+                                 residency->warps, residency->max_warps);
+  if (residency->warps == residency->max_warps) return text;
   return fmt::format("{}, limited by {}", text, detail::limit_name(residency->limit));
 }
 
@@ -113,7 +113,7 @@ inline void write_setups(JsonWriter& json, const Profile& profile, const Kernel&
   }
   const auto by_time = [](const auto& setup) { return detail::weight(setup.total_ns); };
   setups = detail::in_order(setups, by_time);
-  setups.resize(std::min(setups.size(), detail::most_setups));
+  setups.resize(std::min(setups.size(), detail::max_setups));
   json.key("setups").begin_array();
   for (const LaunchSetup& setup : setups)
     write(setup, setup.blocks, setup.calls, occupancy_text(profile, kernel, setup));

@@ -134,17 +134,17 @@ class SourceFinder {
   /// The recorded path may come from another machine or a build folder, so this tries each suffix
   /// of it, relative to the current folder and to the profile's.
   Lines matching_file(const Places& places) {
-    constexpr std::size_t most_bytes = 32 << 20;
+    constexpr std::size_t max_bytes = 32 << 20;
     // Without a limit, a profile could probe a file's contents through many equivalent paths.
-    constexpr int most_mismatches = 4;
+    constexpr int max_mismatches = 4;
     const std::string& path = places[0]->file;
     std::set<std::string> tried;
     for (std::size_t from = 0; from < path.size() && tries_left_ > 0; --tries_left_) {
       for (const std::string& folder : {std::string(), folder_}) {
-        if (bytes_read_ > most_bytes) return {};
+        if (bytes_read_ > max_bytes) return {};
         const std::string real = real_path(folder + path.substr(from));
         if (!is_below(real, project_) && !is_below(real, real_folder_)) continue;
-        if (!tried.insert(real).second || mismatches_[real] >= most_mismatches) continue;
+        if (!tried.insert(real).second || mismatches_[real] >= max_mismatches) continue;
         const std::string source = read_source(real);
         if (source.empty()) continue;
         bytes_read_ += source.size();

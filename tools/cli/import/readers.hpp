@@ -1,13 +1,19 @@
 // The reader of each input format. To add an importer:
 //
 //  1. Write it in a new folder here, and list its .cpp files in meson.build. It passes launches to
-//     a Tally (tally.hpp), which builds the Profile, and throws BadInput for a bad file. The input
-//     is already decompressed and decoded. ncu/ncu.cpp is the shortest example.
-//  2. Register it. For a CSV table, define a TableFormat (csv/table.hpp) and add it to
-//     `table_formats` in csv/find_tables.cpp. For anything else, declare its reader below and call
-//     it from `read_file` in load.cpp; foreign.hpp rejects binary files before that.
-//  3. Name the format in `what_is_read` (foreign.hpp) and in the docs.
-//  4. Add tests beside tests/command/tables_test.py, and a seed file to tests/command/fuzz.
+//     a Tally (tally.hpp), which builds the Profile, and throws BadInput for a bad file.
+//     ncu/ncu.cpp is the shortest example. docs/developing.md says how to add a library.
+//  2. Register it.
+//     - For a CSV table, declare a TableFormat in csv/table.hpp, and add it to `table_formats` in
+//       csv/find_tables.cpp.
+//     - For other text, declare its reader below and call it from `read_file` in load.cpp.
+//     - For a binary format, test for it in `load_file` in load.cpp, which has the path, and remove
+//       its refusal from foreign.hpp. `read_file` is too late: it gets a stream of decoded text.
+//  3. Choose its `Profile::source`, and give that a title in `sourceNames` in html/web/main.js. If
+//     the format has no steps, list it beside "nsys" in compare/slowdown_gate.cpp.
+//  4. Name the format wherever users are told what is read: `git grep 'nsys.*ncu' tools docs`.
+//  5. Add tests beside tests/command/tables_test.py. Put a seed in tests/command/fuzz/seeds, and
+//     list it in tests/command/fuzz/meson.build.
 #pragma once
 
 #include <cli/import/input.hpp>

@@ -153,7 +153,7 @@ void Tally::add_launch(Row row, std::optional<std::uint64_t> start_ns,
   if (!duration_ns) return;
   setup.calls = 1;
   setup.total_ns = *duration_ns;
-  if (setup.blocks != 0) detail::add(totals.setups, setup, detail::most_setups);
+  if (setup.blocks != 0) detail::add(totals.setups, setup, detail::max_setups);
   std::uint64_t end_ns = 0;
   has_starts_ &= start_ns && !__builtin_add_overflow(*start_ns, *duration_ns, &end_ns);
   if (!has_starts_) return;

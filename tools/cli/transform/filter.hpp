@@ -2,8 +2,8 @@
 #pragma once
 
 #include <cli/commands/commands.hpp>
+#include <cli/commands/name_rules.hpp>
 #include <cli/commands/output.hpp>
-#include <cli/commands/rules.hpp>
 #include <cli/failure.hpp>
 #include <cli/formats/phrases.hpp>
 #include <cli/import/text.hpp>

@@ -250,7 +250,7 @@ class TimesFrom {
         sum->calls += split.calls;
         detail::add(sum->waits, split.waits);
         for (const auto& setup : split.setups)
-          detail::add(sum->setups, setup, 8 * detail::most_setups);
+          detail::add(sum->setups, setup, 8 * detail::max_setups);
       }
     }
     for (KernelSplit& split : kernel.splits) {

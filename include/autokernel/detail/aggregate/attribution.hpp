@@ -224,7 +224,7 @@ class Attribution {
     for (const std::size_t at : positions_by(op_count, by_name)) {
       OpCluster& root = root_of(clusters[at].op);
       for (auto* list : {&all, root.by_keys == root.by_ops ? &root.ops : &unverified}) {
-        if (list->size() < most_shared_by) list->push_back(clusters[at].op);
+        if (list->size() < max_shared_by) list->push_back(clusters[at].op);
       }
     }
     for (const std::size_t at : alike) {

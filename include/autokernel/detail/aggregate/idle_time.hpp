@@ -16,9 +16,9 @@ namespace detail {
 class IdleTime {
  public:
   /// Kernels that are queued follow each other more closely than this.
-  static constexpr std::uint64_t least_gap_ns = 2'000;
+  static constexpr std::uint64_t min_gap_ns = 2'000;
   /// No launch takes longer, in a framework or by hand, so in a longer gap the host did other work.
-  static constexpr std::uint64_t most_gap_ns = 100'000;
+  static constexpr std::uint64_t max_gap_ns = 100'000;
   /// A kernel that began this soon after its launch call was not queued.
   static constexpr std::uint64_t launch_latency_ns = 30'000;
 
@@ -35,8 +35,8 @@ class IdleTime {
     }
     Span span{start_ns, end_ns, called_ns, row};
     // Join records with no gap between them: the GPU can have waited only for the first.
-    if (!spans_.empty() && start_ns < spans_.back().end_ns + least_gap_ns &&
-        spans_.back().start_ns < end_ns + least_gap_ns) {
+    if (!spans_.empty() && start_ns < spans_.back().end_ns + min_gap_ns &&
+        spans_.back().start_ns < end_ns + min_gap_ns) {
       if (spans_.back().start_ns <= start_ns) span = spans_.back();
       span.end_ns = std::max(end_ns, spans_.back().end_ns);
       spans_.pop_back();
@@ -91,13 +91,13 @@ class IdleTime {
 
   static void add_gap_before(Sweep& sweep, const Span& span) {
     const std::uint64_t idle_from_ns = sweep.busy_until_ns;
-    if (idle_from_ns == 0 || span.start_ns < idle_from_ns + least_gap_ns) return;
+    if (idle_from_ns == 0 || span.start_ns < idle_from_ns + min_gap_ns) return;
     // The kernel was launched in time and then queued, so the host did not delay it.
     if (span.called_ns < idle_from_ns && span.called_ns + launch_latency_ns < span.start_ns) return;
     Waits& waits = sweep.rows[span.row];
     const std::uint64_t gap_ns = span.start_ns - idle_from_ns;
-    (gap_ns <= most_gap_ns ? waits.launch_gap_ns : waits.host_gap_ns) += gap_ns;
-    if (gap_ns <= most_gap_ns) ++waits.late_launches;
+    (gap_ns <= max_gap_ns ? waits.launch_gap_ns : waits.host_gap_ns) += gap_ns;
+    if (gap_ns <= max_gap_ns) ++waits.late_launches;
   }
 
   std::size_t limit_;

@@ -66,7 +66,7 @@ class KernelAggregator {
       device.busy.add(event.start_ns, event.end_ns);
       if (measures_gaps_)
         device.idle.add(event.start_ns, event.end_ns, event.called_ns, timing.number);
-      detail::add(timing.setups, setup_of(event, *time), most_setups);
+      detail::add(timing.setups, setup_of(event, *time), max_setups);
     }
     ++(time ? ledger_.timed : ledger_.untimed);
     if (!event.was_counted) ++ledger_.unverified;

@@ -30,7 +30,7 @@ struct Findings {
   /// The slowest workload of each kernel that has 3% of the time and no finding, slowest first.
   std::vector<std::size_t> healthy;      ///< near a peak of the GPU
   std::vector<std::size_t> unexplained;  ///< the rest
-  /// The base of percentages: the time of all kernels, plus the findings' `gap_ns`.
+  /// The base of percentages: the time of all kernels, plus the findings' `outside_kernels_ns`.
   std::uint64_t total_ns = 0;
 };
 
@@ -102,7 +102,7 @@ inline std::vector<Finding> joined(const std::vector<Finding>& findings) {
     Finding& finding = all[number];
     if (finding.saving.has_value() != more.saving.has_value()) continue;
     ++finding.others;
-    finding.gap_ns += more.gap_ns;
+    finding.outside_kernels_ns += more.outside_kernels_ns;
     finding.other_calls += more.subject.calls;
     if (more.cause == Cause::late_launches) {
       finding.part += more.part;
@@ -155,7 +155,8 @@ inline Findings apply_rules(const Profile& profile, std::initializer_list<Rule> 
   for (const Finding& finding : joined(find_all(profile, all, rules))) {
     if (is_worth_reporting(finding, profile.run, all.total_ns)) kept.push_back(finding);
   }
-  for (const Finding& finding : kept) all.total_ns = saturating_sum(all.total_ns, finding.gap_ns);
+  for (const Finding& finding : kept)
+    all.total_ns = saturating_sum(all.total_ns, finding.outside_kernels_ns);
   for (Finding& finding : kept)
     finding.priority = priority_of(finding.saving.value_or(Saving{}).middle_ns(), all.total_ns);
   // The cost breaks the tie between two causes that could each use all of a kernel's headroom.

@@ -68,12 +68,14 @@ struct Finding {
   std::uint64_t better = 0;           ///< a size to use instead
   std::optional<Saving> saving = {};  ///< empty if it cannot be estimated
   double cost_ns = 0;                 ///< by the rule's model, before any bound; breaks ties
-  std::uint64_t gap_ns = 0;           ///< the GPU's idle time that the finding is about
+  /// The time outside kernels, such as idle time or copies, that the finding is about. It joins the
+  /// kernels' time as the base of percentages.
+  std::uint64_t outside_kernels_ns = 0;
 
   // Set by the rule's context, and by joining and ranking.
-  Subject subject = {};               ///< after joining, the one with the most to save
-  bool exact = true;                  ///< false if it rests on counts that are not exact
-  std::size_t others = 0;             ///< the further subjects that `saving` and `gap_ns` include
+  Subject subject = {};    ///< after joining, the one with the most to save
+  bool exact = true;       ///< false if it rests on counts that are not exact
+  std::size_t others = 0;  ///< the further subjects that `saving` and `outside_kernels_ns` include
   std::uint64_t other_calls = 0;      ///< the calls of those subjects
   Priority priority = Priority::low;  ///< by the middle of `saving`
 };

@@ -3,10 +3,16 @@
 // To add a rule:
 // 1. Add a Cause in finding.hpp.
 // 2. Write one function that takes a ProgramContext&, an OpContext& or a KernelContext& (rule.hpp),
-//    and adds its findings to that context. launch_rules.hpp has short examples.
+//    and adds its findings to that context.
+//    - For a kernel, add them with `estimate`, `estimate_share` or `add_unestimated`, which keep
+//      the saving within the kernel's headroom. launch_rules.hpp has short examples.
+//    - For the program or an op, set the saving and call `add`. If the time is not kernel time,
+//    also
+//      set `outside_kernels_ns`. tests/analysis/sample_rules.hpp has examples.
 // 3. Add the function to the list below.
-// 4. Add the cause's text to `cause_text` in report/finding_text.hpp.
-// Joining, ranking, priorities and every report format then work without further changes.
+// 4. Add the cause's text to `cause_text` in report/finding_text.hpp, which all formats use.
+// 5. Add a row to the table of rules in docs/advice.md, and cases to
+//    tests/analysis/findings_test.cpp.
 #pragma once
 
 #include <autokernel/detail/analysis/apply_rules.hpp>
@@ -19,7 +25,8 @@
 AK_DETAIL_NAMESPACE_BEGIN
 namespace detail {
 
-/// The rules of each subject run in the order of this list.
+/// The rules of each subject run in the order of this list. The order matters because a rule can
+/// skip the later ones, as `find_tiny_launches` and `skip_collectives` do.
 inline Findings findings_of(const Profile& profile) {
   const std::initializer_list<Rule> rules = {
       // Kernels, from their launch records.

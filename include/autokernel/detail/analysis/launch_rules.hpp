@@ -48,7 +48,7 @@ inline void find_tiny_launches(KernelContext& context) {
                                 : min_kernel_ns * real(workload.calls);
   finding.cost_ns =
       (running_ns * (1 - share(blocks, residency->wave))) + removable_gaps_ns(waits, 0);
-  finding.gap_ns = waits.launch_gap_ns;
+  finding.outside_kernels_ns = waits.launch_gap_ns;
   finding.saving = up_to(finding.cost_ns);
   context.add(finding);
   context.skips_later_rules = true;
@@ -59,7 +59,7 @@ inline void find_late_launches(KernelContext& context) {
   if (!is_launch_bound(context.workload)) return;
   Finding finding{Cause::late_launches, waits.late_launches, context.workload.calls};
   finding.cost_ns = removable_gaps_ns(waits, graph_gap_ns);
-  finding.gap_ns = waits.launch_gap_ns;
+  finding.outside_kernels_ns = waits.launch_gap_ns;
   finding.saving = up_to(finding.cost_ns);
   if (finding.cost_ns > 0) context.add(finding);
 }
@@ -126,9 +126,9 @@ inline void find_low_occupancy(KernelContext& context) {
   const std::uint64_t supplied =
       quotient_up(own.blocks, workload.gpu.sms) * quotient_up(own.block_threads, warp_size);
   if (own.blocks >= workload.gpu.sms &&
-      std::min(at_best->warps, supplied) <= at_best->most_warps / 4)
+      std::min(at_best->warps, supplied) <= at_best->max_warps / 4)
     context.add_unestimated(
-        {Cause::low_occupancy, std::min(actual->warps, supplied), actual->most_warps});
+        {Cause::low_occupancy, std::min(actual->warps, supplied), actual->max_warps});
 }
 
 /// The counters have a stack frame of their own, which hides a kernel's.

@@ -170,7 +170,7 @@ inline void find_runtime_bounds(KernelContext& context) {
   for (const LoopShare& loop : context.workload.loops) {
     const Trips& trips = loop.counts;
     if (loop.line->kind == LoopKind::static_ || trips.min_trips != trips.max_trips ||
-        trips.max_trips < 2 || trips.max_trips > most_trips_to_unroll_fully) {
+        trips.max_trips < 2 || trips.max_trips > max_trips_to_unroll_fully) {
       continue;
     }
     for (const NamedValue& value : loop.largest->values) {

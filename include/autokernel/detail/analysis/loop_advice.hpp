@@ -17,9 +17,9 @@ AK_DETAIL_NAMESPACE_BEGIN
 namespace detail {
 
 /// Beyond this, full unrolling tends to cost more in registers and code than it saves.
-inline constexpr std::uint64_t most_trips_to_unroll_fully = 32;
+inline constexpr std::uint64_t max_trips_to_unroll_fully = 32;
 /// Beyond this, one instantiation for each count is too many.
-inline constexpr std::size_t most_specialisations = 8;
+inline constexpr std::size_t max_specialisations = 8;
 
 enum class LoopAction : std::uint8_t {
   never_ran,            ///< no entry made a trip
@@ -108,11 +108,11 @@ inline std::size_t constant_groups(const Loop& loop, bool by_values) {
 inline LoopAction loop_action(const Loop& loop) {
   if (loop.kind == LoopKind::static_) return LoopAction::nothing;
   if (loop.max_trips == 0) return LoopAction::never_ran;
-  if (loop.max_trips <= most_trips_to_unroll_fully) {
+  if (loop.max_trips <= max_trips_to_unroll_fully) {
     if (loop.min_trips == loop.max_trips) return LoopAction::make_constant;
     if (constant_groups(loop, /*by_values=*/false) > 1) return LoopAction::constant_per_kernel;
     const std::size_t groups = constant_groups(loop, /*by_values=*/true);
-    if (groups > 1 && groups <= most_specialisations) return LoopAction::constant_per_value;
+    if (groups > 1 && groups <= max_specialisations) return LoopAction::constant_per_value;
   }
   return fitting_factor(loop) != 0 ? LoopAction::unroll : LoopAction::no_factor;
 }

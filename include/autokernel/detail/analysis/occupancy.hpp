@@ -37,7 +37,7 @@ inline std::optional<Occupancy> calculated_occupancy(const Gpu& gpu, const Launc
 }
 
 /// For an unknown or newer compute capability, assumes one block for every 64 threads.
-inline std::uint32_t most_blocks_on_sm(const Gpu& gpu) {
+inline std::uint32_t max_blocks_on_sm(const Gpu& gpu) {
   switch (gpu.compute_major) {
     case 3:
       return 16;
@@ -90,7 +90,7 @@ inline Occupancy estimated_occupancy(const Gpu& gpu, const LaunchSetup& setup) {
   most.by_shared =
       block_bytes == 0 ? INT32_MAX : sm_shared_bytes_for(gpu, setup, block_bytes) / block_bytes;
   most.by_threads = gpu.sm_threads / warp_size / warps;
-  most.by_blocks = most_blocks_on_sm(gpu);
+  most.by_blocks = max_blocks_on_sm(gpu);
   most.blocks = std::min({most.by_registers, most.by_shared, most.by_threads, most.by_blocks});
   return most;
 }
@@ -101,7 +101,7 @@ struct Residency {
   Occupancy occupancy;
   bool estimated = false;
   std::uint64_t warps = 0;       ///< on an SM
-  std::uint64_t most_warps = 0;  ///< that an SM can hold
+  std::uint64_t max_warps = 0;   ///< that an SM can hold
   Limit limit = Limit::threads;  ///< the first resource that limits `warps`
   std::uint64_t wave = 0;        ///< blocks on the whole GPU; 0 if unknown
 };
@@ -113,7 +113,7 @@ inline std::optional<Residency> residency_of(const Gpu& gpu, const LaunchSetup& 
   const Occupancy& most = residency.occupancy;
   if (most.blocks == 0) return std::nullopt;
   residency.warps = most.blocks * quotient_up(setup.block_threads, warp_size);
-  residency.most_warps = gpu.sm_threads / warp_size;
+  residency.max_warps = gpu.sm_threads / warp_size;
   residency.wave = std::uint64_t{most.blocks} * gpu.sms;
   if (most.blocks == most.by_blocks) residency.limit = Limit::blocks;
   if (most.blocks == most.by_shared) residency.limit = Limit::shared_memory;

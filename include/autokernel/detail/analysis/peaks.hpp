@@ -113,9 +113,9 @@ inline std::vector<GpuName> gpu_names(std::string_view list) {
 class ProfilePeaks {
  public:
   explicit ProfilePeaks(const Profile& profile) : gpus_(profile.gpus) {
-    constexpr std::size_t most_names = 16;
+    constexpr std::size_t max_names = 16;
     std::vector<GpuName> names = gpu_names(profile.run.gpu);
-    if (names.size() > most_names) names.assign(1, {});
+    if (names.size() > max_names) names.assign(1, {});
     names_ = std::vector<Name>(names.size());
     for (std::size_t i = 0; i < names.size(); ++i) names_[i].is_mig = names[i].is_mig;
     for (std::size_t row = 0; row < std::size(products); ++row) {

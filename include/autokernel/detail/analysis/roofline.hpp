@@ -23,7 +23,7 @@ inline constexpr double bytes_in_a_sector = 32;
 inline constexpr double near_memory_roof = 0.7;
 inline constexpr double near_compute_roof = 0.6;
 /// FLOP peaks are at the rated boost clock, which a card with power to spare exceeds.
-inline constexpr double most_compute_share = 1.25;
+inline constexpr double max_compute_share = 1.25;
 
 enum class Bound : std::uint8_t { unknown, memory, compute, launch };
 
@@ -54,7 +54,7 @@ struct RooflinePoint {
   [[nodiscard]] double memory_share() const {
     return peak_bytes_per_ns > 0 ? bytes_per_ns() / peak_bytes_per_ns : 0;
   }
-  /// Above `most_compute_share` if the work was declared wrongly, or accumulates in fp16.
+  /// Above `max_compute_share` if the work was declared wrongly, or accumulates in fp16.
   [[nodiscard]] double compute_share() const {
     return peak_flops_per_ns > 0 ? flops_per_ns() / peak_flops_per_ns : 0;
   }
@@ -86,7 +86,7 @@ inline void place_under_roof(RooflinePoint& point, const Peaks& peaks) {
   const double memory = point.memory_share();
   const double compute = point.compute_share();
   if (memory >= near_memory_roof && memory <= 1) point.bound = Bound::memory;
-  if (compute >= near_compute_roof && compute <= most_compute_share &&
+  if (compute >= near_compute_roof && compute <= max_compute_share &&
       (point.bound != Bound::memory || compute > memory))
     point.bound = Bound::compute;
 }
@@ -106,7 +106,7 @@ inline RooflinePoint point_of(const Workload& workload) {
 /// False if a peak that matters is unknown, or if the FLOP rate is so high that its peak is wrong.
 inline bool has_all_peaks(const RooflinePoint& point) {
   return !point.lacks_memory_peak() && !point.lacks_compute_peak() &&
-         point.compute_share() <= most_compute_share;
+         point.compute_share() <= max_compute_share;
 }
 
 /// The kernels with bytes, FLOPs or a bound, and the ops whose declared work is not one kernel's.

@@ -12,7 +12,7 @@ AK_DETAIL_NAMESPACE_BEGIN
 namespace detail {
 
 /// The limit on `Origin::shared_by`. A list of this length may be incomplete.
-inline constexpr std::size_t most_shared_by = 8;
+inline constexpr std::size_t max_shared_by = 8;
 
 /// The divisor for figures per iteration. Never 0, although a file may hold 0.
 inline std::uint64_t iterations_of(const Run& run) {
@@ -26,7 +26,8 @@ inline bool has_work(const Profile& profile) {
 
 /// Whether the profile was converted from another tool's file.
 inline bool is_imported(const Profile& profile) {
-  return profile.source == "kineto" || profile.source == "nsys" || profile.source == "ncu";
+  const std::string& source = profile.source;
+  return source != "cupti" && source != "counters" && source != "emulator" && source != "merged";
 }
 
 /// Whether kernels ran concurrently for over a tenth of their summed time.

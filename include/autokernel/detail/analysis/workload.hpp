@@ -96,7 +96,7 @@ class WorkloadFinder {
         const auto kernel = kernels_.find(origin.kernel);
         if (kernel == kernels_.end()) continue;
         for (const std::string& op : origin.shared_by) number_of(shared_, key(kernel->second, op));
-        if (origin.shared_by.size() >= most_shared_by ||
+        if (origin.shared_by.size() >= max_shared_by ||
             op_times_.count(key(kernel->second, an_op_of(origin))) == 0) {
           pools_all_ops_[kernel->second] = 1;
         }
@@ -138,7 +138,7 @@ class WorkloadFinder {
       workload.calls += split.calls;
       workload.total_ns += split.total_ns.value_or(0);
       add(workload.waits, split.waits);
-      for (const LaunchSetup& setup : split.setups) add(workload.setups, setup, 8 * most_setups);
+      for (const LaunchSetup& setup : split.setups) add(workload.setups, setup, 8 * max_setups);
     }
   }
 

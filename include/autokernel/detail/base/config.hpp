@@ -45,13 +45,16 @@
 //
 // nvcc's device pass never needs them.
 
+#if defined(_GLIBCXX_USE_CXX11_ABI) && _GLIBCXX_USE_CXX11_ABI
+#define AK_DETAIL_DEFAULT_STRING_ABI
+#endif
+
 // The linked runtime has libstdc++'s default ABI. A file with another layout of std::string or
 // std::vector compiles its own copy.
 #if defined(AK_DETAIL_LINKS_RUNTIME) && !defined(AUTOKERNEL_IMPLEMENTATION) && \
-    !defined(AUTOKERNEL_DISABLE) && defined(_GLIBCXX_USE_CXX11_ABI) && !defined(_GLIBCXX_DEBUG)
-#if _GLIBCXX_USE_CXX11_ABI
+    !defined(AUTOKERNEL_DISABLE) && defined(AK_DETAIL_DEFAULT_STRING_ABI) &&   \
+    !defined(_GLIBCXX_DEBUG)
 #define AK_DETAIL_USES_LINKED_RUNTIME
-#endif
 #endif
 
 #if !defined(AK_DETAIL_USES_LINKED_RUNTIME) && !defined(__CUDA_ARCH__)

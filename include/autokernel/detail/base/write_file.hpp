@@ -81,8 +81,8 @@ inline int own_descriptor(const std::string& path) {
 
 /// Replaces `path` by what it links to, which need not exist. Stops at one of our own descriptors.
 inline int follow_links(std::string& path) {
-  constexpr int most_links = 40;  // as in Linux
-  for (int links = 0; links < most_links; ++links) {
+  constexpr int max_links = 40;  // as in Linux
+  for (int links = 0; links < max_links; ++links) {
     if (own_descriptor(path) >= 0) return 0;
     std::string target(PATH_MAX, '\0');
     const ssize_t length = ::readlink(path.c_str(), target.data(), target.size());

@@ -2,12 +2,15 @@
 // tools/cli/import/profile/profile_file.cpp reads the file with it.
 //
 // To add a field:
-//  1. Add the member to its struct in model/.
+//  1. Append the member, with a default, to its struct in model/.
 //  2. Add a row to that struct's `rows` function below. The rows are in the order of the file.
-//     Where the function loops over an array of members, add the row to that array.
-//  3. Describe the key in docs/file-format.md, and give it a value in
-//     tests/command/fuzz/seeds/profile.json, which the tests read and write back.
-// If `autokernel merge` must combine the values of several files, also see tools/common/merge.hpp.
+//     Where the function loops over an array of members, add the row to that array. For
+//     `gpu_figures`, also add the driver's attribute at the same position in cuda/driver.hpp.
+//  3. Fill it in. docs/architecture.md traces a value from CUPTI or the driver to the Profile.
+//  4. Combine it in tools/common/merge.hpp, which drops what it does not know. `autokernel run`
+//     merges too. For a LaunchSetup, see the comparison in model/hardware.hpp instead.
+//  5. Describe the key in docs/file-format.md, and give it a value in
+//     tests/command/fuzz/seeds/profile.json. The tests check that reading and merging keep it.
 //
 // A member may be a bool, an unsigned integer, a double (rounded in the file), a string, a struct
 // that has a `rows` function, or an optional or a vector of those. A row is one of:

@@ -25,12 +25,12 @@ inline std::string list_leaves(const std::vector<Leaf>& leaves, Leaf::Kind kind)
 
 /// The flags as one word: `TFF`, or as the bits of a hexadecimal number when there are many.
 inline std::string list_flags(const std::vector<Leaf>& leaves) {
-  constexpr std::size_t most_letters = 6;
+  constexpr std::size_t max_letters = 6;
   std::string letters;
   for (const Leaf& leaf : leaves) {
     if (leaf.kind == Leaf::Kind::flag) letters += leaf.text;
   }
-  if (letters.size() <= most_letters) return letters;
+  if (letters.size() <= max_letters) return letters;
   std::string number = "0x";
   std::size_t digit = 0;
   for (std::size_t i = 0; i < letters.size(); ++i) {

@@ -93,7 +93,7 @@ enum class Reading : std::uint32_t {
 struct Observer {
   std::size_t struct_size = sizeof(Observer);
   void* self;
-  /// A launch call will run this many kernels. It is negative to undo a call that ran none..
+  /// A launch call will run this many kernels. It is negative to undo a call that ran none.
   void (*launched)(void* self, std::uint64_t sequence, std::int64_t kernels);
   void (*kernel)(void* self, const KernelEvent* event);
   void (*transfer)(void* self, const TransferEvent* event);

@@ -15,6 +15,7 @@
 #include <autokernel/detail/process/observers.hpp>
 #include <autokernel/detail/process/process_state.hpp>
 #include <autokernel/detail/process/recorder_api.hpp>
+#include <autokernel/detail/process/struct_size.hpp>
 #include <autokernel/detail/ranges/range_stacks.hpp>
 #include <autokernel/detail/recorder/backends.hpp>
 #include <autokernel/detail/recorder/counter_binder.hpp>
@@ -120,25 +121,26 @@ class AK_DETAIL_PER_OBJECT Recorder {
   static void open(const Observer* observer, const RecordOptions* options) {
     if (self().forked_) return;
     const std::lock_guard<std::mutex> lock(self().control_mutex_);
-    self().open_session(*observer, copy_known_members(options));
+    self().open_session(copy_known_members(observer), copy_known_members(options));
   }
 
   static void flush(const Observer* observer, bool is_last) {
     if (self().forked_) return;
     const std::lock_guard<std::mutex> lock(self().control_mutex_);
-    self().update_session(*observer, is_last ? SyncReason::result : SyncReason::snapshot);
+    self().update_session(copy_known_members(observer),
+                          is_last ? SyncReason::result : SyncReason::snapshot);
   }
 
   static void poll(const Observer* observer) {
     if (self().forked_) return;
     const std::lock_guard<std::mutex> lock(self().control_mutex_);
-    self().poll_session(*observer);
+    self().poll_session(copy_known_members(observer));
   }
 
   static void close(const Observer* observer) {
     if (self().forked_) return;
     const std::lock_guard<std::mutex> lock(self().control_mutex_);
-    self().close_session(*observer);
+    self().close_session(copy_known_members(observer));
   }
 
   static void emulated(EmulatedLaunch* launch) {
@@ -332,7 +334,7 @@ class AK_DETAIL_PER_OBJECT Recorder {
   }
 
   static std::uint64_t key_of(const Observer& observer) {
-    return reinterpret_cast<std::uintptr_t>(&observer);
+    return reinterpret_cast<std::uintptr_t>(observer.self);
   }
 
   void notify_ranges(const Observer& observer) const {

@@ -43,7 +43,9 @@ inline std::string saving_text(const Finding& finding, const Findings& all) {
   const std::string high = percent(high_ns, all.total_ns, decimals);
   return fmt::format("{} to {} ({} of {})", duration(low_ns), duration(high_ns),
                      low == high ? high : fmt::format("{} to {}", low, high),
-                     finding.gap_ns != 0 ? duration(all.total_ns) + ", gaps included" : "GPU time");
+                     finding.outside_kernels_ns != 0
+                         ? duration(all.total_ns) + " in and outside kernels"
+                         : "GPU time");
 }
 
 /// A sentence, or nothing if the point has no work with a known peak.
@@ -52,7 +54,7 @@ inline std::string nearest_peak_text(const RooflinePoint& point) {
     return fmt::format(
         "Its declared FLOPs come to {} of the {} peak{}.", rough_percent(point.compute_share()),
         point.dtype,
-        point.compute_share() > most_compute_share ? ", so that peak does not apply" : "");
+        point.compute_share() > max_compute_share ? ", so that peak does not apply" : "");
   }
   if (point.memory_share() <= 0) return {};
   return fmt::format("Its {} bytes come to {} of DRAM's peak{}.",
@@ -122,9 +124,9 @@ inline std::string tiny_launches_evidence(const Finding& finding) {
                   counted(finding.part, "block"), grouped(finding.whole));
   if (finding.others != 0)
     text += fmt::format(" Other ops or shapes make {} more.", grouped(finding.other_calls));
-  if (finding.gap_ns != 0)
+  if (finding.outside_kernels_ns != 0)
     text += fmt::format(" The GPU was idle for {}, waiting for the CPU to launch them.",
-                        duration(finding.gap_ns));
+                        duration(finding.outside_kernels_ns));
   return text;
 }
 
@@ -185,7 +187,7 @@ inline FindingText cause_text(const Finding& finding, const Findings& all) {
     case Cause::late_launches:
       return {"The GPU waits for the host",
               fmt::format("The GPU was idle for {}, waiting for the CPU to make {} of {}.",
-                          duration(finding.gap_ns), grouped(part),
+                          duration(finding.outside_kernels_ns), grouped(part),
                           counted(whole, "launch", "launches")),
               "Capture these launches in a CUDA graph, with no synchronization between them."};
     case Cause::small_grid:
@@ -233,7 +235,7 @@ inline std::string caveats_of(const Findings& all, std::uint64_t kernels_ns) {
   if (!all.ranked.empty() && all.ranked[0].saving)
     text = "Savings are estimates over the whole profile, and those in one kernel do not add up. ";
   if (all.total_ns > kernels_ns)
-    text += "Their shares count the gaps before late launches as GPU time. ";
+    text += "Percentages are of the kernels' time plus the findings' time outside kernels. ";
   if (std::any_of(all.workloads.begin(), all.workloads.end(), [](const Workload& each) {
         return each.instrumentation == Instrumentation::deep_counters;
       })) {

@@ -64,13 +64,13 @@ class ArgumentPattern {
   };
 
   static std::vector<Word> words_of(std::string_view arguments) {
-    constexpr std::size_t most_words = 256;
+    constexpr std::size_t max_words = 256;
     constexpr std::string_view unreliable[] = {"anonymous", "namespace", "unnamed", "instance",
                                                "const",     "signed",    "unsigned"};
     constexpr std::string_view in_casts[] = {"bool", "char", "short", "int", "long"};
     std::vector<Word> words;
     bool is_past_lambda = false;
-    while (!arguments.empty() && words.size() < most_words) {
+    while (!arguments.empty() && words.size() < max_words) {
       std::string_view word = names::take_while(arguments, is_word_character);
       if (word.empty()) {
         is_past_lambda |= arguments[0] == '{';

@@ -55,7 +55,7 @@ inline void print_occupancy(Page& page, const std::vector<Workload>& workloads, 
         {labels(workload.kernel->name), grouped(setup.blocks), grouped(setup.block_threads),
          grouped(setup.registers) + plus, byte_size(setup.shared_bytes),
          setup.local_bytes ? byte_size(*setup.local_bytes) + plus : "-",
-         tilde + percent(residency->warps, residency->most_warps), limit_name(residency->limit),
+         tilde + percent(residency->warps, residency->max_warps), limit_name(residency->limit),
          residency->wave != 0 ? tilde + decimal(share(setup.blocks, residency->wave), 2) : "-"});
     if (workload.calls != workload.kernel->calls)
       table.below().line(2, "in " + op_label(workload.op));

@@ -23,8 +23,8 @@
 AK_DETAIL_NAMESPACE_BEGIN
 namespace detail {
 
-inline constexpr std::size_t most_ops = 50;
-inline constexpr std::size_t most_kernels_per_op = 10;
+inline constexpr std::size_t max_ops = 50;
+inline constexpr std::size_t max_kernels_per_op = 10;
 
 /// Percentiles are exact only where all calls took the same time.
 inline bool needs_estimate(const Timing& timing) {
@@ -54,14 +54,14 @@ class OpsTable {
         table_(ranking.timed ? "srrrrrrr" : "sr",
                {"Op, and its kernels", "Calls", "Total", "Pct", "Min", "Median", "p99", "Max"}) {}
 
-  /// Adds the op's row, then those of its `most_kernels` slowest kernels.
-  void add_op(const OpNode& node, std::size_t most_kernels) {
+  /// Adds the op's row, then those of its `max_kernels` slowest kernels.
+  void add_op(const OpNode& node, std::size_t max_kernels) {
     constexpr std::size_t deepest = 8;
     const std::string indent(2 * (std::clamp<std::size_t>(node.depth, 1, deepest) - 1), ' ');
     const std::string level =
         node.depth > deepest ? fmt::format("[level {}] ", grouped(node.depth)) : "";
     add_total(indent + level + op_label(node.name), op_calls(node), node.inclusive_ns);
-    add_kernels(indent + "  ", node.kernels, most_kernels);
+    add_kernels(indent + "  ", node.kernels, max_kernels);
     nested_ |= node.depth > 1;
     replayed_ |= node.op != nullptr && node.op->replays > 0;
     elsewhere_ |= node.elsewhere;
@@ -162,15 +162,15 @@ inline void print_ops(Page& page, const Profile& profile, const Ranking& ranking
   page.heading("OPS BY SHAPE");
 
   OpsTable table(ranking, labels);
-  const std::vector<std::size_t> shown = ops_to_show(tree, std::max(most_ops, top_kernels));
-  if (tree.size() > most_ops + 1) print_ops_by_own_time(page, profile, ranking, top_kernels);
-  for (const std::size_t position : shown) table.add_op(tree[position], most_kernels_per_op);
+  const std::vector<std::size_t> shown = ops_to_show(tree, std::max(max_ops, top_kernels));
+  if (tree.size() > max_ops + 1) print_ops_by_own_time(page, profile, ranking, top_kernels);
+  for (const std::size_t position : shown) table.add_op(tree[position], max_kernels_per_op);
   if (shown.size() + 1 < tree.size()) {
     table.add_line(fmt::format("... ({}; raise --top or top_kernels)",
                                counted(tree.size() - 1 - shown.size(), "more op")));
   }
   // A program with no ranges has all its kernels here, so show as many as the ranking does.
-  if (!tree[0].kernels.empty()) table.add_op(tree[0], std::max(top_kernels, most_kernels_per_op));
+  if (!tree[0].kernels.empty()) table.add_op(tree[0], std::max(top_kernels, max_kernels_per_op));
   table.print(page);
 }
 

@@ -49,12 +49,12 @@ inline void print_finding(Page& page, const Finding& finding, const Findings& al
 
 inline void print_findings(Page& page, const Findings& all, KernelLabels& labels,
                            const ShortPlaces& places) {
-  constexpr std::size_t most_minor = 5;
+  constexpr std::size_t max_minor = 5;
   std::size_t low = 0;
   std::size_t unestimated = 0;
   std::size_t left_out = 0;
   for (const Finding& finding : all.ranked) {
-    if (finding.priority == Priority::low && ++(finding.saving ? low : unestimated) > most_minor) {
+    if (finding.priority == Priority::low && ++(finding.saving ? low : unestimated) > max_minor) {
       ++left_out;
     } else {
       print_finding(page, finding, all, labels, places);
@@ -105,7 +105,7 @@ inline void print_amdahl(Page& page, const Ranking& ranking) {
 
 inline void print_plan(Page& page, const Findings& findings, const Ranking& ranking,
                        KernelLabels& labels, const ShortPlaces& places) {
-  if (ranking.total_ns == 0) return;
+  if (ranking.total_ns == 0 && findings.ranked.empty()) return;
   page.heading("OPTIMIZATION PLAN");
   print_findings(page, findings, labels, places);
   print_kernels_without_findings(page, findings, ranking, labels);
@@ -113,6 +113,7 @@ inline void print_plan(Page& page, const Findings& findings, const Ranking& rank
     page.paragraph(caveats);
     page.blank();
   }
+  if (ranking.total_ns == 0) return;
   const auto of_total = [&ranking](std::uint64_t part_ns) {
     return percent(part_ns, ranking.total_ns) + " of GPU time";
   };

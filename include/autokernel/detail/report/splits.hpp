@@ -50,9 +50,9 @@ inline void print_split(Page& page, std::size_t indent, const std::string& count
 template <typename Split, typename Weigh, typename Counts>
 void print_splits(Page& page, std::size_t indent, const std::vector<Split>& splits,
                   KernelLabels& labels, Weigh weigh, Counts counts) {
-  constexpr std::size_t most_splits = 4;
+  constexpr std::size_t max_splits = 4;
   const std::vector<std::size_t> order = heaviest_first(splits, weigh);
-  const std::size_t shown = std::min(order.size(), most_splits);
+  const std::size_t shown = std::min(order.size(), max_splits);
   for (std::size_t i = 0; i < shown; ++i) {
     const Split& split = splits[order[i]];
     print_split(page, indent, splits.size() > 1 ? counts(split) + ": " : "", split, labels);

@@ -82,10 +82,10 @@ inline void print_ledger_losses(Page& page, const Ledger& ledger) {
 }
 
 inline void print_warnings(Page& page, const Profile& profile) {
-  constexpr std::size_t most_warnings = 50;
+  constexpr std::size_t max_warnings = 50;
   Page warnings;
   if (profile.ledger) print_ledger_losses(warnings, *profile.ledger);
-  const std::size_t shown = std::min(profile.warnings.size(), most_warnings);
+  const std::size_t shown = std::min(profile.warnings.size(), max_warnings);
   for (std::size_t i = 0; i < shown; ++i) warnings.paragraph(0, "WARNING: ", profile.warnings[i]);
   if (shown < profile.warnings.size()) {
     warnings.line(0, fmt::format("... ({}, all in the saved profile)",

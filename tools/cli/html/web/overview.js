@@ -220,9 +220,9 @@ function opsCard({ ops }) {
 export function overviewView(run) {
   const flame = flameCard(run);
   if (run.kernels.length + run.lines.length === 0) {
-    const why = ["kineto", "nsys", "ncu"].includes(run.source)
-      ? "The file has none, or the filters left none."
-      : "Check that the work runs between the session's start, after any warm-up, and its stop.";
+    const why = ["cupti", "counters", "emulator", "merged"].includes(run.source)
+      ? "Check that the work runs between the session's start, after any warm-up, and its stop."
+      : "The file has none, or the filters left none.";
     return [
       run.wall_ns !== null && headlineFigures(run),
       card("empty", "No kernels", null, remark(why)),

@@ -91,12 +91,14 @@ class TableReader {
   virtual LoadedFile finish() = 0;
 };
 
-/// One profiler's CSV output. find_tables.cpp lists them all.
+/// One profiler's CSV output. find_tables.cpp lists them all. No member may be null.
 struct TableFormat {
   const char* name;
+  /// Called only for lines that contain "name" or "operation", in any letter case.
   bool (*matches)(const Header& header);
   /// For a kernel table that would give wrong totals, returns the cause and remedy; otherwise "".
   std::string (*problem)(const Header& header);
+  /// Called twice for each file, once for each decimal mark (readings.hpp).
   std::unique_ptr<TableReader> (*make_reader)(NumberStyle style);
 };
 

@@ -88,7 +88,7 @@ struct Overlong {
 /// A stream's kernels may overlap: the branches of one graph do, and a dependent launch starts
 /// early. So a launch is reported only if a kernel of another call ended in its first half.
 inline Overlong find_overlong(const TraceRecords& records) {
-  constexpr std::uint64_t least_excess_ns = 100'000;
+  constexpr std::uint64_t min_excess_ns = 100'000;
   std::vector<const Launch*> kernels;
   for (const Launch& launch : records.launches) {
     if (launch.is_kernel && launch.is_timed()) kernels.push_back(&launch);
@@ -107,7 +107,7 @@ inline Overlong find_overlong(const TraceRecords& records) {
     if (running != nullptr && queue_of(running) == queue_of(next) &&
         running->end_ns() > next->end_ns()) {
       if (running->correlation == next->correlation ||
-          running->end_ns() - next->end_ns() < std::max(least_excess_ns, running->duration_ns / 2))
+          running->end_ns() - next->end_ns() < std::max(min_excess_ns, running->duration_ns / 2))
         continue;
       ++overlong.launches;
       overlong.excess_ns += running->end_ns() - next->start_ns;

@@ -1,5 +1,5 @@
+#include <cli/commands/name_rules.hpp>
 #include <cli/commands/output.hpp>
-#include <cli/commands/rules.hpp>
 #include <cli/failure.hpp>
 #include <cli/import/bad_input.hpp>
 #include <cli/import/csv/lines.hpp>
