@@ -111,7 +111,7 @@ foreach name, sources : host_tests
       name + '_test',
       sources,
       dependencies: host_test_dep,
-      override_options: name in ['names', 'analysis', 'aggregate'] ? joined_options : test_options,
+      override_options: name != 'ops' ? joined_options : test_options,
     ),
   }
 endforeach

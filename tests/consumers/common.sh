@@ -30,6 +30,13 @@ needs() {
 
 on_gpu() { has_program nvcc && has_gpu; }
 
+# Kernels that cannot run here need not be optimised.
+compile_kernels_quickly() {
+  if has_program nvcc && ! has_gpu && [[ $(nvcc --help) == *Ofast-compile* ]]; then
+    export NVCC_APPEND_FLAGS=-Ofc=max
+  fi
+}
+
 # For checks that are not about the host compiler: clang builds a session in half the time.
 prefer_clang() { if has_program clang++; then export CXX=${CXX:-clang++}; fi; }
 

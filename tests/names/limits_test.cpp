@@ -1,4 +1,5 @@
 // Huge and malformed kernel names: shortening them takes bounded time and stack.
+#include <autokernel/detail/names/labels.hpp>
 #include <autokernel/names/shortener.hpp>
 
 #include "support/seeded.hpp"

@@ -1,4 +1,5 @@
 // Demangling and parsing kernel names, and the syntax of patterns.
+#include <autokernel/detail/names/labels.hpp>
 #include <autokernel/names/shortener.hpp>
 
 #include "support/seeded.hpp"

@@ -1,5 +1,6 @@
 // Shows that no rule is hidden by an earlier one. For every phrase of every rule, names are built
 // from the rule's own words, and one of them must reach that rule first.
+#include <autokernel/detail/names/labels.hpp>
 #include <autokernel/names/shortener.hpp>
 
 #include <doctest/doctest.h>

@@ -24,8 +24,8 @@ inline namespace AK_DETAIL_MODE {
 
 /// Explains a launch that failed for lack of registers, once, unless a session will report it.
 template <class Kernel>
-AK_DETAIL_PER_OBJECT void explain_lack_of_registers([[maybe_unused]] Kernel* kernel,
-                                                    [[maybe_unused]] dim3 block) {
+static void explain_lack_of_registers([[maybe_unused]] Kernel* kernel,
+                                      [[maybe_unused]] dim3 block) {
 #if !defined(AUTOKERNEL_DISABLE)
   if (cudaPeekAtLastError() != cudaErrorLaunchOutOfResources ||
       load_shared(process_state().tracing) != 0)
@@ -53,11 +53,10 @@ inline namespace AK_DETAIL_MODE {
 /// `kernel<<<grid, block, shared_bytes, stream>>>(args...)`. Check for failure with
 /// cudaGetLastError(), as usual.
 ///
-/// Each shared object may link its own CUDA runtime, and only that one can launch its kernels. So
-/// the loader must not replace this function with another object's copy.
+/// Each shared object may link its own CUDA runtime, and only that one can launch its kernels. It
+/// is static so that the loader cannot replace it with another object's copy.
 template <class... Parameters, class... Args>
-AK_DETAIL_PER_OBJECT void launch(void (*kernel)(Parameters...), const LaunchConfig& config,
-                                 Args&&... args) {
+static void launch(void (*kernel)(Parameters...), const LaunchConfig& config, Args&&... args) {
   static_assert(sizeof...(Parameters) == sizeof...(Args),
                 "autokernel::launch needs one argument for each parameter of the kernel");
   kernel<<<config.grid, config.block, config.shared_bytes, config.stream>>>(
