@@ -45,7 +45,7 @@ class ProfileFile(harness.Case):
 
         ranks = [dict(changed(["run", "ranks"], [rank]), source="cupti") for rank in (0, 1)]
         self.autokernel("merge", *(self.write(f"{i}.json", it) for i, it in enumerate(ranks)), "-o", "all.json")
-        lost = known_keys(FULL) - known_keys(json.loads(self.read("all.json")))
+        lost = known_keys(FULL) - known_keys(self.read("all.json"))
         self.assertEqual({path for path in lost if path[0] != "timeline"}, set())
 
     def test_keys_may_be_unknown_and_in_any_order(self):

@@ -6,6 +6,7 @@ here=$root/tests/consumers
 cd "$root" || exit
 # shellcheck source=tools/scripts/deps.sh
 source tools/scripts/deps.sh
+speed_up_clang
 
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT

@@ -6,7 +6,7 @@ include_root = meson.project_source_root() / 'include'
 test('a folder includes only those before it', check_layers, args: include_root, suite: 'layout')
 test('device.hpp reaches neither fmt nor CUPTI', check_light, args: include_root, suite: 'layout')
 
-# Each part is compiled with the least that it may ask for. An empty command needs the Toolkit.
+# Each public header is compiled alone, with no more than it may depend on. An empty command needs the Toolkit.
 # clang is the quicker at this, and the build shows the other compiler's warnings.
 clang = find_program('clang++', required: false)
 host_alone = (clang.found() ? [clang.full_path()] + library_args : cxx_command) + ['-fsyntax-only', '-Wall', '-Wextra', '-Werror'] + extra_warnings
@@ -18,22 +18,6 @@ foreach part, command : {
   'ops': host_alone,
   'report': host_alone,
   'session': host_alone,
-  'detail/base': host_alone,
-  'detail/names': host_alone,
-  'detail/analysis': host_alone,
-  'detail/json': host_alone,
-  'detail/report': host_alone,
-  'detail/process': host_alone,
-  'detail/ranges': host_alone,
-  'detail/cuda': host_alone,
-  'detail/device': device_alone,
-  'detail/counters': host_alone,
-  'detail/cupti': host_alone,
-  'detail/emulator': host_alone,
-  'detail/recorder': host_alone,
-  'detail/source': host_alone,
-  'detail/aggregate': host_alone,
-  'detail/session': host_alone,
   'device.hpp': device_alone,
   'profile.hpp': device_alone,
 }

@@ -16,6 +16,9 @@ has_gpu() {
   if has_program nvidia-smi; then nvidia-smi -L &>/dev/null; else [[ -e /dev/nvidia0 ]]; fi
 }
 
+# Huge pages for malloc save clang and nvcc up to a third of their time, in page faults.
+speed_up_clang() { export GLIBC_TUNABLES=glibc.malloc.hugetlb=1:glibc.malloc.top_pad=67108864; }
+
 # Prints where the compiler finds the header, or fails.
 header_path() {
   echo "#include <$1>" | ${CXX:-c++} -std=c++17 -isystem "$deps/libs/include" -M -x c++ - 2>/dev/null |
