@@ -1,4 +1,4 @@
 // first.cu for a host compiler, which runs its kernel on the CPU.
 #include <autokernel/emulate.hpp>
 
-#include "first.cu"  // NOLINT(bugprone-suspicious-include)
+#include "first.cu"

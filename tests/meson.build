@@ -102,7 +102,10 @@ foreach area : [
   'quickstart',
   'docs',
 ]
-  subdir(area)
+  # These two compile against include/ themselves, so they would only repeat the ordinary run.
+  if not (get_option('single_header') and area in ['torch', 'consumers'])
+    subdir(area)
+  endif
 endforeach
 
 foreach name, sources : host_tests

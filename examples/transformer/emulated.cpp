@@ -1,4 +1,4 @@
 // The same program for a host compiler, which runs its kernels on the CPU.
 #include <autokernel/emulate.hpp>
 
-#include "main.cu"  // NOLINT(bugprone-suspicious-include)
+#include "main.cu"

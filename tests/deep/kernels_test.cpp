@@ -7,7 +7,7 @@
 #include "fake/views.hpp"
 
 #ifndef __CUDACC__
-#include "deep/patterns.cu"  // NOLINT(bugprone-suspicious-include)
+#include "deep/patterns.cu"
 #endif
 
 #include <cstddef>

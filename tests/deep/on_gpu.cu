@@ -1,6 +1,6 @@
 // The same cases on a GPU.
 // lint flags: -DAUTOKERNEL_DEEP
-#include "kernels_test.cpp"  // NOLINT(bugprone-suspicious-include)
+#include "kernels_test.cpp"
 
 #define BENCH_VARIANT bench
 #include "../../bench/kernels/attention.cuh"

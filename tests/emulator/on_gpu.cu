@@ -1,7 +1,5 @@
 // Builds the TEST_CASE_ANYWHERE cases for a GPU.
-// NOLINTBEGIN(bugprone-suspicious-include)
 #include "counts_test.cpp"
 #include "numbers_test.cpp"
 #include "threads_test.cpp"
 #include "warps_test.cpp"
-// NOLINTEND(bugprone-suspicious-include)

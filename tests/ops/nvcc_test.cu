@@ -1,5 +1,5 @@
 // Ranges under nvcc, and with the Toolkit's own types. Needs no GPU.
-#include "names_test.cpp"  // NOLINT(bugprone-suspicious-include): the same cases, another compiler
+#include "names_test.cpp"  // the same cases, another compiler
 
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
