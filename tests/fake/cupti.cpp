@@ -22,6 +22,7 @@ struct Waiting {
   std::string name;
   bool withheld;
   cupti::ContextRecord context = {};  ///< if there is neither
+  int flushes_left = 0;               ///< until its kernel ends
 };
 
 struct State {
@@ -68,8 +69,15 @@ void deliver(bool forced) {
   const std::lock_guard<std::mutex> lock(state().delivery);
   std::vector<Waiting> due;
   const auto [request, give_back] = locked([&](State& s) {
+    bool is_running = false;
+    for (Waiting& record : s.waiting) {
+      if (record.flushes_left == 0) continue;
+      --record.flushes_left;
+      is_running = true;
+      if (forced) record.kernel.start = record.kernel.end = 0;
+    }
     for (Waiting& record : std::exchange(s.waiting, {})) {
-      (record.withheld && !forced ? s.waiting : due).push_back(std::move(record));
+      ((record.withheld || is_running) && !forced ? s.waiting : due).push_back(std::move(record));
     }
     return std::pair(s.request, s.give_back);
   });
@@ -158,6 +166,7 @@ std::size_t hoarded_buffers() {
 void add_record(const cupti::KernelRecord& record, Fate fate) {
   Waiting waiting{record, {}, record.name, fate == Fate::withheld};
   if (fate == Fate::untimed) waiting.kernel.start = waiting.kernel.end = 0;
+  if (fate == Fate::running) waiting.flushes_left = 3;
   add(record.kind, std::move(waiting), fate);
 }
 

@@ -22,6 +22,7 @@ enum class Fate {
   timed,
   untimed,
   withheld,  ///< until a flush is forced
+  running,   ///< holds back all records for three flushes; a forced one delivers it untimed
   dropped,   ///< and CUPTI says so
   lost,      ///< silently
 };

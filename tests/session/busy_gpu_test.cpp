@@ -102,6 +102,23 @@ TEST_CASE("a launch whose record was lost is not taken for a running kernel for 
   CHECK(warnings_in(profile) == "");
 }
 
+TEST_CASE("a kernel that runs during a snapshot keeps its time, though the wait is skipped") {
+  use_device();
+  Session session;
+  run("k", 1, Fate::running);
+  capture([&] { session.snapshot(); });
+  CHECK(ledger_in(session.stop()) == "1 launched, 1 timed");
+}
+
+TEST_CASE("a kernel that another thread launches during a snapshot keeps its time") {
+  use_device();
+  Session session;
+  run("earlier");
+  queue_work([] { std::thread([] { run("later", 1, Fate::running); }).join(); });  // in the wait
+  session.snapshot();
+  CHECK(ledger_in(session.stop()) == "2 launched, 2 timed");
+}
+
 TEST_CASE("a record that arrives after it was marked as lost is still matched to its launch") {
   use_device();
   Session session;

@@ -29,7 +29,10 @@ TEST_CASE_ON_GPU("a step's wall time is the host's or the GPU's, whichever is lo
     const DeviceArray<int> data(1);
     run_spin(1, stream);
     autokernel::Session session;
+    const Count before_ns = autokernel::detail::steady_ns();
     run_spin(25 * step_ns, stream);  // start-up
+    // The GPU is idle during this launch, in which CUPTI allocates its buffers.
+    const Count first_launch_ns = autokernel::detail::steady_ns() - before_ns;
     if (host_is_slower) REQUIRE_CUDA(cudaStreamSynchronize(stream));
     session.step();
     for (int step = 0; step < 10; ++step) {
@@ -44,7 +47,12 @@ TEST_CASE_ON_GPU("a step's wall time is the host's or the GPU's, whichever is lo
     CHECK(steps.wall.min_ns.value() >= step_ns / 20 * 19);
     CHECK(steps.wall.max_ns.value() < 25 * step_ns);
     CHECK(steps.transfers.min_ns.value() > 0);  // each has its own, though the host ran ahead
-    CHECK((run.gpu_idle_ns.value() > 6 * step_ns) == host_is_slower);
+    CAPTURE(first_launch_ns);
+    if (host_is_slower) {
+      CHECK(run.gpu_idle_ns.value() > 6 * step_ns);
+    } else {
+      CHECK(run.gpu_idle_ns.value() < first_launch_ns + 2 * step_ns);
+    }
   }
 }
 

@@ -7,6 +7,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstdlib>
+#include <iterator>
 
 AK_DETAIL_NAMESPACE_BEGIN
 namespace detail {
@@ -34,8 +35,10 @@ class BufferPool {
     std::free(buffer);
   }
 
-  void release() {
-    for (auto& slot : free_buffers_) std::free(slot.exchange(nullptr));
+  /// Frees the unused buffers, except for at most `kept`.
+  void release(std::size_t kept) {
+    for (std::size_t i = kept; i < std::size(free_buffers_); ++i)
+      std::free(free_buffers_[i].exchange(nullptr));
   }
 
  private:

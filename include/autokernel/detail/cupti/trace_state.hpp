@@ -157,6 +157,14 @@ class SharedTraceState {
     lock();  // which empties the log
   }
 
+  void shrink_log() {
+    constexpr std::size_t usual_entries = max_log_entries / 8;
+    for (int vector = 0; vector < 2; ++vector) {  // each `lock` swaps the two
+      const Locked locked = lock();
+      if (taken_.capacity() > usual_entries) taken_ = std::vector<LaunchLogEntry>();
+    }
+  }
+
  private:
   /// Reached only if no records arrive, as when launches fail, or if very many threads launch.
   static constexpr std::size_t max_log_entries = std::size_t{1} << 17U;

@@ -41,7 +41,7 @@ class AK_DETAIL_PER_OBJECT Tracer {
   void stop() {
     store_shared(process_state().tracing, 0);
     subscription_.close();
-    buffers_.release();
+    buffers_.release(0);
     state_.stop();
   }
 
@@ -111,6 +111,9 @@ class AK_DETAIL_PER_OBJECT Tracer {
         trace->launches.mark_lost(sequence);
     }
     finish_flush();
+    // Give back the memory that a burst of launches took.
+    buffers_.release(2);
+    state_.shrink_log();
   }
 
   /// Delivers the records that CUPTI has ready.

@@ -58,7 +58,7 @@ class AK_DETAIL_PER_OBJECT GpuReader {
   std::string synchronize(Tracer* tracer, const std::vector<Handle>& contexts,
                           std::uint64_t sequence, SyncReason reason) {
     std::string failure = wait_for_all(tracer, contexts, reason);
-    if (tracer != nullptr) tracer->flush(sequence, failure.empty());
+    if (tracer != nullptr) waiter_.flush(*tracer, sequence, failure);
     bool was_idle = counters_.fetch();
     if (tracer != nullptr) {
       // Launches in progress count too, since a kernel may start before its call returns.

@@ -61,8 +61,7 @@ class AK_DETAIL_PER_OBJECT GpuWaiter {
         modules_.refill(context);
     } else if (modules < DummyModules::capacity / 2) {
       const std::lock_guard<std::mutex> lock(load_mutex_);
-      load_with_launches_blocked(*tracer, context, sequence,
-                                 std::min(timeout, std::chrono::milliseconds(200)),
+      load_with_launches_blocked(*tracer, context, sequence, std::min(timeout, short_wait),
                                  [&] { modules_.refill(context); });
     }
     return "";
@@ -89,6 +88,26 @@ class AK_DETAIL_PER_OBJECT GpuWaiter {
     return is_still_busy(failure) ? still_busy(gpu_timeout()) : failure;
   }
 
+  /// Calls `Tracer::flush` after a wait with this outcome. Running kernels can lose their times in
+  /// that flush, so it blocks launches, and gives those kernels a moment to end.
+  void flush(Tracer& tracer, std::uint64_t sequence, const std::string& failure) {
+    const bool was_idle = failure.empty();
+    const auto loses_nothing = [&] {
+      tracer.api().flush(0);
+      const PendingRecords pending = tracer.pending_records(0, sequence);
+      return pending.overdue == 0 || (was_idle && pending.in_flight == 0);
+    };
+    std::unique_lock<std::mutex> blocking(load_mutex_, std::defer_lock);
+    if (!is_still_busy(failure) && blocking.try_lock()) {
+      const Deadline deadline = deadline_in(short_wait);
+      if (tracer.launch_blocker().block(deadline) &&
+          (!was_idle || tracer.current_sequence() != sequence))
+        poll_until(deadline, loses_nothing);
+    }
+    tracer.flush(sequence, was_idle);
+    if (blocking) tracer.launch_blocker().unblock();
+  }
+
   /// Call it on the thread that begins a capture. Blocks while a wait by event is beginning.
   void let_capture_begin() { capture_blocker_.wait_until_unlocked(); }
 
@@ -98,6 +117,9 @@ class AK_DETAIL_PER_OBJECT GpuWaiter {
  private:
   /// Dummy modules that repeated waits must leave for this session's stop and the next one's start.
   static constexpr std::size_t reserved_modules = 4;
+
+  /// How long launches may stay blocked for a wait that we can do without.
+  static constexpr std::chrono::milliseconds short_wait{200};
 
   /// After a fatal error, CUPTI reports no launch and no capture.
   static Tracer* if_working(Tracer* tracer) {
