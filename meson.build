@@ -4,6 +4,7 @@ project(
   version: '0.4.0',
   license: 'MIT',
   meson_version: '>=1.0',
+  subproject_dir: 'tools/packaging/subprojects',
   default_options: [
     'cpp_std=c++17',
     'cuda_std=c++17',
@@ -26,8 +27,19 @@ deps_prefix = get_option('deps_prefix')
 deps_args = deps_prefix == '' ? [] : ['-isystem' + deps_prefix / 'include']
 deps_dirs = deps_prefix == '' ? [] : [deps_prefix / 'lib']
 
+# For `run_command(find_header, HEADER)`. Meson's own has_header would remember that a library was
+# missing, even after it is installed.
+find_header = cpp.cmd_array() + get_option('cpp_args') + deps_args + ['-std=c++17', '-M', '-xc++', '/dev/null', '-include']
+
+is_wheel = get_option('wheel')
 fmt_dep = dependency('', required: false)
-if deps_prefix == '' or not fs.exists(deps_prefix / 'include/fmt')
+if is_wheel
+  # A wheel links no fmt, and gets the headers itself if the machine lacks them.
+  if run_command(find_header, 'fmt/format.h', check: false).returncode() != 0
+    fmt_dep = subproject('autokernel-fmt').get_variable('dep')
+  endif
+  fmt_dep = declare_dependency(compile_args: '-DFMT_HEADER_ONLY', dependencies: fmt_dep)
+elif deps_prefix == '' or not fs.exists(deps_prefix / 'include/fmt')
   fmt_dep = dependency('fmt', include_type: 'system', required: false, allow_fallback: true)
 endif
 if not fmt_dep.found()
@@ -41,7 +53,9 @@ header_only_dep = declare_dependency(
 )
 
 if not meson.is_subproject()
-  subdir('tools/packaging')
+  if not is_wheel
+    subdir('tools/packaging')
+  endif
   extra_warnings = ['-Wconversion', '-Wshadow']
   add_project_arguments(extra_warnings, language: 'cpp')
   subdir('tools/scripts/find_cuda')
@@ -89,17 +103,18 @@ endif
 
 # Our own programs
 
-# For `run_command(find_header, HEADER)`. Meson's own has_header would remember that a library was
-# missing, even after it is installed.
-find_header = cpp.cmd_array() + get_option('cpp_args') + deps_args + ['-std=c++17', '-M', '-xc++', '/dev/null', '-include']
-
 # For kernels under a host compiler: they mix int with the unsigned threadIdx, as nvcc lets them.
 kernel_warnings = ['-Wno-sign-conversion', '-Wno-sign-compare', '-Wno-unknown-pragmas']
 
 cli = dependency('', required: false)
 wants_command = not get_option('command').disabled() and not get_option('single_header')
 if wants_command
+  package_dir = get_option('libdir') / 'autokernel'
+  if is_wheel
+    package_dir = import('python').find_installation(pure: false).get_install_dir() / 'autokernel'
+  endif
   subdir('tools/inject')
+  subdir('tools/python/autokernel')
   subdir('tools/cli')
   if command_deps.length() > 0
     cli = executable('autokernel', kwargs: command_kwargs)

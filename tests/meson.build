@@ -98,12 +98,13 @@ foreach area : [
   'command',
   'page',
   'torch',
+  'python',
   'consumers',
   'quickstart',
   'docs',
 ]
-  # These two compile against include/ themselves, so they would only repeat the ordinary run.
-  if not (get_option('single_header') and area in ['torch', 'consumers'])
+  # These compile against include/ themselves or need the command, so they would only repeat the ordinary run.
+  if not (get_option('single_header') and area in ['torch', 'python', 'consumers'])
     subdir(area)
   endif
 endforeach

@@ -1,6 +1,7 @@
 // Checks our declarations of the driver and of CUPTI against the Toolkit's headers.
 #include <autokernel/detail/cuda/driver.hpp>
 #include <autokernel/detail/cupti/api.hpp>
+#include <autokernel/detail/cupti/api_calls.hpp>
 
 #include <cuda.h>
 #include <cuda_runtime_api.h>
@@ -168,7 +169,31 @@ TEST_CASE("CUPTI's constants match cupti.h") {
   SAME_VALUE(cupti::memset_kind, CUPTI_ACTIVITY_KIND_MEMSET);
   SAME_VALUE(cupti::kernel_kind, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
   SAME_VALUE(cupti::peer_copy_kind, CUPTI_ACTIVITY_KIND_MEMCPY2);
+  SAME_VALUE(cupti::pageable_memory, CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE);
   SAME_VALUE(0, CUPTI_API_ENTER);
+}
+
+TEST_CASE("the size of an allocation is read from each of the driver's parameter lists") {
+  namespace ak = autokernel::detail;
+  const auto bytes_of = [](const char* function, const auto& parameters) {
+    return ak::allocated_bytes(ak::api_kind_of(function), function, &parameters);
+  };
+#define ALLOCATES(function, size)                     \
+  {                                                   \
+    function##_params parameters{};                   \
+    parameters.size = 4096;                           \
+    CHECK(bytes_of(#function, parameters) == 4096);   \
+  }
+  ALLOCATES(cuMemAlloc_v2, bytesize);
+  ALLOCATES(cuMemAllocManaged, bytesize);
+  ALLOCATES(cuMemAllocAsync, bytesize);
+  ALLOCATES(cuMemAllocFromPoolAsync_ptsz, bytesize);
+  ALLOCATES(cuMemAllocHost_v2, bytesize);
+  ALLOCATES(cuMemHostAlloc, bytesize);
+  ALLOCATES(cuMemHostRegister_v2, bytesize);
+  ALLOCATES(cuMemCreate, size);
+  CHECK(bytes_of("cuMemAllocPitch_v2", cuMemAllocPitch_v2_params{nullptr, nullptr, 100, 7, 4}) == 700);
+  CHECK(bytes_of("cuMemFree_v2", cuMemFree_v2_params{1}) == 0);
 }
 
 TEST_CASE("each hook has the callback id of its function") {
@@ -276,6 +301,8 @@ TEST_CASE_TEMPLATE("a transfer's record has the layout of cupti.h", Theirs, CUpt
   SAME_FIELD(Ours, stream, Theirs, streamId);
   if constexpr (!std::is_same_v<Theirs, CUpti_ActivityMemset4>) {
     SAME_FIELD(Ours, direction, Theirs, copyKind);
+    SAME_FIELD(Ours, memory[0], Theirs, srcKind);
+    SAME_FIELD(Ours, memory[1], Theirs, dstKind);
   }
   if constexpr (std::is_same_v<Theirs, CUpti_ActivityMemcpyPtoP4>) {
     SAME_FIELD(Ours, peer_correlation, Theirs, correlationId);

@@ -41,6 +41,7 @@ void play_call(const Line& line) {
   const cupti::InstantiateParameters made{&handles.first, handles.second};
   const auto status = static_cast<int>(fields.narrow());
   call.status = &status;
+  call.function = line.back().c_str();
   call.parameters = &handles;
   if (line.back().rfind("cuGraphInstantiate", 0) == 0) call.parameters = &made;
   announce_call(id, call);
@@ -83,7 +84,7 @@ void play_kernel(const Line& line) {
 
 void play_transfer(const Line& line) {
   Fields fields(line, 1);
-  add_record(cupti::TransferRecord{fields.narrow(), static_cast<std::uint8_t>(fields.narrow()),
+  add_record(cupti::TransferRecord{fields.narrow(), static_cast<std::uint8_t>(fields.narrow()), {},
                                    fields.wide(), fields.wide(), fields.wide(), 0, fields.narrow(),
                                    fields.narrow()});
 }

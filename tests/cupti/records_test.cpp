@@ -69,7 +69,7 @@ TEST_CASE("the callback ids of the copy functions are looked up only once") {
 
 TEST_CASE("each copy of a batch is counted") {
   const Profile profile = profile_of([] {
-    cupti::TransferRecord batch{cupti::copy_kind, host_to_device, 5000, 100, 1103, 0, 0, 0};
+    cupti::TransferRecord batch{cupti::copy_kind, host_to_device, {}, 5000, 100, 1103, 0, 0, 0};
     batch.copies = 5;
     add_record(batch);
   });

@@ -115,7 +115,7 @@ void add(std::uint32_t kind, Waiting record, Fate fate) {
 }
 
 void on_transfer(std::uint32_t kind, std::uint8_t direction, std::uint64_t bytes, Number stream) {
-  add_record(cupti::TransferRecord{kind, direction, bytes, 1, 2, 0,
+  add_record(cupti::TransferRecord{kind, direction, {}, bytes, 1, 2, 0,
                                    id_of_context(current_context()),
                                    static_cast<std::uint32_t>(stream)});
 }
@@ -199,8 +199,8 @@ int cuptiGetVersion(std::uint32_t* version) {
 }
 
 int cuptiGetCallbackName(std::uint32_t /*domain*/, std::uint32_t id, const char** name) {
-  if (id != copy_call) return 1;
-  return call(__func__, [&](State&) { *name = "cuMemcpyAsync"; });
+  if (name_of_call(id) == nullptr) return 1;
+  return call(__func__, [&](State&) { *name = name_of_call(id); });
 }
 
 int cuptiGetTimestamp(std::uint64_t* time_ns) {

@@ -14,8 +14,17 @@ namespace fake {
 
 namespace cupti = autokernel::detail::cupti;
 
-/// The callback id of the one copy function.
+// The callback ids of the functions that the tracer finds by name.
 constexpr std::uint32_t copy_call = 306;
+constexpr std::uint32_t synchronize_call = 126;
+constexpr std::uint32_t allocate_call = 243;
+
+/// Null for any other id.
+constexpr const char* name_of_call(std::uint32_t id) {
+  if (id == copy_call) return "cuMemcpyAsync";
+  if (id == allocate_call) return "cuMemAlloc_v2";
+  return id == synchronize_call ? "cuStreamSynchronize" : nullptr;
+}
 
 /// What becomes of a kernel's record.
 enum class Fate {

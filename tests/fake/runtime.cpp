@@ -1,5 +1,7 @@
 #include "fake/runtime.hpp"
 
+#include <unistd.h>
+
 #include <atomic>
 
 namespace fake {
@@ -7,6 +9,8 @@ namespace {
 
 enum CallId : std::uint32_t {
   copy = copy_call,
+  synchronize = synchronize_call,
+  allocate_memory = allocate_call,
   launch_kernel = 307,
   start_profiler = 308,
   stop_profiler = 309,
@@ -31,6 +35,7 @@ void traced_call(CallId id, const Parameters& parameters, const Body& body, int 
   use_device(current_context_number());
   cupti::CallData call{};
   call.parameters = &parameters;
+  call.function = name_of_call(id);
   call.symbol = symbol;
   call.context = current_context();
   call.correlation = static_cast<std::uint32_t>(new_number());
@@ -143,11 +148,13 @@ void run(const std::string& name, std::uint64_t duration_ns, Fate fate) {
 }
 
 void transfer(std::uint32_t kind, std::uint8_t direction, std::uint64_t bytes,
-              std::uint64_t duration_ns, std::uint64_t start_ns) {
+              std::uint64_t duration_ns, std::uint64_t start_ns, bool is_pageable) {
+  constexpr std::uint8_t device_memory = 3;
   traced_call(copy, cupti::HandleParameters{}, [&](std::uint32_t correlation) {
     const std::uint64_t start = start_ns != 0 ? start_ns : clock_ns.fetch_add(duration_ns);
     add_record(cupti::TransferRecord{kind,
                                      direction,
+                                     {is_pageable ? cupti::pageable_memory : device_memory, device_memory},
                                      bytes,
                                      start,
                                      start + duration_ns,
@@ -158,6 +165,15 @@ void transfer(std::uint32_t kind, std::uint8_t direction, std::uint64_t bytes,
                                      {},
                                      correlation});
   });
+}
+
+void synchronize_stream(unsigned duration_us) {
+  traced_call(synchronize, cupti::HandleParameters{}, [&](std::uint32_t) { usleep(duration_us); });
+}
+
+void allocate(std::size_t bytes) {
+  const std::size_t parameters[] = {0, bytes};
+  traced_call(allocate_memory, parameters, [](std::uint32_t) {});
 }
 
 Graph capture(const std::function<void()>& work) {

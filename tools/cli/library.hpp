@@ -5,6 +5,9 @@
 #include <autokernel/model/profile.hpp>
 #include <autokernel/names/shortener.hpp>
 
+#include <cstddef>
+#include <string>
+
 namespace command {
 
 using namespace autokernel;
@@ -20,5 +23,8 @@ inline std::uint64_t total_kernel_ns(const Profile& profile) {
 inline detail::Ranking ranking_of(const Profile& profile, const Shortener& shortener) {
   return detail::rank_kernels(profile, detail::optimiser_op_types, shortener);
 }
+
+/// The library's text report, with the command's own sections.
+std::string text_report(const Profile& profile, const Shortener& shortener, std::size_t top);
 
 }  // namespace command

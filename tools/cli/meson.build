@@ -1,17 +1,18 @@
 # `command_deps` is left empty if a library is missing.
 command_deps = [header_only_dep]
-foreach header : ['CLI/CLI.hpp', 'rapidjson/reader.h', 'zlib.h']
-  if run_command(find_header, header, check: false).returncode() != 0
+foreach header, name : {'CLI/CLI.hpp': 'cli11', 'rapidjson/reader.h': 'rapidjson', 'zlib.h': 'zlib'}
+  if run_command(find_header, header, check: false).returncode() == 0
+    command_deps += name == 'zlib' ? cpp.find_library('z', dirs: deps_dirs) : []
+  elif is_wheel
+    command_deps += subproject('autokernel-' + name).get_variable('dep')
+  else
     assert(not get_option('command').enabled(), 'The command needs <@0@>. Install it, or run tools/quickstart build autokernel.'.format(header))
     command_deps = []
     subdir_done()
   endif
 endforeach
-command_deps += [
-  cpp.find_library('z', dirs: deps_dirs),
-  # library.cpp has the bodies of the library's public functions.
-  declare_dependency(include_directories: '..', compile_args: '-DAK_DETAIL_LINKS_RUNTIME'),
-]
+# library.cpp has the bodies of the library's public functions.
+command_deps += declare_dependency(include_directories: '..', compile_args: '-DAK_DETAIL_LINKS_RUNTIME')
 
 command_libraries = []
 foreach part : ['import', 'compare', 'commands', 'html', 'run']
@@ -36,3 +37,6 @@ command_kwargs = {
   'install': true,
   'override_options': ['optimization=0'],  # main.cpp is all CLI11
 }
+if is_wheel
+  command_kwargs += {'install_dir': package_dir, 'link_args': cpp.get_supported_link_arguments('-static-libstdc++')}
+endif

@@ -1,6 +1,8 @@
 // Merges several profiles into one. Merging is associative, and exact in counts and totals.
 #pragma once
 
+#include <common/call_sites.hpp>
+
 #include <autokernel/detail/analysis/totals.hpp>
 #include <autokernel/model/histogram.hpp>
 #include <autokernel/model/profile.hpp>
@@ -31,16 +33,19 @@ class Merger {
     any_overlap_ |= kernels_overlap(profile);
     for (const Gpu& gpu : profile.gpus) add_gpu(gpu);
     for (const Kernel& kernel : profile.kernels) add_kernel(kernel, profile);
-    for (const Transfer& more : profile.transfers) {
-      Transfer& transfer = sum_.transfers[entry(sum_.transfers, key('t', more.kind))];
-      transfer.kind = more.kind;
-      transfer.bytes += more.bytes;
-      add_timing(transfer, more);
-    }
+    add_transfers(sum_.transfers, profile.transfers, 't');
+    add_transfers(sum_.api_calls, profile.api_calls, 'a');
+    if (profile.warmup) add_warmup(*profile.warmup);
     for (const Op& more : profile.ops) {
       Op& op = sum_.ops[entry(sum_.ops, key('o', more.name))];
       add_work(op, more);
       op.name = more.name;
+      if (!more.operator_name.empty()) {
+        op.operator_name = more.operator_name;
+        op.shapes = more.shapes;
+        op.dtypes = more.dtypes;
+      }
+      if (!op.call_site) op.call_site = more.call_site;
       op.calls += more.calls;
       op.replays += more.replays;
       add_known(op.gpu_ns, more.gpu_ns);
@@ -61,6 +66,7 @@ class Merger {
 
   [[nodiscard]] Profile result() && {
     sum_.source = "merged";
+    choose_call_sites(sum_);
     sum_.run.overlapping = any_overlap_ && !kernels_overlap(sum_);
     if (lacks_wall_) sum_.run.wall_ns.reset();
     if (lacks_wall_ || lacks_idle_) sum_.run.gpu_idle_ns.reset();
@@ -139,6 +145,13 @@ class Merger {
     // Summed like the counts, so a figure per iteration is of one step of one rank.
     run.iterations = (is_empty_ ? 0 : run.iterations) + more.iterations;
     run.partial |= more.partial;
+    if (more.host) {
+      PhaseTimes& host = run.host ? *run.host : run.host.emplace();
+      for (const auto time : {&PhaseTimes::data_ns, &PhaseTimes::forward_ns,
+                              &PhaseTimes::backward_ns, &PhaseTimes::optimizer_ns}) {
+        host.*time += *more.host.*time;
+      }
+    }
     const bool knows_busy = more.gpu_busy_ns && (is_empty_ || run.gpu_busy_ns);
     add_known(run.gpu_busy_ns, more.gpu_busy_ns);
     if (!knows_busy) run.gpu_busy_ns.reset();
@@ -152,6 +165,10 @@ class Merger {
     lacks_idle_ |= has_work && !more.gpu_idle_ns;
     lacks_steps_ |= !profile.kernels.empty() && !more.steps;
     Run& run = sum_.run;
+    if (more.steps || !more.step_kind.empty()) {
+      const bool differs = std::exchange(has_step_kind_, true) && run.step_kind != more.step_kind;
+      run.step_kind = differs ? "mixed" : more.step_kind;
+    }
     add_known(run.wall_ns, more.wall_ns);
     add_known(run.gpu_idle_ns, more.gpu_idle_ns);
     if (more.steps) detail::add(run.steps ? *run.steps : run.steps.emplace(), *more.steps);
@@ -192,6 +209,36 @@ class Merger {
     return {of.registers, of.block_threads, of.shared_bytes, of.sm_threads, of.sm_shared_bytes};
   }
 
+  void add_transfers(std::vector<Transfer>& transfers, const std::vector<Transfer>& others,
+                     char list) {
+    for (const Transfer& more : others) {
+      Transfer& transfer = transfers[entry(transfers, key(list, more.kind))];
+      transfer.kind = more.kind;
+      transfer.bytes += more.bytes;
+      add_timing(transfer, more);
+      for (const TransferSplit& from : more.splits) {
+        TransferSplit& split = transfer.splits[entry(
+            transfer.splits, key('T', static_cast<std::uint64_t>(list), more.kind, from.op,
+                                 from.parents, from.pageable, call_site_key(from.call_site)))];
+        if (is_new_) split = {{}, from.op, from.parents, 0, from.pageable, from.call_site};
+        split.bytes += from.bytes;
+        add_timing(split, from);
+      }
+    }
+  }
+
+  void add_warmup(const Warmup& more) {
+    Warmup& warmup = sum_.warmup ? *sum_.warmup : sum_.warmup.emplace();
+    warmup.steps += more.steps;
+    warmup.wall_ns += more.wall_ns;
+    warmup.compile_ns += more.compile_ns;
+    for (const Kernel& from : more.kernels) {
+      Kernel& kernel = warmup.kernels[entry(warmup.kernels, key('W', from.name))];
+      if (is_new_) kernel = {{}, from.name, from.short_name, from.op_type, {}};
+      add_timing(kernel, from);
+    }
+  }
+
   void add_kernel(const Kernel& more, const Profile& profile) {
     const std::size_t position = entry(sum_.kernels, key('k', more.name));
     Kernel& kernel = sum_.kernels[position];
@@ -208,8 +255,8 @@ class Merger {
     add_timing(kernel, more);
     for (const KernelSplit& from : more.splits) {
       const std::size_t at =
-          entry(kernel.splits, key('K', position, from.op, from.parents, from.device));
-      if (is_new_) kernel.splits[at] = {{}, from.op, from.parents, from.device};
+          entry(kernel.splits, key('K', position, from.op, from.parents, from.device, call_site_key(from.call_site)));
+      if (is_new_) kernel.splits[at] = {{}, from.op, from.parents, from.device, {}, {}, from.call_site};
       add_timing(kernel.splits[at], from);
       for (const LaunchSetup& setup : from.setups) detail::add(kernel.splits[at].setups, setup);
       detail::add(kernel.splits[at].waits, from.waits);
@@ -273,6 +320,7 @@ class Merger {
   bool lacks_wall_ = false;
   bool lacks_idle_ = false;
   bool lacks_steps_ = false;
+  bool has_step_kind_ = false;
   std::set<std::string> models_;
   std::set<std::string> inputs_;
   std::set<std::string> gpus_;

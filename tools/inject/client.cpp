@@ -2,6 +2,7 @@
 
 #include "inject/control_block.hpp"
 #include "inject/nvtx.hpp"
+#include "inject/pytorch/python_hooks.hpp"
 #include "inject/recording.hpp"
 #include "inject/sudden_exit.hpp"
 
@@ -43,6 +44,7 @@ class Client {
     slot_.rank = rank ? static_cast<std::int32_t>(*rank) : -1;
     slot_.pid = getpid();
     if (control.keeps_timeline) Recording::instance().keep_timeline();
+    if (control.keeps_warmup) Recording::instance().keep_warmup();
   }
 
   void start() {
@@ -64,6 +66,7 @@ class Client {
     on_sudden_exit(finish_before_exit);
     if (may_be_nested) wait_for_change(has_started_, 0, 250ms);
     adopt_open_ranges();
+    pytorch::hook_python_late();
   }
 
  private:

@@ -22,6 +22,9 @@ namespace inject {
 /// The environment variable that names the folder with the control block and the clients' profiles.
 inline constexpr const char* folder_variable = "AUTOKERNEL_RUN";
 
+/// Set under --no-python.
+inline constexpr const char* no_python_variable = "AUTOKERNEL_NO_PYTHON";
+
 using AtomicU32 = std::atomic<std::uint32_t>;
 
 /// Returns when `word` differs from `seen`, after `timeout`, or spuriously. Async-signal-safe.
@@ -76,6 +79,7 @@ struct ControlBlock {
   pid_t launcher;
   int toggle_signal;  ///< or 0
   bool keeps_timeline;
+  bool keeps_warmup;
   ClientSlot slots[capacity];
 };
 

@@ -1,6 +1,7 @@
 // The functions that the injection library exports: to CUDA, to NVTX and to the program.
 #include "inject/client.hpp"
 #include "inject/nvtx.hpp"
+#include "inject/pytorch/python_hooks.hpp"
 #include "inject/recording.hpp"
 
 #include <autokernel/detail/json/save_profile.hpp>
@@ -67,7 +68,9 @@ void autokernel_stop() {
   if (!is_under_run) Recording::instance().set_window(false);
 }
 
-void autokernel_step() { Recording::instance().step(); }
+void autokernel_step() {
+  if (!inject::is_forked()) Recording::instance().step();
+}
 
 void autokernel_push(const char* name) {
   inject::push_range(&own_domain, name != nullptr ? name : "");
@@ -80,6 +83,17 @@ int autokernel_save(const char* path) {
   if (!can_record()) return 0;
   const std::string own = path != nullptr && *path != '\0' ? ak::own_profile_path(path) : "";
   return ak::write_profile(Recording::instance().snapshot(true), own) ? 1 : 0;
+}
+
+// These two are private to the Python package.
+
+int autokernel_python_functions(pytorch::PyObject* module) {
+  return pytorch::add_python_functions(module) ? 1 : 0;
+}
+
+/// Outside `autokernel run`, makes the next start begin a new profile.
+void autokernel_python_reset() {
+  if (can_record() && !inject::join_run()) Recording::instance().forget_start();
 }
 }
 #pragma GCC visibility pop

@@ -5,18 +5,28 @@ if cpp.has_link_argument('-static-libstdc++')
   inject_link_args += '-static-libstdc++'
 endif
 
-inject_dir = get_option('libdir') / 'autokernel'
-inject = shared_module(
-  'autokernel_inject',
-  files('client.cpp', 'exports.cpp', 'nvtx.cpp', 'recording.cpp', 'sudden_exit.cpp'),
-  cpp_args: '-DFMT_HEADER_ONLY',
-  include_directories: '..',
-  dependencies: header_only_dep,
-  gnu_symbol_visibility: 'inlineshidden',
-  link_args: inject_link_args,
-  link_depends: inject_map,
+# tools/python/autokernel makes the library of these.
+inject_kwargs = {
+  'sources': files(
+    '../common/pytorch/op_work.cpp',
+    'client.cpp',
+    'exports.cpp',
+    'nvtx.cpp',
+    'pytorch/op_hooks.cpp',
+    'pytorch/python_calls.cpp',
+    'pytorch/python_frames.cpp',
+    'pytorch/python_hooks.cpp',
+    'pytorch/thread_ranges.cpp',
+    'pytorch/torch_abi.cpp',
+    'recording.cpp',
+    'sudden_exit.cpp',
+  ),
+  'cpp_args': '-DFMT_HEADER_ONLY',
+  'include_directories': include_directories('..'),
+  'dependencies': header_only_dep,
+  'gnu_symbol_visibility': 'inlineshidden',
+  'link_args': inject_link_args,
+  'link_depends': inject_map,
   # One unit, since each would otherwise compile the same parts of the library.
-  override_options: ['unity=on', 'unity_size=8'],
-  install: true,
-  install_dir: inject_dir,
-)
+  'override_options': ['unity=on', 'unity_size=16'],
+}

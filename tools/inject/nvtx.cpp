@@ -1,8 +1,10 @@
 #include "inject/nvtx.hpp"
 
 #include "inject/nvtx_payload.hpp"
+#include "inject/pytorch/op_hooks.hpp"
 #include "inject/range_names.hpp"
 #include "inject/recording.hpp"
+#include "inject/utf8.hpp"
 
 #include <autokernel/detail/process/process_state.hpp>
 #include <autokernel/detail/process/recorder_api.hpp>
@@ -46,7 +48,8 @@ class RangeStack {
     Range& range = ranges_[size_++];
     range.domain = domain;
     range.is_closed = false;
-    name_range(range.name, message);
+    range.is_hidden = pytorch::is_known_op(message);
+    if (!range.is_hidden) name_range(range.name, message);
     update_recorder();
     return depth;
   }
@@ -68,12 +71,14 @@ class RangeStack {
     const std::uint32_t epoch =
         ak::load_shared(ak::process_state().recording) != 0 ? Recording::instance().epoch() : 0;
     const ak::RecorderApi* recorder = ak::load_shared(ak::process_state().recorder);
-    for (const std::size_t kept = epoch == epoch_ ? size_ : 0; in_recorder_ > kept; --in_recorder_)
-      recorder->pop();
+    for (const std::size_t kept = epoch == epoch_ ? size_ : 0; in_recorder_ > kept; --in_recorder_) {
+      if (!ranges_[in_recorder_ - 1].is_hidden) recorder->pop();
+    }
     epoch_ = epoch;
     for (; epoch != 0 && in_recorder_ < size_; ++in_recorder_) {
+      if (ranges_[in_recorder_].is_hidden) continue;
       ak::RangeKey key;
-      key.add(ak::KeyToken::suffix, ranges_[in_recorder_].name);
+      pytorch::add_nvtx_name(key, ranges_[in_recorder_].name);
       recorder->push(key.data(), key.size());
     }
   }
@@ -88,6 +93,7 @@ class RangeStack {
     const void* domain = nullptr;
     std::string name;
     bool is_closed = false;
+    bool is_hidden = false;
   };
 
   [[nodiscard]] int depth_in(const void* domain) const {
@@ -105,18 +111,10 @@ class RangeStack {
 
 std::string_view text_of(const char* text) { return text != nullptr ? text : ""; }
 
-/// Encodes UTF-32. The C library's conversions would depend on the program's locale.
 std::string utf8_of(const wchar_t* text) {
   std::string bytes;
-  for (; text != nullptr && *text != 0; ++text) {
-    const auto given = std::char_traits<wchar_t>::to_int_type(*text);
-    const std::uint32_t point = given <= 0x10FFFF ? given : 0xFFFD;
-    unsigned trailing = 0;
-    for (const std::uint32_t first : {0x80U, 0x800U, 0x10000U}) trailing += point >= first ? 1 : 0;
-    constexpr std::uint32_t leads[] = {0, 0xC0, 0xE0, 0xF0};
-    bytes += static_cast<char>(leads[trailing] | point >> (6 * trailing));
-    while (trailing-- > 0) bytes += static_cast<char>(0x80U | (point >> (6 * trailing) & 0x3FU));
-  }
+  for (; text != nullptr && *text != 0; ++text)
+    append_utf8(bytes, std::char_traits<wchar_t>::to_int_type(*text));
   return bytes;
 }
 

@@ -1,6 +1,9 @@
 #include "inject/recording.hpp"
 
+#include "inject/pytorch/op_hooks.hpp"
+#include "inject/pytorch/python_hooks.hpp"
 #include "inject/timelines.hpp"
+#include "inject/warmup.hpp"
 
 #include <autokernel/detail/session/session_state.hpp>
 #include <common/merge.hpp>
@@ -24,8 +27,9 @@ void Recording::set_window(bool is_open, bool is_passive) {
   if (is_finished_ || is_open == (session_ != nullptr)) return;
   if (is_open) {
     open_session(is_passive);
-    is_counting_ = is_enabled_by_program_;
     epoch_ = ++epochs_;
+    set_counting(is_enabled_by_program_);
+    if (!is_enabled_by_program_ && !is_passive) session_->pause();
   } else {
     end_interval();
     epoch_ = 0;
@@ -36,27 +40,83 @@ void Recording::set_window(bool is_open, bool is_passive) {
 void Recording::start() {
   const Lock lock(mutex_);
   if (!std::exchange(has_started_, true)) {
-    earlier_.reset();
-    steps_ = 0;
+    steady_ = warmup_ = std::nullopt;
+    steps_ = compile_ns_ = warmup_steps_ = 0;
+    is_warming_up_ = is_step_counted_ = false;
+    static_cast<void>(with_host_times({}, /*resets=*/true));
   } else if (is_enabled_by_program_) {
     return;
   }
   is_enabled_by_program_ = true;
   if (!session_) return;
   open_session(false);
-  is_counting_ = true;
+  set_counting(true);
+}
+
+void Recording::forget_start() {
+  const Lock lock(mutex_);
+  has_started_ = are_steps_marked_ = false;
 }
 
 void Recording::stop() {
   const Lock lock(mutex_);
   is_enabled_by_program_ = false;
   end_interval();
+  if (session_) session_->pause();
 }
 
 void Recording::step() {
-  if (!is_counting_) return;
-  ++steps_;
-  if (const auto session = std::atomic_load(&session_)) session->step();
+  if (!are_steps_marked_) {
+    const Lock lock(mutex_);
+    // The program's steps count from the start, so what was set aside comes back.
+    if (!are_steps_marked_.exchange(true)) {
+      append(warmup_, std::exchange(steady_, {}));
+      steady_.swap(warmup_);
+      is_warming_up_ = false;
+      forget_steps();
+    }
+  }
+  count_step();
+}
+
+void Recording::change_steps(const char* kind, std::uint64_t max_steps, bool may_wait) {
+  const Lock lock(mutex_);
+  if (are_steps_marked_) return;
+  step_kind_ = kind;
+  // A program that starts the recording itself has had its warm-up.
+  if (!has_started_ && may_wait) start_warmup(max_steps);
+  if (!steady_) warmup_steps_ = 0;
+  forget_steps();
+}
+
+void Recording::begin_step() {
+  if (are_steps_marked_) return;
+  end_warmup();
+  count_step();
+  is_step_counted_ = is_counting_.load();
+}
+
+void Recording::end_step() {
+  if (are_steps_marked_) return;
+  is_step_counted_ = false;
+  if (!is_warming_up_) return count_step();
+  end_warmup();
+  mark_step_boundary();
+}
+
+void Recording::begin_warmup(bool is_in_step) {
+  const Lock lock(mutex_);
+  if (!is_in_step) is_step_counted_ = false;
+  if (!are_steps_marked_) start_warmup(0);
+}
+
+void Recording::end_warmup() {
+  if (!is_warming_up_) return;
+  const Lock lock(mutex_);
+  if (!is_warming_up_) return;
+  warmup_steps_ += is_counting_ ? 1 : 0;
+  begin_next_interval();
+  is_warming_up_ = false;
 }
 
 void Recording::finish() {
@@ -67,28 +127,106 @@ void Recording::finish() {
 
 Profile Recording::snapshot(bool waits_for_gpu) {
   const Lock lock(mutex_);
-  Profile profile = is_counting_ ? merged_with_earlier(session_->snapshot(waits_for_gpu))
-                                 : earlier_.value_or(Profile{});
-  profile.run.iterations = std::max<std::uint64_t>(steps_, 1);
+  Part steady = steady_;
+  Part warmup = warmup_;
+  if (is_counting_) {
+    append(is_warming_up_ ? warmup : steady,
+           with_host_times(session_->snapshot(waits_for_gpu), /*resets=*/false));
+  }
+  std::uint64_t steps = steps_;
+  const std::uint64_t warmup_steps = warmup_steps_ + (is_warming_up_ ? 1 : 0);
+  const bool has_steady_steps = steps != 0 && steady && autokernel::detail::has_work(*steady);
+  if (warmup && !has_steady_steps) {  // then the warm-up is all there is to show
+    append(warmup, std::exchange(steady, {}));
+    steady.swap(warmup);
+    steps += warmup_steps;
+  }
+  Profile profile = std::move(steady).value_or(Profile{});
+  if (warmup) attach_warmup(profile, std::move(*warmup), warmup_steps, compile_ns_);
+  profile.run.iterations = std::max<std::uint64_t>(steps, 1);
+  if (!are_steps_marked_ && (has_steady_steps || steps > 1)) profile.run.step_kind = step_kind_;
+  pytorch::finish_profile(profile);
   return profile;
 }
 
-void Recording::end_interval() {
-  if (is_counting_.exchange(false)) earlier_ = merged_with_earlier(session_->snapshot());
+void Recording::set_counting(bool is_counting) {
+  is_counting_ = is_counting;
+  pytorch::switch_hooks(is_counting);
 }
 
-Profile Recording::merged_with_earlier(Profile interval) const {
-  if (!earlier_) return interval;
+void Recording::count_step() {
+  if (!is_counting_) return;
+  ++steps_;
+  mark_step_boundary();
+}
+
+void Recording::mark_step_boundary() {
+  if (const auto session = std::atomic_load(&session_); session && is_counting_) session->step();
+}
+
+void Recording::forget_steps() {
+  steps_ = 0;
+  is_step_counted_ = false;
+  if (steady_) steady_->run.steps.reset();
+  if (session_) session_->forget_steps();
+}
+
+void Recording::start_warmup(std::uint64_t max_steps) {
+  if (keeps_warmup_) return;
+  if (is_step_counted_.exchange(false)) --steps_;
+  if (steps_ <= max_steps) {
+    append(warmup_, std::exchange(steady_, {}));
+  } else if (!is_warming_up_) {
+    begin_next_interval();
+  }
+  is_warming_up_ = true;
+}
+
+void Recording::end_interval() {
+  if (!is_counting_) return;
+  set_counting(false);
+  append(current_part(), with_host_times(session_->snapshot(), /*resets=*/true));
+}
+
+/// The next session opens first, so that it misses no launch of another thread.
+void Recording::begin_next_interval() {
+  if (!is_counting_) return;
+  const auto ending = session_;
+  open_session(false);
+  append(current_part(), with_host_times(ending->stop(), /*resets=*/true));
+}
+
+Profile Recording::with_host_times(Profile interval, bool resets) {
+  using autokernel::PhaseTimes;
+  for (const auto phase : {&PhaseTimes::data_ns, &PhaseTimes::forward_ns, &PhaseTimes::backward_ns,
+                           &PhaseTimes::optimizer_ns}) {
+    const std::uint64_t time_ns = resets ? __atomic_exchange_n(&(host_.*phase), 0, __ATOMIC_RELAXED)
+                                         : __atomic_load_n(&(host_.*phase), __ATOMIC_RELAXED);
+    if (time_ns == 0) continue;
+    PhaseTimes& host = interval.run.host ? *interval.run.host : interval.run.host.emplace();
+    host.*phase = time_ns;
+  }
+  return interval;
+}
+
+void Recording::append(Part& earlier, Part later) const {
+  if (!earlier || !later) {
+    if (later) earlier = std::move(later);
+    return;
+  }
   autokernel::detail::Merger merger;
-  merger.add(*earlier_);
-  merger.add(interval);
+  merger.add(*earlier);
+  merger.add(*later);
   Profile both = std::move(merger).result();
   // Undo what Merger does for separate processes.
-  both.source = earlier_->source == "cupti" ? earlier_->source : interval.source;
+  both.source = earlier->source == "cupti" ? earlier->source : later->source;
   for (autokernel::Kernel& kernel : both.kernels) kernel.ranks.clear();
-  both.timeline = earlier_->timeline;
-  if (interval.timeline) append_timeline(both, *interval.timeline);
-  return both;
+  // If we detect steps, we also end intervals, and one may hold no whole step.
+  if (*step_kind_ != '\0' && !both.run.steps)
+    both.run.steps = earlier->run.steps ? earlier->run.steps : later->run.steps;
+  both.timeline = std::move(earlier->timeline);
+  if (later->timeline) append_timeline(both, *later->timeline);
+  earlier = std::move(both);
 }
 
 /// Opens the new session before closing the old one, so that open ranges and captured graphs are

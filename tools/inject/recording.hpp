@@ -26,6 +26,10 @@ class Recording {
 
   /// Takes effect when the next window opens.
   void keep_timeline() { keeps_timeline_ = true; }
+  [[nodiscard]] bool keeps_timeline() const { return keeps_timeline_; }
+
+  /// Counts the warm-up with the rest.
+  void keep_warmup() { keeps_warmup_ = true; }
 
   /// Opens or closes the launcher's window. Pass `is_passive` during CUDA's initialisation, where
   /// we may neither call CUDA nor wait for another thread.
@@ -36,6 +40,27 @@ class Recording {
   void stop();
   void step();
 
+  /// Makes the next `start` a first one.
+  void forget_start();
+
+  // For the steps that we detect. Once the program has called `step`, these do nothing.
+
+  /// The step in progress is the first of a better kind. It is warm-up, along with all before it if
+  /// that is at most `max_steps`. `may_wait` is false if we must not wait for the GPU.
+  void change_steps(const char* kind, std::uint64_t max_steps, bool may_wait);
+  /// Use one of these two for each step. Both end a warm-up.
+  void begin_step();
+  void end_step();
+  /// What follows is warm-up, until the next step begins or this one ends.
+  void begin_warmup(bool is_in_step);
+  void end_warmup();
+  [[nodiscard]] bool is_warming_up() const { return is_warming_up_; }
+
+  void add_compile_time(std::uint64_t time_ns) { compile_ns_ += is_counting_ ? time_ns : 0; }
+  void add_host_time(std::uint64_t autokernel::PhaseTimes::* phase, std::uint64_t time_ns) {
+    if (is_counting_) __atomic_fetch_add(&(host_.*phase), time_ns, __ATOMIC_RELAXED);
+  }
+
   /// Closes the window permanently.
   void finish();
 
@@ -45,22 +70,41 @@ class Recording {
   [[nodiscard]] std::uint32_t epoch() const { return epoch_; }
 
  private:
+  using Part = std::optional<autokernel::Profile>;
+
   Recording() = default;
 
+  void set_counting(bool is_counting);
+  void count_step();
+  void mark_step_boundary();
+  void forget_steps();
+  void start_warmup(std::uint64_t max_steps);
   void end_interval();
-  [[nodiscard]] autokernel::Profile merged_with_earlier(autokernel::Profile interval) const;
+  void begin_next_interval();
+  [[nodiscard]] Part& current_part() { return is_warming_up_ ? warmup_ : steady_; }
+  [[nodiscard]] autokernel::Profile with_host_times(autokernel::Profile interval, bool resets);
+  void append(Part& earlier, Part later) const;
   void open_session(bool is_passive);
 
   std::atomic<bool> keeps_timeline_{false};
+  std::atomic<bool> keeps_warmup_{false};
   std::atomic<bool> is_counting_{false};
+  std::atomic<bool> are_steps_marked_{false};
+  std::atomic<bool> is_warming_up_{false};  ///< changed under the lock
+  std::atomic<bool> is_step_counted_{false};  ///< `steps_` includes the one in progress
   std::atomic<std::uint64_t> steps_{0};
+  std::atomic<std::uint64_t> compile_ns_{0};
   std::atomic<std::uint32_t> epoch_{0};
+  autokernel::PhaseTimes host_;  ///< of the current interval; accessed atomically
 
   std::mutex mutex_;  ///< guards the rest
   /// Kept while the program has stopped recording, to receive cudaProfilerStart and graph captures.
-  /// `step` reads it without the lock, so it is replaced atomically.
+  /// Steps read it without the lock, so it is replaced atomically.
   std::shared_ptr<autokernel::detail::SessionState> session_;
-  std::optional<autokernel::Profile> earlier_;
+  Part steady_;  ///< of the intervals that have ended
+  Part warmup_;
+  std::uint64_t warmup_steps_ = 0;
+  const char* step_kind_ = "";
   std::uint32_t epochs_ = 0;
   bool is_enabled_by_program_ = true;
   bool has_started_ = false;

@@ -35,6 +35,14 @@ struct Steps {
   Timing transfers;  ///< the same for its copies and memsets
 };
 
+/// The host's time in each phase of a PyTorch program, summed over its threads.
+struct PhaseTimes {
+  std::uint64_t data_ns = 0;
+  std::uint64_t forward_ns = 0;
+  std::uint64_t backward_ns = 0;
+  std::uint64_t optimizer_ns = 0;
+};
+
 struct Run {
   std::string model;
   std::string input;  ///< a formatted TensorMeta
@@ -52,6 +60,25 @@ struct Run {
   /// The part of `wall_ns` with no kernel, copy or memset running: the mean over the GPUs in use.
   std::optional<std::uint64_t> gpu_idle_ns = {};
   std::optional<Steps> steps = {};
+  /// What ended the steps, if the program did not mark them: "optimizer", "module" or "mixed".
+  std::string step_kind = {};
+  std::optional<PhaseTimes> host = {};
+};
+
+/// A torch.nn.Module.
+struct Module {
+  std::string path;  ///< in its model, with `*` for the index of a repeated layer
+  std::string type;  ///< its class
+};
+
+/// Where in a PyTorch program some work was launched. Backward work has the modules and the line of
+/// its forward op.
+struct CallSite {
+  std::vector<Module> modules;  ///< outermost first
+  std::string phase;            ///< "data", "forward", "backward" or "optimizer"
+  std::string file;             ///< of the innermost Python line that is the user's own
+  std::uint32_t line = 0;
+  std::string code;
 };
 
 /// A kernel's launches under one stack of ranges on one device.
@@ -61,6 +88,7 @@ struct KernelSplit : Timing {
   std::uint32_t device = 0;
   std::vector<LaunchSetup> setups = {};  ///< the first few, so they may not cover all the calls
   std::optional<Waits> waits = {};
+  std::optional<CallSite> call_site = {};
 };
 
 /// The resources that a kernel's last launch used on an SM, and the SM's limits. Merging keeps the
@@ -91,11 +119,25 @@ struct Kernel : Timing {
   bool unlike_counts = false;  ///< those times are of other shapes or iterations than its counts
 };
 
+/// A Transfer's calls under one stack of ranges.
+struct TransferSplit : Timing {
+  std::string op;
+  std::vector<std::string> parents;
+  std::uint64_t bytes = 0;
+  bool pageable = false;  ///< they copied to or from host memory that is not pinned
+  std::optional<CallSite> call_site = {};
+};
+
 /// Copies in one direction, or memsets.
 struct Transfer : Timing {
   std::string kind;  ///< "memcpy HtoD", "memcpy DtoH", "memcpy DtoD", "memset", ...
   std::uint64_t bytes = 0;
+  std::vector<TransferSplit> splits = {};  ///< empty if the source does not say where they ran
 };
+
+/// CUDA calls of one kind that can block the host, such as "stream sync" or "allocation". Their
+/// times are the host's, and their bytes are those allocated.
+using ApiCall = Transfer;
 
 /// The work that an op's calls declared, including nested ranges. 0 is "unknown".
 struct Work {
@@ -112,6 +154,11 @@ struct Op {
   std::optional<std::uint64_t> gpu_ns;        ///< of kernels for which it was the innermost range
   std::optional<std::uint64_t> inclusive_ns;  ///< the same, with the ranges inside it
   std::optional<Work> work = {};
+  // The rest is known only for PyTorch's ops.
+  std::string operator_name = {};        ///< `name` without its shapes
+  std::vector<std::string> shapes = {};  ///< of its tensors, such as "(64,128)"
+  std::vector<std::string> dtypes = {};
+  std::optional<CallSite> call_site = {};  ///< the one where it takes the most GPU time
 };
 
 /// One argument of AK_KERNEL.
@@ -242,6 +289,14 @@ struct Ledger {
   std::uint64_t unverified = 0;
 };
 
+/// The steps that were set aside as warm-up. Nothing else in the Profile includes them.
+struct Warmup {
+  std::uint64_t steps = 0;
+  std::uint64_t wall_ns = 0;
+  std::uint64_t compile_ns = 0;  ///< the part of `wall_ns` in torch.compile
+  std::vector<Kernel> kernels;   ///< without their splits
+};
+
 struct Profile {
   /// "cupti"; "counters" if kernels were not traced; "emulator" if they ran on the CPU. The
   /// command also makes "kineto", "nsys", "ncu" and "merged".
@@ -258,6 +313,8 @@ struct Profile {
   std::vector<KernelLaunch> launches = {};  ///< in the order of the calls
   std::optional<Timeline> timeline = {};
   std::vector<Gpu> gpus = {};
+  std::vector<ApiCall> api_calls = {};
+  std::optional<Warmup> warmup = {};
 };
 
 AK_DETAIL_NAMESPACE_END

@@ -14,7 +14,6 @@
 
 #include <autokernel/detail/base/write_file.hpp>
 #include <autokernel/detail/json/profile_writer.hpp>
-#include <autokernel/report/text.hpp>
 
 #include <unistd.h>
 
@@ -24,14 +23,6 @@
 
 namespace command {
 namespace {
-
-std::string text_report(const Profile& profile, const Shortener& shortener, std::size_t top) {
-  std::string text;
-  ReportOptions options{&text, top};
-  options.shortener = shortener;
-  print_report(profile, options);
-  return text;
-}
 
 std::string markdown_report(const Profile& profile, const Shortener& shortener, std::size_t top) {
   return MarkdownReport(profile, shortener, top).text();

@@ -42,9 +42,14 @@ class Comparison : public compare::GateResults {
         new_places(after) {
     warn_of_different_setups();
     warn_of_replaced_kernels();
+    const std::string unlike_steps = why_steps_differ();
+    if (!unlike_steps.empty() && !request.max_slowdown_percent)
+      (request.max_waste_percent ? warnings : undecided).push_back("Times cannot be compared: " + unlike_steps);
     if (request.max_slowdown_percent) {
       const compare::Gate gate = add_gate("--max-slowdown", *request.max_slowdown_percent);
-      if (filter_of(before) == filter_of(after)) {
+      if (!unlike_steps.empty()) {
+        gate.cannot_judge("{}", unlike_steps);
+      } else if (filter_of(before) == filter_of(after)) {
         compare::judge_slowdown(gate);
       } else {
         gate.cannot_judge("OLD and NEW were saved with different filters. Use the same for both.");
@@ -56,9 +61,9 @@ class Comparison : public compare::GateResults {
     for (const std::string& warning : warnings_of(after)) warnings.push_back("NEW: " + warning);
   }
 
-  /// Empty if no gate was requested. One failure outweighs any undecided check.
+  /// Empty if no gate was requested and the runs can be compared. One failure outweighs any undecided check.
   [[nodiscard]] std::string outcome() const {
-    if (gates.empty()) return {};
+    if (gates.empty() && undecided.empty()) return {};
     if (!failures.empty()) return "FAILED";
     return undecided.empty() ? "PASSED" : "UNDECIDED";
   }
@@ -99,6 +104,19 @@ class Comparison : public compare::GateResults {
     const std::string gate = fmt::format("{} {}", option, percent);
     detail::list_item(gates, gate, " ");
     return {gate, percent, before, after, diff, labels, new_places, *this};
+  }
+
+  /// Empty unless autokernel found the steps of one side, and those of the other are unlike them.
+  [[nodiscard]] std::string why_steps_differ() const {
+    if (before.run.step_kind == after.run.step_kind) return {};
+    const auto steps_of = [](const Profile& profile) {
+      const std::string& kind = profile.run.step_kind;
+      if (kind.empty()) return compare::marks_steps(profile) ? "steps that it marks" : "no steps";
+      if (kind == "optimizer") return "a step at each optimizer step";
+      return kind == "module" ? "a step at each call of the model" : "steps of several kinds";
+    };
+    return fmt::format("OLD has {}, and NEW has {}. Record both with `autokernel run` of this release, "
+                       "or mark the steps of both with autokernel.step().", steps_of(before), steps_of(after));
   }
 
   static std::string sentence(std::string_view what, const compare::TimeChange& change,

@@ -3,6 +3,7 @@
 
 #include <cli/formats/markdown.hpp>
 #include <cli/formats/phrases.hpp>
+#include <cli/formats/pytorch_tables.hpp>
 
 #include <autokernel/detail/analysis/findings.hpp>
 #include <autokernel/detail/analysis/waste.hpp>
@@ -14,6 +15,7 @@
 #include <autokernel/detail/report/ranking_section.hpp>
 #include <autokernel/detail/report/ranks_section.hpp>
 #include <autokernel/detail/report/summary_section.hpp>
+#include <autokernel/detail/report/transfers_section.hpp>
 
 #include <fmt/format.h>
 
@@ -45,11 +47,13 @@ class MarkdownReport {
   /// `findings` must be of the same profile.
   std::string text(const detail::Findings& findings) && {
     add_summary();
+    for (const auto& [title, table, all] : PyTorchTables(profile_, top_).tables(labels_))
+      add_table(title, table, all);
     add_kernels();
     add_ranks();
     add_ops();
-    add_table("Copies and memsets", detail::transfer_table(profile_.transfers, top_),
-              profile_.transfers.size());
+    add_transfers("Copies and memsets", profile_.transfers);
+    add_transfers("Synchronizations and allocations", profile_.api_calls);
     add_sites();
     add_loops();
     add_plan(findings);
@@ -63,6 +67,12 @@ class MarkdownReport {
     if (all == 0) return;
     text_ += markdown::heading(title) + markdown::table(table) +
              markdown::and_more(all, table.rows.size());
+  }
+
+  void add_transfers(std::string_view title, const std::vector<Transfer>& transfers) {
+    add_table(title, detail::transfer_table(transfers, top_), transfers.size());
+    const Table by_op = detail::transfers_by_op(transfers, top_);
+    add_table(fmt::format("{} by op", title), by_op, by_op.rows.size());
   }
 
   [[nodiscard]] Positions top_of(Positions order) const {

@@ -13,6 +13,7 @@ command_libraries += static_library(
   override_options: ['optimization=1', 'unity=on', 'unity_size=16'],
   link_whole: static_library(
     'command_import_hot',
+    '../../common/pytorch/op_work.cpp',
     'decode.cpp',
     'input.cpp',
     'json/read_json.cpp',

@@ -19,7 +19,6 @@ namespace {
 
 using namespace autokernel;
 
-constexpr std::uint32_t other_op = 0;
 constexpr std::uint32_t other_stack = 1;
 /// More than `max_rows`, because we learn only at the end which ops launched kernels.
 constexpr std::size_t max_ops = 10 * Tally::max_rows;
@@ -81,7 +80,7 @@ std::uint32_t Tally::kernel(std::string_view name) {
   return kernel;
 }
 
-std::uint32_t Tally::add_op_call(const std::string& name) {
+std::uint32_t Tally::op(const std::string& name) {
   const bool fits =
       (ops_.size() < max_ops && op_name_bytes_ < max_op_names_bytes) || ops_.contains(name);
   has_overflow_row_ |= !fits;
@@ -90,8 +89,13 @@ std::uint32_t Tally::add_op_call(const std::string& name) {
     op_calls_.push_back(0);
     op_name_bytes_ += name.size();
   }
-  ++op_calls_[op];
   return op;
+}
+
+void Tally::add_work(std::uint32_t op, const Work& work) {
+  if (work.flops + work.bytes == 0) return;
+  Work& sum = op_work_[op];
+  sum = {sum.flops + work.flops, sum.bytes + work.bytes, work.flops > 0 ? work.dtype : sum.dtype};
 }
 
 std::uint32_t Tally::stack(std::uint32_t outer, std::uint32_t op) {
@@ -175,6 +179,42 @@ void Tally::add_transfer(const std::string& kind, std::optional<std::uint64_t> d
   detail::add_call(transfers_[kind], duration_ns);
 }
 
+template <class Split>
+void Tally::name_stack(Split& split, std::uint32_t stack) const {
+  if (stack == no_stack) return;
+  split.op = ops_[stacks_[stack].op];
+  for (std::uint32_t at = stacks_[stack].outer; at != no_stack; at = stacks_[at].outer)
+    split.parents.push_back(ops_[stacks_[at].op]);
+  std::reverse(split.parents.begin(), split.parents.end());
+}
+
+TransferSplit& Tally::split_of(TransferSplits& splits, const std::string& kind, std::uint32_t stack,
+                               bool is_pageable) {
+  if (const auto known = splits.find({kind, stack, is_pageable}); known != splits.end())
+    return known->second;
+  if (stack != no_stack && (splits.size() >= max_rows || row_name_bytes_ > max_op_names_bytes)) {
+    stack = other_stack;
+    has_overflow_row_ = true;
+  }
+  row_name_bytes_ += stacks_[stack].name_bytes;
+  const auto [at, is_new] = splits.try_emplace({kind, stack, is_pageable});
+  if (is_new) name_stack(at->second, stack);
+  at->second.pageable = is_pageable;
+  return at->second;
+}
+
+void Tally::add_transfer_split(const std::string& kind, std::uint32_t stack, bool is_pageable,
+                               std::uint64_t bytes, std::optional<std::uint64_t> duration_ns) {
+  TransferSplit& split = split_of(transfer_splits_, kind, stack, is_pageable);
+  detail::add_call(split, duration_ns);
+  split.bytes += bytes;
+}
+
+void Tally::add_api_call(const std::string& kind, std::uint32_t stack, std::uint64_t duration_ns) {
+  add_checked(api_ns_, duration_ns, "the times");
+  detail::add_call(split_of(api_splits_, kind, stack, false), duration_ns);
+}
+
 void Tally::add_bytes(const std::string& kind, std::uint64_t bytes) {
   add_checked(transfers_[kind].bytes, bytes, "the bytes");
 }
@@ -222,11 +262,7 @@ void Tally::fill_kernels(Profile& profile) {
     KernelSplit& split =
         kernel.splits.emplace_back(KernelSplit{timing, {}, {}, device, timing.setups});
     if (timing.number < waits[device].size()) split.waits = waits[device][timing.number];
-    if (innermost == no_stack) continue;
-    split.op = ops_[stacks_[innermost].op];
-    for (std::uint32_t at = stacks_[innermost].outer; at != no_stack; at = stacks_[at].outer)
-      split.parents.push_back(ops_[stacks_[at].op]);
-    std::reverse(split.parents.begin(), split.parents.end());
+    name_stack(split, innermost);
   }
   std::sort(listed.begin(), listed.end(), [](const Kernel* a, const Kernel* b) {
     return a->total_ns != b->total_ns ? a->total_ns > b->total_ns : a < b;
@@ -253,6 +289,8 @@ void Tally::fill_ops(Profile& profile) {
   }
   const auto list = [&](std::size_t op) {
     profile.ops.push_back({ops_[op], op_calls_[op], 0, times[op].own_ns, times[op].inclusive_ns});
+    if (const auto work = op_work_.find(static_cast<std::uint32_t>(op)); work != op_work_.end())
+      profile.ops.back().work = work->second;
   };
   for (std::size_t op = other_op + 1; op < ops_.size(); ++op) {
     if (times[op].last_row != nullptr || listed++ < max_rows) {
@@ -272,6 +310,15 @@ Profile Tally::finish(const char* source) {
   fill_ops(profile);
   profile.gpus = gpu_properties_;
   detail::calculate_occupancy(profile);
+  for (const auto& [key, split] : transfer_splits_)
+    transfers_[std::get<0>(key)].splits.push_back(split);
+  for (const auto& [key, split] : api_splits_) {
+    std::vector<ApiCall>& calls = profile.api_calls;
+    if (calls.empty() || calls.back().kind != std::get<0>(key))
+      calls.emplace_back().kind = std::get<0>(key);
+    detail::add(calls.back(), split);
+    calls.back().splits.push_back(split);
+  }
   for (const auto& [kind, transfer] : transfers_)
     profile.transfers.emplace_back(transfer).kind = kind;
   for (const std::string& gpu : gpu_names_) detail::names::join(profile.run.gpu, ", ", gpu);

@@ -13,6 +13,7 @@
 #include <set>
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <unordered_map>
 #include <utility>
 #include <vector>
@@ -34,6 +35,7 @@ class Tally {
  public:
   static constexpr std::size_t max_rows = 20'000;
   static constexpr std::uint32_t no_stack = 0;
+  static constexpr std::uint32_t other_op = 0;
 
   /// One kernel under one stack of ops on one device.
   struct Row {
@@ -53,8 +55,10 @@ class Tally {
     return kernels_[kernel];
   }
   [[nodiscard]] const std::string& op_name(std::uint32_t op) const { return ops_[op]; }
-  /// Counts one call of the op, and returns the op's number.
-  std::uint32_t add_op_call(const std::string& name);
+  /// Returns the op's number, or `other_op` if there are too many.
+  std::uint32_t op(const std::string& name);
+  void add_op_call(std::uint32_t op) { ++op_calls_[op]; }
+  void add_work(std::uint32_t op, const autokernel::Work& work);
   /// Returns the number of the stack that has `op` inside `outer`.
   std::uint32_t stack(std::uint32_t outer, std::uint32_t op);
 
@@ -66,6 +70,10 @@ class Tally {
                      std::uint64_t end_ns);
   void add_summary(Row row, const autokernel::Timing& timing);
   void add_transfer(const std::string& kind, std::optional<std::uint64_t> duration_ns);
+  /// Says where a transfer ran. It must also be added with the functions around this one.
+  void add_transfer_split(const std::string& kind, std::uint32_t stack, bool is_pageable,
+                          std::uint64_t bytes, std::optional<std::uint64_t> duration_ns);
+  void add_api_call(const std::string& kind, std::uint32_t stack, std::uint64_t duration_ns);
   void add_bytes(const std::string& kind, std::uint64_t bytes);
   void add_transfers(const std::string& kind, const autokernel::Timing& timing);
   void set_resources(std::uint32_t kernel, const autokernel::Resources& resources);
@@ -89,7 +97,16 @@ class Tally {
   /// Two processes may each have a GPU of their own that they call device 0.
   using ProcessAndDevice = std::pair<std::uint32_t, std::uint32_t>;
 
+  /// By kind, stack, and whether the memory is pageable.
+  using TransferSplits =
+      std::map<std::tuple<std::string, std::uint32_t, bool>, autokernel::TransferSplit>;
+
   RowTotals& timing_of(Row row);
+  autokernel::TransferSplit& split_of(TransferSplits& splits, const std::string& kind,
+                                      std::uint32_t stack, bool is_pageable);
+  /// Sets the split's `op` and `parents`.
+  template <class Split>
+  void name_stack(Split& split, std::uint32_t stack) const;
   /// Returns null if there are too many GPUs.
   autokernel::detail::IdleTime* idle_time_of(ProcessAndDevice gpu);
   void count(std::uint64_t calls, std::optional<std::uint64_t> total_ns);
@@ -102,11 +119,15 @@ class Tally {
   Numbering ops_;
   std::size_t op_name_bytes_ = 0;
   std::vector<std::uint64_t> op_calls_;
+  std::unordered_map<std::uint32_t, autokernel::Work> op_work_;
   std::vector<Stack> stacks_;
   std::unordered_map<std::uint64_t, std::uint32_t> stack_numbers_;
   std::map<std::array<std::uint32_t, 3>, RowTotals> rows_;
   std::size_t row_name_bytes_ = 0;
   std::map<std::string, autokernel::Transfer> transfers_;
+  TransferSplits transfer_splits_;
+  TransferSplits api_splits_;
+  std::uint64_t api_ns_ = 0;
   std::map<ProcessAndDevice, autokernel::detail::BusyTime> busy_;
   std::map<ProcessAndDevice, autokernel::detail::IdleTime> idle_;
   std::vector<std::uint32_t> ranks_;

@@ -19,6 +19,19 @@ struct Totals {
     }
   }
 
+  /// Adds all the times that are not those of the profile's kernels and transfers.
+  void add_host_and_warmup(const autokernel::Profile& profile) {
+    add(profile.api_calls);
+    const autokernel::PhaseTimes host = profile.run.host.value_or(autokernel::PhaseTimes{});
+    for (const std::uint64_t time_ns : {host.data_ns, host.forward_ns, host.backward_ns, host.optimizer_ns})
+      add_checked(total_ns, time_ns, "the times");
+    if (!profile.warmup) return;
+    add(profile.warmup->kernels);
+    add_checked(calls, profile.warmup->steps, "the steps");
+    add_checked(total_ns, profile.warmup->wall_ns, "the times");
+    add_checked(total_ns, profile.warmup->compile_ns, "the times");
+  }
+
   std::uint64_t calls = 0;
   std::uint64_t total_ns = 0;
 };

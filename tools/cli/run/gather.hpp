@@ -3,6 +3,7 @@
 
 #include "cli/failure.hpp"
 #include "cli/import/load.hpp"
+#include "cli/run/run.hpp"
 #include "inject/control_block.hpp"
 
 #include <autokernel/detail/analysis/totals.hpp>
@@ -80,7 +81,7 @@ inline std::string why_incomplete(const ClientSlot& slot, bool has_snapshot) {
 /// Owns the temporary folder that holds the control block and the clients' profiles.
 class Gatherer {
  public:
-  Gatherer(bool is_open, int toggle_signal, bool keeps_timeline) {
+  Gatherer(const RunOptions& options, int toggle_signal) {
     const char* given = std::getenv("TMPDIR");
     const std::string parent = given != nullptr && *given == '/' ? given : "/tmp";
     folder_ = parent + "/autokernel-XXXXXX";
@@ -95,8 +96,9 @@ class Gatherer {
     }
     control_->launcher = getpid();
     control_->toggle_signal = toggle_signal;
-    control_->keeps_timeline = keeps_timeline;
-    control_->is_recording = is_open ? 1 : 0;
+    control_->keeps_timeline = options.timeline;
+    control_->keeps_warmup = options.keeps_warmup;
+    control_->is_recording = !options.delay_seconds && toggle_signal == 0 ? 1 : 0;
   }
 
   ~Gatherer() {

@@ -55,6 +55,14 @@ void set_environment(const std::string& library, const std::string& folder) {
   setenv(inject::folder_variable, folder.c_str(), 1);
 }
 
+/// Makes Python run our sitecustomize, which is beside the library.
+void hook_python(const std::string& library) {
+  std::string path = fs::path(library).replace_filename("_startup");
+  if (const char* users = std::getenv("PYTHONPATH"); users != nullptr && *users != '\0')
+    path += fmt::format(":{}", users);
+  setenv("PYTHONPATH", path.c_str(), 1);
+}
+
 /// Merges the processes' profiles. Those of one rank ran the same steps, which count once.
 Profile combined(const std::vector<const Profile*>& parts, const Gathered& gathered) {
   Profile profile = *parts.front();
@@ -85,7 +93,7 @@ class Run {
         files_(files),
         report_(report),
         toggle_signal_(toggle_signal),
-        gatherer_(!options.delay_seconds && toggle_signal == 0, toggle_signal, options.timeline) {}
+        gatherer_(options, toggle_signal) {}
 
   [[nodiscard]] const std::string& folder() const { return gatherer_.folder(); }
   [[nodiscard]] bool has_failed() const {
@@ -221,7 +229,7 @@ std::string injection_library() {
   std::error_code error;
   const fs::path here = fs::canonical("/proc/self/exe", error).parent_path();
   const fs::path installed = here / INSTALLED_INJECT_DIR / name;
-  for (const fs::path& path : {here / "tools/inject" / name, installed}) {
+  for (const fs::path& path : {here / "tools/python/autokernel" / name, installed}) {
     if (const fs::path found = fs::canonical(path, error); !error) return found;
   }
   throw Failure(
@@ -238,6 +246,11 @@ int run_program(const RunOptions& options, const Report& report) {
 
   std::optional<Run> run(std::in_place, options, files ? &*files : nullptr, report, toggle_signal);
   set_environment(library, run->folder());
+  if (options.no_python) {
+    setenv(inject::no_python_variable, "1", 1);
+  } else {
+    hook_python(library);
+  }
   if (files) files->move_older_profiles();
   Child child(options.program, toggle_signal);
   run->watch(child);

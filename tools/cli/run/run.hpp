@@ -17,6 +17,8 @@ struct RunOptions {
   std::optional<double> duration_seconds;
   std::string toggle_signal;  ///< as the user wrote it
   bool timeline = false;
+  bool keeps_warmup = false;
+  bool no_python = false;
 };
 
 /// Calls `report` whenever a recording window closes, including at the program's exit. Returns the

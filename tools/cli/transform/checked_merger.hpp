@@ -52,6 +52,7 @@ class CheckedMerger {
   void add(Profile profile, const std::string& path) {
     totals_.add(profile.kernels);
     totals_.add(profile.transfers);
+    other_totals_.add_host_and_warmup(profile);
     import::add_checked(wall_ns_, profile.run.wall_ns.value_or(0), "the wall times");
     erase_warnings(profile, gap_lead);
     const bool ran_kernels =
@@ -128,6 +129,7 @@ class CheckedMerger {
   detail::Merger merger_;
   detail::Merger without_kernels_;  ///< the result, if no file ran any kernel
   import::Totals totals_;           ///< must fit in 64 bits, or the result could not be read back
+  import::Totals other_totals_;
   std::uint64_t wall_ns_ = 0;
   std::set<std::uint32_t> ranks_;
   std::optional<std::uint64_t> iterations_;  ///< of one rank

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cli/library.hpp>
+#include <common/call_sites.hpp>
 
 #include <optional>
 #include <string_view>
@@ -14,6 +15,8 @@ namespace command {
 inline void update_derived_times(Profile& profile) {
   profile.run.gpu_busy_ns = profile.run.wall_ns = profile.run.gpu_idle_ns = std::nullopt;
   profile.run.steps.reset();
+  profile.run.host.reset();
+  detail::choose_call_sites(profile);
   std::unordered_map<std::string_view, Op*> ops;
   for (Op& op : profile.ops) {
     op.gpu_ns = op.inclusive_ns = std::nullopt;

@@ -330,6 +330,7 @@ class TimesFrom {
     profile.kernels = times_.kernels;
     for (Kernel& kernel : profile.kernels) kernel.timed_apart = is_uninstrumented(kernel);
     profile.transfers = times_.transfers;
+    profile.api_calls = times_.api_calls;
     profile.run.ranks = times_.run.ranks;
     std::unordered_set<std::string> ops;
     for (const Op& op : profile.ops) ops.insert(op.name);

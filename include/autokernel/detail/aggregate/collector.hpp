@@ -12,6 +12,7 @@
 #include <autokernel/detail/aggregate/resource_aggregator.hpp>
 #include <autokernel/detail/aggregate/site_aggregator.hpp>
 #include <autokernel/detail/aggregate/timeline_aggregator.hpp>
+#include <autokernel/detail/aggregate/transfer_aggregator.hpp>
 #include <autokernel/detail/aggregate/wall_time.hpp>
 #include <autokernel/detail/base/fmt.hpp>
 #include <autokernel/detail/base/small_set.hpp>
@@ -69,6 +70,9 @@ class Collector {
     });
   }
 
+  /// See `RecorderApi::pause`.
+  void pause() const { recorder_.pause(&observer_); }
+
   Profile profile(bool waits_for_gpu, bool is_last) {
     result_ = {};
     result_.warnings = {nothing_after_fork};  // replaced, unless the recorder does not respond
@@ -115,8 +119,12 @@ class Collector {
       if (!of(self).traced_) return;
       const TransferEvent event = copy_known_members(sent);
       of(self).kernels_.add(event);
+      of(self).transfers_.add(event);
       of(self).timeline_.add(event);
       of(self).wall_time_.add(event, /*is_kernel=*/false);
+    };
+    observer.api_call = [](void* self, const TransferEvent* event) {
+      if (of(self).traced_) of(self).api_calls_.add(copy_known_members(event));
     };
     observer.dropped = [](void* self, std::uint64_t records) {
       if (of(self).traced_) of(self).kernels_.dropped(records);
@@ -240,6 +248,8 @@ class Collector {
     if (traced_) {
       profile.source = "cupti";
       kernels_.fill(profile, ranges_, in_flight);
+      profile.transfers = transfers_.transfers(ranges_);
+      profile.api_calls = api_calls_.transfers(ranges_);
       resources_.fill(profile, kernels_);
       // Under per_launch, the wall time would mostly measure our own synchronization.
       if (record_options_.per_launch_limit == 0) wall_time_.fill(profile.run);
@@ -311,6 +321,8 @@ class Collector {
   std::vector<std::string> gpus_;
   RangeAggregator ranges_;
   KernelAggregator kernels_;
+  TransferAggregator transfers_;
+  TransferAggregator api_calls_;
   LaunchIndex launch_index_;
   EarlierLaunches earlier_;  ///< no callback but `flushed` uses it
   CountAggregator counts_;

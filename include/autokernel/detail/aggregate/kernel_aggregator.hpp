@@ -1,4 +1,4 @@
-// Adds kernel and copy records to running statistics as they arrive.
+// Adds kernel records to running statistics as they arrive.
 #pragma once
 
 #include <autokernel/detail/aggregate/busy_time.hpp>
@@ -18,7 +18,6 @@
 #include <map>
 #include <optional>
 #include <string>
-#include <string_view>
 #include <tuple>
 #include <utility>
 #include <vector>
@@ -73,13 +72,10 @@ class KernelAggregator {
     return row;
   }
 
+  /// The GPU is not idle during a copy or a memset.
   void add(const TransferEvent& event) {
-    Transfer& transfer = transfer_of(event.kind);
-    const std::optional<std::uint64_t> time = duration_of(event);
-    for (std::uint64_t i = 0; i < event.count; ++i)
-      add_call(transfer, time ? std::optional((*time + i) / event.count) : std::nullopt);
-    if (time && measures_gaps_) devices_[event.device].idle.add(event.start_ns, event.end_ns, 0, 0);
-    transfer.bytes += event.bytes;
+    if (duration_of(event) && measures_gaps_)
+      devices_[event.device].idle.add(event.start_ns, event.end_ns, 0, 0);
   }
 
   void set_local_memory(const std::string& mangled, std::uint32_t bytes) {
@@ -110,6 +106,7 @@ class KernelAggregator {
       detail::add(kernel, timing);
       kernel.splits.push_back(
           {timing, ranges.name(row.range), ranges.parents(row.range), row.device, timing.setups});
+      kernel.splits.back().call_site = ranges.call_site(row.range);
       for (LaunchSetup& setup : kernel.splits.back().setups) setup.local_bytes = timing.local_bytes;
       const auto device = devices_.find(row.device);
       if (device != devices_.end() && timing.number < device->second.waits.size())
@@ -127,9 +124,6 @@ class KernelAggregator {
   void fill(Profile& profile, const RangeAggregator& ranges, std::uint64_t in_flight) {
     for (auto& [number, device] : devices_) device.waits = device.idle.waits();
     profile.kernels = kernels(ranges);
-    const auto by_kind = [&](std::size_t at) -> const std::string& { return transfers_[at].kind; };
-    for (const std::size_t at : positions_by(transfers_.size(), by_kind))
-      profile.transfers.push_back(transfers_[at]);
     profile.ledger = ledger(in_flight);
     profile.run.gpu_busy_ns = 0;
     bool estimated = false;
@@ -164,15 +158,6 @@ class KernelAggregator {
     LaunchSetup setup{blocks, threads, event.registers, event.shared_bytes, {}, {}, 1, time_ns, {}};
     if (event.carveout != no_carveout) setup.carveout = event.carveout;
     return setup;
-  }
-
-  /// There are only a few kinds.
-  Transfer& transfer_of(std::string_view kind) {
-    for (Transfer& transfer : transfers_) {
-      if (transfer.kind == kind) return transfer;
-    }
-    transfers_.emplace_back().kind = kind;
-    return transfers_.back();
   }
 
   std::pair<const KernelRow, RowTotals>& entry_of(KernelRow row) {
@@ -225,7 +210,6 @@ class KernelAggregator {
   std::map<KernelRow, RowTotals> rows_;
   LookupCache<NumberByName::value_type> recent_names_;
   LookupCache<std::pair<const KernelRow, RowTotals>> recent_rows_;
-  std::vector<Transfer> transfers_;
   std::map<std::uint32_t, Device> devices_;
   std::int64_t announced_ = 0;
   Ledger ledger_;

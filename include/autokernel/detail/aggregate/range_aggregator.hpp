@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -23,6 +24,7 @@ class RangeAggregator {
     range.parent = event.parent;
     range.now = {event.calls, event.replays, event.captures, event.flops, event.bytes};
     range.dtype = event.dtype;
+    range.site = event.site;
   }
 
   /// Excludes everything that has been counted so far.
@@ -39,17 +41,33 @@ class RangeAggregator {
 
   /// Empty for no range.
   [[nodiscard]] std::string name(RangeId id) const {
-    return id < ranges_.size() ? ranges_[id].name : "";
+    return id < ranges_.size() ? ranges_[op_of(id)].name : "";
   }
 
   /// Outermost first.
   [[nodiscard]] std::vector<std::string> parents(RangeId id) const {
     std::vector<std::string> names;
-    for (id = id < ranges_.size() ? ranges_[id].parent : no_range; id != no_range;
-         id = ranges_[id].parent) {
+    if (id >= ranges_.size()) return names;
+    for (id = op_of(ranges_[op_of(id)].parent); id != no_range; id = op_of(ranges_[id].parent))
       names.insert(names.begin(), ranges_[id].name);
-    }
     return names;
+  }
+
+  /// Empty unless the range, or one around it, has a site.
+  [[nodiscard]] std::optional<CallSite> call_site(RangeId id) const {
+    CallSite site;
+    for (; id != no_range && id < ranges_.size(); id = ranges_[id].parent) {
+      const RangeSite& more = ranges_[id].site;
+      if (more.module_type != nullptr)
+        site.modules.insert(site.modules.begin(), {more.module_path, more.module_type});
+      if (more.phase != nullptr && site.phase.empty()) site.phase = more.phase;
+      if (more.file == nullptr || !site.file.empty()) continue;
+      site.file = more.file;
+      site.line = more.line;
+      site.code = more.code;
+    }
+    if (site.modules.empty() && site.phase.empty() && site.file.empty()) return std::nullopt;
+    return site;
   }
 
   /// Adds one op for each name, in the order of first use. Beyond `max_rows`, ops that ran no
@@ -65,6 +83,7 @@ class RangeAggregator {
       const std::uint64_t calls = range.now.calls - range.earlier.calls;
       const std::uint64_t replays = range.now.replays - range.earlier.replays;
       std::string name = range.name;
+      if (is_site_only(range)) continue;
       if (times.inclusive_ns.count(name) == 0) {
         if (calls == 0 && replays == 0) continue;
         if (positions.size() >= max_rows && positions.count(name) == 0) name = "other";
@@ -101,7 +120,18 @@ class RangeAggregator {
     Totals now;
     Totals earlier;
     std::uint64_t dtype = 0;
+    RangeSite site;
   };
+
+  static bool is_site_only(const Range& range) {
+    return range.name.empty() && (range.site.file != nullptr || range.site.phase != nullptr);
+  }
+
+  /// The range itself, or the nearest one around it that is an op.
+  [[nodiscard]] RangeId op_of(RangeId id) const {
+    while (is_site_only(ranges_[id])) id = ranges_[id].parent;
+    return id;
+  }
 
   /// A call that was captured into a graph did no work. Each replay does the work of a mean call.
   void add_work(std::vector<Op>& ops, const NumberByName& positions) const {

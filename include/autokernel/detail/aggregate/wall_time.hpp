@@ -46,6 +46,14 @@ class WallTime {
     open_.erase(open_.begin(), open_.begin() + static_cast<std::ptrdiff_t>(limit_));
   }
 
+  /// Makes all the steps so far part of the start-up.
+  void forget_steps() {
+    Step start_up{0, closed_.end_ns};
+    for (const Step& step : open_) start_up.end_ns = std::max(start_up.end_ns, step.end_ns);
+    open_.assign(1, start_up);
+    closed_ = {};
+  }
+
   void add(const Activity& activity) {
     first_ns_ = std::min(first_ns_, activity.start_ns);
     if (activity.called_ns != 0) first_ns_ = std::min(first_ns_, activity.called_ns);
@@ -115,6 +123,11 @@ class LiveWallTime {
   void end_step() {
     const std::lock_guard<std::mutex> lock(mutex_);
     wall_time_.add_boundary(steady_ns());
+  }
+
+  void forget_steps() {
+    const std::lock_guard<std::mutex> lock(mutex_);
+    wall_time_.forget_steps();
   }
 
   /// `event` is a KernelEvent or a TransferEvent.

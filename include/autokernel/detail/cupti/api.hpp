@@ -35,7 +35,7 @@ enum ResourceEvent : std::uint32_t {
 
 /// The kind of a driver function for which we get callbacks.
 enum class Call : std::uint8_t {
-  transfer,  ///< any not in `hooks`; the many copy and memset functions are found by name
+  transfer,  ///< any not in `hooks`: the copies, memsets and ApiCalls, which are found by name
   launch_kernel,
   launch_graph,
   instantiate_graph,
@@ -210,6 +210,7 @@ struct ContextRecord {
 struct TransferRecord {
   std::uint32_t kind;
   std::uint8_t direction;  ///< of a copy
+  std::uint8_t memory[2];  ///< the kinds of a copy's source and destination
   std::uint64_t bytes;
   std::uint64_t start;
   std::uint64_t end;
@@ -222,6 +223,13 @@ struct TransferRecord {
   std::uint64_t unread_b[3] = {};  ///< only a copy's record is sure to be this long
   std::uint64_t copies = 0;        ///< in a batch
 };
+
+constexpr std::uint8_t pageable_memory = 1;
+
+inline bool is_pageable(const TransferRecord& record) {
+  return record.kind == copy_kind &&
+         (record.memory[0] == pageable_memory || record.memory[1] == pageable_memory);
+}
 
 inline const char* transfer_name(const TransferRecord& record) {
   constexpr const char* copies[] = {"memcpy",      "memcpy HtoD", "memcpy DtoH", "memcpy HtoA",

@@ -11,6 +11,7 @@
 #include <autokernel/detail/cupti/subscription.hpp>
 #include <autokernel/detail/cupti/trace_state.hpp>
 
+#include <atomic>
 #include <chrono>
 #include <cstdint>
 #include <memory>
@@ -46,12 +47,15 @@ class AK_DETAIL_PER_OBJECT CallbackHandler {
   void on_call_entry(std::uint32_t id, const cupti::CallData& call) {
     const cupti::Call kind = cupti::call_of(id);
     if (cupti::is_launch(kind)) {
+      notify_thread_event(kind == cupti::Call::launch_graph ? ThreadEvent::launch_graph
+                                                            : ThreadEvent::launch_kernel);
       if (call.context != nullptr) hooks_.before_launch(call.context);
       launch_blocker.enter();
       thread_call.created_node = false;
+      thread_call.is_untraced = is_paused;
       log_call(kind, call, LaunchLogEntry::began);
     } else if (kind == cupti::Call::transfer) {
-      if (!is_helper_thread()) log_call(kind, call, LaunchLogEntry::transfer_began);
+      if (!is_helper_thread()) on_other_entry(call);
     } else if (kind == cupti::Call::instantiate_graph) {
       delete std::exchange(thread_call.clones, new Graphs::Clones);
     } else if (kind == cupti::Call::destroy_graph) {
@@ -59,6 +63,7 @@ class AK_DETAIL_PER_OBJECT CallbackHandler {
     } else if (kind == cupti::Call::begin_capture) {
       if (const auto trace = state.lock()) trace->capturing.push_back(first_handle(call));
       hooks_.before_capture();
+      notify_thread_event(ThreadEvent::begin_capture);
     } else if (kind == cupti::Call::destroy_context) {
       hooks_.before_destruction();
     }
@@ -69,6 +74,8 @@ class AK_DETAIL_PER_OBJECT CallbackHandler {
     const bool succeeded = *call.status == 0;
     if (cupti::is_launch(kind)) {
       on_launch_exit(id, kind, call);
+    } else if (kind == cupti::Call::transfer) {
+      if (!is_helper_thread()) on_other_exit(call);
     } else if (kind == cupti::Call::instantiate_graph) {
       const std::unique_ptr<Graphs::Clones> clones(std::exchange(thread_call.clones, nullptr));
       if (!succeeded || !clones) return;
@@ -87,6 +94,7 @@ class AK_DETAIL_PER_OBJECT CallbackHandler {
       if (const auto trace = state.lock()) trace->graphs.node_switched(first_handle(call));
     } else if (kind == cupti::Call::end_capture ||
                (kind == cupti::Call::begin_capture && !succeeded)) {
+      notify_thread_event(ThreadEvent::end_capture);
       const auto trace = state.lock();
       if (trace && !erase_first(trace->capturing, first_handle(call)))
         trace->has_older_capture = false;
@@ -112,13 +120,16 @@ class AK_DETAIL_PER_OBJECT CallbackHandler {
   LocalMemory local_memory;
   LaunchBlocker launch_blocker;
   Backlog backlog;
+  std::atomic<bool> is_paused{false};
 
  private:
   /// The state of the CUDA call that a thread is in. Trivially destructible, so that it stays valid
   /// while the thread's destructors run.
   struct ThreadCall {
     bool created_node;       ///< a launch that creates a graph node is captured, and does not run
+    bool is_untraced;        ///< the launch call began in a pause
     Graphs::Clones* clones;  ///< null unless the call instantiates a graph
+    std::uint64_t start_ns;  ///< of a copy, a memset or an ApiCall; 0 if it began in a pause
   };
 
   static Handle first_handle(const cupti::CallData& call) {
@@ -126,15 +137,36 @@ class AK_DETAIL_PER_OBJECT CallbackHandler {
   }
 
   void log_call(cupti::Call kind, const cupti::CallData& call, LaunchLogEntry::Stage stage) {
+    if (thread_call.is_untraced)
+      return state.log({call.context, nullptr, {}, 0, LaunchLogEntry::untraced, false});
     const bool is_graph = kind == cupti::Call::launch_graph;
     const RangeId range =
         is_graph || stage == LaunchLogEntry::began ? stacks_.innermost() : no_range;
     Handle graph = is_graph ? first_handle(call) : nullptr;
-    const bool is_timed =
-        (stage == LaunchLogEntry::began || stage == LaunchLogEntry::transfer_began) &&
-        subscription_.shares_clock();
+    const bool is_timed = stage == LaunchLogEntry::began && subscription_.shares_clock();
     const Caller caller{is_timed ? steady_ns() : 0, thread_number(), range};
     state.log({call.context, graph, caller, call.correlation, stage, is_graph});
+  }
+
+  /// For a copy, a memset or an ApiCall.
+  void on_other_entry(const cupti::CallData& call) {
+    notify_thread_event(ThreadEvent::other_call);
+    thread_call.start_ns = is_paused ? 0 : steady_ns();
+    const ApiKind kind = api_kind_of(call.function);
+    if (thread_call.start_ns == 0 || (kind != ApiKind::none && kind != ApiKind::copy)) return;
+    const Caller caller{subscription_.shares_clock() ? thread_call.start_ns : 0, 0,
+                        stacks_.innermost()};
+    state.log({nullptr, nullptr, caller, call.correlation, LaunchLogEntry::transfer_began, false});
+  }
+
+  void on_other_exit(const cupti::CallData& call) {
+    const std::uint64_t start_ns = std::exchange(thread_call.start_ns, 0);
+    if (const ApiKind kind = api_kind_of(call.function); kind != ApiKind::none && start_ns != 0) {
+      const Caller caller{start_ns, 0, stacks_.innermost()};
+      state.log({nullptr, nullptr, caller, 0, LaunchLogEntry::api_call, false, kind, steady_ns(),
+                 *call.status == 0 ? allocated_bytes(kind, call.function, call.parameters) : 0});
+    }
+    notify_thread_event(ThreadEvent::end_call);
   }
 
   void on_launch_exit(std::uint32_t id, cupti::Call kind, const cupti::CallData& call) {
@@ -146,6 +178,7 @@ class AK_DETAIL_PER_OBJECT CallbackHandler {
     const auto not_run = succeeded ? LaunchLogEntry::captured : LaunchLogEntry::failed;
     log_call(kind, call, ran ? LaunchLogEntry::ran : not_run);
     launch_blocker.leave();
+    notify_thread_event(ThreadEvent::end_call);
     const bool is_kernel = kind == cupti::Call::launch_kernel;
     if (succeeded && is_kernel)
       local_memory.launched(cupti::function_of(id, call), call.symbol, call.context);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <autokernel/detail/cupti/api.hpp>
+#include <autokernel/detail/cupti/api_calls.hpp>
 #include <autokernel/detail/cupti/graphs.hpp>
 #include <autokernel/detail/process/events.hpp>
 #include <autokernel/detail/process/observers.hpp>
@@ -24,9 +25,9 @@ struct Caller {
   RangeId range;
 };
 
-/// The start or the end of a launch call, or the start of a copy or memset.
+/// The start or the end of a launch call, the start of a copy or memset, or the end of an ApiCall.
 struct LaunchLogEntry {
-  enum Stage : std::uint8_t { began, ran, captured, failed, transfer_began };
+  enum Stage : std::uint8_t { began, ran, captured, failed, untraced, transfer_began, api_call };
 
   Handle context;
   Handle graph;
@@ -34,6 +35,9 @@ struct LaunchLogEntry {
   std::uint32_t correlation;
   Stage stage;
   bool is_graph;
+  ApiKind api_kind = ApiKind::none;  ///< this and the rest are only for `api_call`
+  std::uint64_t end_ns = 0;
+  std::uint64_t bytes = 0;
 };
 
 /// Counts of kernels that have no record yet.
@@ -70,6 +74,12 @@ class LaunchTracker {
   /// unknown size, or if a forced flush delivered a record before its kernel ended.
   [[nodiscard]] bool may_miss_kernels() const { return may_miss_kernels_; }
   void expect_early_records() { may_miss_kernels_ = true; }
+
+  /// A launch call began or returned in a pause, so its kernels get no records.
+  void launching_untraced() {
+    ++sequence_;
+    may_miss_kernels_ = true;
+  }
 
   void returned(std::uint32_t correlation, LaunchLogEntry::Stage outcome, const GraphPlan* plan,
                 RangeId range) {

@@ -4,6 +4,7 @@
 #include <autokernel/detail/base/clock.hpp>
 #include <autokernel/detail/base/fmt.hpp>
 #include <autokernel/detail/cupti/api.hpp>
+#include <autokernel/detail/cupti/api_calls.hpp>
 
 #include <atomic>
 #include <cstdint>
@@ -68,6 +69,19 @@ class AK_DETAIL_PER_OBJECT Subscription {
            failed(api_.set_clock.name(), clock_status_);
   }
 
+  /// Returns a failure, or an empty string. Leaves the records alone if another tool has them.
+  std::string switch_records(bool on) {
+    if (has_lost_records()) return {};
+    for (const std::uint32_t kind : record_kinds) {
+      if (!on) {
+        api_.disable_records(kind);
+      } else if (const int status = api_.enable_records(kind); status != 0) {
+        return failed(api_.enable_records.name(), status);
+      }
+    }
+    return {};
+  }
+
   /// Does not call cuptiFinalize, which races with other threads' CUDA calls.
   void close() {
     if (handle_ == nullptr) return;
@@ -108,7 +122,7 @@ class AK_DETAIL_PER_OBJECT Subscription {
     return status == cupti::not_compatible;
   }
 
-  /// These callbacks attribute a copy to the step that issued it, not the one in which it ran.
+  /// These callbacks give a copy the step and the range that issued it, and time the ApiCalls.
   void enable_transfer_callbacks() {
     if (transfer_ids_.empty()) find_transfer_ids();
     for (const std::uint32_t id : transfer_ids_)
@@ -120,7 +134,7 @@ class AK_DETAIL_PER_OBJECT Subscription {
     for (std::uint32_t id = 1; id < max_ids; ++id) {
       const char* name = nullptr;
       if (api_.callback_name(cupti::driver_domain, id, &name) != 0 || name == nullptr) continue;
-      if (std::strncmp(name, "cuMemcpy", 8) == 0 || std::strncmp(name, "cuMemset", 8) == 0)
+      if (std::strncmp(name, "cuMemset", 8) == 0 || api_kind_of(name) != ApiKind::none)
         transfer_ids_.push_back(id);
     }
   }
@@ -152,10 +166,7 @@ class AK_DETAIL_PER_OBJECT Subscription {
     if (const int status = api_.set_buffers(request, give_back); status != 0) {
       return failed(api_.set_buffers.name(), status);
     }
-    for (const std::uint32_t kind : record_kinds) {
-      const int status = api_.enable_records(kind);
-      if (status != 0) return failed(api_.enable_records.name(), status);
-    }
+    if (std::string failure = switch_records(true); !failure.empty()) return failure;
     if (has_cuda_12_8_records()) api_.enable_and_dump(cupti::context_kind);
     return {};
   }
@@ -164,7 +175,7 @@ class AK_DETAIL_PER_OBJECT Subscription {
 
   cupti::Api api_;
   Handle handle_ = nullptr;
-  std::vector<std::uint32_t> transfer_ids_;  ///< callback ids of the copy and memset functions
+  std::vector<std::uint32_t> transfer_ids_;  ///< callback ids of the copies, memsets and ApiCalls
   std::atomic<int> clock_status_{0};
   std::atomic<std::uint32_t> version_{0};
   std::atomic<bool> can_check_clock_{false};

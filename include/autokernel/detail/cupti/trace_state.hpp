@@ -34,12 +34,19 @@ class TraceState {
   void add(const LaunchLogEntry& entry) {
     const auto plan = entry.is_graph ? graphs.plan_of(entry.graph) : nullptr;
     if (entry.stage == LaunchLogEntry::transfer_began) {
-      transfers_.called(entry.correlation, entry.caller.time_ns);
+      transfers_.called(entry.correlation, entry.caller.time_ns, entry.caller.range);
+    } else if (entry.stage == LaunchLogEntry::api_call) {
+      const TransferEvent event{sizeof(TransferEvent), kind_name(entry.api_kind), entry.bytes, entry.caller.time_ns,
+                                entry.end_ns, 0, 0, 0, 1, entry.caller.range};
+      observers_.notify(&Observer::api_call, &event);
+    } else if (entry.stage == LaunchLogEntry::untraced) {
+      add_context(contexts, entry.context);
+      launches.launching_untraced();
     } else if (entry.stage != LaunchLogEntry::began) {
       launches.returned(entry.correlation, entry.stage, plan.get(), entry.caller.range);
     } else if (entry.is_graph) {
       add_context(contexts, entry.context);
-      transfers_.called(entry.correlation, entry.caller.time_ns);
+      transfers_.called(entry.correlation, entry.caller.time_ns, entry.caller.range);
       launches.launching_graph(entry.correlation, entry.caller, plan);
     } else {
       add_context(contexts, entry.context);

@@ -29,6 +29,7 @@ class AK_DETAIL_PER_OBJECT Tracer {
   std::string start(const std::shared_ptr<RangeTree>& ranges) {
     state_.start(ranges);
     has_fatal_error_ = false;
+    handler_.is_paused = false;
     handler_.launch_blocker.reset();
     handler_.local_memory.clear();
     std::string failure = subscription_.open(on_callback, on_buffer_request, on_buffer_return);
@@ -44,6 +45,17 @@ class AK_DETAIL_PER_OBJECT Tracer {
     buffers_.release(0);
     state_.stop();
   }
+
+  /// Turns the records off, or on again, and returns a failure or an empty string. The callbacks stay
+  /// on, so that graphs captured in a pause keep their ranges.
+  std::string set_paused(bool is_paused) {
+    if (is_paused) handler_.is_paused = true;
+    std::string failure = subscription_.switch_records(!is_paused);
+    if (failure.empty()) handler_.is_paused = is_paused;
+    return failure;
+  }
+
+  [[nodiscard]] bool is_paused() const { return handler_.is_paused; }
 
   static constexpr const char* fatal_error =
       "CUPTI hit a fatal error and shut itself down, so later kernels are missing. Check that "

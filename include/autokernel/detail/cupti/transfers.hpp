@@ -1,4 +1,4 @@
-// Matches each copy or memset record with the call that issued it, whose time gives its step.
+// Matches each copy or memset record with the call that issued it, which gives its step and its range.
 #pragma once
 
 #include <autokernel/detail/base/numbering.hpp>
@@ -21,20 +21,22 @@ class TransferTracker {
   explicit TransferTracker(const Observers& observers) : observers_(observers) {}
 
   /// Call it for a copy, a memset or a graph launch. Each may produce any number of records.
-  void called(std::uint32_t correlation, std::uint64_t time_ns) {
+  void called(std::uint32_t correlation, std::uint64_t time_ns, RangeId range) {
     called_ns_[correlation] = time_ns;
+    if (range != no_range) ranges_[correlation] = range;
     calls_.push_back(correlation);
     if (calls_.size() <= max_calls) return;
     called_ns_.erase(calls_.front());
+    ranges_.erase(calls_.front());
     calls_.pop_front();
   }
 
   void record(const cupti::TransferRecord& record) const {
     const bool is_peer_copy = record.kind == cupti::peer_copy_kind;
     send({sizeof(TransferEvent), cupti::transfer_name(record), record.bytes, record.start,
-          record.end, record.device, record.stream,
-          called_ns(is_peer_copy ? record.peer_correlation : record.correlation),
-          std::max<std::uint64_t>(record.copies, 1)});
+          record.end, record.device, record.stream, 0,
+          std::max<std::uint64_t>(record.copies, 1), no_range, cupti::is_pageable(record)},
+         is_peer_copy ? record.peer_correlation : record.correlation);
   }
 
   /// The driver runs some small copies and memsets of a graph as internal kernels, such as
@@ -49,22 +51,24 @@ class TransferTracker {
     if (digits_end == 6 || (digits_end != name.size() && name.substr(digits_end) != "_post"))
       return false;
     send({sizeof(TransferEvent), verb == "memset" ? "memset" : "memcpy", 0, record.start,
-          record.end, record.device, record.stream, called_ns(record.correlation), 1});
+          record.end, record.device, record.stream, 0, 1}, record.correlation);
     return true;
   }
 
  private:
   static constexpr std::size_t max_calls = std::size_t{1} << 15U;
 
-  [[nodiscard]] std::uint64_t called_ns(std::uint32_t correlation) const {
-    const auto found = called_ns_.find(correlation);
-    return found != called_ns_.end() ? found->second : 0;
+  void send(TransferEvent event, std::uint32_t correlation) const {
+    if (const auto found = called_ns_.find(correlation); found != called_ns_.end())
+      event.called_ns = found->second;
+    if (const auto found = ranges_.find(correlation); found != ranges_.end())
+      event.range = static_cast<RangeId>(found->second);
+    observers_.notify(&Observer::transfer, &event);
   }
-
-  void send(const TransferEvent& event) const { observers_.notify(&Observer::transfer, &event); }
 
   const Observers& observers_;
   IntegerMap called_ns_;             ///< by correlation id
+  IntegerMap ranges_;  ///< the same
   std::deque<std::uint32_t> calls_;  ///< oldest first
 };
 

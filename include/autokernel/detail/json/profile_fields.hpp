@@ -106,6 +106,13 @@ struct ProfileFields {
     for (const auto& [key, member] : step_timings) field(key, steps.*member);
   }
 
+  void rows(Ref<PhaseTimes> times) {
+    field("data_ns", times.data_ns);
+    field("forward_ns", times.forward_ns);
+    field("backward_ns", times.backward_ns);
+    field("optimizer_ns", times.optimizer_ns);
+  }
+
   void rows(Ref<Run> run) {
     field("model", run.model);
     field("input", run.input);
@@ -115,6 +122,8 @@ struct ProfileFields {
     field("wall_ns", run.wall_ns);
     field("gpu_idle_ns", run.gpu_idle_ns);
     field.if_set("steps", run.steps);
+    field.if_set("step_kind", run.step_kind);
+    field.if_set("host", run.host);
     field("partial", run.partial);
     field.if_set("overlapping", run.overlapping);
     field("ranks", run.ranks);
@@ -157,6 +166,19 @@ struct ProfileFields {
     for (const auto& [key, member] : wait_figures) field(key, waits.*member);
   }
 
+  void rows(Ref<Module> module) {
+    field("path", module.path);
+    field("class", module.type);
+  }
+
+  void rows(Ref<CallSite> site) {
+    field("modules", site.modules);
+    field("phase", site.phase);
+    field("file", site.file);
+    field("line", site.line);
+    field("code", site.code);
+  }
+
   void rows(Ref<KernelSplit> split) {
     field("op", split.op);
     field("parents", split.parents);
@@ -164,6 +186,7 @@ struct ProfileFields {
     timing_rows(split);
     field.if_set("setups", split.setups);
     field.if_set("waits", split.waits);
+    field.if_set("call_site", split.call_site);
   }
 
   void rows(Ref<RankSplit> split) {
@@ -192,10 +215,27 @@ struct ProfileFields {
     field("ranks", kernel.ranks);
   }
 
+  void rows(Ref<Warmup> warmup) {
+    field("steps", warmup.steps);
+    field("wall_ns", warmup.wall_ns);
+    field("compile_ns", warmup.compile_ns);
+    field("kernels", warmup.kernels);
+  }
+
+  void rows(Ref<TransferSplit> split) {
+    field("op", split.op);
+    field("parents", split.parents);
+    field("bytes", split.bytes);
+    field("pageable", split.pageable);
+    timing_rows(split);
+    field.if_set("call_site", split.call_site);
+  }
+
   void rows(Ref<Transfer> transfer) {
     field("kind", transfer.kind);
     field("bytes", transfer.bytes);
     timing_rows(transfer);
+    field.if_set("splits", transfer.splits);
   }
 
   void rows(Ref<Work> work) {
@@ -211,6 +251,10 @@ struct ProfileFields {
     field("gpu_ns", op.gpu_ns);
     field("inclusive_ns", op.inclusive_ns);
     field.if_set("work", op.work);
+    field.if_set("operator", op.operator_name);
+    field.if_set("shapes", op.shapes);
+    field.if_set("dtypes", op.dtypes);
+    field.if_set("call_site", op.call_site);
   }
 
   // Annotated lines.
@@ -302,11 +346,13 @@ struct ProfileFields {
     field.if_set("gpus", profile.gpus);
     field("kernels", profile.kernels);
     field("transfers", profile.transfers);
+    field.if_set("api_calls", profile.api_calls);
     field("ops", profile.ops);
     field("sites", profile.sites);
     field("loops", profile.loops);
     field("launches", profile.launches);
     field.flatten("timeline_names", profile.timeline);
+    field.if_set("warmup", profile.warmup);
     field("ledger", profile.ledger);
     field("warnings", profile.warnings);
   }

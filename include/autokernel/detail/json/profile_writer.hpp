@@ -39,6 +39,10 @@ class FieldWriter {
     if (member) (*this)(key, member);
   }
 
+  void if_set(const char* key, const std::string& text) {
+    if (!text.empty()) (*this)(key, text);
+  }
+
   template <typename Item>
   void if_set(const char* key, const std::vector<Item>& items) {
     if (!items.empty()) (*this)(key, items);

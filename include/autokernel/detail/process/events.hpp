@@ -20,6 +20,16 @@ constexpr RangeId other_range = 1;
 constexpr std::uint64_t mixed_dtypes = UINT64_MAX;
 constexpr std::uint32_t no_carveout = UINT32_MAX;
 
+/// What a range adds to the CallSite of the ranges around it. A null text adds nothing.
+struct RangeSite {
+  const char* module_path = nullptr;
+  const char* module_type = nullptr;
+  const char* phase = nullptr;
+  const char* file = nullptr;
+  const char* code = nullptr;
+  std::uint32_t line = 0;
+};
+
 /// Ranges arrive in the order of their ids, so each after its parent. Counts are running totals.
 struct RangeEvent {
   std::size_t struct_size = sizeof(RangeEvent);
@@ -33,6 +43,7 @@ struct RangeEvent {
   double flops;            ///< that its calls declared
   double bytes;
   std::uint64_t dtype;  ///< of those FLOPs, by `pack_name`; or `mixed_dtypes`
+  RangeSite site = {};
 };
 
 struct Geometry {
@@ -61,6 +72,7 @@ struct KernelEvent {
   bool was_counted;            ///< whether `Observer::launched` has counted it
 };
 
+/// A copy or a memset. Also a CUDA call on the host, for `Observer::api_call`.
 struct TransferEvent {
   std::size_t struct_size = sizeof(TransferEvent);
   const char* kind;  ///< as in `Transfer::kind`
@@ -71,6 +83,8 @@ struct TransferEvent {
   std::uint32_t stream;
   std::uint64_t called_ns;  ///< as for a kernel
   std::uint64_t count;      ///< more than 1 for a batch of copies, which is timed as a whole
+  RangeId range = no_range;
+  bool is_pageable = false;
 };
 
 struct DeviceEvent {
@@ -123,6 +137,7 @@ struct Observer {
   void (*context)(void* self, std::uint32_t context, std::uint32_t sms);
   /// Some kernels ran in a range that was opened before recording began, so its name is unknown.
   void (*unrecorded_range)(void* self);
+  void (*api_call)(void* self, const TransferEvent* event);
 };
 
 }  // namespace detail

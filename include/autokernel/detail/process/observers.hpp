@@ -31,6 +31,20 @@ class Observers {
     entries_.erase(std::remove_if(entries_.begin(), entries_.end(), is_it), entries_.end());
   }
 
+  void pause(const Observer* observer) {
+    const auto held = lock();
+    for (Entry& entry : entries_) entry.is_paused |= entry.observer.self == observer->self;
+  }
+
+  /// Whether no session needs the times of kernels now.
+  [[nodiscard]] bool are_all_paused() const {
+    const auto held = lock();
+    for (const Entry& entry : entries_) {
+      if (entry.options.times && !entry.is_paused) return false;
+    }
+    return true;
+  }
+
   [[nodiscard]] bool empty() const {
     const auto held = lock();
     return entries_.empty();
@@ -68,6 +82,7 @@ class Observers {
   struct Entry {
     Observer observer;
     RecordOptions options;
+    bool is_paused = false;
   };
 
   mutable std::recursive_mutex mutex_;

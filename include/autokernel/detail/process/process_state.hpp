@@ -18,6 +18,17 @@ struct Listener;     // process/listeners.hpp
 struct RecorderApi;  // process/recorder_api.hpp
 struct Unit;         // process/units.hpp
 
+/// What a thread is about to do, for `ProcessState::on_thread_event`.
+enum class ThreadEvent : std::uint32_t {
+  open_range,
+  launch_kernel,
+  launch_graph,
+  other_call,  ///< a copy, a memset or an ApiCall
+  end_call,    ///< follows each of the three above
+  begin_capture,
+  end_capture,
+};
+
 /// The version of the C structures that objects share: ProcessState, everything that it points to,
 /// and the counter table. Raise it for any change other than those in process/struct_size.hpp.
 /// Objects with different versions keep a ProcessState each.
@@ -40,6 +51,8 @@ struct ProcessState {
   /// traced.
   void (*on_profiler_toggle)(bool on);
   std::uint32_t tracing;  ///< non-zero while CUPTI reports launches
+  /// Lets the injection library open PyTorch's ranges late, and only if something happens in them.
+  void (*on_thread_event)(ThreadEvent event);
 };
 
 template <class T>
@@ -129,6 +142,10 @@ AK_DETAIL_PER_OBJECT __attribute__((noinline, cold)) inline ProcessState* find_p
 AK_DETAIL_PER_OBJECT inline ProcessState& process_state() {
   ProcessState* known = load_shared(AK_DETAIL_STATE_POINTER);
   return known != nullptr ? *known : *find_process_state();
+}
+
+AK_DETAIL_PER_OBJECT inline void notify_thread_event(ThreadEvent event) {
+  if (const auto hook = load_shared(process_state().on_thread_event)) hook(event);
 }
 
 }  // namespace detail

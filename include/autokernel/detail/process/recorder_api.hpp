@@ -27,6 +27,12 @@ struct RecordOptions {
   bool in_cuda_init;             ///< as `in_static_init`, but CUDA must not be called at all
 };
 
+/// Identifies a stack of ranges. It expires when the last session closes.
+struct RangeHandle {
+  std::uint64_t generation;
+  void* node;  ///< null for none
+};
+
 struct RecorderApi {
   std::size_t struct_size = sizeof(RecorderApi);
   /// Opens a range on the calling thread. See ranges/range_key.hpp for `key`, which is copied.
@@ -51,6 +57,17 @@ struct RecorderApi {
   std::uint64_t (*open_range)(const std::uint64_t* key, std::size_t size);
   /// Call it once for each token, in any order and on any thread, even if recording has ended.
   void (*close_range)(std::uint64_t token);
+  /// The calling thread's open ranges.
+  RangeHandle (*current_range)();
+  /// The range with this key inside `outer`. Returns none if `outer` has expired, or if the range is
+  /// new and there are `max_ranges` already.
+  RangeHandle (*find_range)(RangeHandle outer, const std::uint64_t* key, std::size_t size,
+                            std::size_t max_ranges);
+  /// Like `open_range`, but continues in a range from any thread, and counts no call of it.
+  std::uint64_t (*resume_range)(RangeHandle range);
+  /// The session needs no more kernels or copies. While that holds for all sessions, CUPTI's records
+  /// are off, and only graph captures are followed.
+  void (*pause)(const Observer* observer);
 };
 
 /// How many of this thread's open ranges began while nothing was recording.

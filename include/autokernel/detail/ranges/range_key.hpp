@@ -28,7 +28,13 @@ enum class KeyToken : std::uint8_t {
   closing,
   extent,  ///< the value is in the next word
   tensor,  ///< the rank is added to this kind; the number is the packed dtype; extents follow
+  /// The number is the address of a RangeSite that is never freed. These tokens come first, and are
+  /// not part of the name. A range with no other token is not an op, and only carries its site.
+  site = 255,
 };
+
+/// An extent that is formatted as `*`, since it differs between the calls of a range.
+constexpr std::uint64_t varying_extent = std::uint64_t{1} << 63U;
 
 constexpr std::uint64_t key_token(KeyToken kind, std::uint64_t number) {
   return number << 8U | static_cast<std::uint64_t>(kind);
@@ -152,12 +158,13 @@ class RangeKey {
 
 template <class Text>
 void format_extent(Text& out, std::uint64_t extent) {
+  if (extent == varying_extent) return out.push_back('*');
   char digits[20];
   out.append(digits,
              std::to_chars(digits, digits + sizeof digits, static_cast<std::int64_t>(extent)).ptr);
 }
 
-/// Appends a key's name to a string or a buffer.
+/// Appends a key's name to a string or a buffer. The key must have no `site` token.
 template <class Text>
 void format_key(Text& out, const std::uint64_t* key, std::size_t size) {
   bool has_title = false;

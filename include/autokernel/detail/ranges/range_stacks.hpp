@@ -20,7 +20,7 @@
 AK_DETAIL_NAMESPACE_BEGIN
 namespace detail {
 
-/// One call of a range. `call` is unique among the calls of that range.
+/// One call of a range. `call` is unique among the calls of that range, or 0 if it was resumed.
 struct OpenRange {
   RangeId id;
   std::uint64_t call;
@@ -46,16 +46,38 @@ class AK_DETAIL_PER_OBJECT RangeStacks {
   /// Returns the token for `close`, or 0 if there is nothing to close. Without `has_token`, `pop`
   /// closes the range.
   std::uint64_t push(const std::uint64_t* key, std::size_t size, bool has_token) {
-    Stack* stack = own_stack;
-    if (stack == nullptr || is_stale(*stack)) stack = refresh(stack);
-    if (stack == nullptr || !stack->tree) return 0;
+    Stack* stack = recording();
+    if (stack == nullptr) return 0;
     RangeTree& tree = *stack->tree;
-    RangeNode& parent = stack->open.empty() ? tree.root() : *stack->open.back().node;
+    RangeNode& parent = stack->innermost();
     RangeNode*& node = stack->predicted_next[stack->latest % prediction_slots];
     if (node == nullptr || !node->is(parent, key, size)) node = &tree.child(parent, key, size);
     stack->latest = node->id;
-    const std::uint64_t token = has_token ? stack->number << 32U | ++stack->tokens : 0;
+    const std::uint64_t token = has_token ? stack->next_token() : 0;
     stack->open.push_back({node, tree.count_call(*stack->counts, node->id), token, false});
+    return token;
+  }
+
+  // See RecorderApi for these three.
+  RangeHandle handle() {
+    Stack* stack = recording();
+    return stack != nullptr ? RangeHandle{stack->tree_generation, &stack->innermost()}
+                            : RangeHandle{};
+  }
+
+  RangeHandle find(RangeHandle outer, const std::uint64_t* key, std::size_t size,
+                   std::size_t max_ranges) {
+    Stack* stack = recording_for(outer);
+    if (stack == nullptr) return {};
+    return {outer.generation,
+            stack->tree->child_within(*static_cast<RangeNode*>(outer.node), key, size, max_ranges)};
+  }
+
+  std::uint64_t resume(RangeHandle range) {
+    Stack* stack = recording_for(range);
+    if (stack == nullptr || range.node == &stack->tree->root()) return 0;
+    const std::uint64_t token = stack->next_token();
+    stack->open.push_back({static_cast<RangeNode*>(range.node), 0, token, false});
     return token;
   }
 
@@ -124,6 +146,12 @@ class AK_DETAIL_PER_OBJECT RangeStacks {
   };
 
   struct alignas(64) Stack {  // aligned to avoid false sharing
+    [[nodiscard]] RangeNode& innermost() const {
+      return open.empty() ? tree->root() : *open.back().node;
+    }
+
+    std::uint64_t next_token() { return number << 32U | ++tokens; }
+
     void leave_tree() {
       if (tree) tree->release_counts(*counts);
       for (RangeNode*& node : predicted_next) node = nullptr;
@@ -187,6 +215,19 @@ class AK_DETAIL_PER_OBJECT RangeStacks {
 
   [[nodiscard]] bool is_stale(const Stack& stack) const {
     return stack.generation.load(std::memory_order_relaxed) != generation_;
+  }
+
+  /// Creates the thread's stack if need be. Null while there is no tree.
+  AK_DETAIL_ALWAYS_INLINE Stack* recording() {
+    Stack* stack = own_stack;
+    if (stack == nullptr || is_stale(*stack)) stack = refresh(stack);
+    return stack != nullptr && stack->tree ? stack : nullptr;
+  }
+
+  /// Also null if `range` is none, or has expired.
+  Stack* recording_for(RangeHandle range) {
+    Stack* stack = range.node != nullptr ? recording() : nullptr;
+    return stack != nullptr && stack->tree_generation == range.generation ? stack : nullptr;
   }
 
   [[nodiscard]] Stack* current() {

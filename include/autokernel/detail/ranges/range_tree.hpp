@@ -40,6 +40,21 @@ struct RangeNode {
       dtype = mixed_dtypes;
   }
 
+  /// Combines the key's `site` tokens, and returns how many there are.
+  std::size_t read_site(RangeSite& site) const {
+    std::size_t count = 0;
+    for (; count < key.size() && static_cast<KeyToken>(key[count]) == KeyToken::site; ++count) {
+      // NOLINTNEXTLINE(performance-no-int-to-ptr): a key has only integers
+      const auto& more = *reinterpret_cast<const RangeSite*>(key[count] >> 8U);
+      for (const auto text : {&RangeSite::module_path, &RangeSite::module_type, &RangeSite::phase,
+                              &RangeSite::file, &RangeSite::code}) {
+        if (more.*text != nullptr) site.*text = more.*text;
+      }
+      if (more.file != nullptr) site.line = more.line;
+    }
+    return count;
+  }
+
   const RangeId id;
   RangeNode* const parent;  ///< null for the root
   const std::uint64_t hash;
@@ -98,6 +113,15 @@ class RangeTree {
     return is_full ? *other_ : add_child(parent, hash, key, size);
   }
 
+  /// As `child`, but null if the range is new and the tree is full or has `max_ranges` already.
+  RangeNode* child_within(RangeNode& parent, const std::uint64_t* key, std::size_t size,
+                          std::size_t max_ranges) {
+    if (load_shared(size_) >= max_ranges)
+      return find(parent, hash_of(parent, key, size), key, size);
+    RangeNode& node = child(parent, key, size);
+    return &node != other_ ? &node : nullptr;
+  }
+
   /// The range for graph work that was captured inside `captured` and is replayed inside
   /// `replaying`. That is the captured stack nested in the replaying one, without the outer ranges
   /// that they share. Null if they share all of the captured stack.
@@ -152,11 +176,13 @@ class RangeTree {
         if (node->id < counts->calls.size()) calls += load_shared(counts->calls[node->id]);
       }
       name.clear();
-      format_key(name, node->key.data(), node->key.size());
+      RangeSite site;
+      const std::size_t skipped = node->read_site(site);
+      format_key(name, node->key.data() + skipped, node->key.size() - skipped);
       visit(RangeEvent{sizeof(RangeEvent), node->id,
                        node->parent != nullptr ? node->parent->id : no_range, name.data(),
                        name.size(), calls, node->replays, node->captures, node->flops, node->bytes,
-                       node->dtype});
+                       node->dtype, site});
     }
   }
 
@@ -214,6 +240,7 @@ class RangeTree {
                       std::size_t size) {
     nodes_.push_back(
         new RangeNode{static_cast<RangeId>(nodes_.size()), parent, hash, {key, key + size}});
+    store_shared(size_, nodes_.size());
     return nodes_.back();
   }
 
@@ -234,6 +261,7 @@ class RangeTree {
 
   mutable std::mutex mutex_;  ///< held for every change
   std::vector<RangeNode*> nodes_;
+  std::size_t size_ = 0;  ///< of `nodes_`, for reading without the lock
   RangeNode* root_;
   RangeNode* other_;
   Table* table_ = new Table{std::vector<RangeNode*>(256), nullptr};

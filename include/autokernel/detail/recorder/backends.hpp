@@ -56,6 +56,7 @@ class AK_DETAIL_PER_OBJECT Backends {
       tracing_ = tracer_failure.empty();
     }
     if (options.times && tracing_ && tracer_->has_fatal_error()) return Tracer::fatal_error;
+    if (options.times && tracing_) tracer_failure = set_paused(false);
     if (!tracing_ && !options.in_static_init) {
       if (const int status = driver_.init(0); status != 0) {
         return only_ops(fmt::format("No usable GPU was found ({})", driver_.describe(status)),
@@ -68,6 +69,15 @@ class AK_DETAIL_PER_OBJECT Backends {
   }
 
   void notify_started() const { on_start_(); }
+
+  /// Turns CUPTI's records off, or on again. Returns a failure, or an empty string.
+  std::string set_paused(bool is_paused) {
+    std::string failure;
+    // On a helper thread, since this one may be inside CUPTI's callback for cudaProfilerStop.
+    if (tracing_ && tracer_->is_paused() != is_paused)
+      call_cuda([this, is_paused] { return tracer_->set_paused(is_paused); }, failure);
+    return failure;
+  }
 
   void stop_tracer() {
     if (tracing_ && !exiting_) tracer_->stop();
@@ -113,11 +123,13 @@ class AK_DETAIL_PER_OBJECT Backends {
                        cause, remedy);
   }
 
+  [[nodiscard]] bool has_records() const { return tracing_ && !tracer_->is_paused(); }
+
   [[nodiscard]] std::string too_busy_warning() const {
     const char* lost = counters_suspended_
                            ? "Kernels are not timed, and masks and loops are not counted"
                            : "Kernels are not timed";
-    if (tracing_) lost = "Masks and loops are not counted";
+    if (has_records()) lost = "Masks and loops are not counted";
     return fmt::format(
         "{}: when the session began, {}, or open the session before launching a persistent kernel.",
         lost, still_busy(gpu_timeout()));
@@ -126,7 +138,7 @@ class AK_DETAIL_PER_OBJECT Backends {
   /// Starting CUPTI, and loading a unit to bind its counters, both wait for the GPU with no timeout
   /// and block other threads. So first check, by a wait with a timeout, that the GPU goes idle.
   bool is_too_busy(const RecordOptions& options) {
-    const bool starts_tracer = options.times && !tracing_;
+    const bool starts_tracer = options.times && !has_records();
     const RecordOptions all = observers_.combined_options();
     if (!starts_tracer && (counters_.wanted() || !(all.masks || all.loops))) return false;
     Handle callers = callers_context();

@@ -46,7 +46,7 @@ class AK_DETAIL_PER_OBJECT Recorder {
     if (const RecorderApi* known = load_shared(process_state().recorder)) return *known;
     static constexpr RecorderApi mine{
         sizeof(RecorderApi), push,       pop, open, flush, close, emulated, poll, declare,
-        open_range,          close_range};
+        open_range, close_range, current_range, find_range, resume_range, pause};
     keep_code_loaded(push);
     const RecorderApi* winner = nullptr;
     __atomic_compare_exchange_n(&process_state().recorder, &winner, &mine, false, __ATOMIC_ACQ_REL,
@@ -76,7 +76,15 @@ class AK_DETAIL_PER_OBJECT Recorder {
   }
   static void close_range(std::uint64_t token) { end_ranges(self().stacks_.close(token)); }
 
+  static RangeHandle current_range() { return self().stacks_.handle(); }
+  static RangeHandle find_range(RangeHandle outer, const std::uint64_t* key, std::size_t size,
+                                std::size_t max_ranges) {
+    return self().stacks_.find(outer, key, size, max_ranges);
+  }
+  static std::uint64_t resume_range(RangeHandle range) { return self().stacks_.resume(range); }
+
   static std::uint64_t begin_range(const std::uint64_t* key, std::size_t size, bool has_token) {
+    notify_thread_event(ThreadEvent::open_range);
     Recorder& recorder = self();
     const std::uint64_t token = recorder.stacks_.push(key, size, has_token);
     if (recorder.timeline_ranges_left_ != 0) recorder.notify_opening();
@@ -143,9 +151,18 @@ class AK_DETAIL_PER_OBJECT Recorder {
     self().close_session(copy_known_members(observer));
   }
 
+  static void pause(const Observer* observer) {
+    if (self().forked_) return;
+    const std::lock_guard<std::mutex> lock(self().control_mutex_);
+    self().observers_.pause(observer);
+    if (self().observers_.are_all_paused()) self().backends_.set_paused(true);
+  }
+
   static void emulated(EmulatedLaunch* launch) {
     if (self().forked_) return;
+    notify_thread_event(ThreadEvent::launch_kernel);
     launch->range = self().stacks_.innermost();
+    notify_thread_event(ThreadEvent::end_call);
     self().observers_.notify(&Observer::emulated, launch);
   }
 
@@ -229,6 +246,7 @@ class AK_DETAIL_PER_OBJECT Recorder {
     if (observers_.combined_options().per_launch_limit == 0) launches_to_read_ = 0;
     binder_.configure(true);
     if (!observers_.combined_options().times) backends_.stop_tracer();
+    if (observers_.are_all_paused()) backends_.set_paused(true);
     if (!observers_.empty()) return;
     store_shared(process_state().recording, 0);
     stacks_.use(nullptr);

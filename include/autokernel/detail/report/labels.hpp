@@ -8,6 +8,7 @@
 #include <autokernel/names/shortener.hpp>
 
 #include <cstddef>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -54,6 +55,14 @@ inline std::string op_label(std::string_view op) {
 inline std::string place_label(const Place& place, std::string_view file) {
   const std::string label = fmt::format("{}:{}", file.empty() ? "?" : file, place.line);
   return place.ordinal > 0 ? fmt::format("{} #{}", label, place.ordinal + 1ULL) : label;
+}
+
+/// "train.py:12: loss = model(x)", or an empty string.
+inline std::string python_line(const std::optional<CallSite>& site) {
+  if (!site || site->file.empty()) return {};
+  return clipped(fmt::format("{}:{}{}{}", site->file.substr(site->file.rfind('/') + 1), site->line,
+                             site->code.empty() ? "" : ": ", site->code),
+                 page_columns - 2);
 }
 
 /// Gives "file:line" with the fewest folders that distinguish the profile's source files.

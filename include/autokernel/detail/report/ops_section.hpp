@@ -1,4 +1,4 @@
-// The OPS BY SHAPE and COPIES AND MEMSETS sections.
+// The OPS BY SHAPE section.
 #pragma once
 
 #include <autokernel/detail/analysis/op_tree.hpp>
@@ -140,7 +140,7 @@ inline std::vector<std::size_t> ops_to_show(const OpTree& tree, std::size_t most
   return shown;
 }
 
-/// A flat list, for profiles with too many ops to show the whole tree.
+/// A flat list, for profiles that have Python lines, or too many ops to show the whole tree.
 inline void print_ops_by_own_time(Page& page, const Profile& profile, const Ranking& ranking,
                                   std::size_t most) {
   Table table("srrr", {"Op, by the time of its own kernels", "Calls", "Total", "Pct"});
@@ -150,6 +150,8 @@ inline void print_ops_by_own_time(Page& page, const Profile& profile, const Rank
     if (most-- == 0 || op.gpu_ns.value_or(0) == 0) break;
     table.row({op_label(op.name), grouped(op.calls + op.replays), duration(op.gpu_ns),
                percent(*op.gpu_ns, ranking.total_ns)});
+    if (const std::string line = python_line(op.call_site); !line.empty())
+      table.below().line(2, line);
   }
   print_table(page, table);
   if (!table.empty()) page.blank();
@@ -163,7 +165,10 @@ inline void print_ops(Page& page, const Profile& profile, const Ranking& ranking
 
   OpsTable table(ranking, labels);
   const std::vector<std::size_t> shown = ops_to_show(tree, std::max(max_ops, top_kernels));
-  if (tree.size() > max_ops + 1) print_ops_by_own_time(page, profile, ranking, top_kernels);
+  const bool has_lines = std::any_of(profile.ops.begin(), profile.ops.end(), [](const Op& op) {
+    return op.call_site && !op.call_site->file.empty();
+  });
+  if (tree.size() > max_ops + 1 || has_lines) print_ops_by_own_time(page, profile, ranking, top_kernels);
   for (const std::size_t position : shown) table.add_op(tree[position], max_kernels_per_op);
   if (shown.size() + 1 < tree.size()) {
     table.add_line(fmt::format("... ({}; raise --top or top_kernels)",
@@ -172,29 +177,6 @@ inline void print_ops(Page& page, const Profile& profile, const Ranking& ranking
   // A program with no ranges has all its kernels here, so show as many as the ranking does.
   if (!tree[0].kernels.empty()) table.add_op(tree[0], std::max(top_kernels, max_kernels_per_op));
   table.print(page);
-}
-
-/// The `top` kinds of copy and memset that take the most time.
-inline Table transfer_table(const std::vector<Transfer>& transfers, std::size_t top) {
-  Table table("urrrrrrr", {"Kind", "Bytes", "Calls", "Total", "Min", "Median", "p99", "Max"});
-  const auto by_time = [](const Transfer& each) { return weight(each.total_ns.value_or(0)); };
-  bool estimated = false;
-  for (const std::size_t position : heaviest_first(transfers, by_time)) {
-    if (top-- == 0) break;
-    const Transfer& each = transfers[position];
-    table.row({each.kind, byte_size(each.bytes), grouped(each.calls), duration(each.total_ns),
-               duration(each.min_ns), estimated_percentile(each, 50),
-               estimated_percentile(each, 99), duration(each.max_ns)});
-    estimated |= needs_estimate(each);
-  }
-  if (estimated) table.notes.line(0, estimate_note);
-  return table;
-}
-
-inline void print_transfers(Page& page, const Profile& profile) {
-  if (profile.transfers.empty()) return;
-  page.heading("COPIES AND MEMSETS (not part of the GPU time above)");
-  print_table(page, transfer_table(profile.transfers, profile.transfers.size()));
 }
 
 }  // namespace detail

@@ -17,24 +17,28 @@
 #include <autokernel/detail/report/ranks_section.hpp>
 #include <autokernel/detail/report/roofline_section.hpp>
 #include <autokernel/detail/report/summary_section.hpp>
+#include <autokernel/detail/report/transfers_section.hpp>
 #include <autokernel/model/profile.hpp>
 #include <autokernel/report/options.hpp>
 
 AK_DETAIL_NAMESPACE_BEGIN
 namespace detail {
-inline namespace AK_DETAIL_BODIES {
 
-AK_DETAIL_BODY void write_report(const Profile& profile, const ReportOptions& options) {
+/// Sections that the command adds after the summary.
+using MoreSections = void (*)(Page&, const Profile&, std::size_t top, KernelLabels&);
+
+inline Page report_page(const Profile& profile, const ReportOptions& options, MoreSections more) {
   const Ranking ranking = rank_kernels(profile, options.supported, options.shortener);
   const ShortPlaces places(profile);
   KernelLabels labels(options.shortener);
   Page page;
   print_summary(page, profile, ranking);
+  if (more != nullptr) more(page, profile, options.top_kernels, labels);
   print_ranking(page, ranking, options.top_kernels, labels);
   print_ranking_by_elements(page, profile, ranking, options.top_kernels, labels);
   print_ranks(page, profile, ranking, options.top_kernels, labels);
   print_ops(page, profile, ranking, options.top_kernels, labels);
-  print_transfers(page, profile);
+  print_transfers(page, profile, options.top_kernels);
   print_masks(page, profile, options.top_sites, labels, places);
   print_loops(page, profile, labels, places);
   print_launches(page, profile, options.top_kernels, labels);
@@ -43,7 +47,13 @@ AK_DETAIL_BODY void write_report(const Profile& profile, const ReportOptions& op
   print_occupancy(page, findings.workloads, options.top_kernels, labels);
   print_roofline(page, roofline_of(profile, findings.workloads), options.top_kernels, labels);
   print_plan(page, findings, ranking, labels, places);
-  if (!options.out.write(page.text())) {
+  return page;
+}
+
+inline namespace AK_DETAIL_BODIES {
+
+AK_DETAIL_BODY void write_report(const Profile& profile, const ReportOptions& options) {
+  if (!options.out.write(report_page(profile, options, nullptr).text())) {
     warn("the report was not written in full; check that its output is open and not full.");
   }
 }

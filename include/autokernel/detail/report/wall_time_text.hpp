@@ -21,7 +21,7 @@ inline std::string wall_time_sum(const Profile& profile) {
   return profile.source == "merged" ? "summed over the merged files" : "";
 }
 
-/// Names and values: the wall time, and that of a step if the run has steps.
+/// Names and values: the wall time, and what is known of the steps and the warm-up.
 inline std::vector<std::pair<std::string, std::string>> wall_time_fields(const Profile& profile) {
   const Run& run = profile.run;
   std::string wall = "unknown, as is the GPU's idle share";
@@ -40,6 +40,14 @@ inline std::vector<std::pair<std::string, std::string>> wall_time_fields(const P
         "Step wall time",
         fmt::format("median {}, from {} to {} ({})", duration(percentile_ns(steps, 50)),
                     duration(steps.min_ns), duration(steps.max_ns), counted(steps.calls, "step")));
+  }
+  if (run.step_kind == "optimizer") fields.emplace_back("Steps", "one for each optimizer step");
+  if (run.step_kind == "module") fields.emplace_back("Steps", "one for each call of the model");
+  if (run.step_kind == "mixed") fields.emplace_back("Steps", "the merged files count them differently");
+  if (const auto& warmup = profile.warmup) {
+    std::string text = fmt::format("{} of {} in all", counted(warmup->steps, "step"), duration(warmup->wall_ns));
+    if (warmup->compile_ns != 0) text += fmt::format(", with {} of compiling", duration(warmup->compile_ns));
+    fields.emplace_back("Warm-up", text + "; left out of all other figures");
   }
   return fields;
 }

@@ -80,6 +80,15 @@ class SessionState {
     (steps < warmup_steps_ ? warmup_wall_time_ : wall_time_).end_step();
   }
 
+  /// Makes all that has run so far part of the start-up, for the steps' times.
+  void forget_steps() { wall_time_.forget_steps(); }
+
+  /// See `RecorderApi::pause`. Later profiles of this session are incomplete.
+  void pause() {
+    const std::lock_guard<std::mutex> lock(mutex_);
+    if (collector_) collector_->pause();
+  }
+
   [[nodiscard]] Profile snapshot(bool waits_for_gpu = true) {
     if (is_forked_child()) return forked_profile();
     const std::lock_guard<std::mutex> lock(mutex_);

@@ -173,7 +173,7 @@ function verdictCard({ summary, outcome, gates, failures, undecided, total }) {
     { class: `card verdict ${style}`, id: "verdict", "aria-label": "Verdict" },
     h("h2", {}, summary[0]),
     summary.slice(1).map((sentence) => h("p", {}, sentence)),
-    outcome && h("p", {}, verdictBadge(outcome), " ", h("code", {}, gates)),
+    outcome && h("p", {}, verdictBadge(outcome), " ", gates && h("code", {}, gates)),
     reasons.length > 0 && h("ul", {}, reasons),
   );
 }

@@ -319,6 +319,12 @@ void check_profile(const Profile& profile) {
     splits.add(kernel.splits);
     ranks.add(kernel.ranks);
   }
+  Totals others;
+  others.add_host_and_warmup(profile);
+  for (const auto* transfers : {&profile.transfers, &profile.api_calls}) {
+    Totals of_list;
+    for (const Transfer& transfer : *transfers) of_list.add(transfer.splits);
+  }
   for (const KernelLaunch& launch : profile.launches) {
     check_indices(launch.sites, profile.sites.size(), "sites");
     check_indices(launch.loops, profile.loops.size(), "loops");

@@ -2,7 +2,7 @@
 #include <cli/import/pytorch/trace.hpp>
 
 #include <cli/import/bad_input.hpp>
-#include <cli/import/pytorch/op_name.hpp>
+#include <cli/import/text.hpp>
 
 #include <fmt/format.h>
 
@@ -124,10 +124,9 @@ void Trace::add_range(const TraceEvent& event) {
         {*interval, step_names_.number(std::string(event[Field::name])), thread});
     return;
   }
-  name_op(op_name_, event[Field::name], event[Field::input_dims], event[Field::input_types]);
   std::vector<TraceRecords::Range>& ranges = records_.threads[thread].ranges;
   ranges.push_back({*interval, number_or_zero(event[Field::external_id]),
-                    tally_.add_op_call(op_name_), static_cast<std::uint32_t>(ranges.size())});
+                    ops_.add(event, tally_), static_cast<std::uint32_t>(ranges.size()) & 0x3FFF'FFFFU, false, false});
 }
 
 void Trace::add_call(const TraceEvent& event) {
@@ -135,9 +134,14 @@ void Trace::add_call(const TraceEvent& event) {
   const std::optional<Interval> call = interval_of(event);
   if (correlation == 0 || !call) return;
   if (contains(event[Field::name], "GraphLaunch")) graph_launches_.insert(correlation);
-  records_.calls.push_back({correlation, call->start_ns,
-                            call->start_ns + ((call->end_ns - call->start_ns) / 2),
-                            thread_of(event), static_cast<std::uint32_t>(records_.calls.size())});
+  const std::uint64_t duration_ns = call->end_ns - call->start_ns;
+  const std::uint64_t middle_ns = call->start_ns + (duration_ns / 2);
+  const std::uint32_t thread = thread_of(event);
+  records_.calls.push_back({correlation, call->start_ns, middle_ns, thread,
+                            static_cast<std::uint32_t>(records_.calls.size())});
+  using autokernel::detail::ApiKind;
+  if (const ApiKind kind = autokernel::detail::api_kind_of(event[Field::name]); kind != ApiKind::none)
+    records_.api_calls.push_back({middle_ns, duration_ns, thread, kind});
 }
 
 std::uint32_t Trace::number_of(const autokernel::LaunchSetup& setup) {
@@ -197,7 +201,9 @@ void Trace::add_transfer(const TraceEvent& event, bool is_memset) {
   Launch& launch = add_launch(event);
   launch.is_kernel = false;
   launch.row.kernel = transfer_kinds_.number(kind);
-  tally_.add_bytes(kind, number_or_zero(event[Field::bytes]));
+  launch.is_pageable = contains(event[Field::name], "Pageable");
+  launch.setup = static_cast<std::uint32_t>(records_.transfer_bytes.size());
+  tally_.add_bytes(kind, records_.transfer_bytes.emplace_back(number_or_zero(event[Field::bytes])));
 }
 
 void Trace::read_member(JsonValue member) {

@@ -5,6 +5,7 @@
 #include <cli/import/decimal.hpp>
 #include <cli/import/json/tree.hpp>
 #include <cli/import/pytorch/trace_event.hpp>
+#include <cli/import/pytorch/trace_ops.hpp>
 #include <cli/import/pytorch/trace_records.hpp>
 #include <cli/import/tally.hpp>
 
@@ -64,6 +65,7 @@ class Trace {
   void add_kernel(const TraceEvent& event);
   void add_transfer(const TraceEvent& event, bool is_memset);
   std::vector<std::uint32_t> assign_ranks(std::vector<std::string>& warnings);
+  void tally_work();
   void tally_launches();
   void fill_devices();
   void warn_of_missing_data(autokernel::Profile& profile) const;
@@ -71,6 +73,7 @@ class Trace {
 
   Tally tally_;
   TraceRecords records_;
+  TraceOps ops_;
   Tracks threads_;
   Tracks streams_;
   Numbering pids_;
@@ -84,7 +87,6 @@ class Trace {
   std::vector<autokernel::LaunchSetup> setups_{1};  ///< the first is for unknown ones
   std::optional<std::uint32_t> rank_;
   std::optional<Int128> origin_ns_;
-  std::string op_name_;
   bool has_events_ = false;
 };
 

@@ -30,7 +30,9 @@ enum class Field : std::uint8_t {
   block,  ///< "128,1,1,"; this field and all later ones are lists
   grid,
   input_dims,   ///< "(2,3);();((4)(5));" for a matrix, no shape and a list of two vectors
+  input_strides,  ///< the same
   input_types,  ///< "float;Scalar;TensorList;"
+  input_values,  ///< ";1.;[1, 1];"
 };
 
 class TraceEvent : public JsonHandler {
@@ -63,7 +65,7 @@ class TraceEvent : public JsonHandler {
     if (field_ < Field::block) {
       scalars_[index(field_)] = {text, size};
     } else if (depth > 2) {
-      list().append(text, size) += field_ == Field::input_types ? ';' : ',';
+      list().append(text, size) += field_ >= Field::input_types ? ';' : ',';
     }
     return true;
   }
@@ -72,12 +74,12 @@ class TraceEvent : public JsonHandler {
   static bool Bool(bool) { return true; }
 
   bool StartArray() {
-    if (field_ == Field::input_dims && depth > 2) list() += '(';
+    if (is_nested_list() && depth > 2) list() += '(';
     return enter();
   }
   bool EndArray(unsigned) {
     --depth;
-    if (field_ != Field::input_dims || depth <= 2) return true;
+    if (!is_nested_list() || depth <= 2) return true;
     if (list().back() == ',') list().pop_back();
     list() += ')';
     if (depth == 3) list() += ';';
@@ -110,6 +112,8 @@ class TraceEvent : public JsonHandler {
     if (key == "External id" || key == "external id") return Field::external_id;
     if (key == "Input Dims" || key == "Input dims") return Field::input_dims;
     if (key == "Input type") return Field::input_types;
+    if (key == "Input Strides") return Field::input_strides;
+    if (key == "Concrete Inputs") return Field::input_values;
     if (key == "device") return Field::device;
     if (key == "bytes") return Field::bytes;
     if (key == "grid") return Field::grid;
@@ -118,10 +122,14 @@ class TraceEvent : public JsonHandler {
     return key == "registers per thread" ? Field::registers : Field::unused;
   }
 
+  [[nodiscard]] bool is_nested_list() const {
+    return field_ == Field::input_dims || field_ == Field::input_strides;
+  }
+
   std::string& list() { return lists_[index(field_) - scalar_count]; }
 
   std::array<std::string_view, scalar_count> scalars_;
-  std::array<std::string, 4> lists_;
+  std::array<std::string, 6> lists_;
   Field field_ = Field::unused;
   bool in_args_ = false;
 };

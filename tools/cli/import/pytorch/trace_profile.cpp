@@ -5,6 +5,7 @@
 #include <cli/import/pytorch/trace_stacks.hpp>
 #include <cli/import/pytorch/trace_times.hpp>
 #include <cli/import/totals.hpp>
+#include <common/pytorch/op_fields.hpp>
 
 #include <autokernel/detail/report/numbers.hpp>
 
@@ -12,6 +13,7 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 namespace command::import {
 namespace {
@@ -56,7 +58,20 @@ std::vector<std::uint32_t> Trace::assign_ranks(std::vector<std::string>& warning
   return {ranks.begin(), ranks.end()};
 }
 
+/// Also frees the ranges.
+void Trace::tally_work() {
+  for (TraceRecords::Thread& thread : records_.threads) {
+    for (const TraceRecords::Range& range : std::exchange(thread.ranges, {})) {
+      const OpVariant& variant = ops_[range.variant];
+      if (range.has_kernel && !range.has_same_work_inside)
+        tally_.add_work(variant.op, {variant.flops, variant.bytes, variant.dtype});
+    }
+  }
+}
+
 void Trace::tally_launches() {
+  for (const TraceRecords::ApiCall& call : records_.api_calls)
+    tally_.add_api_call(kind_name(call.kind), call.stack, call.duration_ns);
   for (const Launch& launch : records_.launches) {
     const auto duration_ns = launch.has_duration ? std::optional(launch.duration_ns) : std::nullopt;
     if (launch.is_kernel) {
@@ -66,7 +81,10 @@ void Trace::tally_launches() {
                         launch.call != nullptr ? launch.call->middle_ns : 0, launch.process);
       continue;
     }
-    tally_.add_transfer(transfer_kinds_[launch.row.kernel], duration_ns);
+    const std::string& kind = transfer_kinds_[launch.row.kernel];
+    tally_.add_transfer(kind, duration_ns);
+    tally_.add_transfer_split(kind, launch.row.stack, launch.is_pageable,
+                              records_.transfer_bytes[launch.setup], duration_ns);
     if (launch.start_ns != 0)
       tally_.add_copy_span(launch.process, launch.row.device, launch.start_ns, launch.end_ns());
   }
@@ -160,9 +178,8 @@ void Trace::warn_of_overlong(Profile& profile) const {
 
 Profile Trace::finish() {
   const CallFinder calls(records_);
-  const bool is_too_deep = StackFinder(records_, tally_).was_too_deep();
-  for (TraceRecords::Thread& thread : records_.threads)
-    std::vector<TraceRecords::Range>().swap(thread.ranges);
+  const bool is_too_deep = StackFinder(records_, ops_, tally_).was_too_deep();
+  tally_work();
   find_unfinished(records_);
   std::vector<std::string> warnings;
   const std::vector<std::uint32_t> ranks = assign_ranks(warnings);
@@ -171,6 +188,7 @@ Profile Trace::finish() {
 
   Profile profile = tally_.finish("kineto");
   profile.run.ranks = ranks;
+  pytorch::fill_op_fields(profile);
   fill_steps_and_wall_time(records_, profile.run);
   warn_of_overlong(profile);
   warn_of_missing_data(profile);

@@ -3,6 +3,8 @@
 
 #include <cli/import/tally.hpp>
 
+#include <autokernel/detail/cupti/api_calls.hpp>
+
 #include <cstdint>
 #include <deque>
 #include <string>
@@ -21,8 +23,10 @@ struct Interval {
 struct TraceRecords {
   struct Range : Interval {
     std::uint64_t external_id;
-    std::uint32_t op;
-    std::uint32_t order;  ///< in the file
+    std::uint32_t variant;  ///< in TraceOps
+    std::uint32_t order : 30;  ///< in the file
+    mutable bool has_kernel : 1;
+    mutable bool has_same_work_inside : 1;  ///< see `Formula::compute`
   };
 
   /// A ProfilerStep range.
@@ -48,6 +52,14 @@ struct TraceRecords {
     std::uint32_t order;  ///< in the file
   };
 
+  struct ApiCall {
+    std::uint64_t middle_ns;
+    std::uint64_t duration_ns;
+    std::uint32_t thread;
+    autokernel::detail::ApiKind kind;
+    std::uint32_t stack = Tally::no_stack;
+  };
+
   /// A kernel, copy or memset.
   struct Launch {
     std::uint64_t correlation = 0;
@@ -58,12 +70,13 @@ struct TraceRecords {
     /// When the host launched it, or an estimate if the call is missing. 0 means before the trace.
     std::uint64_t launched_ns = 0;
     Tally::Row row;           ///< for a transfer, `kernel` is the number of its kind
-    std::uint32_t setup = 0;  ///< an index into `Trace::setups_`
+    std::uint32_t setup = 0;  ///< an index into `Trace::setups_`, or `transfer_bytes`
     std::uint32_t stream = 0;
     std::uint32_t calls_before = 0;  ///< in the file
     std::uint32_t process = 0;
     bool is_kernel = true;
     bool has_duration = false;
+    bool is_pageable = false;
 
     [[nodiscard]] bool is_timed() const { return start_ns != 0 && has_duration; }
     [[nodiscard]] std::uint64_t end_ns() const { return start_ns + duration_ns; }
@@ -75,6 +88,8 @@ struct TraceRecords {
   std::vector<Step> steps;
   std::vector<Call> calls;
   std::deque<Launch> launches;
+  std::vector<std::uint64_t> transfer_bytes;
+  std::vector<ApiCall> api_calls;
 };
 
 using Launch = TraceRecords::Launch;

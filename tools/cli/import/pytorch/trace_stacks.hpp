@@ -1,6 +1,7 @@
-// Finds the ranges that were open around each kernel's launch call.
+// Finds the ranges that were open around each launch, copy and ApiCall.
 #pragma once
 
+#include <cli/import/pytorch/trace_ops.hpp>
 #include <cli/import/pytorch/trace_records.hpp>
 #include <cli/import/tally.hpp>
 #include <cli/import/text.hpp>
@@ -25,8 +26,8 @@ class OpenRanges {
   explicit OpenRanges(std::vector<Range>& ranges) : ranges_(&ranges) {
     // Of two ranges that coincide, the outer one was given its id first.
     const auto outer_first = [](const Range& a, const Range& b) {
-      return std::tie(a.start_ns, b.end_ns, a.external_id, a.order) <
-             std::tie(b.start_ns, a.end_ns, b.external_id, b.order);
+      return std::tuple(a.start_ns, b.end_ns, a.external_id, +a.order) <
+             std::tuple(b.start_ns, a.end_ns, b.external_id, +b.order);
     };
     if (!std::is_sorted(ranges.begin(), ranges.end(), outer_first))
       std::sort(ranges.begin(), ranges.end(), outer_first);
@@ -62,15 +63,16 @@ class StackFinder {
   using Range = TraceRecords::Range;
 
  public:
-  /// Sets each kernel's `row.stack`, and the `launched_ns` of a launch that has an op but no call.
-  StackFinder(TraceRecords& records, Tally& tally) : records_(records), tally_(tally) {
+  /// Sets the stack of each launch and ApiCall, the flags of each range, and the `launched_ns` of a
+  /// launch that has an op but no call.
+  StackFinder(TraceRecords& records, const TraceOps& ops, Tally& tally) : records_(records), ops_(ops), tally_(tally) {
     for (TraceRecords::Thread& thread : records.threads) open_.emplace_back(thread.ranges);
     find_backward_callers();
     std::vector<Query> queries = this->queries();
     const auto earlier = [](const Query& a, const Query& b) { return a.time_ns < b.time_ns; };
     if (!std::is_sorted(queries.begin(), queries.end(), earlier))
       std::sort(queries.begin(), queries.end(), earlier);
-    for (const Query& query : queries) query.launch->row.stack = stack_for(query);
+    for (const Query& query : queries) *query.stack = stack_for(query);
   }
 
   [[nodiscard]] bool was_too_deep() const {
@@ -85,15 +87,16 @@ class StackFinder {
   struct Query {
     std::uint64_t time_ns;
     std::uint32_t thread;
+    bool is_kernel;
     const Range* innermost;  ///< set if the launch's external id identifies it
-    Launch* launch;
+    std::uint32_t* stack;
   };
 
   /// Autograd's threads run nothing but backward functions. Before PyTorch 1.10 these had no
   /// "evaluate_function" around them.
   [[nodiscard]] bool is_autograd(const TraceRecords::Thread& thread) const {
     if (thread.ranges.empty()) return false;
-    const std::string& name = tally_.op_name(thread.ranges.front().op);
+    const std::string& name = tally_.op_name(ops_[thread.ranges.front().variant].op);
     return contains(name, "autograd::") || contains(name, "Backward");
   }
 
@@ -126,8 +129,7 @@ class StackFinder {
         });
     for (Launch& launch : records_.launches) {
       if (launch.call != nullptr && !records_.threads[launch.call->thread].ranges.empty()) {
-        if (launch.is_kernel)
-          queries.push_back({launch.call->middle_ns, launch.call->thread, nullptr, &launch});
+        queries.push_back({launch.call->middle_ns, launch.call->thread, launch.is_kernel, nullptr, &launch.row.stack});
       } else if (launch.external_id != 0 &&
                  !(repeats_correlation && launch.external_id == launch.correlation)) {
         orphans.emplace(std::pair(launch.process, launch.external_id), &launch);
@@ -140,11 +142,13 @@ class StackFinder {
         for (auto orphan = first; orphan != last; ++orphan) {
           Launch* const launch = orphan->second;
           if (launch->call == nullptr) launch->launched_ns = range.start_ns;
-          if (launch->is_kernel) queries.push_back({range.start_ns, thread, &range, launch});
+          queries.push_back({range.start_ns, thread, launch->is_kernel, &range, &launch->row.stack});
         }
         orphans.erase(first, last);
       }
     }
+    for (TraceRecords::ApiCall& call : records_.api_calls)
+      queries.push_back({call.middle_ns, call.thread, false, nullptr, &call.stack});
     return queries;
   }
 
@@ -157,18 +161,38 @@ class StackFinder {
                                             : static_cast<const Interval&>(*own.front());
       for (const Range* range : open_[caller].at(query.time_ns)) {
         if (range->start_ns <= function.start_ns && function.end_ns <= range->end_ns)
-          stack = tally_.stack(stack, range->op);
+          stack = tally_.stack(stack, ops_[range->variant].op);
       }
     }
+    with_work_.clear();
+    const auto enter = [&](const Range& range) {
+      stack = tally_.stack(stack, ops_[range.variant].op);
+      if (query.is_kernel) mark_kernel_in(range);
+    };
     for (const Range* range : own) {
       if (query.innermost != nullptr && range >= query.innermost) break;
-      stack = tally_.stack(stack, range->op);
+      enter(*range);
     }
-    return query.innermost != nullptr ? tally_.stack(stack, query.innermost->op) : stack;
+    if (query.innermost != nullptr) enter(*query.innermost);
+    return stack;
+  }
+
+  /// Call it for each range around a kernel, outermost first.
+  void mark_kernel_in(const Range& range) {
+    const pytorch::Formula* formula = ops_[range.variant].formula;
+    if (formula == nullptr) return;
+    range.has_kernel = true;
+    for (const Range* outer : with_work_) {
+      if (ops_[outer->variant].formula->compute == formula->compute)
+        outer->has_same_work_inside = true;
+    }
+    with_work_.push_back(&range);
   }
 
   TraceRecords& records_;
+  const TraceOps& ops_;
   Tally& tally_;
+  std::vector<const Range*> with_work_;  ///< around the current query
   std::vector<OpenRanges> open_;                 ///< by thread
   std::vector<std::uint32_t> backward_callers_;  ///< by thread; `no_thread` unless it is autograd's
 };

@@ -56,7 +56,7 @@ inline void find_unfinished(TraceRecords& records) {
   constexpr std::uint64_t far_longer_ns = 10'000;
   using Kind = std::tuple<bool, std::uint32_t, std::uint32_t>;
   const auto kind_of = [](const Launch& launch) {
-    return Kind{launch.is_kernel, launch.row.kernel, launch.setup};
+    return Kind{launch.is_kernel, launch.row.kernel, launch.is_kernel ? launch.setup : 0};
   };
   // For each kind with a duration of 0: its shortest other duration, or 0 if it has none.
   std::map<Kind, std::uint64_t> shortest_ns;

@@ -1,0 +1,31 @@
+# The Python hooks and package. Each test says which PyTorch it needs, and skips without it.
+if not python3.found() or not cli.found()
+  test('python', skip, args: 'needs Python and the command', suite: 'python')
+  subdir_done()
+endif
+
+fake_gpu = shared_module(
+  'fake_gpu',
+  'fake_gpu.cpp',
+  link_args: fake_rpath,
+  link_with: [fake_runtime, fake_cupti, fake_driver],
+  dependencies: test_support_dep,
+  override_options: test_options,
+)
+python_env = command_env + {'PYTHONPATH': meson.current_source_dir() / '../command', 'FAKE_GPU': fake_gpu.full_path()}
+
+# The old one has a Python without sys.monitoring.
+foreach prefix : ['torch', 'torch-old']
+  python = {'AUTOKERNEL_TEST_PYTHON': meson.project_source_root() / '.deps' / prefix / 'bin/python'}
+  foreach name : ['names', 'steps', 'guest', 'work']
+    test(
+      'python @0@, with @1@'.format(name, prefix),
+      python3,
+      args: files(name + '_test.py'),
+      env: python_env + python,
+      depends: [cli, inject, fake_gpu],
+      suite: 'python',
+      timeout: 600,
+    )
+  endforeach
+endforeach

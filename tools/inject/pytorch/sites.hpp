@@ -1,0 +1,51 @@
+// RangeSites, which must never be freed since range keys hold their addresses.
+#pragma once
+
+#include <inject/pytorch/checked_memory.hpp>
+#include <inject/pytorch/phases.hpp>
+
+#include <autokernel/detail/process/events.hpp>
+#include <autokernel/detail/ranges/range_key.hpp>
+
+#include <cstddef>
+#include <cstdint>
+#include <iterator>
+#include <map>
+#include <string>
+#include <string_view>
+#include <utility>
+
+namespace pytorch {
+
+using autokernel::detail::RangeSite;
+
+/// Does nothing if `site` is null.
+inline void add_site(autokernel::detail::RangeKey& key, const RangeSite* site) {
+  if (site == nullptr) return;
+  std::uint64_t* word = key.reserve(1);
+  *word = key_token(autokernel::detail::KeyToken::site, address_of(site));
+  key.end_at(word + 1);
+}
+
+/// Null for no phase.
+inline const RangeSite* site_of(Phase phase) {
+  static constexpr RangeSite sites[std::size(phase_names)] = {{},
+                                                              {nullptr, nullptr, phase_names[1]},
+                                                              {nullptr, nullptr, phase_names[2]},
+                                                              {nullptr, nullptr, phase_names[3]},
+                                                              {nullptr, nullptr, phase_names[4]}};
+  return phase != Phase::none ? &sites[static_cast<std::size_t>(phase)] : nullptr;
+}
+
+/// Needs the GIL. Null once there are very many.
+inline const RangeSite* site_of_module(std::string_view path, std::string_view type) {
+  constexpr std::size_t max_sites = 100'000;
+  static auto& sites = *new std::map<std::pair<std::string, std::string>, RangeSite>;
+  std::pair<std::string, std::string> key(path, type);
+  if (sites.size() >= max_sites && sites.count(key) == 0) return nullptr;
+  const auto [at, is_new] = sites.try_emplace(std::move(key));
+  if (is_new) at->second = {at->first.first.c_str(), at->first.second.c_str()};
+  return &at->second;
+}
+
+}  // namespace pytorch

@@ -1,0 +1,2 @@
+project('autokernel-fmt')
+dep = declare_dependency(include_directories: include_directories('include', is_system: true))
