@@ -1,5 +1,6 @@
-"""peers.py BUILD: what each profiler costs a launch-bound PyTorch model, while on and after.
+"""peers.py BUILD [decode]: what each profiler costs a launch-bound PyTorch model, while on and after.
 
+The model is a chain of small ops or, with `decode`, a Llama of 8 layers that generates text.
 Each runs in its own processes, which take turns at short bursts on one CPU, so that drift affects
 them equally. Exits with 1 if we miss a kernel, or if the baseline moved by more than 5%.
 """
@@ -23,11 +24,12 @@ from typing import Any
 import torch  # type: ignore[import-not-found]
 
 LAYERS = 32
-LAUNCHES = 3 * LAYERS
+TOKENS = 4
 STEPS = 3
 ROUNDS = 30
 COPIES = 2
 RUN = "autokernel run"
+UNHOOKED = "autokernel run --no-python"
 
 # Starting a tool gives the function that stops it, which returns the kernels timed, if it knows.
 Stop = Callable[[], int | None]
@@ -84,6 +86,7 @@ TOOLS: dict[str, Callable[[], Stop]] = {
     "Untraced": untraced,
     "Bare CUPTI": partial(from_library, "bare"),
     "A session": partial(from_library, "session"),
+    UNHOOKED: under_run,
     RUN: under_run,
     "Proton": proton,
     "torch.profiler, CUDA only": partial(torch_profiler, False),
@@ -92,26 +95,46 @@ TOOLS: dict[str, Callable[[], Stop]] = {
 }
 
 
-def step_seconds(x: torch.Tensor, weight: torch.Tensor) -> float:
-    start = time.perf_counter()
-    for _ in range(LAYERS):
-        x = torch.tanh(x * weight) + x
-    torch.cuda.synchronize()
-    return time.perf_counter() - start
+def chain() -> Callable[[], object]:
+    start, weight = torch.rand(2, 64, 256, device="cuda")
+
+    def step() -> None:
+        x = start
+        for _ in range(LAYERS):
+            x = torch.tanh(x * weight) + x
+
+    return step
 
 
-def serve(tool: str, parent: Connection) -> None:
-    x, weight = torch.rand(2, 64, 256, device="cuda")
+def decode() -> Callable[[], object]:
+    import transformers  # type: ignore[import-not-found]
+
+    sizes = {"hidden_size": 1024, "intermediate_size": 2816, "num_hidden_layers": 8, "num_attention_heads": 16}
+    with torch.device("cuda"):
+        model = transformers.LlamaForCausalLM(transformers.LlamaConfig(vocab_size=32000, **sizes)).bfloat16().eval()
+        prompt = torch.randint(32000, (1, 64))
+    return lambda: model.generate(prompt, max_new_tokens=TOKENS, min_new_tokens=TOKENS, do_sample=False, pad_token_id=0)
+
+
+def serve(workload: str, tool: str, parent: Connection) -> None:
+    step = decode() if workload == "decode" else chain()
+
+    def step_seconds() -> float:
+        start = time.perf_counter()
+        step()
+        torch.cuda.synchronize()
+        return time.perf_counter() - start
+
     for _ in range(STEPS):
-        step_seconds(x, weight)
+        step_seconds()
     stop = TOOLS[tool]()
-    step_seconds(x, weight)
+    step_seconds()
     cpus = os.sched_getaffinity(0)
     os.sched_setaffinity(0, {max(cpus)})  # the tool's threads have started, so stay unpinned
     parent.send(None)
     while order := parent.recv():
         if order == "burst":
-            parent.send([step_seconds(x, weight) for _ in range(STEPS)])
+            parent.send([step_seconds() for _ in range(STEPS)])
         else:
             os.sched_setaffinity(0, cpus)  # all the tools stop at once
             start = time.perf_counter()
@@ -119,41 +142,43 @@ def serve(tool: str, parent: Connection) -> None:
             os.sched_setaffinity(0, {max(cpus)})
 
 
-def launch_us(workers: list[tuple[str, Any]]) -> dict[str, float]:
+def step_us(workers: list[tuple[str, Any]]) -> dict[str, float]:
     times: dict[str, list[float]] = {tool: [] for tool in TOOLS}
     for _ in range(ROUNDS):
         for tool, worker in workers:
             worker.send("burst")
             times[tool] += worker.recv()
-    return {tool: 1e6 * statistics.median(steps) / LAUNCHES for tool, steps in times.items()}
+    return {tool: 1e6 * statistics.median(steps) for tool, steps in times.items()}
 
 
-def start_worker(tool: str, profile: str) -> tuple[Any, subprocess.Popen[bytes]]:
+def start_worker(workload: str, tool: str, profile: str) -> tuple[Any, subprocess.Popen[bytes]]:
     ours, theirs = multiprocessing.Pipe()
-    command = [sys.executable, __file__, sys.argv[1], tool, str(theirs.fileno())]
-    if tool == RUN:
-        command[:0] = [f"{sys.argv[1]}/autokernel", "run", "-o", profile, "--"]
-    messages = subprocess.DEVNULL if tool == RUN else None
+    command = [sys.executable, __file__, sys.argv[1], workload, tool, str(theirs.fileno())]
+    options = {RUN: ["-o", profile], UNHOOKED: ["--no-python"]}
+    if tool in options:
+        command[:0] = [f"{sys.argv[1]}/autokernel", "run", *options[tool], "--"]
+    messages = subprocess.DEVNULL if tool in options else None
     with theirs:
         return ours, subprocess.Popen(command, pass_fds=[theirs.fileno()], stderr=messages)
 
 
 def main() -> None:
-    if len(sys.argv) == 4:
-        return serve(sys.argv[2], Connection(int(sys.argv[3])))
-    if len(sys.argv) != 2:
+    if len(sys.argv) == 5:
+        return serve(sys.argv[2], sys.argv[3], Connection(int(sys.argv[4])))
+    if len(sys.argv) < 2 or sys.argv[2:] not in ([], ["decode"]):
         sys.exit(__doc__)
+    workload = "decode" if sys.argv[2:] else "chain"
     folder = tempfile.TemporaryDirectory()
     profile = Path(folder.name, "run.json")
-    started = [(tool, *start_worker(tool, str(profile))) for tool in [*TOOLS] * COPIES]
+    started = [(tool, *start_worker(workload, tool, str(profile))) for tool in [*TOOLS] * COPIES]
     workers = [(tool, worker) for tool, worker, _ in started]
     for _, worker in workers:
         worker.recv()
-    during = launch_us(workers)
+    during = step_us(workers)
     for _, worker in workers:
         worker.send("stop")
     stops = {tool: worker.recv() for tool, worker in workers}
-    after = launch_us(workers)
+    after = step_us(workers)
     for _, worker in workers:
         worker.send(None)
     for _, _, process in started:
@@ -161,15 +186,18 @@ def main() -> None:
     timed_by_run = json.loads(profile.read_text())["ledger"]["timed"]
 
     ends = [(us["Untraced"], us["Untraced again"]) for us in (during, after)]
-    print(f"{'us a launch':<28}{'On':>7}{'After stop':>22}{'Seconds to stop':>20}")
+    print(f"{'us a step':<30}{'On':>7}{'After stop':>22}{'Seconds to stop':>20}")
     for tool in TOOLS:
         cells = "".join(
-            f"{us[tool]:>9.2f}{us[tool] / statistics.mean(pair):>7.3f}x"
+            f"{us[tool]:>9.0f}{us[tool] / statistics.mean(pair):>7.3f}x"
             for us, pair in zip((during, after), ends, strict=True)
         )
-        print(f"{tool:<26}{cells}{stops[tool][1]:>17.3f}")
-    if {stops["A session"][0], timed_by_run} != {(1 + ROUNDS * STEPS) * LAUNCHES}:
+        print(f"{tool:<28}{cells}{stops[tool][1]:>17.3f}")
+    expected = stops["Bare CUPTI"][0] if workload == "decode" else (1 + ROUNDS * STEPS) * 3 * LAYERS
+    if {stops["A session"][0], timed_by_run} != {expected}:
         sys.exit("FAILED: every kernel is timed")
+    if during[RUN] >= during["torch.profiler with shapes"]:
+        sys.exit("FAILED: autokernel run is cheaper than torch.profiler with shapes")
     if any(max(pair) > 1.05 * min(pair) for pair in ends):
         sys.exit("FAILED: the first and the last baseline are within 5%")
 

@@ -72,6 +72,57 @@ class Kineto(TraceCase):
         ]
         self.assertEqual(splits(self.trace(events)), {("node", "replay"): 3, ("orphan", "outer", "linked"): 1})
 
+    def test_copies_and_blocking_calls_belong_to_ops(self):
+        def copy(name, correlation, ts, size):
+            call = event("cuda_runtime", "cudaMemcpyAsync", ts, 4, correlation=correlation)
+            return [event("gpu_memcpy", name, 500 + ts, 3, 7, correlation=correlation, bytes=size), call]
+
+        profile = self.trace(
+            [
+                event("cpu_op", "aten::to", 0, 40),
+                event("cpu_op", "aten::copy_", 1, 38),
+                *copy("Memcpy HtoD (Pageable -> Device)", 1, 2, 100),
+                *copy("Memcpy HtoD (Pageable -> Device)", 2, 8, 20),
+                *copy("Memcpy HtoD (Pinned -> Device)", 3, 14, 3),
+                event("cuda_runtime", "cudaStreamSynchronize", 20, 9, correlation=4),
+                event("cuda_runtime", "hipMalloc", 50, 5, correlation=5),
+                event("cuda_runtime", "cudaHostAlloc", 60, 6, correlation=6),
+                event("cuda_runtime", "cudaStreamWaitEvent", 70, 1, correlation=7),
+            ]
+        )
+        (copies,) = profile["transfers"]
+        found = {(split["op"], split["pageable"], split["bytes"], split["total_ns"]) for split in copies["splits"]}
+        self.assertEqual(found, {("aten::copy_", True, 120, 6000), ("aten::copy_", False, 3, 3000)})
+        calls = {row["kind"]: (row["splits"][0]["op"], row["total_ns"]) for row in profile["api_calls"]}
+        in_op = {"copy call": ("aten::copy_", 12000), "stream sync": ("aten::copy_", 9000)}
+        self.assertEqual(calls, in_op | {"allocation": (None, 5000), "pinned allocation": (None, 6000)})
+        self.assertRegex(self.autokernel("report", "trace.json").stdout, r"aten::to +memcpy HtoD, pageable +120 B +2 ")
+
+    def test_work_is_that_of_the_calls_that_launch_and_tf32_is_known_by_the_kernel(self):
+        shapes = lambda rows: {"Input Dims": [[rows, 3], [3, 5]], "Input type": ["float", "float"]}
+        events = [event("cpu_op", "aten::mm", 10 * i, 9, **shapes(rows)) for i, rows in enumerate([2, 2, 2, 4])]
+        events += [*launch("sgemm", 1, 1), *launch("splitk_reduce", 2, 5), *launch("sgemm", 3, 11), *launch("xmma_gemm_tf32f32", 4, 31)]
+        self.assertEqual(
+            [op["work"] for op in self.trace(events)["ops"]],
+            [{"flops": 2 * 60, "bytes": 2 * 4 * 31, "dtype": "fp32"}, {"flops": 120, "bytes": 4 * 47, "dtype": "tf32"}],
+        )
+
+    def test_random_arguments_give_an_op_no_work_or_possible_work(self):
+        rng = random.Random(15)
+        names = "mm addmm convolution convolution_backward _scaled_dot_product_flash_attention sum add_ cat embedding".split()
+        size = lambda: rng.choice([0, -1, 2**62] if rng.random() < 0.03 else [1, 2, 7])
+        shape = lambda: [size() for _ in range(rng.choice([0, 1, 2, 3, *[4] * 20, 70]))]
+        values = ["", "0", "True", "0.5", "[]", "[0, 0]", "[1, -9]", "[True]", "x", "-9223372036854775808"]
+        events = []
+        for i in range(3000):
+            dims = [shape() if rng.random() < 0.7 - at / 10 else rng.choice([*[[]] * 20, [shape(), shape()]]) for at in range(11)]
+            arguments = {"Input Dims": dims, "Input type": ["float" if each else "Scalar" for each in dims]}
+            arguments |= {"Input Strides": [shape() for _ in dims], "Concrete Inputs": rng.choices(values, k=11)}
+            events += [event("cpu_op", "aten::" + rng.choice(names), 10 * i, 9, **arguments), *launch("k", i + 1, 10 * i + 1)]
+        amounts = [op["work"][key] for op in self.trace(events)["ops"] if "work" in op for key in ("flops", "bytes")]
+        self.assertGreater(len(amounts), 100)
+        self.assertTrue(all(0 <= amount < 3000 * 2**64 for amount in amounts))
+
     def test_an_external_id_that_only_repeats_the_correlation_names_no_op(self):
         events = [event("kernel", "k", 50, 1, correlation=i, **{"External id": i}) for i in (5, 6)]
         events += [event("cuda_runtime", "cudaLaunchKernel", 20, 2, correlation=5)]

@@ -178,11 +178,11 @@ TEST_CASE("the size of an allocation is read from each of the driver's parameter
   const auto bytes_of = [](const char* function, const auto& parameters) {
     return ak::allocated_bytes(ak::api_kind_of(function), function, &parameters);
   };
-#define ALLOCATES(function, size)                     \
-  {                                                   \
-    function##_params parameters{};                   \
-    parameters.size = 4096;                           \
-    CHECK(bytes_of(#function, parameters) == 4096);   \
+#define ALLOCATES(function, size)                   \
+  {                                                 \
+    function##_params parameters{};                 \
+    parameters.size = 4096;                         \
+    CHECK(bytes_of(#function, parameters) == 4096); \
   }
   ALLOCATES(cuMemAlloc_v2, bytesize);
   ALLOCATES(cuMemAllocManaged, bytesize);
@@ -192,7 +192,8 @@ TEST_CASE("the size of an allocation is read from each of the driver's parameter
   ALLOCATES(cuMemHostAlloc, bytesize);
   ALLOCATES(cuMemHostRegister_v2, bytesize);
   ALLOCATES(cuMemCreate, size);
-  CHECK(bytes_of("cuMemAllocPitch_v2", cuMemAllocPitch_v2_params{nullptr, nullptr, 100, 7, 4}) == 700);
+  CHECK(bytes_of("cuMemAllocPitch_v2", cuMemAllocPitch_v2_params{nullptr, nullptr, 100, 7, 4}) ==
+        700);
   CHECK(bytes_of("cuMemFree_v2", cuMemFree_v2_params{1}) == 0);
 }
 

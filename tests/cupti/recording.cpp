@@ -84,8 +84,14 @@ void play_kernel(const Line& line) {
 
 void play_transfer(const Line& line) {
   Fields fields(line, 1);
-  add_record(cupti::TransferRecord{fields.narrow(), static_cast<std::uint8_t>(fields.narrow()), {},
-                                   fields.wide(), fields.wide(), fields.wide(), 0, fields.narrow(),
+  add_record(cupti::TransferRecord{fields.narrow(),
+                                   static_cast<std::uint8_t>(fields.narrow()),
+                                   {},
+                                   fields.wide(),
+                                   fields.wide(),
+                                   fields.wide(),
+                                   0,
+                                   fields.narrow(),
                                    fields.narrow()});
 }
 

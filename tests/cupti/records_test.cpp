@@ -67,6 +67,32 @@ TEST_CASE("the callback ids of the copy functions are looked up only once") {
   CHECK(calls_of("cuptiGetCallbackName") == lookups);
 }
 
+TEST_CASE("copies, synchronizations and allocations belong to their ops") {
+  const Profile profile = profile_of([] {
+    in_op("load", [] {
+      allocate(4096);
+      transfer(cupti::copy_kind, host_to_device, 100, 7, 0, /*is_pageable=*/true);
+      transfer(cupti::copy_kind, host_to_device, 20, 5);
+    });
+    synchronize_stream(3000);
+  });
+  const auto splits_in = [](const std::vector<autokernel::Transfer>& transfers) {
+    std::multiset<std::string> rows;
+    for (const auto& transfer : transfers) {
+      for (const auto& split : transfer.splits) {
+        rows.insert(split.op + '/' + transfer.kind + ' ' + std::to_string(split.calls) + "x " +
+                    std::to_string(split.bytes) + (split.pageable ? " pageable" : ""));
+      }
+    }
+    return listed(rows);
+  };
+  CHECK(splits_in(profile.transfers) ==
+        "load[]/memcpy HtoD 1x 100 pageable; load[]/memcpy HtoD 1x 20");
+  CHECK(splits_in(profile.api_calls) ==
+        "/stream sync 1x 0; load[]/allocation 1x 4096; load[]/copy call 2x 0");
+  CHECK(profile.api_calls.back().min_ns >= 3'000'000);
+}
+
 TEST_CASE("each copy of a batch is counted") {
   const Profile profile = profile_of([] {
     cupti::TransferRecord batch{cupti::copy_kind, host_to_device, {}, 5000, 100, 1103, 0, 0, 0};

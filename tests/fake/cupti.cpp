@@ -115,7 +115,13 @@ void add(std::uint32_t kind, Waiting record, Fate fate) {
 }
 
 void on_transfer(std::uint32_t kind, std::uint8_t direction, std::uint64_t bytes, Number stream) {
-  add_record(cupti::TransferRecord{kind, direction, {}, bytes, 1, 2, 0,
+  add_record(cupti::TransferRecord{kind,
+                                   direction,
+                                   {},
+                                   bytes,
+                                   1,
+                                   2,
+                                   0,
                                    id_of_context(current_context()),
                                    static_cast<std::uint32_t>(stream)});
 }

@@ -152,18 +152,19 @@ void transfer(std::uint32_t kind, std::uint8_t direction, std::uint64_t bytes,
   constexpr std::uint8_t device_memory = 3;
   traced_call(copy, cupti::HandleParameters{}, [&](std::uint32_t correlation) {
     const std::uint64_t start = start_ns != 0 ? start_ns : clock_ns.fetch_add(duration_ns);
-    add_record(cupti::TransferRecord{kind,
-                                     direction,
-                                     {is_pageable ? cupti::pageable_memory : device_memory, device_memory},
-                                     bytes,
-                                     start,
-                                     start + duration_ns,
-                                     0,
-                                     id_of_context(current_context()),
-                                     application_stream,
-                                     correlation,
-                                     {},
-                                     correlation});
+    add_record(
+        cupti::TransferRecord{kind,
+                              direction,
+                              {is_pageable ? cupti::pageable_memory : device_memory, device_memory},
+                              bytes,
+                              start,
+                              start + duration_ns,
+                              0,
+                              id_of_context(current_context()),
+                              application_stream,
+                              correlation,
+                              {},
+                              correlation});
   });
 }
 

@@ -53,11 +53,11 @@ void launch_in(const char* torch, const char* op) {
   launching_ops().insert(op);
   if (name_of != nullptr) return;
   name_of = find<const char*(const void*)>(torch, "_ZNK2at14RecordFunction4nameEv");
-  find<std::uint64_t(Callback)>(torch, "_ZN2at17addGlobalCallbackENS_22RecordFunctionCallbackE")(
-      {[](const void* record) {
-        if (launching_ops().count(name_of(record)) != 0) launch(name_of(record));
-        return std::unique_ptr<int>();
-      }});
+  find<std::uint64_t(Callback)>(
+      torch, "_ZN2at17addGlobalCallbackENS_22RecordFunctionCallbackE")({[](const void* record) {
+    if (launching_ops().count(name_of(record)) != 0) launch(name_of(record));
+    return std::unique_ptr<int>();
+  }});
 }
 
 void copy_to_device(int bytes, int is_pageable) {

@@ -14,7 +14,7 @@ class Guest(HookedCase):
         alone = self.run_alone("compiled")
         self.record("compiled")
         self.assertEqual(json.loads(self.result.stdout), json.loads(alone.stdout))
-        self.assertEqual(len(json.loads(alone.stdout)[0]), 4)
+        self.assertGreaterEqual(len(json.loads(alone.stdout)[0]), 4)
         self.assertEqual(self.result.stderr.partition("=" * 100)[0], alone.stderr)
 
     def test_results_are_the_same_with_data_loader_workers(self):

@@ -1,4 +1,6 @@
 # The Python hooks and package. Each test says which PyTorch it needs, and skips without it.
+host_tests += {'python_keys': files('keys_test.cpp')}
+
 if not python3.found() or not cli.found()
   test('python', skip, args: 'needs Python and the command', suite: 'python')
   subdir_done()
@@ -12,12 +14,12 @@ fake_gpu = shared_module(
   dependencies: test_support_dep,
   override_options: test_options,
 )
-python_env = command_env + {'PYTHONPATH': meson.current_source_dir() / '../command', 'FAKE_GPU': fake_gpu.full_path()}
+python_env = command_env + {'PYTHONPATH': meson.current_source_dir() / '../command:' + meson.current_source_dir() / '../command/run', 'FAKE_GPU': fake_gpu.full_path()}
 
 # The old one has a Python without sys.monitoring.
 foreach prefix : ['torch', 'torch-old']
   python = {'AUTOKERNEL_TEST_PYTHON': meson.project_source_root() / '.deps' / prefix / 'bin/python'}
-  foreach name : ['names', 'steps', 'guest', 'work']
+  foreach name : ['names', 'steps', 'guest', 'work'] + (prefix == 'torch' ? ['package'] : [])
     test(
       'python @0@, with @1@'.format(name, prefix),
       python3,
@@ -25,7 +27,11 @@ foreach prefix : ['torch', 'torch-old']
       env: python_env + python,
       depends: [cli, inject, fake_gpu],
       suite: 'python',
-      timeout: 600,
+      priority: 1,
+      timeout: 900,
     )
   endforeach
 endforeach
+
+# Without fake_gpu, for which Meson would put the fake driver on LD_LIBRARY_PATH.
+test('python gpu', python3, args: files('gpu_test.py'), env: python_env, depends: [cli, inject], suite: ['python', 'gpu'], is_parallel: false, timeout: 900)

@@ -16,7 +16,8 @@ std::string text_report(const Profile& profile, const Shortener& shortener, std:
       std::string heading(title);
       for (char& letter : heading)
         letter = detail::names::is_lower(letter) ? static_cast<char>(letter - 'a' + 'A') : letter;
-      if (all > table.rows.size()) heading += fmt::format(" (the top {} of {})", table.rows.size(), detail::grouped(all));
+      if (all > table.rows.size())
+        heading += fmt::format(" (the top {} of {})", table.rows.size(), detail::grouped(all));
       page.heading(heading);
       print_table(page, table);
     }

@@ -57,7 +57,8 @@ int run_subcommand(CLI::App& app, const Words& words) {
   add_text(app, "--toggle-on", "SIGNAL", options.toggle_signal,
            "Start and stop recording at each SIGNAL, such as USR1");
   app.add_flag("--timeline", options.timeline, "Also save when each op and kernel ran");
-  app.add_flag("--keep-warmup", options.keeps_warmup, "Count PyTorch's warm-up steps with the rest");
+  app.add_flag("--keep-warmup", options.keeps_warmup,
+               "Count PyTorch's warm-up steps with the rest");
   app.add_flag("--no-python", options.no_python, "Leave Python processes unhooked");
   add_selection(app, selection);
   app.add_flag("--print-library", prints_library, "Print the injection library's path");

@@ -19,7 +19,8 @@ namespace detail {
 inline std::string call_site_key(const std::optional<CallSite>& site) {
   if (!site) return {};
   std::string key = fmt::format("{}\n{}\n{}\n{}", site->phase, site->file, site->line, site->code);
-  for (const Module& module : site->modules) key += fmt::format("\n{} {}", module.path, module.type);
+  for (const Module& module : site->modules)
+    key += fmt::format("\n{} {}", module.path, module.type);
   return key;
 }
 

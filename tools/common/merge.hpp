@@ -254,9 +254,10 @@ class Merger {
       kernel.resources = more.resources;
     add_timing(kernel, more);
     for (const KernelSplit& from : more.splits) {
-      const std::size_t at =
-          entry(kernel.splits, key('K', position, from.op, from.parents, from.device, call_site_key(from.call_site)));
-      if (is_new_) kernel.splits[at] = {{}, from.op, from.parents, from.device, {}, {}, from.call_site};
+      const std::size_t at = entry(kernel.splits, key('K', position, from.op, from.parents,
+                                                      from.device, call_site_key(from.call_site)));
+      if (is_new_)
+        kernel.splits[at] = {{}, from.op, from.parents, from.device, {}, {}, from.call_site};
       add_timing(kernel.splits[at], from);
       for (const LaunchSetup& setup : from.setups) detail::add(kernel.splits[at].setups, setup);
       detail::add(kernel.splits[at].waits, from.waits);

@@ -71,7 +71,8 @@ class RangeStack {
     const std::uint32_t epoch =
         ak::load_shared(ak::process_state().recording) != 0 ? Recording::instance().epoch() : 0;
     const ak::RecorderApi* recorder = ak::load_shared(ak::process_state().recorder);
-    for (const std::size_t kept = epoch == epoch_ ? size_ : 0; in_recorder_ > kept; --in_recorder_) {
+    for (const std::size_t kept = epoch == epoch_ ? size_ : 0; in_recorder_ > kept;
+         --in_recorder_) {
       if (!ranges_[in_recorder_ - 1].is_hidden) recorder->pop();
     }
     epoch_ = epoch;

@@ -90,7 +90,7 @@ class Recording {
   std::atomic<bool> keeps_warmup_{false};
   std::atomic<bool> is_counting_{false};
   std::atomic<bool> are_steps_marked_{false};
-  std::atomic<bool> is_warming_up_{false};  ///< changed under the lock
+  std::atomic<bool> is_warming_up_{false};    ///< changed under the lock
   std::atomic<bool> is_step_counted_{false};  ///< `steps_` includes the one in progress
   std::atomic<std::uint64_t> steps_{0};
   std::atomic<std::uint64_t> compile_ns_{0};

@@ -18,7 +18,8 @@ inline void attach_warmup(autokernel::Profile& steady, autokernel::Profile warmu
   for (autokernel::Kernel& kernel : steady.warmup->kernels) kernel.splits.clear();
   for (const std::string& warning : warmup.warnings) {
     // A process that had not used its GPU yet lacks nothing.
-    if (!warmup.run.gpu.empty() && std::count(steady.warnings.begin(), steady.warnings.end(), warning) == 0)
+    if (!warmup.run.gpu.empty() &&
+        std::count(steady.warnings.begin(), steady.warnings.end(), warning) == 0)
       steady.warnings.push_back("In the warm-up: " + warning);
   }
 }

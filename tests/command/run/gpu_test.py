@@ -1,30 +1,17 @@
 """`autokernel run` on real frameworks. Each case needs a GPU, and the packages that it names."""
 
-import functools
-import importlib.util
 import os
 import signal
 import subprocess
 import sys
-import unittest
 from pathlib import Path
 
 from harness import main
-from running import RunCase, calls, stacks
+from running import RunCase, calls, needs, stacks
 
 WORKLOADS = str(Path(__file__).resolve().with_name("workloads.py"))
 # So that two runs choose the same kernels, and JAX leaves memory to others.
 REPEATABLE = {"XLA_FLAGS": "--xla_gpu_autotune_level=0", "XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
-
-
-@functools.cache
-def has_gpu():
-    return subprocess.run("nvidia-smi -L", shell=True, capture_output=True, check=False).returncode == 0
-
-
-def needs(*packages):
-    is_ready = has_gpu() and all(importlib.util.find_spec(package) for package in packages)
-    return unittest.skipUnless(is_ready, f"needs a GPU, {', '.join(packages)}")
 
 
 def tanh_of(profile):
@@ -69,9 +56,9 @@ class Frameworks(RunCase):
         self.assertTrue(self.check_calls("jax")["ops"], "XLA's own NVTX ranges are missing")
 
     @needs("torch")
-    def test_nvtx_and_emit_nvtx(self):
+    def test_nvtx_ranges_stay_and_emit_nvtx_repeats_no_op(self):
         found = {stack.rpartition("/")[0]: n for stack, n in stacks(self.run_workload("ranges")).items() if "tanh" in stack}
-        self.assertEqual(found, {"outer/aten::tanh[(64,128)]": 2, "outer/aten::tanh[(32,128)]": 1})
+        self.assertEqual(found, {"outer/aten::tanh[(64,128)fp32]": 2, "outer/aten::tanh[(32,128)fp32]": 1})
 
     @needs("torch")
     def test_forked_worker(self):

@@ -49,7 +49,7 @@ class Capture(ProgramCase):
 
     def test_the_library_exports_only_its_interface_and_links_libstdcxx_statically(self):
         symbols = subprocess.check_output(["nm", "-D", "--defined-only", "-j", self.library()], text=True)
-        ours = [f"autokernel_{verb}" for verb in ("start", "stop", "step", "push", "pop", "save")]
+        ours = [f"autokernel_{verb}" for verb in ("start", "stop", "step", "push", "pop", "save", "python_functions", "python_reset")]
         self.assertCountEqual(symbols.split(), ["InitializeInjection", "InitializeInjectionNvtx2", "InitializeInjectionNvtxExtension", *ours])
         self.assertNotRegex(subprocess.check_output(["ldd", self.library()], text=True), r"libfmt|libstdc\+\+")
 

@@ -1,10 +1,23 @@
 """Helpers for the tests of `autokernel run`."""
 
+import functools
+import importlib.util
 import os
 import subprocess
+import unittest
 from collections import Counter
 
 from harness import COMMAND, Case
+
+
+@functools.cache
+def has_gpu():
+    return subprocess.run("nvidia-smi -L", shell=True, capture_output=True, check=False).returncode == 0
+
+
+def needs(*packages):
+    is_ready = has_gpu() and all(importlib.util.find_spec(package) for package in packages)
+    return unittest.skipUnless(is_ready, f"needs a GPU, {', '.join(packages)}")
 
 
 def calls(profile):

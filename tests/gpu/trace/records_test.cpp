@@ -16,6 +16,8 @@
 
 #include <cstdint>
 #include <cstdlib>
+#include <map>
+#include <string>
 #include <vector>
 
 namespace gpu_test {
@@ -54,6 +56,36 @@ TEST_CASE_ON_GPU("a step's wall time is the host's or the GPU's, whichever is lo
       CHECK(run.gpu_idle_ns.value() < first_launch_ns + 2 * step_ns);
     }
   }
+}
+
+TEST_CASE_ON_GPU("copies, synchronizations and allocations belong to their ops") {
+  constexpr std::size_t bytes = 1 << 20;
+  const Stream stream;
+  std::vector<char> pageable(bytes);
+  void* pinned = nullptr;
+  void* device = nullptr;
+  const Profile profile = profile_of([&] {
+    in_op("allocate", [&] {
+      REQUIRE_CUDA(cudaMalloc(&device, bytes));
+      REQUIRE_CUDA(cudaMallocHost(&pinned, bytes));
+    });
+    in_op("pageable", [&] { cudaMemcpy(device, pageable.data(), bytes, cudaMemcpyHostToDevice); });
+    in_op("pinned", [&] { cudaMemcpy(device, pinned, bytes, cudaMemcpyHostToDevice); });
+    run_spin(20'000'000, stream);
+    in_op("wait", [&] { REQUIRE_CUDA(cudaStreamSynchronize(stream)); });
+  });
+  REQUIRE_CUDA(cudaFree(device));
+  REQUIRE_CUDA(cudaFreeHost(pinned));
+  const auto& copies = transfer_of(profile, "memcpy HtoD").splits;
+  CHECK(copies.size() == 2);
+  for (const auto& copy : copies) CHECK(copy.op == (copy.pageable ? "pageable[]" : "pinned[]"));
+  std::map<std::string, autokernel::TransferSplit> calls;
+  for (const auto& kind : profile.api_calls) {
+    for (const auto& split : kind.splits) calls[split.op + kind.kind] = split;
+  }
+  CHECK(calls["allocate[]allocation"].bytes == bytes);
+  CHECK(calls["allocate[]pinned allocation"].bytes == bytes);
+  CHECK(calls["wait[]stream sync"].total_ns > Count{10'000'000});
 }
 
 TEST_CASE_ON_GPU("a launch that lacks registers gets one message, with a session or without") {

@@ -44,7 +44,8 @@ class Comparison : public compare::GateResults {
     warn_of_replaced_kernels();
     const std::string unlike_steps = why_steps_differ();
     if (!unlike_steps.empty() && !request.max_slowdown_percent)
-      (request.max_waste_percent ? warnings : undecided).push_back("Times cannot be compared: " + unlike_steps);
+      (request.max_waste_percent ? warnings : undecided)
+          .push_back("Times cannot be compared: " + unlike_steps);
     if (request.max_slowdown_percent) {
       const compare::Gate gate = add_gate("--max-slowdown", *request.max_slowdown_percent);
       if (!unlike_steps.empty()) {
@@ -61,7 +62,8 @@ class Comparison : public compare::GateResults {
     for (const std::string& warning : warnings_of(after)) warnings.push_back("NEW: " + warning);
   }
 
-  /// Empty if no gate was requested and the runs can be compared. One failure outweighs any undecided check.
+  /// Empty if no gate was requested and the runs can be compared. One failure outweighs any
+  /// undecided check.
   [[nodiscard]] std::string outcome() const {
     if (gates.empty() && undecided.empty()) return {};
     if (!failures.empty()) return "FAILED";
@@ -115,8 +117,10 @@ class Comparison : public compare::GateResults {
       if (kind == "optimizer") return "a step at each optimizer step";
       return kind == "module" ? "a step at each call of the model" : "steps of several kinds";
     };
-    return fmt::format("OLD has {}, and NEW has {}. Record both with `autokernel run` of this release, "
-                       "or mark the steps of both with autokernel.step().", steps_of(before), steps_of(after));
+    return fmt::format(
+        "OLD has {}, and NEW has {}. Record both with `autokernel run` of this release, "
+        "or mark the steps of both with autokernel.step().",
+        steps_of(before), steps_of(after));
   }
 
   static std::string sentence(std::string_view what, const compare::TimeChange& change,

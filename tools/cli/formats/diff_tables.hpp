@@ -157,8 +157,9 @@ inline std::string diff_as_markdown(Comparison& comparison) {
   };
   const std::string outcome = comparison.outcome();
   std::vector<std::string> summary = comparison.summary();
-  if (!outcome.empty()) 
-    summary.insert(summary.begin(), comparison.gates.empty() ? outcome : outcome + ": " + comparison.gates);
+  if (!outcome.empty())
+    summary.insert(summary.begin(),
+                   comparison.gates.empty() ? outcome : outcome + ": " + comparison.gates);
   std::string text = fmt::format("## {}\n", markdown::prose(summary[0]));
   for (std::size_t i = 1; i < summary.size(); ++i) text += markdown::paragraph(summary[i]);
   text += list("Failed", comparison.failures) + list("Undecided", comparison.undecided) +

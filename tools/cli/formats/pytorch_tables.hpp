@@ -65,7 +65,8 @@ class PyTorchTables {
   using Key = std::pair<std::string, std::string>;
   using Totals = std::map<Key, Times>;
 
-  void add(const std::optional<CallSite>& site, std::uint64_t Times::* member, std::uint64_t time_ns) {
+  void add(const std::optional<CallSite>& site, std::uint64_t Times::* member,
+           std::uint64_t time_ns) {
     phases_[site ? site->phase : ""].*member += time_ns;
     if (!site || site->file.empty()) return;
     Times& line = lines_[{site->file, std::to_string(site->line)}];
@@ -143,11 +144,13 @@ class PyTorchTables {
     detail::Table table("surrrr", {"Module", "Class", "Forward", "Backward", "Total", "Pct"});
     for (const auto* row : slowest(paths_)) {
       const Times& times = row->second;
-      table.row({row->first.first.empty() ? "(top)" : row->first.first, detail::clipped(row->first.second, 32),
-                 cell(times.kernels_ns - times.backward_ns), cell(times.backward_ns),
-                 cell(times.kernels_ns), share(times.kernels_ns)});
+      table.row({row->first.first.empty() ? "(top)" : row->first.first,
+                 detail::clipped(row->first.second, 32), cell(times.kernels_ns - times.backward_ns),
+                 cell(times.backward_ns), cell(times.kernels_ns), share(times.kernels_ns)});
     }
-    table.notes.line(0, "A module's time includes the modules inside it. * stands for all the layers of a list.");
+    table.notes.line(
+        0,
+        "A module's time includes the modules inside it. * stands for all the layers of a list.");
     return {"Modules by path", table, paths_.size()};
   }
 
@@ -177,7 +180,9 @@ class PyTorchTables {
     detail::Table table("srr", {"Kernel", "Calls", "Total"});
     if (!profile_.warmup) return {{}, table, 0};
     const std::vector<Kernel>& kernels = profile_.warmup->kernels;
-    const auto by_time = [](const Kernel& kernel) { return detail::weight(kernel.total_ns.value_or(0)); };
+    const auto by_time = [](const Kernel& kernel) {
+      return detail::weight(kernel.total_ns.value_or(0));
+    };
     Timing all;
     for (const std::size_t at : detail::heaviest_first(kernels, by_time)) {
       detail::add(all, kernels[at]);
@@ -186,7 +191,8 @@ class PyTorchTables {
                  detail::duration(kernels[at].total_ns)});
     }
     table.notes.paragraph(fmt::format(
-        "In all, the warm-up has {} that take {}. To count them with the rest, run with --keep-warmup.",
+        "In all, the warm-up has {} that take {}. To count them with the rest, run with "
+        "--keep-warmup.",
         detail::counted(all.calls, "launch", "launches"), detail::duration(all.total_ns)));
     return {"Warm-up", table, kernels.size()};
   }
@@ -195,7 +201,7 @@ class PyTorchTables {
   std::size_t top_;
   std::uint64_t total_ns_ = 0;
   std::map<std::string, Times> phases_;
-  Totals paths_;    ///< by path and class
+  Totals paths_;  ///< by path and class
   Totals classes_;
   Totals lines_;  ///< by file and line
 };

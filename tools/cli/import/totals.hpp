@@ -23,7 +23,8 @@ struct Totals {
   void add_host_and_warmup(const autokernel::Profile& profile) {
     add(profile.api_calls);
     const autokernel::PhaseTimes host = profile.run.host.value_or(autokernel::PhaseTimes{});
-    for (const std::uint64_t time_ns : {host.data_ns, host.forward_ns, host.backward_ns, host.optimizer_ns})
+    for (const std::uint64_t time_ns :
+         {host.data_ns, host.forward_ns, host.backward_ns, host.optimizer_ns})
       add_checked(total_ns, time_ns, "the times");
     if (!profile.warmup) return;
     add(profile.warmup->kernels);

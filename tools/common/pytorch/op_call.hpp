@@ -15,11 +15,12 @@ struct DType {
 
 /// By c10::ScalarType, which only ever grows at its end.
 inline constexpr DType dtypes[] = {
-    {"u8", 1},       {"i8", 1},      {"i16", 2},     {"i32", 4},     {"i64", 8},     {"fp16", 2},
-    {"fp32", 4},     {"fp64", 8},    {"c32", 4},     {"c64", 8},     {"c128", 16},   {"bool", 1},
-    {"qint8", 1},    {"quint8", 1},  {"qint32", 4},  {"bf16", 2},    {"quint4x2", 1}, {"quint2x4", 1},
-    {"bits1x8", 1},  {"bits2x4", 1}, {"bits4x2", 1}, {"bits8", 1},   {"bits16", 2},  {"fp8e5m2", 1},
-    {"fp8e4m3", 1},  {"fp8e5m2fnuz", 1}, {"fp8e4m3fnuz", 1}, {"u16", 2}, {"u32", 4}, {"u64", 8}};
+    {"u8", 1},          {"i8", 1},          {"i16", 2},      {"i32", 4},     {"i64", 8},
+    {"fp16", 2},        {"fp32", 4},        {"fp64", 8},     {"c32", 4},     {"c64", 8},
+    {"c128", 16},       {"bool", 1},        {"qint8", 1},    {"quint8", 1},  {"qint32", 4},
+    {"bf16", 2},        {"quint4x2", 1},    {"quint2x4", 1}, {"bits1x8", 1}, {"bits2x4", 1},
+    {"bits4x2", 1},     {"bits8", 1},       {"bits16", 2},   {"fp8e5m2", 1}, {"fp8e4m3", 1},
+    {"fp8e5m2fnuz", 1}, {"fp8e4m3fnuz", 1}, {"u16", 2},      {"u32", 4},     {"u64", 8}};
 
 /// Its vectors keep their memory when it is cleared, so that describing an op allocates nothing.
 class OpCall {
@@ -40,7 +41,7 @@ class OpCall {
     std::size_t first = 0;  ///< of its sizes, among the numbers
     std::size_t rank = 0;
     double elements = 1;
-    double stored = 1;       ///< the elements in memory: an axis with a stride of 0 has only one
+    double stored = 1;      ///< the elements in memory: an axis with a stride of 0 has only one
     bool has_shape = true;  ///< false for a nested or sparse tensor
 
     [[nodiscard]] double bytes() const { return stored * dtype.bytes; }

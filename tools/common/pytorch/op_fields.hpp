@@ -24,7 +24,8 @@ inline void parse_op_name(autokernel::Op& op) {
     const std::size_t close = name.find_first_not_of("0123456789,*-", at + 1);
     if (name[close] != ')') continue;  // a tuple
     op.shapes.emplace_back(name.substr(at, close + 1 - at));
-    op.dtypes.emplace_back(name.substr(close + 1, name.find_first_of(",)]", close + 1) - close - 1));
+    op.dtypes.emplace_back(
+        name.substr(close + 1, name.find_first_of(",)]", close + 1) - close - 1));
   }
 }
 
@@ -32,7 +33,9 @@ inline void parse_op_name(autokernel::Op& op) {
 inline void find_tf32(autokernel::Profile& profile) {
   std::unordered_set<std::string_view> ops;
   for (const autokernel::Kernel& kernel : profile.kernels) {
-    if (kernel.name.find("tf32") == std::string::npos && kernel.name.find("tensorop_s1688") == std::string::npos) continue;
+    if (kernel.name.find("tf32") == std::string::npos &&
+        kernel.name.find("tensorop_s1688") == std::string::npos)
+      continue;
     for (const autokernel::KernelSplit& split : kernel.splits) {
       ops.insert(split.op);
       ops.insert(split.parents.begin(), split.parents.end());

@@ -31,7 +31,9 @@ void add_shape(RangeKey& key, std::size_t rank, const Size& size, std::string_vi
 
 /// A shape that is unknown becomes (-1).
 inline void add_tensor(RangeKey& key, const OpCall& call, const OpCall::Tensor& tensor) {
-  const auto size = [&](std::size_t axis) { return tensor.has_shape ? call.size(tensor, axis) : -1; };
+  const auto size = [&](std::size_t axis) {
+    return tensor.has_shape ? call.size(tensor, axis) : -1;
+  };
   add_shape(key, tensor.has_shape ? tensor.rank : 1, size, tensor.dtype.name);
 }
 
@@ -59,7 +61,8 @@ inline void add_tensors(RangeKey& key, const OpCall& call, const OpCall::Argumen
 inline void add_arguments(RangeKey& key, const OpCall& call) {
   for (const OpCall::Argument& argument : call.arguments()) {
     if (argument.count == 0) continue;
-    if (argument.kind == OpCall::Kind::tensor) add_tensor(key, call, call.tensors()[argument.first]);
+    if (argument.kind == OpCall::Kind::tensor)
+      add_tensor(key, call, call.tensors()[argument.first]);
     if (argument.kind == OpCall::Kind::tensors) add_tensors(key, call, argument);
   }
 }

@@ -59,7 +59,8 @@ class CheckedMemory {
   }
 
   /// Where `object` holds `value`, in its first `size` bytes.
-  [[nodiscard]] std::optional<std::size_t> find(Address object, std::size_t size, Address value) const {
+  [[nodiscard]] std::optional<std::size_t> find(Address object, std::size_t size,
+                                                Address value) const {
     return find_offset(size, [&](std::size_t offset) { return read(object + offset) == value; });
   }
 

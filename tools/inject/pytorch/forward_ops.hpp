@@ -79,9 +79,9 @@ class ForwardOps {
   }
 
   void erase_least_recent() {
-    threads_.erase(std::min_element(threads_.begin(), threads_.end(), [](const auto& a, const auto& b) {
-      return a.second.last_use < b.second.last_use;
-    }));
+    threads_.erase(std::min_element(
+        threads_.begin(), threads_.end(),
+        [](const auto& a, const auto& b) { return a.second.last_use < b.second.last_use; }));
   }
 
   std::mutex mutex_;

@@ -62,7 +62,8 @@ std::unique_ptr<ObserverContext> begin_annotation(ThreadRanges& ranges, std::str
 
 void begin_region(ThreadRanges& ranges, const Record& record, std::string_view name) {
   SharedState& shared = SharedState::instance();
-  const bool is_top = !ranges.is_in_model() && ranges.phase() == Phase::none && ranges.compiles == 0;
+  const bool is_top =
+      !ranges.is_in_model() && ranges.phase() == Phase::none && ranges.compiles == 0;
   // "Torch-Compiled Region: 0/1" is the second compilation of function 0.
   if (is_top) shared.steps.call_model(0, name.substr(0, name.find('/')), shared.captures > 0);
   ranges.begin(Range::Kind::region, &record, is_top ? Phase::forward : Phase::none).name = name;
@@ -124,7 +125,8 @@ void on_end(const Record& record, ObserverContext* context) {
   if (shared.is_forked) return;
   auto* const annotation = static_cast<Annotation*>(context);
   if (ThreadRanges* ranges = ThreadRanges::if_any())
-    ranges->end(annotation != nullptr ? annotation->has_ended.get() : static_cast<const void*>(&record));
+    ranges->end(annotation != nullptr ? annotation->has_ended.get()
+                                      : static_cast<const void*>(&record));
   if (annotation == nullptr) return;
   *annotation->has_ended = true;
   if (annotation->is_optimizer_step)
@@ -168,7 +170,8 @@ void start_hooks() {
                    the_switch().mutex.unlock();
                    SharedState::instance().is_forked = inject::is_forked();
                  });
-  autokernel::detail::store_shared(autokernel::detail::process_state().on_thread_event, on_thread_event);
+  autokernel::detail::store_shared(autokernel::detail::process_state().on_thread_event,
+                                   on_thread_event);
   const std::lock_guard<std::mutex> lock(the_switch().mutex);
   if (shared.has_ops) {
     the_switch().handle = shared.torch.add_callbacks(on_start, on_end);
@@ -185,8 +188,9 @@ void switch_hooks(bool is_recording) {
 }
 
 bool is_known_op(std::string_view nvtx_message) {
-  return SharedState::instance().has_ops && (nvtx_message.find(", op_id = ") != std::string_view::npos ||
-                                             nvtx_message.find(", seq = ") != std::string_view::npos);
+  return SharedState::instance().has_ops &&
+         (nvtx_message.find(", op_id = ") != std::string_view::npos ||
+          nvtx_message.find(", seq = ") != std::string_view::npos);
 }
 
 void add_nvtx_name(RangeKey& key, const std::string& name) {

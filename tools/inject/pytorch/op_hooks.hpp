@@ -17,8 +17,8 @@ void switch_hooks(bool is_recording);
 /// Whether an NVTX range is `emit_nvtx`'s copy of an op that we have already.
 bool is_known_op(std::string_view nvtx_message);
 
-/// Adds an NVTX range's name to `key`. In a PyTorch program each name repeats all the ops inside it,
-/// so the numbers in new names become `*` once there are very many ranges.
+/// Adds an NVTX range's name to `key`. In a PyTorch program each name repeats all the ops inside
+/// it, so the numbers in new names become `*` once there are very many ranges.
 void add_nvtx_name(autokernel::detail::RangeKey& key, const std::string& name);
 
 }  // namespace pytorch

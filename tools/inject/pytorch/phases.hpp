@@ -16,7 +16,9 @@ enum class Phase : std::uint8_t { none, data, forward, backward, optimizer };
 /// As in `CallSite::phase`.
 inline constexpr const char* phase_names[] = {"", "data", "forward", "backward", "optimizer"};
 
-constexpr const char* phase_name(Phase phase) { return phase_names[static_cast<std::size_t>(phase)]; }
+constexpr const char* phase_name(Phase phase) {
+  return phase_names[static_cast<std::size_t>(phase)];
+}
 
 inline constexpr std::string_view backward_node_prefix = "autograd::engine::evaluate_function: ";
 inline constexpr std::string_view optimizer_step_prefix = "Optimizer.step#";

@@ -1,4 +1,5 @@
-// The parts of Python's C API that we use, found at run time so that one binary serves every Python.
+// The parts of Python's C API that we use, found at run time so that one binary serves every
+// Python.
 #pragma once
 
 #include <dlfcn.h>

@@ -28,7 +28,9 @@ std::vector<std::string> texts_in(PyObject* tuple) {
 void add_constant(RangeKey& key, std::string_view name, PyObject* value) {
   const PythonApi& api = python();
   const PyObject* type = type_of(value);
-  if (type != api.int_type && type != api.bool_type && type != api.float_type && type != api.text_type) return;
+  if (type != api.int_type && type != api.bool_type && type != api.float_type &&
+      type != api.text_type)
+    return;
   const Owned text(api.to_text(value));
   if (!text) return api.clear_error();
   key.add(KeyToken::label, name);
@@ -105,7 +107,9 @@ void PythonCalls::add_named(RangeKey& key, std::string_view name, PyObject* valu
 void PythonCalls::add_items(RangeKey& key, PyObject* sequence, int depth) {
   const PythonApi& api = python();
   const bool is_tuple = is_a(sequence, py_tuple);
-  const auto item = [&](ssize_t i) { return (is_tuple ? api.tuple_item : api.list_item)(sequence, i); };
+  const auto item = [&](ssize_t i) {
+    return (is_tuple ? api.tuple_item : api.list_item)(sequence, i);
+  };
   const ssize_t size = (is_tuple ? api.tuple_size : api.list_size)(sequence);
   const bool is_long = size > static_cast<ssize_t>(max_listed_tensors);
   if (is_long && is_tensor(item(0))) {
@@ -113,14 +117,16 @@ void PythonCalls::add_items(RangeKey& key, PyObject* sequence, int depth) {
     tensors_.add_argument(OpCall::Kind::tensors);
     for (ssize_t i = 0; i < size; ++i) {
       if (is_tensor(item(i)))
-        SharedState::instance().torch.read_tensor(read(address_of(item(i)) + tensor_offset_), tensors_);
+        SharedState::instance().torch.read_tensor(read(address_of(item(i)) + tensor_offset_),
+                                                  tensors_);
     }
     return add_arguments(key, tensors_);
   }
   const std::size_t before = key.size();
   key.add(KeyToken::opening, is_tuple ? '(' : '[');
   const std::size_t opened = key.size();
-  // Of a long list of containers, such as a cache with a pair for each layer, the first stands for all.
+  // Of a long list of containers, such as a cache with a pair for each layer, the first stands for
+  // all.
   for (ssize_t i = 0; i < std::min<ssize_t>(size, max_items_without_tensors); ++i) {
     add_value(key, item(i), depth + 1);
     if (!is_long || key.size() == opened) continue;
@@ -148,7 +154,8 @@ void PythonCalls::add_value(RangeKey& key, PyObject* value, int depth) {
   const std::size_t opened = key.size();
   PyObject* name = nullptr;
   PyObject* item = nullptr;
-  for (ssize_t at = 0; at < max_items && key.size() < opened + 128 && python().next_item(value, &at, &name, &item) != 0;) {
+  for (ssize_t at = 0; at < max_items && key.size() < opened + 128 &&
+                       python().next_item(value, &at, &name, &item) != 0;) {
     if (type_of(name) == python().text_type) {
       add_named(key, utf8_of(name).substr(0, 80), item, depth + 1);
     } else {
@@ -165,7 +172,8 @@ void PythonCalls::add_name(RangeKey& key, const Callee& callee, PyObject* argume
   const bool is_kernel = callee.site == nullptr;
   add_site(key, callee.site);
   key.add(KeyToken::title, callee.title);
-  const auto count = static_cast<std::size_t>(is_a(arguments, py_tuple) ? api.tuple_size(arguments) : 0);
+  const auto count =
+      static_cast<std::size_t>(is_a(arguments, py_tuple) ? api.tuple_size(arguments) : 0);
   for (std::size_t i = 0; i < count; ++i) {
     PyObject* value = api.tuple_item(arguments, static_cast<ssize_t>(i));
     add_value(key, value, 0);

@@ -1,4 +1,5 @@
-// Names the call of a module or of a Triton kernel from its Python arguments. All of it needs the GIL.
+// Names the call of a module or of a Triton kernel from its Python arguments. All of it needs the
+// GIL.
 #pragma once
 
 #include <common/pytorch/op_call.hpp>
@@ -45,7 +46,8 @@ class PythonCalls {
   void describe(PyObject* object);
   void add_value(autokernel::detail::RangeKey& key, PyObject* value, int depth);
   void add_items(autokernel::detail::RangeKey& key, PyObject* sequence, int depth);
-  void add_named(autokernel::detail::RangeKey& key, std::string_view name, PyObject* value, int depth);
+  void add_named(autokernel::detail::RangeKey& key, std::string_view name, PyObject* value,
+                 int depth);
   [[nodiscard]] bool is_tensor(PyObject* value) const;
 
   PyObject* describe_ = nullptr;

@@ -33,10 +33,13 @@ bool is_in_any(const std::string& path, const std::vector<std::string>& folders)
 }  // namespace
 
 bool PythonFrames::fits(const CheckedMemory& memory, Address frame, const KnownFrame& known) const {
-  const auto code_at = [&](Address at) { return memory.read(at + layout_.code).value_or(0) & ~reference_flags; };
+  const auto code_at = [&](Address at) {
+    return memory.read(at + layout_.code).value_or(0) & ~reference_flags;
+  };
   if (code_at(frame) != known.code || !memory.read(frame + layout_.instruction)) return false;
   const std::size_t offset = offset_in(frame, known.code);
-  if (offset > 0xFFFF || python().line_of(pointer_to<PyObject>(known.code), static_cast<int>(offset)) != known.line)
+  if (offset > 0xFFFF ||
+      python().line_of(pointer_to<PyObject>(known.code), static_cast<int>(offset)) != known.line)
     return false;
   // The chain must lead through the caller to its end.
   bool has_caller = false;
@@ -56,11 +59,13 @@ bool PythonFrames::bind(const KnownFrame& known, std::vector<std::string> librar
   own_folders_ = std::move(own_folders);
   code_size_ = known.code_size;
   const CheckedMemory memory;
-  const std::optional<std::size_t> file_offset = memory.find(known.code, known.code_size, known.file);
+  const std::optional<std::size_t> file_offset =
+      memory.find(known.code, known.code_size, known.file);
   if (!file_offset) return false;
   file_offset_ = *file_offset;
 
-  // Those of 3.12 and later, of 3.11 and of 3.10. 3.11 and 3.12 reach the frame through a _PyCFrame.
+  // Those of 3.12 and later, of 3.11 and of 3.10. 3.11 and 3.12 reach the frame through a
+  // _PyCFrame.
   constexpr Layout layouts[] = {{0, 8, 56, false}, {32, 48, 56, false}, {32, 24, 96, true}};
   constexpr std::optional<std::size_t> indirections[] = {std::nullopt, 0, 8};
   const Address thread = address_of(python().this_thread());
@@ -70,7 +75,8 @@ bool PythonFrames::bind(const KnownFrame& known, std::vector<std::string> librar
       indirect_offset_ = indirection;
       const auto found = CheckedMemory::find_offset(112, [&](std::size_t at) {
         const Address pointer = memory.read(thread + at).value_or(0);
-        return fits(memory, indirection ? memory.read(pointer + *indirection).value_or(0) : pointer, known);
+        return fits(memory, indirection ? memory.read(pointer + *indirection).value_or(0) : pointer,
+                    known);
       });
       if (!found) continue;
       frame_offset_ = *found;
@@ -131,14 +137,17 @@ const PythonFrames::Line* PythonFrames::line_of(Address frame, const File& file,
   if (slot.code == code && slot.offset == offset && slot.file == &file) return slot.line;
 
   // A frame that has not started yet points before its bytecode.
-  const int number = offset <= INT32_MAX ? python().line_of(pointer_to<PyObject>(code), static_cast<int>(offset)) : 0;
+  const int number = offset <= INT32_MAX
+                         ? python().line_of(pointer_to<PyObject>(code), static_cast<int>(offset))
+                         : 0;
   const std::lock_guard<std::mutex> lock(mutex_);
   auto known = lines_.find({&file, number});
   if (known == lines_.end() && number > 0 && lines_.size() < max_entries) {
     known = lines_.try_emplace({&file, number}).first;
     Line& line = known->second;
     line.site.line = static_cast<std::uint32_t>(number);
-    line.code = (file.second == FileKind::generated ? fused_ops : source_line)(file.first, line.site.line);
+    line.code =
+        (file.second == FileKind::generated ? fused_ops : source_line)(file.first, line.site.line);
     line.site.file = file.first.c_str();
     line.site.code = line.code.c_str();
   }
@@ -153,7 +162,8 @@ PythonLine PythonFrames::current_line(Cache& cache) {
   Address frame = read(thread + frame_offset_);
   if (indirect_offset_) frame = read(frame + *indirect_offset_);
   std::pair<Address, const File*> outside_pytorch{};
-  for (int depth = 0; depth < max_frames && frame != 0; ++depth, frame = read(frame + layout_.previous)) {
+  for (int depth = 0; depth < max_frames && frame != 0;
+       ++depth, frame = read(frame + layout_.previous)) {
     const Address code = code_of(frame);
     const File* file = code != 0 ? file_of(code, cache) : nullptr;
     if (file == nullptr || file->second == FileKind::pytorch) continue;

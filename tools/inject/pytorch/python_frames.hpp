@@ -1,8 +1,8 @@
 // Finds the Python line that the calling thread is running, without the GIL.
 //
-// Taking the GIL inside a CUDA call could deadlock, and would wait for other threads. But a thread's
-// frames cannot change while it runs C code, so they are read in place. Their layout is private to
-// Python, so `bind` first checks it against what Python itself reports.
+// Taking the GIL inside a CUDA call could deadlock, and would wait for other threads. But a
+// thread's frames cannot change while it runs C code, so they are read in place. Their layout is
+// private to Python, so `bind` first checks it against what Python itself reports.
 #pragma once
 
 #include <inject/pytorch/checked_memory.hpp>
@@ -25,7 +25,8 @@ namespace pytorch {
 /// What a thread's frames say. Any of it may be missing.
 struct PythonLine {
   const RangeSite* site = nullptr;
-  bool is_users = false;  ///< if not, no frame is the user's, and `site` is the innermost outside PyTorch
+  bool is_users =
+      false;  ///< if not, no frame is the user's, and `site` is the innermost outside PyTorch
   const std::string* fused_ops = nullptr;  ///< if it is in code that Inductor generated
 };
 
@@ -86,7 +87,8 @@ class PythonFrames {
 
   using File = std::pair<const std::string, FileKind>;
 
-  [[nodiscard]] bool fits(const CheckedMemory& memory, Address frame, const KnownFrame& known) const;
+  [[nodiscard]] bool fits(const CheckedMemory& memory, Address frame,
+                          const KnownFrame& known) const;
   [[nodiscard]] Address code_of(Address frame) const;
   [[nodiscard]] std::size_t offset_in(Address frame, Address code) const;
   [[nodiscard]] FileKind kind_of(const std::string& path) const;
@@ -95,8 +97,9 @@ class PythonFrames {
 
   std::atomic<bool> is_bound_{false};
   Layout layout_{};
-  std::size_t frame_offset_ = 0;                    ///< in the thread's state
-  std::optional<std::size_t> indirect_offset_;  ///< set if that holds a pointer to the frame's pointer
+  std::size_t frame_offset_ = 0;  ///< in the thread's state
+  std::optional<std::size_t>
+      indirect_offset_;  ///< set if that holds a pointer to the frame's pointer
   std::size_t file_offset_ = 0;
   std::size_t code_size_ = 0;
   std::vector<std::string> libraries_;

@@ -80,12 +80,15 @@ void begin_module(ThreadRanges& ranges, const void* frame, const Get& get) {
   const bool is_forward = ranges.phase() != Phase::backward && ranges.phase() != Phase::data;
   const bool is_top = is_forward && ranges.compiles == 0 && !ranges.is_in_model();
   if (is_top) {
-    if (const Callee* callee = find_callee(get)) shared.steps.call_model(callee->size, {}, shared.captures > 0);
+    if (const Callee* callee = find_callee(get))
+      shared.steps.call_model(callee->size, {}, shared.captures > 0);
     ranges.is_after_forward = true;
   }
-  const Callee* callee = shared.is_active && python().error() == nullptr ? find_callee(get) : nullptr;
+  const Callee* callee =
+      shared.is_active && python().error() == nullptr ? find_callee(get) : nullptr;
   if (python().error() != nullptr) return;
-  Range& range = ranges.begin(Range::Kind::module, frame, is_forward ? Phase::forward : Phase::none);
+  Range& range =
+      ranges.begin(Range::Kind::module, frame, is_forward ? Phase::forward : Phase::none);
   if (callee != nullptr) add_name(range, *callee, get);
 }
 
@@ -96,7 +99,8 @@ void begin_backward(ThreadRanges& ranges, const void* frame) {
   ranges.is_after_forward = false;
   ranges.begin(Range::Kind::backward_call, frame, Phase::backward).name = "backward";
   if (!shared.is_active || !shared.has_ops) return;
-  shared.backward_calls.add({frame, shared.torch.this_thread(), ranges.open_handle(), ranges.current_line().site});
+  shared.backward_calls.add(
+      {frame, shared.torch.this_thread(), ranges.open_handle(), ranges.current_line().site});
 }
 
 template <class Get>
@@ -153,8 +157,9 @@ PyObject* monitor(PyObject* /*module*/, PyObject* const* arguments, ssize_t /*co
 PyObject* bind_ops(PyObject* /*module*/, PyObject* const* arguments, ssize_t /*count*/) {
   SharedState& shared = SharedState::instance();
   const auto tensor = static_cast<Address>(python().to_integer(arguments[2]));
-  std::string failure = shared.torch.bind(utf8_of(arguments[0]).data(), tensor,
-                                          [&] { python().release(python().call(arguments[3], nullptr)); });
+  std::string failure = shared.torch.bind(utf8_of(arguments[0]).data(), tensor, [&] {
+    python().release(python().call(arguments[3], nullptr));
+  });
   if (python().error() != nullptr) return nullptr;
   shared.has_ops = failure.empty();
   const auto offset = CheckedMemory().find(address_of(arguments[1]), 48, tensor);
@@ -174,7 +179,8 @@ PyObject* bind_lines(PyObject* /*module*/, PyObject* const* arguments, ssize_t /
                                        static_cast<int>(python().to_integer(arguments[2])),
                                        address_of(arguments[3]),
                                        static_cast<std::size_t>(python().to_integer(arguments[4]))};
-  const bool is_bound = SharedState::instance().frames.bind(known, folders_in(arguments[5]), folders_in(arguments[6]));
+  const bool is_bound = SharedState::instance().frames.bind(known, folders_in(arguments[5]),
+                                                            folders_in(arguments[6]));
   return python().build("i", is_bound ? 1 : 0);
 }
 
@@ -215,12 +221,14 @@ int run_startup_file(void* /*unused*/) {
   constexpr int file_input = 257;
   constexpr const char* code =
       "import os, sys\n"
-      "__file__ = os.path.dirname(os.environ['AUTOKERNEL_LIBRARY']) + '/_startup/sitecustomize.py'\n"
+      "__file__ = os.path.dirname(os.environ['AUTOKERNEL_LIBRARY']) + "
+      "'/_startup/sitecustomize.py'\n"
       "with open(__file__, 'rb') as file:\n"
       "    exec(compile(file.read(), __file__, 'exec'))\n";
   if (has_functions) return 0;
   const Owned globals(python().build("{ss}", "__name__", "_autokernel_late"));
-  if (globals) python().release(python().run(code, file_input, globals.get(), globals.get(), nullptr));
+  if (globals)
+    python().release(python().run(code, file_input, globals.get(), globals.get(), nullptr));
   if (python().error() == nullptr) return 0;
   if (python().error_is(*python().exception_type) == 0) return -1;  // such as KeyboardInterrupt
   python().clear_error();
@@ -250,7 +258,8 @@ void hook_python_late() {
   if (has_functions || std::getenv(inject::no_python_variable) != nullptr) return;
   // Not through `python()`, which must not be created before Python is loaded.
   int (*is_initialized)() = PySymbol{"Py_IsInitialized"};
-  if (is_initialized != nullptr && is_initialized() != 0) python().add_pending_call(run_startup_file, nullptr);
+  if (is_initialized != nullptr && is_initialized() != 0)
+    python().add_pending_call(run_startup_file, nullptr);
 }
 
 void finish_profile(autokernel::Profile& profile) {

@@ -36,7 +36,9 @@ inline std::string source_line(const std::string& path, std::uint32_t line) {
   std::string code;
   const auto keep = [&](std::string_view text) {
     std::size_t size = std::min(text.size(), max_bytes);
-    while (size != 0 && size < text.size() && autokernel::detail::names::is_continuation(text[size])) --size;
+    while (size != 0 && size < text.size() &&
+           autokernel::detail::names::is_continuation(text[size]))
+      --size;
     code = text.substr(0, size);
   };
   return for_each_line(path, line, keep) ? code : "";

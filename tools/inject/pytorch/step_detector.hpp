@@ -29,13 +29,15 @@ class StepDetector {
     const bool has_begun = std::exchange(has_compiled_outside_model_, false) && size == 0;
     if (kind_ == Kind::optimizer) {
       // With no backward pass since the last call, this is an evaluation, which has no steps.
-      if (std::exchange(awaits_backward_, true) && !has_begun && !is_captured) recording().end_warmup();
+      if (std::exchange(awaits_backward_, true) && !has_begun && !is_captured)
+        recording().end_warmup();
       return;
     }
     kind_ = Kind::module;
     has_captured_step_ |= is_captured;
     if (is_new) recording().change_steps("module", 0, !is_captured);
-    if (!is_captured && !has_begun && !(is_new && recording().is_warming_up())) recording().begin_step();
+    if (!is_captured && !has_begun && !(is_new && recording().is_warming_up()))
+      recording().begin_step();
   }
 
   void call_backward() {
@@ -78,7 +80,8 @@ class StepDetector {
   void end_compile() {
     const std::lock_guard<std::mutex> lock(mutex_);
     if (compile_start_ns_ == 0) return;
-    recording().add_compile_time(autokernel::detail::steady_ns() - std::exchange(compile_start_ns_, 0));
+    recording().add_compile_time(autokernel::detail::steady_ns() -
+                                 std::exchange(compile_start_ns_, 0));
   }
 
  private:

@@ -33,7 +33,8 @@ void append(RangeKey& key, const std::uint64_t* first, const std::uint64_t* last
 }
 
 /// "MmBackward0 of aten::linear[(8,4)fp32,(2,4)fp32]". An op's key starts with its title.
-void add_backward_name(RangeKey& key, const std::string& node, const std::vector<std::uint64_t>& op) {
+void add_backward_name(RangeKey& key, const std::string& node,
+                       const std::vector<std::uint64_t>& op) {
   const std::size_t size = op[0] >> 8U;
   key.add(KeyToken::title, node + " of ", {reinterpret_cast<const char*>(&op[1]), size});
   append(key, &op[1] + autokernel::detail::words_for(size), op.data() + op.size());
@@ -43,7 +44,8 @@ void add_backward_name(RangeKey& key, const std::string& node, const std::vector
 RangeHandle find_forward_modules(RangeHandle outer, const ForwardRange* module) {
   if (module == nullptr) return outer;
   outer = find_forward_modules(outer, module->outer.get());
-  const RangeHandle found = recorder().find_range(outer, module->key.data(), module->key.size(), SIZE_MAX);
+  const RangeHandle found =
+      recorder().find_range(outer, module->key.data(), module->key.size(), SIZE_MAX);
   return found.node != nullptr ? found : outer;
 }
 
@@ -80,7 +82,8 @@ Range& ThreadRanges::begin(RangeKind kind, const void* id, Phase own_phase) {
   range.forward_thread = 0;
   range.key.shrink_to(0);
   // The caller of `backward()` accounts for the time of autograd's threads.
-  if (range.phase != outer_phase && kind != RangeKind::backward_node) switch_phase(outer_phase, range.phase);
+  if (range.phase != outer_phase && kind != RangeKind::backward_node)
+    switch_phase(outer_phase, range.phase);
   return range;
 }
 
@@ -90,7 +93,8 @@ void ThreadRanges::switch_phase(Phase from, Phase to) {
       &autokernel::PhaseTimes::backward_ns, &autokernel::PhaseTimes::optimizer_ns};
   const std::uint64_t now_ns = autokernel::detail::steady_ns();
   if (from != Phase::none && phase_start_ns_ != 0)
-    inject::Recording::instance().add_host_time(times[static_cast<std::size_t>(from)], now_ns - phase_start_ns_);
+    inject::Recording::instance().add_host_time(times[static_cast<std::size_t>(from)],
+                                                now_ns - phase_start_ns_);
   phase_start_ns_ = to != Phase::none ? now_ns : 0;
 }
 
@@ -124,7 +128,8 @@ void ThreadRanges::remove(std::size_t position) {
     Range& inner = *ranges_[at];
     if (inner.kind != RangeKind::annotation) continue;
     inner.is_in_model = at != 0 && ranges_[at - 1]->is_in_model;
-    if (phase_of_range(inner.name) == Phase::none) inner.phase = at != 0 ? ranges_[at - 1]->phase : Phase::none;
+    if (phase_of_range(inner.name) == Phase::none)
+      inner.phase = at != 0 ? ranges_[at - 1]->phase : Phase::none;
   }
   if (phase() != before && range.kind != RangeKind::backward_node) switch_phase(before, phase());
 }
@@ -159,12 +164,15 @@ void ThreadRanges::resume_forward_ranges(Range& node) {
 }
 
 bool ThreadRanges::has_room_for(const RangeKey& key) {
-  return recorder().find_range(recorder().current_range(), key.data(), key.size(), max_exact_ranges).node != nullptr;
+  return recorder()
+             .find_range(recorder().current_range(), key.data(), key.size(), max_exact_ranges)
+             .node != nullptr;
 }
 
 void ThreadRanges::open(std::size_t position) {
   Range& range = *ranges_[position];
-  if (range.kind == RangeKind::hidden || (range.kind == RangeKind::module && range.key.size() == 0)) return;
+  if (range.kind == RangeKind::hidden || (range.kind == RangeKind::module && range.key.size() == 0))
+    return;
   if (range.kind == RangeKind::op) range.formula = formula_of(range.name);
   if (range.kind == RangeKind::backward_node) resume_forward_ranges(range);
   finish_key(range);
@@ -210,7 +218,8 @@ Phase ThreadRanges::phase_of_call() const {
   for (std::size_t at = 0; at < size_; ++at) {
     if (ranges_[at]->kind != RangeKind::op) continue;
     const std::string& op = ranges_[at]->name;
-    if (starts_with(op, "aten::_foreach_") || starts_with(op, "aten::_amp_")) return Phase::optimizer;
+    if (starts_with(op, "aten::_foreach_") || starts_with(op, "aten::_amp_"))
+      return Phase::optimizer;
     if (is_after_forward) return Phase::forward;
     return op == "aten::pin_memory" ? Phase::data : Phase::none;
   }
@@ -235,10 +244,12 @@ void ThreadRanges::begin_call(bool is_kernel) {
   }
   // In a backward node, only the user's own backward function or hook has a better line.
   if (node != nullptr && (!line.is_users || line.site == node->backward_line))
-    line.site = node->forward && node->forward->site != nullptr ? node->forward->site : node->backward_line;
+    line.site =
+        node->forward && node->forward->site != nullptr ? node->forward->site : node->backward_line;
 
   RangeKey key;
-  const bool is_in_aten = size_ != 0 && innermost()->kind == RangeKind::op && starts_with(innermost()->name, "aten::");
+  const bool is_in_aten =
+      size_ != 0 && innermost()->kind == RangeKind::op && starts_with(innermost()->name, "aten::");
   if (is_kernel && line.fused_ops != nullptr && !is_in_aten) {
     key.add(KeyToken::suffix, *line.fused_ops);
     call_tokens_[1] = recorder().open_range(key.data(), key.size());
@@ -258,7 +269,8 @@ void ThreadRanges::end_call() {
 }
 
 std::shared_ptr<const ForwardRange> ThreadRanges::forward_op() {
-  // Under a backward node, as when a checkpoint is recomputed, the modules outside it are open already.
+  // Under a backward node, as when a checkpoint is recomputed, the modules outside it are open
+  // already.
   std::size_t first = size_;
   while (first != 0 && ranges_[first - 1]->kind != RangeKind::backward_node) --first;
   std::shared_ptr<const ForwardRange> outer;
@@ -270,7 +282,8 @@ std::shared_ptr<const ForwardRange> ThreadRanges::forward_op() {
     if (!range.forward) {
       finish_key(range);
       range.forward = std::make_shared<const ForwardRange>(
-          ForwardRange{outer, {range.key.data(), range.key.data() + range.key.size()},
+          ForwardRange{outer,
+                       {range.key.data(), range.key.data() + range.key.size()},
                        is_op ? current_line().site : range.site});
     }
     if (is_op) return range.forward;

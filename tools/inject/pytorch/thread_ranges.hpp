@@ -35,7 +35,7 @@ struct Range {
   };
 
   Kind kind = Kind::hidden;
-  const void* id = nullptr;  ///< identifies it when it ends
+  const void* id = nullptr;   ///< identifies it when it ends
   Phase phase = Phase::none;  ///< its own, or that of the range around it
   bool is_in_model = false;   ///< it or one around it is a module, a region or part of backward
   bool is_key_final = false;

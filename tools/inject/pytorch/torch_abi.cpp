@@ -79,7 +79,8 @@ void TorchAbi::probe(const Record& record) {
     inputs_offset_ = CheckedMemory::find_offset(320, holds_inputs).value_or(0);
   } else if (op == "aten::permute" && inputs_offset_ != 0) {
     const auto list = memory.read<Value>(read(base + inputs_offset_) + sizeof(Value));
-    const auto ends = memory.read<std::array<Address, 2>>(list.value_or(Value{}).payload + items_offset);
+    const auto ends =
+        memory.read<std::array<Address, 2>>(list.value_or(Value{}).payload + items_offset);
     if (!list || !ends || (*ends)[1] - (*ends)[0] != 2 * sizeof(Value)) return;
     const auto axes = memory.read<std::array<Value, 2>>((*ends)[0]);
     if (!axes || (*axes)[0].payload != 1 || (*axes)[1].payload != 0) return;
@@ -97,7 +98,8 @@ std::string TorchAbi::bind(const char* library, Address tensor,
       torch != nullptr && find_function(torch, "_ZNK2at14RecordFunction4nameEv", name_) &&
       find_function(torch, "_ZN2at14RecordFunction15currentThreadIdEv", this_thread_) &&
       find_function(torch, "_ZN2at17addGlobalCallbackENS_22RecordFunctionCallbackE", add_global_) &&
-      find_function(torch, "_ZN2at22addThreadLocalCallbackENS_22RecordFunctionCallbackE", add_local) &&
+      find_function(torch, "_ZN2at22addThreadLocalCallbackENS_22RecordFunctionCallbackE",
+                    add_local) &&
       find_function(torch, "_ZN2at14removeCallbackEm", remove) &&
       find_function(torch, "_ZN2at15disableCallbackEm", disable_) &&
       find_function(torch, "_ZN2at16reenableCallbackEm", enable_);
@@ -134,7 +136,8 @@ void TorchAbi::read_tensor(Address tensor, OpCall& call) const {
   if (tensor == undefined_tensor_ || tensor == 0) return;
   const Address start = tensor + rank_offset_;
   const auto rank = read<std::size_t>(start);
-  const auto* sizes = pointer_to<const std::int64_t>(rank <= inline_rank ? start + 8 : read(start + 8));
+  const auto* sizes =
+      pointer_to<const std::int64_t>(rank <= inline_rank ? start + 8 : read(start + 8));
   const auto dtype = read<std::uint16_t>(start + dtype_after_rank);
   call.add_tensor(dtype < std::size(dtypes) ? dtypes[dtype] : DType{}, rank,
                   read(tensor) == dense_vtable_ ? sizes : nullptr,

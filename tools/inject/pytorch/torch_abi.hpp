@@ -81,8 +81,8 @@ class TorchAbi {
   void (*disable_)(std::uint64_t) = nullptr;
   void (*enable_)(std::uint64_t) = nullptr;
   Address undefined_tensor_ = 0;
-  Address known_tensor_ = 0;   ///< valid during `bind`
-  Address dense_vtable_ = 0;   ///< nested and sparse tensors are of subclasses
+  Address known_tensor_ = 0;  ///< valid during `bind`
+  Address dense_vtable_ = 0;  ///< nested and sparse tensors are of subclasses
   std::size_t rank_offset_ = 0;
   std::size_t inputs_offset_ = 0;
   /// The tags of c10::IValue. 0 is that of None, and here means "not found yet".

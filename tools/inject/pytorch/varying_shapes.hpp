@@ -1,5 +1,5 @@
-// Keeps the number of ranges bounded when shapes or names keep changing, as a decoder's do with each
-// token. What varies becomes `*`, and the rest of the name stays exact.
+// Keeps the number of ranges bounded when shapes or names keep changing, as a decoder's do with
+// each token. What varies becomes `*`, and the rest of the name stays exact.
 #pragma once
 
 #include <autokernel/detail/names/text.hpp>

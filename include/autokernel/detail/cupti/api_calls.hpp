@@ -24,44 +24,45 @@ enum class ApiKind : std::uint8_t {
 
 /// As in `ApiCall::kind`.
 constexpr const char* kind_name(ApiKind kind) {
-  constexpr const char* names[] = {"",           "copy call", "stream sync",       "device sync",
-                                   "event sync", "allocation", "free", "pinned allocation", "pinned free"};
+  constexpr const char* names[] = {"",           "copy call",  "stream sync", "device sync",
+                                   "event sync", "allocation", "free",        "pinned allocation",
+                                   "pinned free"};
   return names[static_cast<std::size_t>(kind)];
 }
 
 /// For a function of the driver, the runtime or HIP.
 inline ApiKind api_kind_of(std::string_view function) {
-  struct Rule {
-    std::string_view start;
+  struct Prefix {
+    std::string_view text;
     ApiKind kind;
   };
   // The first that matches wins.
-  static constexpr Rule rules[] = {{"Memcpy", ApiKind::copy},
-                                   {"StreamSynchronize", ApiKind::stream_sync},
-                                   {"CtxSynchronize", ApiKind::device_sync},
-                                   {"DeviceSynchronize", ApiKind::device_sync},
-                                   {"EventSynchronize", ApiKind::event_sync},
-                                   {"MemAllocHost", ApiKind::pinned_allocation},
-                                   {"MemHostAlloc", ApiKind::pinned_allocation},
-                                   {"MemHostRegister", ApiKind::pinned_allocation},
-                                   {"MallocHost", ApiKind::pinned_allocation},
-                                   {"HostAlloc", ApiKind::pinned_allocation},
-                                   {"HostMalloc", ApiKind::pinned_allocation},
-                                   {"HostRegister", ApiKind::pinned_allocation},
-                                   {"MemFreeHost", ApiKind::pinned_free},
-                                   {"MemHostUnregister", ApiKind::pinned_free},
-                                   {"FreeHost", ApiKind::pinned_free},
-                                   {"HostFree", ApiKind::pinned_free},
-                                   {"HostUnregister", ApiKind::pinned_free},
-                                   {"MemAlloc", ApiKind::allocation},
-                                   {"MemCreate", ApiKind::allocation},
-                                   {"Malloc", ApiKind::allocation},
-                                   {"MemFree", ApiKind::free},
-                                   {"MemRelease", ApiKind::free},
-                                   {"Free", ApiKind::free}};
+  static constexpr Prefix prefixes[] = {{"Memcpy", ApiKind::copy},
+                                        {"StreamSynchronize", ApiKind::stream_sync},
+                                        {"CtxSynchronize", ApiKind::device_sync},
+                                        {"DeviceSynchronize", ApiKind::device_sync},
+                                        {"EventSynchronize", ApiKind::event_sync},
+                                        {"MemAllocHost", ApiKind::pinned_allocation},
+                                        {"MemHostAlloc", ApiKind::pinned_allocation},
+                                        {"MemHostRegister", ApiKind::pinned_allocation},
+                                        {"MallocHost", ApiKind::pinned_allocation},
+                                        {"HostAlloc", ApiKind::pinned_allocation},
+                                        {"HostMalloc", ApiKind::pinned_allocation},
+                                        {"HostRegister", ApiKind::pinned_allocation},
+                                        {"MemFreeHost", ApiKind::pinned_free},
+                                        {"MemHostUnregister", ApiKind::pinned_free},
+                                        {"FreeHost", ApiKind::pinned_free},
+                                        {"HostFree", ApiKind::pinned_free},
+                                        {"HostUnregister", ApiKind::pinned_free},
+                                        {"MemAlloc", ApiKind::allocation},
+                                        {"MemCreate", ApiKind::allocation},
+                                        {"Malloc", ApiKind::allocation},
+                                        {"MemFree", ApiKind::free},
+                                        {"MemRelease", ApiKind::free},
+                                        {"Free", ApiKind::free}};
   while (!function.empty() && function.front() >= 'a') function.remove_prefix(1);  // "cu", "cuda"
-  for (const Rule& rule : rules) {
-    if (function.substr(0, rule.start.size()) == rule.start) return rule.kind;
+  for (const Prefix& prefix : prefixes) {
+    if (function.substr(0, prefix.text.size()) == prefix.text) return prefix.kind;
   }
   return ApiKind::none;
 }

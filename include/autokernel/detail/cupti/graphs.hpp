@@ -176,7 +176,8 @@ class Graphs {
       const auto found = captured_.find(contents.kernels[i]);
       if (found == captured_.end()) continue;
       for (const OpenRange& range : *found->second) {
-        if (range.call != 0 && seen.insert({range.id, range.call}).second) ++plan.range_calls[range.id];
+        if (range.call != 0 && seen.insert({range.id, range.call}).second)
+          ++plan.range_calls[range.id];
       }
     }
     plan.unlisted = range_around_children(contents);

@@ -36,8 +36,16 @@ class TraceState {
     if (entry.stage == LaunchLogEntry::transfer_began) {
       transfers_.called(entry.correlation, entry.caller.time_ns, entry.caller.range);
     } else if (entry.stage == LaunchLogEntry::api_call) {
-      const TransferEvent event{sizeof(TransferEvent), kind_name(entry.api_kind), entry.bytes, entry.caller.time_ns,
-                                entry.end_ns, 0, 0, 0, 1, entry.caller.range};
+      const TransferEvent event{sizeof(TransferEvent),
+                                kind_name(entry.api_kind),
+                                entry.bytes,
+                                entry.caller.time_ns,
+                                entry.end_ns,
+                                0,
+                                0,
+                                0,
+                                1,
+                                entry.caller.range};
       observers_.notify(&Observer::api_call, &event);
     } else if (entry.stage == LaunchLogEntry::untraced) {
       add_context(contexts, entry.context);

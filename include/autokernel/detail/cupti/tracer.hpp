@@ -46,8 +46,8 @@ class AK_DETAIL_PER_OBJECT Tracer {
     state_.stop();
   }
 
-  /// Turns the records off, or on again, and returns a failure or an empty string. The callbacks stay
-  /// on, so that graphs captured in a pause keep their ranges.
+  /// Turns the records off, or on again, and returns a failure or an empty string. The callbacks
+  /// stay on, so that graphs captured in a pause keep their ranges.
   std::string set_paused(bool is_paused) {
     if (is_paused) handler_.is_paused = true;
     std::string failure = subscription_.switch_records(!is_paused);

@@ -1,4 +1,5 @@
-// Matches each copy or memset record with the call that issued it, which gives its step and its range.
+// Matches each copy or memset record with the call that issued it, which gives its step and its
+// range.
 #pragma once
 
 #include <autokernel/detail/base/numbering.hpp>
@@ -34,8 +35,8 @@ class TransferTracker {
   void record(const cupti::TransferRecord& record) const {
     const bool is_peer_copy = record.kind == cupti::peer_copy_kind;
     send({sizeof(TransferEvent), cupti::transfer_name(record), record.bytes, record.start,
-          record.end, record.device, record.stream, 0,
-          std::max<std::uint64_t>(record.copies, 1), no_range, cupti::is_pageable(record)},
+          record.end, record.device, record.stream, 0, std::max<std::uint64_t>(record.copies, 1),
+          no_range, cupti::is_pageable(record)},
          is_peer_copy ? record.peer_correlation : record.correlation);
   }
 
@@ -51,7 +52,8 @@ class TransferTracker {
     if (digits_end == 6 || (digits_end != name.size() && name.substr(digits_end) != "_post"))
       return false;
     send({sizeof(TransferEvent), verb == "memset" ? "memset" : "memcpy", 0, record.start,
-          record.end, record.device, record.stream, 0, 1}, record.correlation);
+          record.end, record.device, record.stream, 0, 1},
+         record.correlation);
     return true;
   }
 
@@ -68,7 +70,7 @@ class TransferTracker {
 
   const Observers& observers_;
   IntegerMap called_ns_;             ///< by correlation id
-  IntegerMap ranges_;  ///< the same
+  IntegerMap ranges_;                ///< the same
   std::deque<std::uint32_t> calls_;  ///< oldest first
 };
 

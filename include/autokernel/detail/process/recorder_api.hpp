@@ -59,14 +59,14 @@ struct RecorderApi {
   void (*close_range)(std::uint64_t token);
   /// The calling thread's open ranges.
   RangeHandle (*current_range)();
-  /// The range with this key inside `outer`. Returns none if `outer` has expired, or if the range is
-  /// new and there are `max_ranges` already.
+  /// The range with this key inside `outer`. Returns none if `outer` has expired, or if the range
+  /// is new and there are `max_ranges` already.
   RangeHandle (*find_range)(RangeHandle outer, const std::uint64_t* key, std::size_t size,
                             std::size_t max_ranges);
   /// Like `open_range`, but continues in a range from any thread, and counts no call of it.
   std::uint64_t (*resume_range)(RangeHandle range);
-  /// The session needs no more kernels or copies. While that holds for all sessions, CUPTI's records
-  /// are off, and only graph captures are followed.
+  /// The session needs no more kernels or copies. While that holds for all sessions, CUPTI's
+  /// records are off, and only graph captures are followed.
   void (*pause)(const Observer* observer);
 };
 

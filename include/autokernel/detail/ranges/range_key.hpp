@@ -33,8 +33,9 @@ enum class KeyToken : std::uint8_t {
   site = 255,
 };
 
-/// An extent that is formatted as `*`, since it differs between the calls of a range.
-constexpr std::uint64_t varying_extent = std::uint64_t{1} << 63U;
+/// An extent that is formatted as `*`, since it differs between the calls of a range. As a size,
+/// it would be hugely negative.
+constexpr std::uint64_t varying_extent = std::uint64_t{1} << 63U | std::uint64_t{'*'};
 
 constexpr std::uint64_t key_token(KeyToken kind, std::uint64_t number) {
   return number << 8U | static_cast<std::uint64_t>(kind);

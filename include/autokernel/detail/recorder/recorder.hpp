@@ -44,9 +44,21 @@ class AK_DETAIL_PER_OBJECT Recorder {
   /// stays loaded from then on.
   static const RecorderApi& shared() {
     if (const RecorderApi* known = load_shared(process_state().recorder)) return *known;
-    static constexpr RecorderApi mine{
-        sizeof(RecorderApi), push,       pop, open, flush, close, emulated, poll, declare,
-        open_range, close_range, current_range, find_range, resume_range, pause};
+    static constexpr RecorderApi mine{sizeof(RecorderApi),
+                                      push,
+                                      pop,
+                                      open,
+                                      flush,
+                                      close,
+                                      emulated,
+                                      poll,
+                                      declare,
+                                      open_range,
+                                      close_range,
+                                      current_range,
+                                      find_range,
+                                      resume_range,
+                                      pause};
     keep_code_loaded(push);
     const RecorderApi* winner = nullptr;
     __atomic_compare_exchange_n(&process_state().recorder, &winner, &mine, false, __ATOMIC_ACQ_REL,

@@ -168,7 +168,8 @@ inline void print_ops(Page& page, const Profile& profile, const Ranking& ranking
   const bool has_lines = std::any_of(profile.ops.begin(), profile.ops.end(), [](const Op& op) {
     return op.call_site && !op.call_site->file.empty();
   });
-  if (tree.size() > max_ops + 1 || has_lines) print_ops_by_own_time(page, profile, ranking, top_kernels);
+  if (tree.size() > max_ops + 1 || has_lines)
+    print_ops_by_own_time(page, profile, ranking, top_kernels);
   for (const std::size_t position : shown) table.add_op(tree[position], max_kernels_per_op);
   if (shown.size() + 1 < tree.size()) {
     table.add_line(fmt::format("... ({}; raise --top or top_kernels)",

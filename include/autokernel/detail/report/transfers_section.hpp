@@ -26,8 +26,8 @@ inline Table transfer_table(const std::vector<Transfer>& transfers, std::size_t 
   for (const std::size_t position : heaviest_first(transfers, by_time)) {
     if (top-- == 0) break;
     const Transfer& each = transfers[position];
-    table.row({each.kind, each.bytes != 0 ? byte_size(each.bytes) : "-", grouped(each.calls), duration(each.total_ns),
-               duration(each.min_ns), estimated_percentile(each, 50),
+    table.row({each.kind, each.bytes != 0 ? byte_size(each.bytes) : "-", grouped(each.calls),
+               duration(each.total_ns), duration(each.min_ns), estimated_percentile(each, 50),
                estimated_percentile(each, 99), duration(each.max_ns)});
     estimated |= needs_estimate(each);
   }
@@ -83,7 +83,8 @@ inline void print_transfers(Page& page, const char* heading, const std::vector<T
 }
 
 inline void print_transfers(Page& page, const Profile& profile, std::size_t top) {
-  print_transfers(page, "COPIES AND MEMSETS (not part of the GPU time above)", profile.transfers, top);
+  print_transfers(page, "COPIES AND MEMSETS (not part of the GPU time above)", profile.transfers,
+                  top);
   print_transfers(page, "SYNCHRONIZATIONS AND ALLOCATIONS (the host's time in CUDA calls)",
                   profile.api_calls, top);
 }

@@ -43,10 +43,13 @@ inline std::vector<std::pair<std::string, std::string>> wall_time_fields(const P
   }
   if (run.step_kind == "optimizer") fields.emplace_back("Steps", "one for each optimizer step");
   if (run.step_kind == "module") fields.emplace_back("Steps", "one for each call of the model");
-  if (run.step_kind == "mixed") fields.emplace_back("Steps", "the merged files count them differently");
+  if (run.step_kind == "mixed")
+    fields.emplace_back("Steps", "the merged files count them differently");
   if (const auto& warmup = profile.warmup) {
-    std::string text = fmt::format("{} of {} in all", counted(warmup->steps, "step"), duration(warmup->wall_ns));
-    if (warmup->compile_ns != 0) text += fmt::format(", with {} of compiling", duration(warmup->compile_ns));
+    std::string text =
+        fmt::format("{} of {} in all", counted(warmup->steps, "step"), duration(warmup->wall_ns));
+    if (warmup->compile_ns != 0)
+      text += fmt::format(", with {} of compiling", duration(warmup->compile_ns));
     fields.emplace_back("Warm-up", text + "; left out of all other figures");
   }
   return fields;

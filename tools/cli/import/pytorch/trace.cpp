@@ -125,8 +125,8 @@ void Trace::add_range(const TraceEvent& event) {
     return;
   }
   std::vector<TraceRecords::Range>& ranges = records_.threads[thread].ranges;
-  ranges.push_back({*interval, number_or_zero(event[Field::external_id]),
-                    ops_.add(event, tally_), static_cast<std::uint32_t>(ranges.size()) & 0x3FFF'FFFFU, false, false});
+  ranges.push_back({*interval, number_or_zero(event[Field::external_id]), ops_.add(event, tally_),
+                    static_cast<std::uint32_t>(ranges.size()) & 0x3FFF'FFFFU, false, false});
 }
 
 void Trace::add_call(const TraceEvent& event) {
@@ -140,7 +140,8 @@ void Trace::add_call(const TraceEvent& event) {
   records_.calls.push_back({correlation, call->start_ns, middle_ns, thread,
                             static_cast<std::uint32_t>(records_.calls.size())});
   using autokernel::detail::ApiKind;
-  if (const ApiKind kind = autokernel::detail::api_kind_of(event[Field::name]); kind != ApiKind::none)
+  if (const ApiKind kind = autokernel::detail::api_kind_of(event[Field::name]);
+      kind != ApiKind::none)
     records_.api_calls.push_back({middle_ns, duration_ns, thread, kind});
 }
 

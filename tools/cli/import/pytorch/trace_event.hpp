@@ -29,10 +29,10 @@ enum class Field : std::uint8_t {
   shared_bytes,
   block,  ///< "128,1,1,"; this field and all later ones are lists
   grid,
-  input_dims,   ///< "(2,3);();((4)(5));" for a matrix, no shape and a list of two vectors
+  input_dims,     ///< "(2,3);();((4)(5));" for a matrix, no shape and a list of two vectors
   input_strides,  ///< the same
-  input_types,  ///< "float;Scalar;TensorList;"
-  input_values,  ///< ";1.;[1, 1];"
+  input_types,    ///< "float;Scalar;TensorList;"
+  input_values,   ///< ";1.;[1, 1];"
 };
 
 class TraceEvent : public JsonHandler {

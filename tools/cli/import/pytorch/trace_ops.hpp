@@ -18,7 +18,8 @@
 
 namespace command::import {
 
-/// One op with one amount of work. Calls of one name may differ in it, as by a convolution's stride.
+/// One op with one amount of work. Calls of one name may differ in it, as by a convolution's
+/// stride.
 struct OpVariant {
   std::uint32_t op;  ///< its number in the Tally
   const pytorch::Formula* formula;

@@ -23,7 +23,7 @@ struct Interval {
 struct TraceRecords {
   struct Range : Interval {
     std::uint64_t external_id;
-    std::uint32_t variant;  ///< in TraceOps
+    std::uint32_t variant;     ///< in TraceOps
     std::uint32_t order : 30;  ///< in the file
     mutable bool has_kernel : 1;
     mutable bool has_same_work_inside : 1;  ///< see `Formula::compute`

@@ -65,7 +65,8 @@ class StackFinder {
  public:
   /// Sets the stack of each launch and ApiCall, the flags of each range, and the `launched_ns` of a
   /// launch that has an op but no call.
-  StackFinder(TraceRecords& records, const TraceOps& ops, Tally& tally) : records_(records), ops_(ops), tally_(tally) {
+  StackFinder(TraceRecords& records, const TraceOps& ops, Tally& tally)
+      : records_(records), ops_(ops), tally_(tally) {
     for (TraceRecords::Thread& thread : records.threads) open_.emplace_back(thread.ranges);
     find_backward_callers();
     std::vector<Query> queries = this->queries();
@@ -129,7 +130,8 @@ class StackFinder {
         });
     for (Launch& launch : records_.launches) {
       if (launch.call != nullptr && !records_.threads[launch.call->thread].ranges.empty()) {
-        queries.push_back({launch.call->middle_ns, launch.call->thread, launch.is_kernel, nullptr, &launch.row.stack});
+        queries.push_back({launch.call->middle_ns, launch.call->thread, launch.is_kernel, nullptr,
+                           &launch.row.stack});
       } else if (launch.external_id != 0 &&
                  !(repeats_correlation && launch.external_id == launch.correlation)) {
         orphans.emplace(std::pair(launch.process, launch.external_id), &launch);
@@ -142,7 +144,8 @@ class StackFinder {
         for (auto orphan = first; orphan != last; ++orphan) {
           Launch* const launch = orphan->second;
           if (launch->call == nullptr) launch->launched_ns = range.start_ns;
-          queries.push_back({range.start_ns, thread, launch->is_kernel, &range, &launch->row.stack});
+          queries.push_back(
+              {range.start_ns, thread, launch->is_kernel, &range, &launch->row.stack});
         }
         orphans.erase(first, last);
       }
@@ -192,7 +195,7 @@ class StackFinder {
   TraceRecords& records_;
   const TraceOps& ops_;
   Tally& tally_;
-  std::vector<const Range*> with_work_;  ///< around the current query
+  std::vector<const Range*> with_work_;          ///< around the current query
   std::vector<OpenRanges> open_;                 ///< by thread
   std::vector<std::uint32_t> backward_callers_;  ///< by thread; `no_thread` unless it is autograd's
 };
