@@ -68,7 +68,8 @@ TEST_CASE("only the extents that vary are folded, and only after the first few s
   std::set<std::string> names;
   for (std::int64_t length = 1; length < 100; ++length) names.insert(folded(length));
   CHECK(names == std::set<std::string>{"op(x, y)[(4,1)fp32,(7)fp32]", "op(x, y)[(4,2)fp32,(7)fp32]",
-                                       "op(x, y)[(4,3)fp32,(7)fp32]", "op(x, y)[(4,*)fp32,(7)fp32]"});
+                                       "op(x, y)[(4,3)fp32,(7)fp32]",
+                                       "op(x, y)[(4,*)fp32,(7)fp32]"});
   CHECK(folded(2) == "op(x, y)[(4,2)fp32,(7)fp32]");
   CHECK(folded(50, &names) == "op(x, y)[(4,50)fp32,(7)fp32]");
 }

@@ -13,12 +13,12 @@ from hooked import HERE, PYTHON, launches, stack
 NOTEBOOK = """
 import json, torch, fake_gpu, autokernel
 
-fake_gpu.launch_in("tanh")
 model, x = torch.nn.Tanh(), torch.ones(2, 3)
 with autokernel.range("nothing records"):
     autokernel.step()
 for name, steps in (("first", 3), ("second", 2)):
     with autokernel.profile() as p:
+        fake_gpu.launch_in("tanh")  # after the hooks, since callbacks run in order
         for _ in range(steps):
             with autokernel.range("<b>"):
                 model(x)

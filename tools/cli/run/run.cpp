@@ -179,8 +179,8 @@ class Run {
       all.push_back(&profile);
       if (files_ == nullptr) continue;
       const std::vector<std::uint32_t>& ranks = profile.run.ranks;
-      const auto rank = ranks.empty() ? std::nullopt : std::optional(ranks[0]);
-      by_path[files_->path_for(pid, rank)].push_back(&profile);
+      by_path[ranks.empty() ? files_->path_for(pid, {}) : files_->path_for(pid, ranks[0])]
+          .push_back(&profile);
     }
     std::vector<std::string> saved;
     for (const auto& [path, parts] : by_path) {

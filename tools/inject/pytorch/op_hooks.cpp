@@ -79,25 +79,31 @@ void begin_backward_function(ThreadRanges& ranges, const Record& record) {
     node->forward = shared.forward_ops.find(node->forward_thread, number);
 }
 
-void begin_op(ThreadRanges& ranges, const Record& record, std::string_view name) {
+void begin_op(ThreadRanges& ranges, const Record& record, const KnownOp& op) {
   SharedState& shared = SharedState::instance();
-  Range& range = ranges.begin(Range::Kind::op, &record);
-  range.name = name;
-  shared.torch.read_arguments(record, range.call);
   const std::int64_t number = shared.torch.sequence_number(record);
-  if (number < 0) {
-    // Without gradients, what follows the model is not part of a forward pass.
-    if (ranges.is_outermost()) ranges.is_after_forward = false;
-  } else if (ranges.compiles == 0) {
-    shared.forward_ops.add(shared.torch.this_thread(), number, ranges.forward_op());
+  const Range* outer = ranges.innermost();
+  // Without gradients, what follows the model is not part of a forward pass.
+  if (number < 0 && outer == nullptr) ranges.is_after_forward = false;
+  // An outermost view is needed only to name its backward node.
+  const bool is_nested = outer != nullptr && outer->kind == Range::Kind::op;
+  if (op.kind == KnownOp::Kind::ordinary ||
+      (!is_nested && (op.kind == KnownOp::Kind::allocation || number >= 0))) {
+    Range& range = ranges.begin(Range::Kind::op, &record);
+    range.name = op.name;
+    range.formula = op.formula;
+    shared.torch.read_arguments(record, range.call);
   }
+  if (number >= 0 && ranges.compiles == 0)
+    shared.forward_ops.add(shared.torch.this_thread(), number, ranges.forward_op());
 }
 
 std::unique_ptr<ObserverContext> on_start(const Record& record) {
   SharedState& shared = SharedState::instance();
   if (shared.is_forked) return nullptr;
   ThreadRanges& ranges = ThreadRanges::of_this_thread();
-  const std::string_view name = shared.torch.name(record);
+  const KnownOp& op = ranges.known_ops[shared.torch.name(record)];
+  const std::string_view name = op.name;
   const bool follows_own_range = std::exchange(ranges.has_opened_own_range, false);
   const Scope scope = TorchAbi::scope(record);
   if (scope == Scope::user) {
@@ -107,14 +113,14 @@ std::unique_ptr<ObserverContext> on_start(const Record& record) {
   }
   if (scope == Scope::backward_function) {
     begin_backward_function(ranges, record);
-  } else if (starts_with(name, backward_node_prefix)) {
+  } else if (op.kind == KnownOp::Kind::backward_node) {
     ranges.begin(Range::Kind::backward_node, &record, Phase::backward).name =
         name.substr(backward_node_prefix.size());
     return nullptr;  // its forward op is not known yet
-  } else if (starts_with(name, "Torch-Compiled Region")) {
+  } else if (op.kind == KnownOp::Kind::region) {
     begin_region(ranges, record, name);
   } else {
-    begin_op(ranges, record, name);
+    begin_op(ranges, record, op);
   }
   ranges.begun();
   return nullptr;

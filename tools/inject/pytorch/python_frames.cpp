@@ -155,15 +155,24 @@ const PythonFrames::Line* PythonFrames::line_of(Address frame, const File& file,
   return slot.line;
 }
 
-PythonLine PythonFrames::current_line(Cache& cache) {
-  PythonLine found;
+Address PythonFrames::current_frame() const {
   const Address thread = is_bound_ ? address_of(python().this_thread()) : 0;
-  if (thread == 0) return found;
-  Address frame = read(thread + frame_offset_);
-  if (indirect_offset_) frame = read(frame + *indirect_offset_);
+  if (thread == 0) return 0;
+  const Address frame = read(thread + frame_offset_);
+  return indirect_offset_ ? read(frame + *indirect_offset_) : frame;
+}
+
+PythonLine PythonFrames::line_from(Address frame, ModuleFrame* module, Cache& cache) {
+  PythonLine found;
+  const std::string* fused = nullptr;
   std::pair<Address, const File*> outside_pytorch{};
   for (int depth = 0; depth < max_frames && frame != 0;
        ++depth, frame = read(frame + layout_.previous)) {
+    if (module != nullptr && frame == module->frame) {
+      if (!module->line) module->line = line_from(frame, module->outer, cache);
+      found = *module->line;
+      break;
+    }
     const Address code = code_of(frame);
     const File* file = code != 0 ? file_of(code, cache) : nullptr;
     if (file == nullptr || file->second == FileKind::pytorch) continue;
@@ -173,13 +182,14 @@ PythonLine PythonFrames::current_line(Cache& cache) {
     }
     const Line* line = line_of(frame, *file, cache);
     if (line == nullptr) continue;
-    if (file->second == FileKind::users) return {&line->site, true, found.fused_ops};
-    if (found.fused_ops == nullptr && !line->code.empty()) found.fused_ops = &line->code;
+    if (file->second == FileKind::users) return {&line->site, true, fused};
+    if (fused == nullptr && !line->code.empty()) fused = &line->code;
   }
-  if (outside_pytorch.first != 0) {
+  if (!found.is_users && outside_pytorch.first != 0) {
     if (const Line* line = line_of(outside_pytorch.first, *outside_pytorch.second, cache))
       found.site = &line->site;
   }
+  found.fused_ops = fused;
   return found;
 }
 

@@ -30,6 +30,13 @@ struct PythonLine {
   const std::string* fused_ops = nullptr;  ///< if it is in code that Inductor generated
 };
 
+/// The frame of a module's call. The frames outside it cannot change, so they are read only once.
+struct ModuleFrame {
+  Address frame = 0;  ///< only ever compared, since a greenlet may have left it
+  std::optional<PythonLine> line;
+  ModuleFrame* outer = nullptr;
+};
+
 class PythonFrames {
  public:
   /// What Python reports of the frame that calls `bind`.
@@ -74,8 +81,11 @@ class PythonFrames {
   /// Call it before Python frees its threads' states.
   void unbind() { is_bound_ = false; }
 
-  /// Thread-safe.
-  PythonLine current_line(Cache& cache);
+  /// The calling thread's innermost frame, or 0.
+  [[nodiscard]] Address current_frame() const;
+
+  /// Thread-safe. `module` is the innermost of the calling thread, or null.
+  PythonLine line_from(Address frame, ModuleFrame* module, Cache& cache);
 
  private:
   struct Layout {

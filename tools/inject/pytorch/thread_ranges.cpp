@@ -45,7 +45,7 @@ RangeHandle find_forward_modules(RangeHandle outer, const ForwardRange* module) 
   if (module == nullptr) return outer;
   outer = find_forward_modules(outer, module->outer.get());
   const RangeHandle found =
-      recorder().find_range(outer, module->key.data(), module->key.size(), SIZE_MAX);
+      recorder().find_range(outer, module->key.data(), module->key.size(), true);
   return found.node != nullptr ? found : outer;
 }
 
@@ -81,6 +81,7 @@ Range& ThreadRanges::begin(RangeKind kind, const void* id, Phase own_phase) {
   range.site = nullptr;
   range.forward_thread = 0;
   range.key.shrink_to(0);
+  if (kind == RangeKind::module) range.module_frame = {shared_.frames.current_frame(), {}, nullptr};
   // The caller of `backward()` accounts for the time of autograd's threads.
   if (range.phase != outer_phase && kind != RangeKind::backward_node)
     switch_phase(outer_phase, range.phase);
@@ -164,16 +165,15 @@ void ThreadRanges::resume_forward_ranges(Range& node) {
 }
 
 bool ThreadRanges::has_room_for(const RangeKey& key) {
-  return recorder()
-             .find_range(recorder().current_range(), key.data(), key.size(), max_exact_ranges)
-             .node != nullptr;
+  return recorder().range_count() < max_exact_ranges ||
+         recorder().find_range(recorder().current_range(), key.data(), key.size(), false).node !=
+             nullptr;
 }
 
 void ThreadRanges::open(std::size_t position) {
   Range& range = *ranges_[position];
   if (range.kind == RangeKind::hidden || (range.kind == RangeKind::module && range.key.size() == 0))
     return;
-  if (range.kind == RangeKind::op) range.formula = formula_of(range.name);
   if (range.kind == RangeKind::backward_node) resume_forward_ranges(range);
   finish_key(range);
   if (range.kind != RangeKind::module && !has_room_for(range.key)) {
@@ -210,6 +210,16 @@ void ThreadRanges::open_pending() {
 RangeHandle ThreadRanges::open_handle() {
   open_pending();
   return epoch_ != 0 ? recorder().current_range() : RangeHandle{};
+}
+
+PythonLine ThreadRanges::current_line() {
+  ModuleFrame* innermost_module = nullptr;
+  for (std::size_t at = 0; at < size_; ++at) {
+    if (ranges_[at]->kind != RangeKind::module) continue;
+    ranges_[at]->module_frame.outer = innermost_module;
+    innermost_module = &ranges_[at]->module_frame;
+  }
+  return shared_.frames.line_from(shared_.frames.current_frame(), innermost_module, frames_cache_);
 }
 
 /// Ops outside any module and any of PyTorch's own ranges are judged by what they are.
@@ -259,7 +269,7 @@ void ThreadRanges::begin_call(bool is_kernel) {
   add_site(key, line.site);
   if (key.size() == 0) return;
   call_tokens_[0] = recorder().resume_range(
-      recorder().find_range(recorder().current_range(), key.data(), key.size(), SIZE_MAX));
+      recorder().find_range(recorder().current_range(), key.data(), key.size(), true));
 }
 
 void ThreadRanges::end_call() {

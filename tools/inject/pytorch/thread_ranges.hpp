@@ -6,6 +6,7 @@
 
 #include <common/pytorch/op_call.hpp>
 #include <common/pytorch/op_work.hpp>
+#include <inject/pytorch/known_ops.hpp>
 #include <inject/pytorch/phases.hpp>
 #include <inject/pytorch/shared_state.hpp>
 
@@ -43,7 +44,7 @@ struct Range {
   bool has_same_work_inside = false;  ///< see `Formula::compute`
   std::string name;                   ///< unless the key is given when it begins
   OpCall call;
-  const Formula* formula = nullptr;  ///< known once it is open
+  const Formula* formula = nullptr;
   const RangeSite* site = nullptr;   ///< of a module
   std::uint64_t forward_thread = 0;  ///< of a backward node
   /// For a backward node, its forward op. Otherwise the range itself, once autograd has needed it.
@@ -53,6 +54,7 @@ struct Range {
   const RangeSite* backward_line = nullptr;  ///< of the `backward()` that runs a node
   std::uint64_t token = 0;
   std::uint64_t resumed_token = 0;  ///< of the ranges that a backward node continues in
+  ModuleFrame module_frame;
   RangeKey key;
 };
 
@@ -79,7 +81,6 @@ class ThreadRanges {
   [[nodiscard]] Range* innermost() const { return size_ != 0 ? ranges_[size_ - 1].get() : nullptr; }
   [[nodiscard]] Phase phase() const { return size_ != 0 ? innermost()->phase : Phase::none; }
   [[nodiscard]] bool is_in_model() const { return size_ != 0 && innermost()->is_in_model; }
-  [[nodiscard]] bool is_outermost() const { return size_ == 1; }
 
   /// Opens in the recorder all ranges that have begun.
   void open_pending();
@@ -104,8 +105,9 @@ class ThreadRanges {
   /// The outermost op that is open, with the modules around it, for ForwardOps.
   std::shared_ptr<const ForwardRange> forward_op();
 
-  PythonLine current_line() { return shared_.frames.current_line(frames_cache_); }
+  PythonLine current_line();
 
+  KnownOps known_ops;
   int compiles = 0;  ///< how many of torch.compile's compilations the thread is in
   /// The top module has been called and `backward()` has not, so ops such as the loss are forward.
   bool is_after_forward = false;

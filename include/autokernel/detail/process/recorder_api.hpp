@@ -59,10 +59,12 @@ struct RecorderApi {
   void (*close_range)(std::uint64_t token);
   /// The calling thread's open ranges.
   RangeHandle (*current_range)();
+  /// How many different stacks of ranges there have been.
+  std::size_t (*range_count)();
   /// The range with this key inside `outer`. Returns none if `outer` has expired, or if the range
-  /// is new and there are `max_ranges` already.
+  /// is new and is not added: without `adds`, or past `max_rows`.
   RangeHandle (*find_range)(RangeHandle outer, const std::uint64_t* key, std::size_t size,
-                            std::size_t max_ranges);
+                            bool adds);
   /// Like `open_range`, but continues in a range from any thread, and counts no call of it.
   std::uint64_t (*resume_range)(RangeHandle range);
   /// The session needs no more kernels or copies. While that holds for all sessions, CUPTI's

@@ -58,19 +58,23 @@ class AK_DETAIL_PER_OBJECT RangeStacks {
     return token;
   }
 
-  // See RecorderApi for these three.
+  // See RecorderApi for these four.
   RangeHandle handle() {
     Stack* stack = recording();
     return stack != nullptr ? RangeHandle{stack->tree_generation, &stack->innermost()}
                             : RangeHandle{};
   }
 
-  RangeHandle find(RangeHandle outer, const std::uint64_t* key, std::size_t size,
-                   std::size_t max_ranges) {
+  std::size_t range_count() {
+    const Stack* stack = recording();
+    return stack != nullptr ? stack->tree->size() : 0;
+  }
+
+  RangeHandle find(RangeHandle outer, const std::uint64_t* key, std::size_t size, bool adds) {
     Stack* stack = recording_for(outer);
     if (stack == nullptr) return {};
     return {outer.generation,
-            stack->tree->child_within(*static_cast<RangeNode*>(outer.node), key, size, max_ranges)};
+            stack->tree->find_child(*static_cast<RangeNode*>(outer.node), key, size, adds)};
   }
 
   std::uint64_t resume(RangeHandle range) {

@@ -113,11 +113,11 @@ class RangeTree {
     return is_full ? *other_ : add_child(parent, hash, key, size);
   }
 
-  /// As `child`, but null if the range is new and the tree is full or has `max_ranges` already.
-  RangeNode* child_within(RangeNode& parent, const std::uint64_t* key, std::size_t size,
-                          std::size_t max_ranges) {
-    if (load_shared(size_) >= max_ranges)
-      return find(parent, hash_of(parent, key, size), key, size);
+  [[nodiscard]] std::size_t size() const { return load_shared(size_); }
+
+  /// As `child`, but null if the range is new, and either `adds` is false or the tree is full.
+  RangeNode* find_child(RangeNode& parent, const std::uint64_t* key, std::size_t size, bool adds) {
+    if (!adds) return find(parent, hash_of(parent, key, size), key, size);
     RangeNode& node = child(parent, key, size);
     return &node != other_ ? &node : nullptr;
   }

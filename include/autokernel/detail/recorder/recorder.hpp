@@ -56,6 +56,7 @@ class AK_DETAIL_PER_OBJECT Recorder {
                                       open_range,
                                       close_range,
                                       current_range,
+                                      range_count,
                                       find_range,
                                       resume_range,
                                       pause};
@@ -89,9 +90,10 @@ class AK_DETAIL_PER_OBJECT Recorder {
   static void close_range(std::uint64_t token) { end_ranges(self().stacks_.close(token)); }
 
   static RangeHandle current_range() { return self().stacks_.handle(); }
+  static std::size_t range_count() { return self().stacks_.range_count(); }
   static RangeHandle find_range(RangeHandle outer, const std::uint64_t* key, std::size_t size,
-                                std::size_t max_ranges) {
-    return self().stacks_.find(outer, key, size, max_ranges);
+                                bool adds) {
+    return self().stacks_.find(outer, key, size, adds);
   }
   static std::uint64_t resume_range(RangeHandle range) { return self().stacks_.resume(range); }
 
