@@ -92,6 +92,7 @@ class Names(HookedCase):
                 f"{BLOCK}[(4,8)fp32,[(2)bf16,[(2)bf16,[(2)bf16,[(2)bf16]]]]]": 1,
                 f"{BLOCK}[(4,8)fp32,(-1)fp32]": 1,
                 "aten::tanh[(1,2,3,4,5,6,7)fp64]": 1,
+                "ManyInputs[[tensors=17,total=(34)bf16]]": 1,
                 "aten::tanh[(9)fp32]": 1,
                 "aten::tanh[(5)fp32]": 1,
             },

@@ -105,6 +105,12 @@ def backward_on_another_thread(use_checkpoint=""):
     profiler().autokernel_pop()
 
 
+class ManyInputs(torch.autograd.Function):
+    @staticmethod
+    def forward(context, *inputs):
+        return torch.tanh(inputs[0])
+
+
 def arguments():
     fake_gpu.launch_in("tanh")
     block, x = Block(), torch.ones(4, 8)
@@ -116,6 +122,7 @@ def arguments():
     cycle.append(cycle)
     block(x, cycle)
     block(x, torch.ones(2, 3).to_sparse())
+    ManyInputs.apply(*[half] * 17)
     torch.tanh(torch.ones(1, 2, 3, 4, 5, 6, 7, dtype=torch.float64))
     try:
         block(torch.ones(4, 7))

@@ -18,6 +18,9 @@ using autokernel::detail::RangeKey;
 /// A longer list is summed up, as in [tensors=291,total=(124439808)fp32].
 inline constexpr std::size_t max_listed_tensors = 8;
 
+/// So are all of an op's tensors if it has more such arguments, as a compiled graph does.
+inline constexpr std::ptrdiff_t max_tensor_arguments = 16;
+
 /// `size(axis)` gives each of the `rank` extents.
 template <class Size>
 void add_shape(RangeKey& key, std::size_t rank, const Size& size, std::string_view dtype) {
@@ -59,6 +62,12 @@ inline void add_tensors(RangeKey& key, const OpCall& call, const OpCall::Argumen
 
 /// Adds the arguments that are tensors or lists of them.
 inline void add_arguments(RangeKey& key, const OpCall& call) {
+  const auto is_tensor = [](const OpCall::Argument& argument) {
+    return argument.kind == OpCall::Kind::tensor && argument.count != 0;
+  };
+  if (std::count_if(call.arguments().begin(), call.arguments().end(), is_tensor) >
+      max_tensor_arguments)
+    return add_tensors(key, call, {OpCall::Kind::tensors, 0, call.tensors().size()});
   for (const OpCall::Argument& argument : call.arguments()) {
     if (argument.count == 0) continue;
     if (argument.kind == OpCall::Kind::tensor)

@@ -174,7 +174,9 @@ void PythonCalls::add_name(RangeKey& key, const Callee& callee, PyObject* argume
   key.add(KeyToken::title, callee.title);
   const auto count =
       static_cast<std::size_t>(is_a(arguments, py_tuple) ? api.tuple_size(arguments) : 0);
-  for (std::size_t i = 0; i < count; ++i) {
+  const bool is_summed_up = !is_kernel && count > max_tensor_arguments;
+  if (is_summed_up) add_items(key, arguments, 0);
+  for (std::size_t i = 0; i < count && !is_summed_up; ++i) {
     PyObject* value = api.tuple_item(arguments, static_cast<ssize_t>(i));
     add_value(key, value, 0);
     if (i < callee.constants.size() && !callee.constants[i].empty())

@@ -107,10 +107,10 @@ std::string TorchAbi::bind(const char* library, Address tensor,
     undefined_tensor_ = address_of(dlsym(torch, "_ZN3c1019UndefinedTensorImpl10_singletonE"));
   if (undefined_tensor_ == 0) {
     static_cast<void>(dlerror());
-    return "its library lacks a function that autokernel calls";
+    return "PyTorch's library lacks a function that autokernel calls";
   }
   known_tensor_ = tensor;
-  if (!find_tensor_layout()) return "its tensors have a layout that autokernel does not know";
+  if (!find_tensor_layout()) return "tensors have a layout that autokernel does not know";
 
   static TorchAbi* probed = nullptr;
   probed = this;
@@ -121,7 +121,7 @@ std::string TorchAbi::bind(const char* library, Address tensor,
   const std::uint64_t handle = add_local({start, nullptr});
   run_ops();
   remove(handle);
-  return tags_.list != 0 ? "" : "its ops have a layout that autokernel does not know";
+  return tags_.list != 0 ? "" : "ops have a layout that autokernel does not know";
 }
 
 std::uint64_t TorchAbi::add_callbacks(StartCallback start, EndCallback end) const {

@@ -39,7 +39,7 @@ def bind_lines(native: Native, torch: ModuleType) -> None:
     here = sys._getframe()
     known = (here.f_code, here.f_code.co_filename, here.f_lineno + 1, sys._getframe(1).f_code, CodeType.__basicsize__)
     if not native.bind_lines(*known, libraries, own):  # `known` has the number of this line
-        raise RuntimeError(f"autokernel cannot read the frames of Python {sys.version.split()[0]}")
+        raise RuntimeError("autokernel cannot read this Python's frames")
 
 
 def follow_compilation(native: Native, dynamo: ModuleType) -> None:

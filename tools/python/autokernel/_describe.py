@@ -19,10 +19,10 @@ class Callee(NamedTuple):
     others: tuple[str, ...] = ()
 
 
-def parameters_of(module: Any) -> str:
+def parameters_of(kind: Any) -> str:
     """The parameters of `forward`, without `self`, types and defaults."""
     try:
-        parameters = list(inspect.signature(type(module).forward).parameters.values())
+        parameters = list(inspect.signature(kind.forward).parameters.values())
     except (AttributeError, TypeError, ValueError):
         return ""
     stars: dict[object, str] = {inspect.Parameter.VAR_POSITIONAL: "*", inspect.Parameter.VAR_KEYWORD: "**"}
@@ -42,6 +42,7 @@ def children_of(module: Any) -> list[tuple[str, Any]]:
 
 
 def describe_model(top: Any) -> list[Callee]:
+    """torch.compile wraps a module, as `_orig_mod`. The wrapper gets its names, so that runs with and without it match."""
     rows: list[Callee] = []
     seen: set[int] = set()
     titles: dict[type, str] = {}
@@ -51,12 +52,12 @@ def describe_model(top: Any) -> list[Callee]:
             return 0
         seen.add(id(module))
         size = 1 + len(vars(module).get("_parameters", ()))
-        for name, child in children_of(module):
-            # torch.compile wraps a module, which should not change its paths.
+        children = children_of(module)
+        for name, child in children:
             size += add(child, path if name == "_orig_mod" else f"{path}.{name}" if path else name)
-        kind = type(module)
+        kind = type(dict(children).get("_orig_mod", module))
         if kind not in titles:
-            titles[kind] = f"{kind.__name__}({parameters_of(module)})"
+            titles[kind] = f"{kind.__name__}({parameters_of(kind)})"
         rows.append(Callee(module, titles[kind], path, kind.__name__, size))
         return size
 

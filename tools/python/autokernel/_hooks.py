@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from types import ModuleType
 
-REMEDY = "Update autokernel, or open NVTX ranges in the program."
+REMEDY = "Use a version that docs/pytorch.md lists, or open NVTX ranges in the program."
 
 
 def hook_pytorch(torch: "ModuleType") -> None:
@@ -25,13 +25,13 @@ def hook_pytorch(torch: "ModuleType") -> None:
         return
     if native is None:
         return
-    version = "PyTorch " + str(getattr(torch, "__version__", "of an unknown version"))
+    versions = "PyTorch " + str(getattr(torch, "__version__", "?")) + " on Python " + sys.version.split()[0]
 
     def attempt(what: str, hook: "Callable[[], object]") -> bool:
         try:
             hook()
         except Exception as error:  # noqa: BLE001 (the program must run whatever goes wrong)
-            native.warn("The profile lacks " + what + ", since with " + version + " " + str(error).rstrip(".") + ". " + REMEDY)
+            native.warn("The profile lacks " + what + " with " + versions + ": " + str(error).rstrip(".") + ". " + REMEDY)
             return False
         return True
 

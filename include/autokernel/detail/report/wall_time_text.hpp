@@ -47,9 +47,9 @@ inline std::vector<std::pair<std::string, std::string>> wall_time_fields(const P
     fields.emplace_back("Steps", "the merged files count them differently");
   if (const auto& warmup = profile.warmup) {
     std::string text =
-        fmt::format("{} of {} in all", counted(warmup->steps, "step"), duration(warmup->wall_ns));
+        fmt::format("{} ({})", duration(warmup->wall_ns), counted(warmup->steps, "step"));
     if (warmup->compile_ns != 0)
-      text += fmt::format(", with {} of compiling", duration(warmup->compile_ns));
+      text += fmt::format(", of which {} is compiling", duration(warmup->compile_ns));
     fields.emplace_back("Warm-up", text + "; left out of all other figures");
   }
   return fields;
