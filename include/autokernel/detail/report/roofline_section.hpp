@@ -40,7 +40,9 @@ inline void print_roofline(Page& page, const std::vector<RooflinePoint>& points,
                point.flops > 0 ? decimal(point.flops_per_ns() / 1000, 2) + ' ' + point.dtype : "-",
                of_peak(point.compute_share(), point.lacks_compute_peak()),
                bound_name(point.bound)});
-    if (point.kernel != nullptr && point.total_ns != point.kernel->total_ns)
+    // A PyTorch op's shapes explain its rate, so it is named even if the kernel has no other.
+    if (point.kernel != nullptr &&
+        (point.total_ns != point.kernel->total_ns || point.op.rfind("aten::", 0) == 0))
       table.below().line(2, "in " + op_label(point.op));
   }
   if (table.empty()) return;
