@@ -109,7 +109,7 @@ class Kineto(TraceCase):
 
     def test_random_arguments_give_an_op_no_work_or_possible_work(self):
         rng = random.Random(15)
-        names = "mm addmm convolution convolution_backward _scaled_dot_product_flash_attention sum add_ cat embedding".split()
+        names = ["mm", "addmm", "convolution", "convolution_backward", "_scaled_dot_product_flash_attention", "sum", "add_", "cat", "embedding"]
         size = lambda: rng.choice([0, -1, 2**62] if rng.random() < 0.03 else [1, 2, 7])
         shape = lambda: [size() for _ in range(rng.choice([0, 1, 2, 3, *[4] * 20, 70]))]
         values = ["", "0", "True", "0.5", "[]", "[0, 0]", "[1, -9]", "[True]", "x", "-9223372036854775808"]

@@ -157,7 +157,7 @@ PyObject* monitor(PyObject* /*module*/, PyObject* const* arguments, ssize_t /*co
 PyObject* bind_ops(PyObject* /*module*/, PyObject* const* arguments, ssize_t /*count*/) {
   SharedState& shared = SharedState::instance();
   const auto tensor = static_cast<Address>(python().to_integer(arguments[2]));
-  std::string failure = shared.torch.bind(utf8_of(arguments[0]).data(), tensor, [&] {
+  std::string failure = shared.torch.bind(std::string(utf8_of(arguments[0])).c_str(), tensor, [&] {
     python().release(python().call(arguments[3], nullptr));
   });
   if (python().error() != nullptr) return nullptr;
@@ -208,7 +208,8 @@ PyObject* end_compile(PyObject* /*module*/, PyObject* const* /*arguments*/, ssiz
   SharedState& shared = SharedState::instance();
   if (shared.is_forked) return result();
   ThreadRanges& ranges = ThreadRanges::of_this_thread();
-  if (ranges.compiles != 0 && --ranges.compiles == 0) shared.steps.end_compile();
+  if (ranges.compiles == 1) shared.steps.end_compile();
+  if (ranges.compiles != 0) --ranges.compiles;
   return result();
 }
 

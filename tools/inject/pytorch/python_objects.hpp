@@ -32,7 +32,7 @@ inline bool is_a(PyObject* object, PyTypeFlag type) {
   return (python().type_flags(type_of(object)) & type) != 0;
 }
 
-/// Empty unless `object` is a valid string. It lives as long as `object`, and ends with a zero.
+/// Empty unless `object` is a valid string. It lives as long as `object`.
 inline std::string_view utf8_of(PyObject* object) {
   ssize_t size = 0;
   const char* text = python().utf8(object, &size);

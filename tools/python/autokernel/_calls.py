@@ -57,7 +57,6 @@ class CallReporter:
         enter, leave = self._native.enter, self._native.leave
         is_tracing = self._torch.compiler.is_dynamo_compiling
 
-        @functools.wraps(function)
         def wrapper(self: object, /, *args: object, **kwargs: object) -> object:
             if is_tracing():  # Dynamo takes this for a constant, and so never sees the rest
                 return function(self, *args, **kwargs)
@@ -68,7 +67,7 @@ class CallReporter:
                 leave()
 
         when_imported("torch._dynamo", lambda dynamo: skip_in_dynamo(dynamo, wrapper.__code__))
-        return wrapper
+        return functools.update_wrapper(wrapper, function)
 
 
 def skip_in_dynamo(dynamo: ModuleType, code: CodeType) -> None:

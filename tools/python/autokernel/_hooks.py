@@ -61,7 +61,7 @@ def hook_pytorch(torch: "ModuleType") -> None:
 
 
 def check_python() -> None:
-    if sys.implementation.name != "cpython" or sys.version_info < (3, 10):  # noqa: UP036
+    if sys.implementation.name != "cpython" or sys.version_info < (3, 10):
         raise RuntimeError("autokernel needs CPython 3.10 or later")
     if "t" in sys.abiflags:
         raise RuntimeError("autokernel needs a Python that has the GIL")

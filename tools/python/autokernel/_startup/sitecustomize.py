@@ -10,7 +10,7 @@ import sys
 
 _folder = os.path.dirname(os.path.abspath(__file__))
 
-if "AUTOKERNEL_LIBRARY" in os.environ and sys.version_info >= (3, 4):  # noqa: UP036
+if "AUTOKERNEL_LIBRARY" in os.environ and sys.version_info >= (3, 4):
     # The package gets a private name, since the program may have an `autokernel` of its own.
     _package = type(sys)("_autokernel")
     _package.__path__ = [os.path.dirname(_folder)]
