@@ -69,6 +69,7 @@ void synchronize(int duration_us) { fake::synchronize_stream(static_cast<unsigne
 void allocate(int bytes) { fake::allocate(static_cast<std::size_t>(bytes)); }
 void switch_profiler(int on) { fake::switch_profiler(on != 0); }
 void capture(void (*work)()) { graph = fake::instantiate(fake::capture(work)); }
+void set_busy(int on) { fake::set_persistent_kernel(on != 0); }
 void replay() { fake::replay(graph); }
 int has_records() { return fake::enabled_kinds().find("10") != std::string::npos ? 1 : 0; }
 }

@@ -7,6 +7,7 @@ import hashlib
 import json
 import os
 import sys
+import time
 from pathlib import Path
 
 os.environ["CUBLAS_WORKSPACE_CONFIG"] = ":4096:8"
@@ -66,6 +67,7 @@ def ranks():
     torch.distributed.init_process_group("gloo")
     results = train_language_model(torch.nn.parallel.DistributedDataParallel(llama()))
     torch.distributed.destroy_process_group()
+    time.sleep(0.5)  # gloo aborts if one of its threads asks for the GIL while Python exits
     return results
 
 

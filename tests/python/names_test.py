@@ -114,6 +114,15 @@ class Names(HookedCase):
                 self.assertEqual(sum(op["work"]["bytes"] for op in of_cache), 16 * tokens * (tokens + 1) // 2)
         self.assertIn("token *", ops(profile))
 
+    def test_a_large_model_with_changing_shapes_fits(self):
+        self.assertEqual(launches(self.record("large_model"), lambda split: split["op"][:6], "aten::tanh"), {"aten::": 23 * 150})
+
+    def test_models_are_told_apart_and_not_kept_alive(self):
+        self.record("two_models", "--keep-warmup")
+        self.assertEqual(self.result.stdout, "True\n")
+        for row in (r"Net\.layers\.\* +Block +3\.00 us", r"Net #2\.layers\.\* +Block +3\.00 us", r"Tanh +Tanh +1\.00 us"):
+            self.assertRegex(self.result.stderr, "\n" + row)
+
     def test_generated_kernels_have_their_ops_and_triton_kernels_their_variants(self):
         profile = self.record("generated_code")
         self.assertEqual(launches(profile, stack, "triton_poi_fused_add_relu_0"), {"fused(aten.add, aten.relu)": 1})

@@ -14,7 +14,8 @@ from torch.nn import functional
 from torch.utils import flop_counter
 
 LAUNCHING = """mm addmm bmm baddbmm _convolution convolution_backward native_layer_norm _softmax clamp_min
-_scaled_dot_product_flash_attention_for_cpu _scaled_dot_product_flash_attention_for_cpu_backward gt cumsum amax"""
+_scaled_dot_product_flash_attention_for_cpu _scaled_dot_product_flash_attention_for_cpu_backward gt cumsum amax
+linalg_vector_norm"""
 
 
 def tensor(*sizes):
@@ -50,6 +51,7 @@ def run_others():
         torch.ones(10, 1).gt(torch.ones(1, 20, dtype=torch.float64))
         torch.ones(1, 30).expand(10, 30).cumsum(0)
         x.amax(1)
+        torch.linalg.vector_norm(torch.ones(4, 5, 6), 2)
         with torch.autocast("cpu", torch.bfloat16):
             fake_gpu.launch_in("_to_copy")
             torch.bmm(torch.ones(1, 2, 3), torch.ones(1, 3, 4))

@@ -1,6 +1,7 @@
 """programs.py NAME [ARGUMENT...]: PyTorch programs for the tests of the hooks. They run on the fake GPU."""
 
 import ctypes
+import gc
 import importlib.util
 import json
 import os
@@ -9,6 +10,7 @@ import threading
 import time
 import types
 import warnings
+import weakref
 from pathlib import Path
 
 sys.path.insert(0, os.path.dirname(__file__))  # `python -I` leaves it out
@@ -169,6 +171,64 @@ def decode(tokens, names_steps=""):
             profiler().autokernel_pop()
 
 
+def loop(how):
+    """Ten iterations, each with one launch of "step", in programs of other shapes."""
+    fake_gpu.launch_in("tanh")
+    model, other, x = Net(), Net(), torch.ones(4, 8)
+    optimizers = [torch.optim.SGD(part.parameters(), lr=0.1) for part in (model.layers, model.head)]
+
+    def train_step():
+        model(x).sum().backward()
+        fake_gpu.launch("step")
+        for optimizer in optimizers:
+            optimizer.step()
+
+    def inference(function):
+        return lambda: (function(x), fake_gpu.launch("step"))
+
+    inferring = {"forward": model.forward, "smaller": model.layers[0], "final": Block(), "stop": other}
+    step = inference(inferring[how]) if how in inferring else train_step
+    for _ in range({"evaluation": 100, "smaller": 1}.get(how, 0)):
+        other.head(x) if how == "smaller" else model(x)
+    if how == "restart":
+        train_step()
+        fake_gpu.switch_profiler(1)
+        step = inference(model)
+    if how == "graph":
+        for _ in range(3):
+            train_step()
+        fake_gpu.capture(train_step)
+        time.sleep(0.3)
+        step = fake_gpu.replay
+    if how == "graph_and_module":
+        fake_gpu.capture(inference(model))
+        fake_gpu.switch_profiler(1)
+        step = lambda: (fake_gpu.replay(), other.head(x))
+    if how == "busy":
+        fake_gpu.library.set_busy(1)
+    for _ in range(10):
+        step()
+    fake_gpu.library.set_busy(0)
+    if how == "final":
+        other(x)
+    if how == "stop":
+        fake_gpu.switch_profiler(0)
+        for _ in range(30):
+            train_step()
+
+
+def two_models():
+    fake_gpu.launch_in("tanh")
+    gc.disable()
+    first, second, x = Net(), Net(), torch.ones(4, 8)
+    first(x)
+    second(x)
+    nn.Tanh()(x)
+    weight = weakref.ref(first.head[0].weight)
+    del first
+    print(weight() is None)
+
+
 @torch.no_grad()
 def pause_and_replay():
     fake_gpu.launch_in("tanh")
@@ -262,6 +322,14 @@ def generated_code():
     kernel.run(torch.ones(2, 3), n=3, BLOCK=8, num_warps=2, grid=(2,), warmup=False)
 
 
+def large_model():
+    """Its layers differ, so none is folded, and each batch has a new size."""
+    fake_gpu.launch_in("addmm mm tanh tanh_backward")
+    model = nn.Sequential(*[layer for _ in range(150) for layer in (nn.Linear(2, 2), nn.Tanh())])
+    for rows in range(1, 25):
+        model(torch.ones(rows, 2)).sum().backward()
+
+
 def ranks():
     torch.distributed.init_process_group("gloo")
     fake_gpu.launch_in("tanh tanh_backward")
@@ -272,6 +340,7 @@ def ranks():
         optimizer.step()
         fake_gpu.launch("between steps")
     torch.distributed.destroy_process_group()
+    time.sleep(0.5)  # gloo aborts if one of its threads asks for the GIL while Python exits
 
 
 def environment():

@@ -8,7 +8,7 @@ def steps_of(profile, kernel="aten::tanh"):
     """The kind, the iterations and their launches of the kernel, and the same two for the warm-up."""
     count = lambda kernels: sum(row["calls"] for row in kernels if row["name"] == kernel)
     run, warmup = profile["run"], profile.get("warmup")
-    return run.get("step_kind"), run["iterations"], count(profile["kernels"]), warmup and (warmup["steps"], count(warmup["kernels"]))
+    return (run.get("step_kind"), run["iterations"], count(profile["kernels"]), warmup and (warmup["steps"], count(warmup["kernels"])))
 
 
 class Steps(HookedCase):
@@ -40,6 +40,31 @@ class Steps(HookedCase):
 
     def test_each_call_of_the_largest_module_is_a_step(self):
         self.assertEqual(steps_of(self.record("decode 10"), "sample"), ("module", 9, 9, (1, 1)))
+
+    def test_programs_of_other_shapes(self):
+        for how, expected in {
+            "optimizers": ("optimizer", 9, 9, (1, 1)),
+            "evaluation": ("optimizer", 9, 9, (1, 1)),
+            "forward": ("module", 9, 9, (1, 1)),
+            "final": ("module", 9, 9, (1, 1)),
+            "smaller": ("module", 9, 9, (1, 1)),
+            "restart": ("module", 10, 10, None),
+            "stop": ("module", 9, 9, (1, 1)),
+            "graph_and_module": ("module", 10, 10, None),
+            "graph": ("optimizer", 10, 10, (3, 3)),
+        }.items():
+            with self.subTest(how):
+                profile = self.record(f"loop {how}")
+                self.assertEqual(steps_of(profile, "step"), expected)
+                self.assertLess(profile["run"]["steps"]["wall"]["max_ns"], 300_000_000)
+                if how == "evaluation":
+                    self.assertEqual(steps_of(profile)[2], 9 * 3)
+        self.assertIn("one for each call of SGD.step", self.result.stderr)
+
+    def test_a_kernel_that_waits_for_the_host_keeps_the_warm_up_in_the_totals(self):
+        profile = self.record("loop busy", warnings=None)
+        self.assertEqual(steps_of(profile, "step"), ("optimizer", 10, 10, None))
+        self.assertRegex("".join(profile["warnings"]), "^The warm-up is counted with the rest")
 
     def test_steps_that_compile_are_warm_up(self):
         for what in ("module", "function"):

@@ -46,6 +46,7 @@ class Work(HookedCase):
                 "aten::clamp_min[(10,20)fp32]": 4 * 2 * 200,
                 "aten::gt[(10,1)fp32,(1,20)fp64]": 4 * 10 + 8 * 20 + 200,
                 "aten::cumsum[(10,30)fp32]": 4 * (30 + 300),
+                "aten::linalg_vector_norm[(4,5,6)fp32]": 4 * (120 + 1),
                 "aten::amax[(10,20)fp32]": 4 * (200 + 10),
             }
             self.assertEqual({name: work[name]["bytes"] for name in expected}, expected)

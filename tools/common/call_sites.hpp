@@ -20,7 +20,7 @@ inline std::string call_site_key(const std::optional<CallSite>& site) {
   if (!site) return {};
   std::string key = fmt::format("{}\n{}\n{}\n{}", site->phase, site->file, site->line, site->code);
   for (const Module& module : site->modules)
-    key += fmt::format("\n{} {}", module.path, module.type);
+    key += fmt::format("\n{} {} {}", module.model, module.path, module.type);
   return key;
 }
 

@@ -168,6 +168,7 @@ class Merger {
     if (more.steps || !more.step_kind.empty()) {
       const bool differs = std::exchange(has_step_kind_, true) && run.step_kind != more.step_kind;
       run.step_kind = differs ? "mixed" : more.step_kind;
+      run.step_name = std::max(run.step_name, more.step_name);
     }
     add_known(run.wall_ns, more.wall_ns);
     add_known(run.gpu_idle_ns, more.gpu_idle_ns);

@@ -42,7 +42,9 @@ void Recording::start() {
   if (!std::exchange(has_started_, true)) {
     steady_ = warmup_ = std::nullopt;
     steps_ = compile_ns_ = warmup_steps_ = 0;
-    is_warming_up_ = is_step_counted_ = false;
+    is_warming_up_ = is_step_counted_ = was_too_busy_ = false;
+    step_kind_ = {};
+    ++restarts_;
     static_cast<void>(with_host_times({}, /*resets=*/true));
   } else if (is_enabled_by_program_) {
     return;
@@ -70,22 +72,33 @@ void Recording::step() {
     const Lock lock(mutex_);
     // The program's steps count from the start, so what was set aside comes back.
     if (!are_steps_marked_.exchange(true)) {
-      append(warmup_, std::exchange(steady_, {}));
-      steady_.swap(warmup_);
-      is_warming_up_ = false;
+      make_all_steady();
       forget_steps();
     }
   }
   count_step();
 }
 
-void Recording::change_steps(const char* kind, std::uint64_t max_steps, bool may_wait) {
+void Recording::change_steps(const StepKind& kind, std::uint64_t steps, bool is_first) {
   const Lock lock(mutex_);
   if (are_steps_marked_) return;
   step_kind_ = kind;
   // A program that starts the recording itself has had its warm-up.
-  if (!has_started_ && may_wait) start_warmup(max_steps);
-  if (!steady_) warmup_steps_ = 0;
+  if (is_first && !has_started_) make_all_warmup();
+  if (is_first) warmup_steps_ = 0;
+  forget_steps();
+  steps_ = steps;
+}
+
+void Recording::begin_replays(const StepKind& kind) {
+  const Lock lock(mutex_);
+  if (are_steps_marked_) return;
+  step_kind_ = kind;
+  if (has_started_ || keeps_warmup_) return;
+  // The end of the warm-up counts the last of them.
+  if (!is_warming_up_ && steps_ != 0) --steps_;
+  warmup_steps_ += steps_;
+  make_all_warmup();
   forget_steps();
 }
 
@@ -106,8 +119,16 @@ void Recording::end_step() {
 
 void Recording::begin_warmup(bool is_in_step) {
   const Lock lock(mutex_);
-  if (!is_in_step) is_step_counted_ = false;
-  if (!are_steps_marked_) start_warmup(0);
+  if (are_steps_marked_ || keeps_warmup_ || is_warming_up_) return;
+  const bool is_counted = is_step_counted_ && is_in_step;
+  if (steps_ == (is_counted ? 1U : 0U)) {
+    make_all_warmup();
+  } else if (!begin_next_interval()) {
+    return;
+  }
+  if (is_counted) --steps_;
+  is_step_counted_ = false;
+  is_warming_up_ = true;
 }
 
 void Recording::end_warmup() {
@@ -115,8 +136,7 @@ void Recording::end_warmup() {
   const Lock lock(mutex_);
   if (!is_warming_up_) return;
   warmup_steps_ += is_counting_ ? 1 : 0;
-  begin_next_interval();
-  is_warming_up_ = false;
+  if (begin_next_interval()) is_warming_up_ = false;
 }
 
 void Recording::finish() {
@@ -144,7 +164,15 @@ Profile Recording::snapshot(bool waits_for_gpu) {
   Profile profile = std::move(steady).value_or(Profile{});
   if (warmup) attach_warmup(profile, std::move(*warmup), warmup_steps, compile_ns_);
   profile.run.iterations = std::max<std::uint64_t>(steps, 1);
-  if (!are_steps_marked_ && (has_steady_steps || steps > 1)) profile.run.step_kind = step_kind_;
+  if (!are_steps_marked_ && (has_steady_steps || steps > 1)) {
+    profile.run.step_kind = step_kind_.kind;
+    profile.run.step_name = step_kind_.name;
+  }
+  if (was_too_busy_) {
+    profile.warnings.emplace_back(
+        "The warm-up is counted with the rest, since the GPU did not go idle at its end. To leave "
+        "it out, call torch.cuda.profiler.start() after it.");
+  }
   pytorch::finish_profile(profile);
   return profile;
 }
@@ -171,15 +199,17 @@ void Recording::forget_steps() {
   if (session_) session_->forget_steps();
 }
 
-void Recording::start_warmup(std::uint64_t max_steps) {
+void Recording::make_all_warmup() {
   if (keeps_warmup_) return;
-  if (is_step_counted_.exchange(false)) --steps_;
-  if (steps_ <= max_steps) {
-    append(warmup_, std::exchange(steady_, {}));
-  } else if (!is_warming_up_) {
-    begin_next_interval();
-  }
+  append(warmup_, std::exchange(steady_, {}));
   is_warming_up_ = true;
+}
+
+void Recording::make_all_steady() {
+  append(warmup_, std::exchange(steady_, {}));
+  steady_.swap(warmup_);
+  steps_ += std::exchange(warmup_steps_, 0);
+  is_warming_up_ = false;
 }
 
 void Recording::end_interval() {
@@ -188,12 +218,20 @@ void Recording::end_interval() {
   append(current_part(), with_host_times(session_->snapshot(), /*resets=*/true));
 }
 
-/// The next session opens first, so that it misses no launch of another thread.
-void Recording::begin_next_interval() {
-  if (!is_counting_) return;
+/// Returns false, and gives up on warm-ups, if a kernel seems to be waiting for this thread.
+bool Recording::begin_next_interval() {
+  constexpr std::uint32_t timeout_ms = 2000;
+  if (!is_counting_) return true;
+  if (autokernel::detail::Recorder::shared().stays_busy(timeout_ms)) {
+    keeps_warmup_ = was_too_busy_ = true;
+    make_all_steady();
+    return false;
+  }
+  // The next session opens first, so that it misses no launch of another thread.
   const auto ending = session_;
   open_session(false);
   append(current_part(), with_host_times(ending->stop(), /*resets=*/true));
+  return true;
 }
 
 Profile Recording::with_host_times(Profile interval, bool resets) {
@@ -222,7 +260,7 @@ void Recording::append(Part& earlier, Part later) const {
   both.source = earlier->source == "cupti" ? earlier->source : later->source;
   for (autokernel::Kernel& kernel : both.kernels) kernel.ranks.clear();
   // If we detect steps, we also end intervals, and one may hold no whole step.
-  if (*step_kind_ != '\0' && !both.run.steps)
+  if (*step_kind_.kind != '\0' && !both.run.steps)
     both.run.steps = earlier->run.steps ? earlier->run.steps : later->run.steps;
   both.timeline = std::move(earlier->timeline);
   if (later->timeline) append_timeline(both, *later->timeline);

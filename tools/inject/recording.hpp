@@ -8,6 +8,7 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <string>
 
 AK_DETAIL_NAMESPACE_BEGIN
 namespace detail {
@@ -16,6 +17,12 @@ class SessionState;
 AK_DETAIL_NAMESPACE_END
 
 namespace inject {
+
+/// As in `Run::step_kind` and `Run::step_name`.
+struct StepKind {
+  const char* kind = "";
+  std::string name;
+};
 
 /// Records while both the launcher (`set_window`) and the program (`start`, `stop`) have recording
 /// on. Thread-safe.
@@ -45,9 +52,11 @@ class Recording {
 
   // For the steps that we detect. Once the program has called `step`, these do nothing.
 
-  /// The step in progress is the first of a better kind. It is warm-up, along with all before it if
-  /// that is at most `max_steps`. `may_wait` is false if we must not wait for the GPU.
-  void change_steps(const char* kind, std::uint64_t max_steps, bool may_wait);
+  /// Changes to a better kind of step, of which `steps` have run so far. With `is_first`, the one
+  /// in progress is the first of its kind, and is warm-up along with all before it.
+  void change_steps(const StepKind& kind, std::uint64_t steps, bool is_first);
+  /// From now on the steps are replays of a graph, and those before were their warm-up.
+  void begin_replays(const StepKind& kind);
   /// Use one of these two for each step. Both end a warm-up.
   void begin_step();
   void end_step();
@@ -55,6 +64,13 @@ class Recording {
   void begin_warmup(bool is_in_step);
   void end_warmup();
   [[nodiscard]] bool is_warming_up() const { return is_warming_up_; }
+  [[nodiscard]] bool counts_steady_work() const { return is_counting_ && !is_warming_up_; }
+
+  /// What runs now says nothing about the steps that were recorded.
+  [[nodiscard]] bool is_paused_after_steps() const { return !is_counting_ && steps_ != 0; }
+
+  /// How often `start` has discarded what was recorded.
+  [[nodiscard]] std::uint32_t restarts() const { return restarts_; }
 
   void add_compile_time(std::uint64_t time_ns) { compile_ns_ += is_counting_ ? time_ns : 0; }
   void add_host_time(std::uint64_t autokernel::PhaseTimes::* phase, std::uint64_t time_ns) {
@@ -78,9 +94,10 @@ class Recording {
   void count_step();
   void mark_step_boundary();
   void forget_steps();
-  void start_warmup(std::uint64_t max_steps);
+  void make_all_warmup();
+  void make_all_steady();
   void end_interval();
-  void begin_next_interval();
+  bool begin_next_interval();
   [[nodiscard]] Part& current_part() { return is_warming_up_ ? warmup_ : steady_; }
   [[nodiscard]] autokernel::Profile with_host_times(autokernel::Profile interval, bool resets);
   void append(Part& earlier, Part later) const;
@@ -95,6 +112,7 @@ class Recording {
   std::atomic<std::uint64_t> steps_{0};
   std::atomic<std::uint64_t> compile_ns_{0};
   std::atomic<std::uint32_t> epoch_{0};
+  std::atomic<std::uint32_t> restarts_{0};
   autokernel::PhaseTimes host_;  ///< of the current interval; accessed atomically
 
   std::mutex mutex_;  ///< guards the rest
@@ -104,11 +122,12 @@ class Recording {
   Part steady_;  ///< of the intervals that have ended
   Part warmup_;
   std::uint64_t warmup_steps_ = 0;
-  const char* step_kind_ = "";
+  StepKind step_kind_;
   std::uint32_t epochs_ = 0;
   bool is_enabled_by_program_ = true;
   bool has_started_ = false;
   bool is_finished_ = false;
+  bool was_too_busy_ = false;  ///< to set a warm-up aside
 };
 
 }  // namespace inject

@@ -62,13 +62,15 @@ struct Run {
   std::optional<Steps> steps = {};
   /// What ended the steps, if the program did not mark them: "optimizer", "module" or "mixed".
   std::string step_kind = {};
+  std::string step_name = {};  ///< of that optimizer or module
   std::optional<PhaseTimes> host = {};
 };
 
 /// A torch.nn.Module.
 struct Module {
-  std::string path;  ///< in its model, with `*` for the index of a repeated layer
-  std::string type;  ///< its class
+  std::string model;  ///< the class of its top module, with " #2" for a second one of that class
+  std::string path;   ///< in its model, with `*` for the index of a repeated layer
+  std::string type;   ///< its class
 };
 
 /// Where in a PyTorch program some work was launched. Backward work has the modules and the line of

@@ -117,10 +117,11 @@ class Comparison : public compare::GateResults {
       if (kind == "optimizer") return "a step at each optimizer step";
       return kind == "module" ? "a step at each call of the model" : "steps of several kinds";
     };
+    const bool lacks_steps = !compare::marks_steps(before) || !compare::marks_steps(after);
     return fmt::format(
-        "OLD has {}, and NEW has {}. Record both with `autokernel run` of this release, "
-        "or mark the steps of both with autokernel.step().",
-        steps_of(before), steps_of(after));
+        "OLD has {}, and NEW has {}. Mark the steps of both with autokernel.step(){}.",
+        steps_of(before), steps_of(after),
+        lacks_steps ? ", or record both with this release's `autokernel run`" : "");
   }
 
   static std::string sentence(std::string_view what, const compare::TimeChange& change,

@@ -89,7 +89,8 @@ class PyTorchTables {
     // A set, so that a class inside itself counts once.
     std::set<Times*> around;
     for (const Module& module : split.call_site->modules) {
-      around.insert(&paths_[{module.path, module.type}]);
+      if (!module.path.empty()) models_.insert(module.model);
+      around.insert(&paths_[{module.model + '\n' + module.path, module.type}]);
       around.insert(&classes_[{module.type, ""}]);
     }
     for (Times* times : around) {
@@ -119,6 +120,14 @@ class PyTorchTables {
     return time_ns != 0 ? detail::percent(time_ns, total_ns_) : "-";
   }
 
+  /// 0 if unknown, as when the times of several threads overlap.
+  [[nodiscard]] std::uint64_t rest_of_wall_time(const PhaseTimes& host) const {
+    const std::uint64_t in_phases_ns =
+        host.data_ns + host.forward_ns + host.backward_ns + host.optimizer_ns;
+    const std::uint64_t wall_ns = in_phases_ns != 0 ? profile_.run.wall_ns.value_or(0) : 0;
+    return wall_ns - std::min(wall_ns, in_phases_ns);
+  }
+
   [[nodiscard]] TitledTable phases() const {
     detail::Table table("lrrrr", {"Phase", "Kernels", "Pct", "Copies", "Host"});
     const PhaseTimes host = profile_.run.host.value_or(PhaseTimes{});
@@ -126,7 +135,7 @@ class PyTorchTables {
                                                           {"forward", host.forward_ns},
                                                           {"backward", host.backward_ns},
                                                           {"optimizer", host.optimizer_ns},
-                                                          {"", 0}};
+                                                          {"", rest_of_wall_time(host)}};
     for (const auto& [name, host_ns] : rows) {
       const auto found = phases_.find(name);
       const Times times = found != phases_.end() ? found->second : Times{};
@@ -144,9 +153,18 @@ class PyTorchTables {
     detail::Table table("surrrr", {"Module", "Class", "Forward", "Backward", "Total", "Pct"});
     for (const auto* row : slowest(paths_)) {
       const Times& times = row->second;
-      table.row({row->first.first.empty() ? "(top)" : row->first.first,
-                 detail::clipped(row->first.second, 32), cell(times.kernels_ns - times.backward_ns),
-                 cell(times.backward_ns), cell(times.kernels_ns), share(times.kernels_ns)});
+      std::string name = row->first.first;
+      const std::size_t end_of_model = name.find('\n');
+      if (end_of_model + 1 == name.size()) {
+        name.pop_back();
+      } else if (models_.size() == 1) {
+        name.erase(0, end_of_model + 1);
+      } else {
+        name[end_of_model] = '.';
+      }
+      table.row({name, detail::clipped(row->first.second, 32),
+                 cell(times.kernels_ns - times.backward_ns), cell(times.backward_ns),
+                 cell(times.kernels_ns), share(times.kernels_ns)});
     }
     table.notes.line(
         0,
@@ -201,7 +219,8 @@ class PyTorchTables {
   std::size_t top_;
   std::uint64_t total_ns_ = 0;
   std::map<std::string, Times> phases_;
-  Totals paths_;  ///< by path and class
+  std::set<std::string> models_;  ///< those with submodules. Paths name theirs if there are several
+  Totals paths_;                  ///< by model and path, and by class
   Totals classes_;
   Totals lines_;  ///< by file and line
 };

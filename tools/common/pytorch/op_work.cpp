@@ -180,13 +180,16 @@ OpWork normalization(const OpCall& call, const Formula& formula) {
   return pointwise_work(first->elements * formula.flops_per_element, bytes, first->dtype);
 }
 
-/// Reduces the axes in the first list, or else the one in the second argument, or else all.
+/// Reduces the axes in the first list, or else the one in the second argument, or else all. That
+/// argument is an axis only if there are two `operands`: a norm has its order there.
 OpWork reduction(const OpCall& call, const Formula& formula) {
   const Tensor* input = call.tensor(0);
   if (input == nullptr || call[1].kind == Kind::tensor) return {};
   const auto is_list = [](const OpCall::Argument& each) { return each.kind == Kind::integers; };
   const auto list = std::find_if(call.arguments().begin(), call.arguments().end(), is_list);
-  const OpCall::Argument axes = list != call.arguments().end() ? *list : call[1];
+  const OpCall::Argument axes = list != call.arguments().end() ? *list
+                                : formula.operands == 2        ? call[1]
+                                                               : OpCall::Argument{};
   double outputs = input->elements;
   bool reduces_some = false;
   for (std::size_t i = 0; i < axes.count && axes.kind != Kind::boolean; ++i) {
@@ -261,7 +264,7 @@ constexpr Family families[] = {
      "native_layer_norm_backward native_group_norm_backward native_batch_norm_backward "
      "cudnn_batch_norm_backward miopen_batch_norm_backward _fused_rms_norm_backward "
      "_softmax_backward_data _log_softmax_backward_data"},
-    {{reduction, 1, 1}, "sum nansum mean prod amax amin max min argmax argmin any all"},
+    {{reduction, 2, 1}, "sum nansum mean prod amax amin max min argmax argmin any all"},
     {{reduction, 1, 2}, "norm linalg_vector_norm var std var_mean std_mean"},
     {{elementwise, 1, 1},
      "abs neg sign sgn reciprocal sqrt rsqrt exp exp2 expm1 log log2 log10 log1p sin cos tan tanh "

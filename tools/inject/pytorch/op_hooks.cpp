@@ -9,6 +9,7 @@
 
 #include <pthread.h>
 
+#include <cstdlib>
 #include <mutex>
 #include <optional>
 #include <utility>
@@ -50,7 +51,8 @@ std::unique_ptr<ObserverContext> begin_annotation(ThreadRanges& ranges, std::str
   // An optimizer may wrap another, and Dynamo traces one without running it.
   annotation->is_optimizer_step = starts_with(name, optimizer_step_prefix) &&
                                   ranges.phase() != Phase::optimizer && ranges.compiles == 0;
-  if (annotation->is_optimizer_step) shared.steps.begin_optimizer(shared.captures > 0);
+  if (annotation->is_optimizer_step)
+    shared.steps.begin_optimizer(name.substr(optimizer_step_prefix.size()), shared.captures > 0);
   const Phase phase = phase_of_range(name);
   ranges.is_after_forward &= phase == Phase::none;
   Range& range = ranges.begin(Range::Kind::annotation, annotation->has_ended.get(), phase);
@@ -65,7 +67,11 @@ void begin_region(ThreadRanges& ranges, const Record& record, std::string_view n
   const bool is_top =
       !ranges.is_in_model() && ranges.phase() == Phase::none && ranges.compiles == 0;
   // "Torch-Compiled Region: 0/1" is the second compilation of function 0.
-  if (is_top) shared.steps.call_model(0, name.substr(0, name.find('/')), shared.captures > 0);
+  if (is_top) {
+    const std::string_view function = name.substr(0, name.find('/'));
+    shared.steps.call_model({std::hash<std::string_view>{}(function) | 1U, function, 0},
+                            shared.captures > 0);
+  }
   ranges.begin(Range::Kind::region, &record, is_top ? Phase::forward : Phase::none).name = name;
 }
 
@@ -135,8 +141,7 @@ void on_end(const Record& record, ObserverContext* context) {
                                       : static_cast<const void*>(&record));
   if (annotation == nullptr) return;
   *annotation->has_ended = true;
-  if (annotation->is_optimizer_step)
-    shared.steps.end_optimizer(shared.torch.name(record), shared.captures > 0);
+  if (annotation->is_optimizer_step) shared.steps.end_optimizer(shared.captures > 0);
 }
 
 void count_capture(int change) {
@@ -182,6 +187,11 @@ void start_hooks() {
   if (shared.has_ops) {
     the_switch().handle = shared.torch.add_callbacks(on_start, on_end);
     shared.torch.switch_callbacks(*the_switch().handle, false);
+    // This runs before PyTorch destroys its list of callbacks, which the recording may outlast.
+    static_cast<void>(std::atexit([] {
+      const std::lock_guard<std::mutex> at_exit(the_switch().mutex);
+      the_switch().handle.reset();
+    }));
   }
   the_switch().is_started = true;
   the_switch().update();

@@ -71,12 +71,14 @@ void PythonCalls::describe(PyObject* object) {
     Owned reference(api.weak_reference(field(0), nullptr));
     if (!reference) return;
     const std::string_view type = utf8_of(field(3));
-    callees_[field(0)] = {std::move(reference),
-                          std::string(utf8_of(field(1))),
-                          type.empty() ? nullptr : site_of_module(utf8_of(field(2)), type),
-                          static_cast<std::uint64_t>(api.to_integer(field(4))),
-                          texts_in(field(5)),
-                          texts_in(field(6))};
+    callees_[field(0)] = {
+        std::move(reference),
+        address_of(field(0)),
+        std::string(utf8_of(field(1))),
+        type.empty() ? nullptr : site_of_module(utf8_of(field(7)), utf8_of(field(2)), type),
+        static_cast<std::uint64_t>(api.to_integer(field(4))),
+        texts_in(field(5)),
+        texts_in(field(6))};
   }
 }
 

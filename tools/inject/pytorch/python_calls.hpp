@@ -18,7 +18,8 @@ namespace pytorch {
 
 /// What `_describe.py` says of a module or a Triton kernel.
 struct Callee {
-  Owned reference;    ///< weak, to notice when another object has taken its address
+  Owned reference;  ///< weak, to notice when another object has taken its address
+  std::uint64_t id = 0;
   std::string title;  ///< such as "LlamaMLP(x)"
   const RangeSite* site = nullptr;
   std::uint64_t size = 0;

@@ -81,7 +81,9 @@ void begin_module(ThreadRanges& ranges, const void* frame, const Get& get) {
   const bool is_top = is_forward && ranges.compiles == 0 && !ranges.is_in_model();
   if (is_top) {
     if (const Callee* callee = find_callee(get))
-      shared.steps.call_model(callee->size, {}, shared.captures > 0);
+      shared.steps.call_model(
+          {callee->id, callee->site != nullptr ? callee->site->module_type : "", callee->size},
+          shared.captures > 0);
     ranges.is_after_forward = true;
   }
   const Callee* callee =

@@ -7,6 +7,7 @@
 #include <autokernel/detail/process/events.hpp>
 #include <autokernel/detail/ranges/range_key.hpp>
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <iterator>
@@ -38,14 +39,20 @@ inline const RangeSite* site_of(Phase phase) {
 }
 
 /// Needs the GIL. Null once there are very many.
-inline const RangeSite* site_of_module(std::string_view path, std::string_view type) {
+inline const RangeSite* site_of_module(std::string_view model, std::string_view path,
+                                       std::string_view type) {
   constexpr std::size_t max_sites = 100'000;
-  static auto& sites = *new std::map<std::pair<std::string, std::string>, RangeSite>;
-  std::pair<std::string, std::string> key(path, type);
+  using Names = std::array<std::string, 3>;
+  static auto& sites = *new std::map<Names, RangeSite>;
+  Names key{std::string(model), std::string(path), std::string(type)};
   if (sites.size() >= max_sites && sites.count(key) == 0) return nullptr;
-  const auto [at, is_new] = sites.try_emplace(std::move(key));
-  if (is_new) at->second = {at->first.first.c_str(), at->first.second.c_str()};
-  return &at->second;
+  auto& [names, site] = *sites.try_emplace(std::move(key)).first;
+  if (site.module_type == nullptr) {
+    site.module_model = names[0].c_str();
+    site.module_path = names[1].c_str();
+    site.module_type = names[2].c_str();
+  }
+  return &site;
 }
 
 }  // namespace pytorch

@@ -21,7 +21,8 @@ using RangeKind = Range::Kind;
 /// `max_rows` for those.
 constexpr std::size_t max_exact_ranges = 6000;
 
-/// Each shape of a module repeats all that is inside it, so modules get fewer.
+/// Each shape of a module repeats all that is inside it, so a module gets only this many, and no
+/// new one past half of the limit above.
 constexpr std::size_t max_exact_module_shapes = 16;
 
 const autokernel::detail::RecorderApi& recorder() {
@@ -94,8 +95,7 @@ void ThreadRanges::switch_phase(Phase from, Phase to) {
       &autokernel::PhaseTimes::backward_ns, &autokernel::PhaseTimes::optimizer_ns};
   const std::uint64_t now_ns = autokernel::detail::steady_ns();
   if (from != Phase::none && phase_start_ns_ != 0)
-    inject::Recording::instance().add_host_time(times[static_cast<std::size_t>(from)],
-                                                now_ns - phase_start_ns_);
+    recording_.add_host_time(times[static_cast<std::size_t>(from)], now_ns - phase_start_ns_);
   phase_start_ns_ = to != Phase::none ? now_ns : 0;
 }
 
@@ -144,7 +144,8 @@ void ThreadRanges::close(Range& range) {
 void ThreadRanges::finish_key(Range& range) {
   if (std::exchange(range.is_key_final, true)) return;
   if (range.kind == RangeKind::module) {
-    shared_.varying_shapes.fold(range.key, nullptr, max_exact_module_shapes);
+    const bool has_room = recorder().range_count() < max_exact_ranges / 2;
+    shared_.varying_shapes.fold(range.key, nullptr, has_room ? max_exact_module_shapes : 1);
   } else if (range.kind == RangeKind::op) {
     range.key.add(KeyToken::title, range.name);
     add_arguments(range.key, range.call);
@@ -194,7 +195,7 @@ void ThreadRanges::open(std::size_t position) {
 }
 
 void ThreadRanges::open_pending() {
-  const std::uint32_t epoch = shared_.is_active ? inject::Recording::instance().epoch() : 0;
+  const std::uint32_t epoch = shared_.is_active ? recording_.epoch() : 0;
   if (is_opening_ || epoch == 0) return;
   is_opening_ = true;  // since the recorder calls back when a range opens
   for (std::size_t at = size_; at-- != 0;) {
@@ -224,6 +225,8 @@ PythonLine ThreadRanges::current_line() {
 
 /// Ops outside any module and any of PyTorch's own ranges are judged by what they are.
 Phase ThreadRanges::phase_of_call() const {
+  // An optimizer may run the model itself, in a closure.
+  if (phase() == Phase::optimizer && is_after_forward) return Phase::forward;
   if (phase() != Phase::none) return phase();
   for (std::size_t at = 0; at < size_; ++at) {
     if (ranges_[at]->kind != RangeKind::op) continue;

@@ -71,7 +71,7 @@ class ThreadRanges {
 
   /// Opens the range now if a timeline needs its true start.
   void begun() {
-    if (opens_at_once_ && compiles == 0) open_pending();
+    if (recording_.keeps_timeline() && compiles == 0) open_pending();
   }
 
   /// Does nothing unless such a range is open. An op also ends whatever is still open inside it.
@@ -125,7 +125,7 @@ class ThreadRanges {
   static inline thread_local ThreadRanges* own = nullptr;
 
   SharedState& shared_ = SharedState::instance();
-  const bool opens_at_once_ = inject::Recording::instance().keeps_timeline();
+  inject::Recording& recording_ = inject::Recording::instance();
   std::vector<std::unique_ptr<Range>> ranges_;  ///< entries past `size_` are kept for their memory
   std::size_t size_ = 0;
   std::size_t opened_ = 0;  ///< this many at the front have been opened in the recorder

@@ -3,18 +3,31 @@
 from __future__ import annotations
 
 import html
+import json
+import linecache
 import os
 import subprocess
 import sys
 import tempfile
 import threading
 from pathlib import Path
-from typing import TextIO
+from typing import Any, TextIO
 
 from ._imports import hook_pytorch_when_imported
 from ._library import COMMAND, library, library_path
 
 NVTX_VARIABLE = "NVTX_INJECTION64_PATH"
+
+
+def with_code_of_cells(profile_json: bytes) -> bytes:
+    """A notebook's cells are in no file, so only Python knows their lines."""
+
+    def add_code(entry: dict[str, Any]) -> dict[str, Any]:
+        if "modules" in entry and entry["file"] and not entry["code"]:
+            entry["code"] = linecache.getline(entry["file"], entry["line"]).strip()[:200]
+        return entry
+
+    return json.dumps(json.loads(profile_json, object_hook=add_code)).encode()
 
 
 class Profile:
@@ -51,7 +64,7 @@ class Profile:
             with tempfile.TemporaryDirectory() as folder:
                 library().autokernel_save(os.fsencode(Path(folder, "profile.json")))
                 # The library adds the rank to the name, if the process has one.
-                self._json = next((file.read_bytes() for file in Path(folder).iterdir()), None)
+                self._json = next((with_code_of_cells(file.read_bytes()) for file in Path(folder).iterdir()), None)
         finally:
             if self._sets_nvtx:
                 os.environ.pop(NVTX_VARIABLE, None)

@@ -59,7 +59,8 @@ class RangeAggregator {
     for (; id != no_range && id < ranges_.size(); id = ranges_[id].parent) {
       const RangeSite& more = ranges_[id].site;
       if (more.module_type != nullptr)
-        site.modules.insert(site.modules.begin(), {more.module_path, more.module_type});
+        site.modules.insert(site.modules.begin(),
+                            {more.module_model, more.module_path, more.module_type});
       if (more.phase != nullptr && site.phase.empty()) site.phase = more.phase;
       if (more.file == nullptr || !site.file.empty()) continue;
       site.file = more.file;

@@ -123,6 +123,7 @@ struct ProfileFields {
     field("gpu_idle_ns", run.gpu_idle_ns);
     field.if_set("steps", run.steps);
     field.if_set("step_kind", run.step_kind);
+    field.if_set("step_name", run.step_name);
     field.if_set("host", run.host);
     field("partial", run.partial);
     field.if_set("overlapping", run.overlapping);
@@ -167,6 +168,7 @@ struct ProfileFields {
   }
 
   void rows(Ref<Module> module) {
+    field("model", module.model);
     field("path", module.path);
     field("class", module.type);
   }

@@ -28,6 +28,7 @@ struct RangeSite {
   const char* file = nullptr;
   const char* code = nullptr;
   std::uint32_t line = 0;
+  const char* module_model = nullptr;
 };
 
 /// Ranges arrive in the order of their ids, so each after its parent. Counts are running totals.

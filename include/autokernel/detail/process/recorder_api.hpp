@@ -70,6 +70,8 @@ struct RecorderApi {
   /// The session needs no more kernels or copies. While that holds for all sessions, CUPTI's
   /// records are off, and only graph captures are followed.
   void (*pause)(const Observer* observer);
+  /// Waits for the GPU, and returns true if it is still busy after this long.
+  bool (*stays_busy)(std::uint32_t timeout_ms);
 };
 
 /// How many of this thread's open ranges began while nothing was recording.

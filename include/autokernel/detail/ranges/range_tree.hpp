@@ -46,8 +46,9 @@ struct RangeNode {
     for (; count < key.size() && static_cast<KeyToken>(key[count]) == KeyToken::site; ++count) {
       // NOLINTNEXTLINE(performance-no-int-to-ptr): a key has only integers
       const auto& more = *reinterpret_cast<const RangeSite*>(key[count] >> 8U);
-      for (const auto text : {&RangeSite::module_path, &RangeSite::module_type, &RangeSite::phase,
-                              &RangeSite::file, &RangeSite::code}) {
+      for (const auto text :
+           {&RangeSite::module_model, &RangeSite::module_path, &RangeSite::module_type,
+            &RangeSite::phase, &RangeSite::file, &RangeSite::code}) {
         if (more.*text != nullptr) site.*text = more.*text;
       }
       if (more.file != nullptr) site.line = more.line;

@@ -79,6 +79,17 @@ class AK_DETAIL_PER_OBJECT Backends {
     return failure;
   }
 
+  [[nodiscard]] bool has_records() const { return tracing_ && !tracer_->is_paused(); }
+
+  /// Waits for the GPU, and returns whether the wait timed out.
+  bool stays_busy(std::chrono::milliseconds timeout) {
+    const auto wait = [this, timeout, callers = callers_context()] {
+      return reader_.stays_busy(tracer(), callers, timeout);
+    };
+    bool is_busy = false;
+    return !call_cuda(wait, is_busy) || is_busy;
+  }
+
   void stop_tracer() {
     if (tracing_ && !exiting_) tracer_->stop();
     tracing_ = false;
@@ -123,8 +134,6 @@ class AK_DETAIL_PER_OBJECT Backends {
                        cause, remedy);
   }
 
-  [[nodiscard]] bool has_records() const { return tracing_ && !tracer_->is_paused(); }
-
   [[nodiscard]] std::string too_busy_warning() const {
     const char* lost = counters_suspended_
                            ? "Kernels are not timed, and masks and loops are not counted"
@@ -141,13 +150,9 @@ class AK_DETAIL_PER_OBJECT Backends {
     const bool starts_tracer = options.times && !has_records();
     const RecordOptions all = observers_.combined_options();
     if (!starts_tracer && (counters_.wanted() || !(all.masks || all.loops))) return false;
-    Handle callers = callers_context();
     bool has_no_tables = true;
     bool is_busy = !call_cuda([this] { return counters_.contexts().empty(); }, has_no_tables);
-    if (!is_busy && (starts_tracer || has_no_tables)) {
-      const auto wait = [this, callers] { return reader_.stays_busy(tracer(), callers); };
-      if (!call_cuda(wait, is_busy)) is_busy = true;
-    }
+    if (!is_busy && (starts_tracer || has_no_tables)) is_busy = stays_busy(gpu_timeout());
     counters_suspended_ = is_busy && has_no_tables;
     return is_busy;
   }
@@ -162,7 +167,7 @@ class AK_DETAIL_PER_OBJECT Backends {
     Handle callers = callers_context();
     int mode = cu::relaxed_capture;
     driver_.exchange_capture_mode(&mode);
-    const bool is_busy = reader_.stays_busy(nullptr, callers);
+    const bool is_busy = reader_.stays_busy(nullptr, callers, gpu_timeout());
     driver_.exchange_capture_mode(&mode);
     driver_.set_context(callers);
     counters_suspended_ = is_busy && !counters_.wanted();

@@ -57,7 +57,7 @@ class AK_DETAIL_PER_OBJECT GpuReader {
   /// Delivers the records and counts of work launched by `sequence`. Returns a failure, or "".
   std::string synchronize(Tracer* tracer, const std::vector<Handle>& contexts,
                           std::uint64_t sequence, SyncReason reason) {
-    std::string failure = wait_for_all(tracer, contexts, reason);
+    std::string failure = wait_for_all(tracer, contexts, reason, gpu_timeout());
     if (tracer != nullptr) waiter_.flush(*tracer, sequence, failure);
     bool was_idle = counters_.fetch();
     if (tracer != nullptr) {
@@ -92,13 +92,14 @@ class AK_DETAIL_PER_OBJECT GpuReader {
   }
 
   /// Waits for the GPU, and returns whether the wait timed out.
-  bool stays_busy(Tracer* tracer, Handle callers) {
-    return is_still_busy(wait_for_all(tracer, contexts(tracer, callers), SyncReason::start));
+  bool stays_busy(Tracer* tracer, Handle callers, std::chrono::milliseconds timeout) {
+    return is_still_busy(
+        wait_for_all(tracer, contexts(tracer, callers), SyncReason::start, timeout));
   }
 
  private:
-  std::string wait_for_all(Tracer* tracer, const std::vector<Handle>& contexts, SyncReason reason) {
-    const auto timeout = gpu_timeout();
+  std::string wait_for_all(Tracer* tracer, const std::vector<Handle>& contexts, SyncReason reason,
+                           std::chrono::milliseconds timeout) {
     const Deadline deadline = deadline_in(timeout);  // shared by all contexts
     std::string failure;
     for (Handle context : contexts) {

@@ -59,7 +59,8 @@ class AK_DETAIL_PER_OBJECT Recorder {
                                       range_count,
                                       find_range,
                                       resume_range,
-                                      pause};
+                                      pause,
+                                      stays_busy};
     keep_code_loaded(push);
     const RecorderApi* winner = nullptr;
     __atomic_compare_exchange_n(&process_state().recorder, &winner, &mine, false, __ATOMIC_ACQ_REL,
@@ -172,6 +173,12 @@ class AK_DETAIL_PER_OBJECT Recorder {
     if (self().observers_.are_all_paused()) self().backends_.set_paused(true);
   }
 
+  static bool stays_busy(std::uint32_t timeout_ms) {
+    if (self().forked_) return false;
+    const std::lock_guard<std::mutex> lock(self().control_mutex_);
+    return self().backends_.stays_busy(std::chrono::milliseconds(timeout_ms));
+  }
+
   static void emulated(EmulatedLaunch* launch) {
     if (self().forked_) return;
     notify_thread_event(ThreadEvent::launch_kernel);
@@ -234,6 +241,11 @@ class AK_DETAIL_PER_OBJECT Recorder {
     // Without CUPTI nothing reports the destruction of a context, so this thread cannot safely use
     // one. The application's next range reads the counters instead.
     poll_is_due_ = !backends_.is_tracing();
+    // The GPU may have been too busy to end a pause when the session began.
+    if (!observers_.are_all_paused() && !backends_.has_records() && backends_.is_tracing() &&
+        !backends_.stays_busy(std::chrono::milliseconds(100))) {
+      backends_.set_paused(false);
+    }
     if (Tracer* tracer = backends_.tracer(); tracer != nullptr && !backends_.is_exiting())
       run_on_helper_thread(driver_, Backends::call_timeout,
                            [this, tracer] { reader_.poll(*tracer); });

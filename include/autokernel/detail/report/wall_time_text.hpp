@@ -21,6 +21,15 @@ inline std::string wall_time_sum(const Profile& profile) {
   return profile.source == "merged" ? "summed over the merged files" : "";
 }
 
+/// Empty if the program marked its steps, or if nothing looked for them.
+inline std::string step_kind_text(const Run& run) {
+  if (run.step_kind == "mixed") return "the merged files count them differently";
+  if (!run.step_kind.empty()) return fmt::format("one for each call of {}", run.step_name);
+  return run.host && run.iterations <= 1
+             ? "no repeated step was found; autokernel.step() marks them"
+             : "";
+}
+
 /// Names and values: the wall time, and what is known of the steps and the warm-up.
 inline std::vector<std::pair<std::string, std::string>> wall_time_fields(const Profile& profile) {
   const Run& run = profile.run;
@@ -41,10 +50,8 @@ inline std::vector<std::pair<std::string, std::string>> wall_time_fields(const P
         fmt::format("median {}, from {} to {} ({})", duration(percentile_ns(steps, 50)),
                     duration(steps.min_ns), duration(steps.max_ns), counted(steps.calls, "step")));
   }
-  if (run.step_kind == "optimizer") fields.emplace_back("Steps", "one for each optimizer step");
-  if (run.step_kind == "module") fields.emplace_back("Steps", "one for each call of the model");
-  if (run.step_kind == "mixed")
-    fields.emplace_back("Steps", "the merged files count them differently");
+  if (const std::string kind = step_kind_text(run); !kind.empty())
+    fields.emplace_back("Steps", kind);
   if (const auto& warmup = profile.warmup) {
     std::string text =
         fmt::format("{} ({})", duration(warmup->wall_ns), counted(warmup->steps, "step"));
