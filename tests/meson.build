@@ -29,7 +29,7 @@ foreach header : ['doctest/doctest.h', 'nlohmann/json.hpp']
   endif
 endforeach
 if wants_command and not cli.found()
-  test('the suite is whole', missing, args: ['the command and its tests', 'CLI11, RapidJSON and zlib'])
+  test('the suite is whole', missing, args: ['the command and its tests', 'CLI11, RapidJSON, SQLite and zlib'])
 endif
 
 # Host code at -O0, with assertions. Device code stays optimised: `optimization=0` would pass -G.

@@ -98,9 +98,13 @@ class Input(harness.Case):
 
     def test_a_wrong_file_gets_its_remedy(self):
         for content, remedy in [
-            (b"NVIDIA Tegra Profiler Report 2025", "nsys stats --report cuda_gpu_trace --format csv"),
+            (gzip.compress(b"NVIDIA Tegra Profiler Report 2025"), "name the file itself"),
             (b"NVR\0\1", "ncu --import REPORT.ncu-rep --csv"),
-            (b"SQLite format 3\0", "REPORT.sqlite"),
+            (b"SQLite format 3\0", "export it again"),
+            (gzip.compress(b"SQLite format 3\0"), "name the file itself"),
+            ('==7== Profiling result:\n"Type","Time(%)","Time","Calls","Name"\n', "output of nvprof"),
+            ('"Name","Calls","TotalDurationNs"\n"k",1,2\n', "output of rocprof"),
+            ("KIND;KERNEL_NAME;START_TIMESTAMP\n", "output of rocprof"),
             (zipped("trace.json"), "unzip -p"),
             (zipped("[Content_Types].xml"), "as CSV"),
             (gzip.compress(tarfile.TarInfo("trace.json").tobuf()), "tar xf"),

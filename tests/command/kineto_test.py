@@ -196,6 +196,43 @@ class Kineto(TraceCase):
             profile = self.profile_of("-", stdin=f"[{','.join(events)}]".encode())
             self.assertEqual((profile["kernels"][0]["total_ns"], profile["run"]["gpu_busy_ns"]), (5, 4))
 
+    def test_names_that_kineto_does_not_escape(self):
+        generator = random.Random(19)
+        pieces = ['"', '", "', '")', "\n", "\t", "\x15", "\\d", "a", ", ", "(1)"]
+        for _ in range(40):
+            name = "f" + "".join(generator.choices(pieces, k=generator.randint(1, 90))) + "z"
+            events = [event("python_function", "NAME", 0, 3, stack="NAME", line=1), event("cpu_op", "op", 5, 9), *launch("k", 1, 6, 7)]
+            padding = " " * generator.choice([0, 131_072 - generator.randint(0, 300)])  # across the end of a buffer
+            profile = self.profile_of(self.write("trace.json", "[" + padding + json.dumps(events)[1:].replace("NAME", name)))
+            self.assertEqual((splits(profile), profile["kernels"][0]["total_ns"]), ({("k", "op"): 1}, 7000), name)
+
+    def test_a_missing_quote_or_comma_is_not_repaired(self):
+        text = json.dumps([*launch("k", 1, 6), *launch("k", 2, 16)])
+        for whole, broken in [('"k", ', '"k, '), ('"k", ', '"k" '), ('"kernel", ', '"kernel, ')]:
+            result = self.autokernel("report", self.write("trace.json", text.replace(whole, broken, 1)), status=2)
+            self.assertIn("invalid JSON", result.stderr)
+
+    def test_a_member_with_no_value_is_absent(self):
+        text = json.dumps([event("kernel", "k", 0, 2, a="GONE", b=1, c="GONE"), event("kernel", "k", 5, "GONE")])
+        profile = self.profile_of(self.write("trace.json", text.replace('"GONE"', "")))
+        self.assertEqual((profile["kernels"][0]["total_ns"], profile["ledger"]["untimed"]), (2000, 1))
+
+    def test_reported_files_with_invalid_json(self):
+        for name, total_ns in {"quotes_in_name": 426_375, "control_char_in_name": 292_875, "missing_value": 411_750}.items():
+            profile = self.profile_of(CASES / f"{name}.json")
+            self.assertEqual(sum(op["gpu_ns"] for op in profile["ops"]), total_ns)
+
+    def test_expert_parallel_kernels_are_communication(self):
+        path = CASES / "expert_parallel_names.json"
+        self.assertEqual(sorted(row["op_type"] for row in self.profile_of(path)["kernels"]), ["communication"] * 2 + ["matmul"] * 2)
+        self.assertNotIn("Grid too small", self.autokernel("report", path).stdout)
+
+    def test_an_amd_user_is_not_sent_to_ncu(self):
+        for output in ("text", "markdown"):
+            report = self.autokernel("report", "--format", output, CASES / "rocm_advice.json").stdout
+            self.assertIn("Not inspected", report)
+            self.assertNotRegex(report, r"\bncu\b|Nsight")
+
     def test_inf_and_nan_are_accepted(self):
         text = json.dumps([event("kernel", "k", 0, 1, a="A", b="B", c=float("-inf"), d=float("nan"))])
         text = text.replace('"A"', "inf").replace('"B"', "-nan")

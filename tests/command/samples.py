@@ -4,8 +4,13 @@ from collections import Counter
 from pathlib import Path
 
 CASES = Path(__file__).resolve().parent / "imported"  # small files in the formats of other tools
+SEEDS = CASES.parent / "fuzz/seeds"
 GEMM = "ampere_sgemm_128x64_nn"
 SOFTMAX = "void softmax_rows<1024, float>(float const*, float*, int)"
+
+
+def totals(profile):
+    return {kernel["name"]: (kernel["calls"], kernel["total_ns"]) for kernel in profile["kernels"]}
 
 
 def histogram(durations):

@@ -172,3 +172,35 @@ TEST_CASE("instantiations that differ in one of ten flags have different labels"
     CHECK(labels.insert(label).second);
   }
 }
+
+TEST_CASE("a name as ncu shortens it has the label of the whole name") {
+  const std::string whole =
+      "void at::native::vectorized_elementwise_kernel<4, at::native::<unnamed>::mish_kernel("
+      "at::TensorIteratorBase &)::[lambda() (instance 1)]::operator ()() const::[lambda(c10::Half) "
+      "(instance 1)], std::array<char *, 2>>(int, T2, T3)";
+  const std::string cut =
+      "void vectorized_elementwise_kernel<4, unnamed>::mish_kernel(TensorIteratorBase "
+      "&)::[lambda() "
+      "(instance 1)]::operator ()() lambda(Half) (instance 1)], array<char *, 2>>(int, T2, T3)";
+  CHECK(detailed(whole) == "mish fp16");
+  CHECK(detailed(cut) == "mish fp16");
+  const std::string gemv = "kernel<int, int, __half, 8, cublasGemvParamsEx<int, float>>(T13)";
+  CHECK(detailed("enable_if<!T7, void>::type " + gemv) ==
+        detailed("std::enable_if<!T7, void>::type internal::gemvx::" + gemv));
+}
+
+TEST_CASE("GEMM classes that differ only by namespace are told apart") {
+  CHECK(detailed("void cutlass::device_kernel<acme::rowwise::GemmKernel>(T1)") == "gemm rowwise");
+  CHECK(detailed("void cutlass::Kernel<cutlass::gemm::kernel::Gemm<float>>(T1)") == "gemm fp32");
+}
+
+TEST_CASE("cuDNN's attention does not say which 16-bit type it has") {
+  const std::string label =
+      detailed("cudnn_generated_fort_native_sdpa_sm90_flash_fprop_wgmma_f16_knob_7_64x128x128");
+  CHECK(label.substr(0, 17) == "sdpa fprop 16-bit");
+}
+
+TEST_CASE("casts to 16 bits share the legend label of other casts") {
+  for (const std::string type : {"bfloat16", "float16"})
+    CHECK(legend(elementwise(lambda_in(type + "_copy_kernel_cuda"))) == "copy / cast");
+}

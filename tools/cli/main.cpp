@@ -84,7 +84,7 @@ Examples:
 
 int report_subcommand(CLI::App& app, const Words& words) {
   ReportRequest request;
-  name_operands(app, "FILE", "Profiles, PyTorch traces, nsys or ncu CSV; - is stdin");
+  name_operands(app, "FILE", "Profiles, or files of PyTorch, JAX, Proton, nsys or ncu; - is stdin");
   add_destination(app, request.destination, report_formats());
   add_source(app, request.with_source);
   add_selection(app, request.selection);

@@ -1,8 +1,9 @@
 # `command_deps` is left empty if a library is missing.
 command_deps = [header_only_dep]
-foreach header, name : {'CLI/CLI.hpp': 'cli11', 'rapidjson/reader.h': 'rapidjson', 'zlib.h': 'zlib'}
+linked = {'sqlite': 'sqlite3', 'zlib': 'z'}
+foreach header, name : {'CLI/CLI.hpp': 'cli11', 'rapidjson/reader.h': 'rapidjson', 'sqlite3.h': 'sqlite', 'zlib.h': 'zlib'}
   if run_command(find_header, header, check: false).returncode() == 0
-    command_deps += name == 'zlib' ? cpp.find_library('z', dirs: deps_dirs) : []
+    command_deps += name in linked ? cpp.find_library(linked[name], dirs: deps_dirs) : []
   elif is_wheel
     command_deps += subproject('autokernel-' + name).get_variable('dep')
   else

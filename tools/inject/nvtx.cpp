@@ -1,8 +1,8 @@
 #include "inject/nvtx.hpp"
 
+#include "common/range_names.hpp"
 #include "inject/nvtx_payload.hpp"
 #include "inject/pytorch/op_hooks.hpp"
-#include "inject/range_names.hpp"
 #include "inject/recording.hpp"
 #include "inject/utf8.hpp"
 
@@ -49,7 +49,7 @@ class RangeStack {
     range.domain = domain;
     range.is_closed = false;
     range.is_hidden = pytorch::is_known_op(message);
-    if (!range.is_hidden) name_range(range.name, message);
+    if (!range.is_hidden) common::name_range(range.name, message);
     update_recorder();
     return depth;
   }

@@ -43,6 +43,7 @@ declare -A packages=(
   [dlpack]='dlpack libdlpack-dev'
   [cli11]='cli11 libcli11-dev'
   [rapidjson]='rapidjson rapidjson-dev'
+  [sqlite]='libsqlite libsqlite3-dev'
   [zlib]='zlib zlib1g-dev'
 )
 
@@ -56,6 +57,7 @@ is_present() {
     dlpack) has_header dlpack/dlpack.h ;;
     cli11) has_header CLI/CLI.hpp ;;
     rapidjson) has_header rapidjson/reader.h ;;
+    sqlite) has_header sqlite3.h ;;
     zlib) has_header zlib.h ;;
     *) has_program "$1" ;;
   esac

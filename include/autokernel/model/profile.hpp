@@ -301,7 +301,7 @@ struct Warmup {
 
 struct Profile {
   /// "cupti"; "counters" if kernels were not traced; "emulator" if they ran on the CPU. The
-  /// command also makes "kineto", "nsys", "ncu" and "merged".
+  /// command also makes "kineto", "jax", "proton", "nsys", "ncu" and "merged".
   std::string source = "counters";
   Run run;
   std::vector<Kernel> kernels;

@@ -140,7 +140,8 @@ std::vector<std::string> files_in_folder(const std::string& folder, const std::s
     }
   }
   if (error) throw Failure("{}: {}.", folder, error.message());
-  if (files.empty()) throw Failure("{}: this folder has no .json, .gz or .csv files.", folder);
+  if (files.empty())
+    throw Failure("{}: this folder has no .json, .gz, .csv or .hatchet files.", folder);
   std::sort(files.begin(), files.end(), [](const std::string& a, const std::string& b) {
     return ::strverscmp(a.c_str(), b.c_str()) < 0;
   });
@@ -151,7 +152,8 @@ std::vector<std::string> files_in_folder(const std::string& folder, const std::s
 
 bool has_input_extension(const std::string& path) {
   const std::string extension = import::lower(std::filesystem::path(path).extension().native());
-  return extension == ".json" || extension == ".gz" || extension == ".csv";
+  return extension == ".json" || extension == ".gz" || extension == ".csv" ||
+         extension == ".hatchet";
 }
 
 bool is_merged_profile(const std::string& path) {

@@ -142,12 +142,14 @@ class SlowdownGate {
 
   [[nodiscard]] std::string how_to_mark_steps() const {
     const auto cannot_have_steps = [](const Profile& of) {
-      return of.source == "nsys" || of.source == "ncu";
+      return of.source == "nsys" || of.source == "ncu" || of.source == "jax" ||
+             of.source == "proton";
     };
     if (!cannot_have_steps(gate_.before) && !cannot_have_steps(gate_.after))
       return "Mark the steps of both runs with step(), autokernel_step() or a torch.profiler "
              "schedule.";
-    return "The files of nsys and ncu have no steps: record the same work in both, or use "
+    return "The files of nsys, ncu, JAX and Proton have no steps: record the same work in both, or "
+           "use "
            "`autokernel run` with autokernel_step().";
   }
 

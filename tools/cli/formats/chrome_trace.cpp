@@ -172,8 +172,8 @@ class ChromeTrace {
 Timeline take_timeline(Profile& profile, const VisualRequest& request) {
   if (profile.timeline) return *std::exchange(profile.timeline, std::nullopt);
   const std::string problem = request.files[0] + " has no timeline. ";
-  if (profile.source == "kineto")
-    throw Failure(problem + "Perfetto opens a PyTorch trace as it is.");
+  if (profile.source == "kineto" || profile.source == "jax")
+    throw Failure(problem + "Perfetto opens a trace of PyTorch or JAX as it is.");
   if (profile.source == "merged")
     throw Failure(problem + "Merging drops timelines, so give the file of one process.");
   throw Failure(problem +

@@ -187,7 +187,7 @@ class MarkdownReport {
     for (const std::size_t position : top_of(workloads)) {
       const Kernel& kernel = *all.workloads[position].kernel;
       table.row({labels_(kernel.name), detail::time_share(kernel.total_ns, ranking_.total_ns),
-                 detail::ncu_command(kernel, all)});
+                 all.is_amd ? "rocprof-compute" : detail::ncu_command(kernel, all)});
     }
     add_table("Not inspected", table, workloads.size());
   }

@@ -25,8 +25,9 @@ inline void write_plan(RunData& run, const detail::Findings& all) {
   JsonWriter& json = run.json;
   const auto write_subject = [&](const Kernel* kernel, std::string_view op) {
     run.write_subject(kernel, op);
-    json.member("command", kernel != nullptr ? std::optional(detail::ncu_command(*kernel, all))
-                                             : std::nullopt);
+    json.member("command", kernel != nullptr && !all.is_amd
+                               ? std::optional(detail::ncu_command(*kernel, all))
+                               : std::nullopt);
   };
   constexpr std::size_t max_findings = 200;
   const std::size_t shown = std::min(all.ranked.size(), max_findings);

@@ -11,6 +11,7 @@
 
 #include <cerrno>
 #include <string>
+#include <string_view>
 #include <system_error>
 
 namespace command::import {
@@ -21,6 +22,12 @@ class FileSource : public Source {
   explicit FileSource(const std::string& path, bool shows_progress = false)
       : descriptor_(open_path(path)), progress_(shows_progress, file_bytes()) {}
   ~FileSource() override { close(descriptor_); }
+
+  /// Consumes nothing. Always false for a pipe.
+  [[nodiscard]] bool starts_with(std::string_view magic) const {
+    std::string start(magic.size(), '\0');
+    return pread(descriptor_, start.data(), start.size(), 0) > 0 && start == magic;
+  }
 
   /// Returns as soon as any bytes are available.
   std::size_t read(char* out, std::size_t capacity) override {

@@ -13,10 +13,21 @@ namespace command::import {
 
 inline constexpr const char* nsys_export =
     "`nsys stats --report cuda_gpu_trace --format csv REPORT.nsys-rep > kernels.csv`";
+inline constexpr const char* nsys_database_export = "`nsys export --type sqlite REPORT.nsys-rep`";
 inline constexpr const char* ncu_export = "`ncu --import REPORT.ncu-rep --csv > kernels.csv`";
 inline constexpr const char* what_is_read =
-    "autokernel reads its own profiles, PyTorch traces (export_chrome_trace), and the output of "
-    "`nsys stats --report cuda_gpu_trace --format csv` and of `ncu --csv`.";
+    "autokernel reads its own profiles, the traces of PyTorch and JAX, Proton's files, and the "
+    "output of `nsys export --type sqlite`, `nsys stats --format csv` and `ncu --csv`.";
+
+inline constexpr std::string_view sqlite_magic = "SQLite format 3";
+inline constexpr std::string_view nsys_magic = "NVIDIA Tegra Profiler Report";
+
+inline std::string unread_profiler(std::string_view profiler) {
+  return fmt::format("this is the output of {}, which autokernel does not read. Record with {}.",
+                     profiler,
+                     profiler == "nvprof" ? "`autokernel run -- PROGRAM` or with nsys"
+                                          : "torch.profiler or with Proton");
+}
 
 /// Throws BadInput if `start`, the beginning of a file, is not text. `name` only affects the
 /// message.
@@ -28,17 +39,16 @@ inline void refuse_foreign(std::string_view start, std::string_view name) {
   const auto begins = [&](std::string_view magic) { return starts_with(start, magic); };
   const bool is_binary = contains(start.substr(0, 512), "\0"sv);
 
-  if (begins("NVIDIA Tegra Profiler Report") ||
-      (is_binary && (ends_with(name, ".nsys-rep") || ends_with(name, ".qdrep")))) {
-    refuse("an Nsight Systems report", fmt::format("Export it: {}", nsys_export));
-  }
+  const auto* const needs_file =
+      "It cannot be compressed or come from a pipe: name the file itself.";
+  if (begins(nsys_magic)) refuse("an Nsight Systems report", needs_file);
+  if (begins(sqlite_magic)) refuse("an SQLite database", needs_file);
+  if (is_binary && (ends_with(name, ".nsys-rep") || ends_with(name, ".qdrep")))
+    refuse("an Nsight Systems report", fmt::format("Export it: {}", nsys_database_export));
+  if (is_binary && ends_with(name, ".xplane.pb"))
+    refuse("a profile of XLA", "Name the trace.json.gz that is beside it.");
   if (begins("NVR\0"sv) || (is_binary && contains(name, ".ncu-rep")))
     refuse("an Nsight Compute report", fmt::format("Export it: {}", ncu_export));
-  if (begins("SQLite format 3")) {
-    refuse("an SQLite database",
-           "If nsys made it, export it: `nsys stats --report cuda_gpu_trace --format csv "
-           "REPORT.sqlite > kernels.csv`");
-  }
   const bool is_zip = begins("PK\3\4") || begins("PK\5\6");
   if (begins("\xD0\xCF\x11\xE0") ||
       (is_zip && (ends_with(name, ".xlsx") || contains(start, "[Content_Types].xml") ||

@@ -17,6 +17,15 @@
 
 namespace command::import {
 
+namespace {
+
+[[noreturn]] void fail_in(const std::string& name, const BadInput& bad) {
+  const std::string line = bad.line != 0 ? fmt::format(":{}", bad.line) : "";
+  throw Failure(fmt::format("{}{}: {}", name, line, bad.what()));
+}
+
+}  // namespace
+
 std::optional<std::uint32_t> rank_in_name(std::string_view path) {
   const std::string name = lower(file_name_of(path));
   for (std::size_t at = name.find("rank"); at != std::string::npos;
@@ -47,18 +56,23 @@ LoadedFile read_file(std::unique_ptr<Source> source, const std::string& name) {
                                           : "the file is empty. Did the run that wrote it finish?");
     }
     refuse_foreign(input.window(), name);
-    if (is_json(input.window())) return read_json(input);  // our own profiles and PyTorch traces
+    if (is_proton(input.window())) return read_proton(input);
+    if (is_json(input.window())) return read_json(input);  // our own profiles, and traces
     return read_csv(input);
   } catch (const BadInput& bad) {
-    const std::string line = bad.line != 0 ? fmt::format(":{}", bad.line) : "";
-    throw Failure(fmt::format("{}{}: {}", name, line, bad.what()));
+    fail_in(name, bad);
   }
 }
 
 LoadedFile load_file(const std::string& path, bool shows_progress) {
   const std::string name = path == "-" ? "stdin" : path;
   try {
-    return read_file(std::make_unique<FileSource>(path, shows_progress), name);
+    auto source = std::make_unique<FileSource>(path, shows_progress);
+    if (path != "-" && source->starts_with(sqlite_magic)) return read_nsys_database(path);
+    if (path != "-" && source->starts_with(nsys_magic)) return read_nsys_report(path);
+    return read_file(std::move(source), name);
+  } catch (const BadInput& bad) {
+    fail_in(name, bad);
   } catch (const std::system_error& error) {
     const char* cause = error.code() == std::errc::is_a_directory
                             ? "this is a folder. Name the files in it, as in FOLDER/*.json"

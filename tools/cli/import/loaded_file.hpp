@@ -18,6 +18,7 @@ struct Part {
 
 /// The nsys reports that we read. Of several reports of one run, the first listed is preferred.
 enum class NsysReport : std::uint8_t {
+  database,  ///< the SQLite export
   gpu_trace,
   exec_trace,
   kernel_sum,

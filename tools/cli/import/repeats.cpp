@@ -95,7 +95,8 @@ class RepeatFinder {
     return numbers;
   }
 
-  /// This happens with overlapping shell patterns, or with a file next to its gzipped copy.
+  /// This happens with overlapping shell patterns, or with a file next to its gzipped copy or its
+  /// export.
   void drop_files_given_twice() {
     std::map<std::pair<std::filesystem::path, std::string>, std::size_t> firsts;
     for (const std::size_t file : remaining(false)) {
@@ -103,6 +104,7 @@ class RepeatFinder {
       std::filesystem::path path = std::filesystem::canonical(files_[file].path, error);
       if (error) continue;
       if (path.extension() == ".gz") path.replace_extension();
+      if (path.extension() == ".nsys-rep") path.replace_extension(".sqlite");
       const auto [first, is_new] = firsts.try_emplace({path, files_[file].parts[0].id}, file);
       if (!is_new) drop(file, "it is the same as " + files_[first->second].path);
     }

@@ -34,6 +34,9 @@ void note_lost_times(autokernel::Profile& profile, std::uint64_t untimed,
 class Tally {
  public:
   static constexpr std::size_t max_rows = 20'000;
+  /// Importers ignore ops that are nested deeper, and cut names that are longer.
+  static constexpr std::size_t max_depth = 128;
+  static constexpr std::size_t max_op_name_bytes = 4096;
   static constexpr std::uint32_t no_stack = 0;
   static constexpr std::uint32_t other_op = 0;
 

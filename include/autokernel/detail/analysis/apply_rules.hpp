@@ -32,6 +32,7 @@ struct Findings {
   std::vector<std::size_t> unexplained;  ///< the rest
   /// The base of percentages: the time of all kernels, plus the findings' `outside_kernels_ns`.
   std::uint64_t total_ns = 0;
+  bool is_amd = false;  ///< the GPU, so NVIDIA's tools are of no use
 };
 
 /// Runs those of `rules` that take this type of context.
@@ -148,6 +149,8 @@ inline void list_kernels_without_findings(Findings& all, const Profile& profile)
 
 inline Findings apply_rules(const Profile& profile, std::initializer_list<Rule> rules) {
   Findings all;
+  for (const char* brand : {"AMD", "Radeon", "Instinct"})
+    all.is_amd |= profile.run.gpu.find(brand) != std::string::npos;
   all.workloads = workloads_of(profile);
   for (const Workload& workload : all.workloads) all.total_ns += workload.total_ns;
 

@@ -106,10 +106,22 @@ inline std::string_view reduce_shape(const KernelName& name) {
   return first_meaning("256x2=^256_2_ 128x4=^128_4_ 256x1=^256_1_", name.words.arguments);
 }
 
+/// The innermost namespace of the class that a launcher runs, unless it is one of CUTLASS's own.
+inline std::string_view namespace_of_operation(const KernelName& name) {
+  const std::string_view arguments = name.parsed.arguments;
+  const std::size_t end = arguments.find("::" + name.operation);
+  if (end == npos) return {};
+  std::size_t start = end;
+  while (start > 0 && is_identifier(arguments[start - 1])) --start;
+  const std::string_view scope = arguments.substr(start, end - start);
+  return listed(scope, "cutlass gemm kernel device") ? "" : scope;
+}
+
 inline std::string field(std::string_view key, const KernelName& name) {
   const Words& operation = name.words.operation;
   if (key == "function") return name.parsed.function;
   if (key == "operation") return name.operation;
+  if (key == "namespace") return std::string(namespace_of_operation(name));
   if (key == "signature") return signature_label(name);
   if (key == "fusion") return fusion_label(name.operation);
   if (key == "words") return readable_words(name.operation);

@@ -52,6 +52,7 @@ inline constexpr LabelRow legend_rules[] = {
     {"argmax", "name=ArgMaxOps"},
     {"reduce", "fn=^reduce_kernel$ name=^at_native|ReduceOp"},
     {"copy / cast", "name=direct_copy"},
+    {"copy / cast", "fn=elementwise_kernel ^bfloat16_copy|^float16_copy|^copy_device_to_device"},
     {"elementwise", "fn=elementwise_kernel"},
     {"assert_async", "name=_assert_async"},
     {"concat", "name=CatArrayBatchedCopy"},
@@ -95,6 +96,8 @@ inline constexpr LabelRow detailed_rules[] = {
     {"nccl {collective} {coded_type} {algorithm}", "^nccl"},
 
     // Names that encode a configuration.
+    // cuDNN's attention says "f16" for bf16 as well.
+    {"sdpa {direction} 16-bit {tile} {options}", "^cudnn_generated sdpa _f16_"},
     {"sdpa {direction} {coded_type} {tile} {options}", "^cudnn_generated sdpa"},
     {"conv {direction} {coded_type} {tile} {options}",
      "fprop|dgrad|wgrad|cudnn_ _#x#|tilesize|_tile#x# !_xmma_gemm "
@@ -106,9 +109,10 @@ inline constexpr LabelRow detailed_rules[] = {
     // Kernel classes, whose arguments hold a tile among much else.
     {"conv {direction} {type} {shape} {flags}", "fn=^kernel$ args=implicit_gemm"},
     {"gemv {type} {flags} {sizes}", "ns=gemvx"},
+    {"gemv {type} {flags} {sizes}", "fn=^kernel$ args=cublas_gemv_params"},  // ncu drops namespaces
     {"split-k reduce {type} {flags} {sizes}", "^splitkreduce_kernel|^reduce_splitk"},
     {"grouped gemm {type} {shape} {flags}", "ns=^cutlass gemm args=group_problem|gemm_grouped"},
-    {"gemm {type} {shape} {flags}", "ns=^cutlass gemm"},
+    {"gemm {namespace} {type} {shape} {flags}", "ns=^cutlass gemm"},
     {"{words} {type} {flags} {sizes}", "^flash_fwd_splitkv_combine"},
     {"{words} {type} {shape} {flags}", "^flash_fwd_|^flash_bwd_|^flash_attn_fwd|^flash_attn_bwd"},
     {"FI {words} {type} {flags} {sizes}", "ns=^flashinfer with_paged_kv|with_ragged_kv|with_kv"},

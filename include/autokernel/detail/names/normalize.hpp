@@ -68,6 +68,12 @@ inline void normalize_word(std::string_view& rest, std::string& out) {
     return;
   }
   if (starts_with(word, "_GLOBAL__N") && consume(rest, "::")) return;
+  // ncu cuts "<unnamed>::" to "unnamed>::", and "::[lambda(" to " lambda(" after an operator.
+  if (word == "unnamed" && consume(rest, ">::")) return;
+  if (word == "lambda" && ends_with(out, ") ") && peek(rest, 0) == '(') {
+    out.pop_back();
+    out += "::{";
+  }
   if (is_digit(word[0]) && is_number(trim(word, "ul"))) word = trim(word, "ul");
   out += word;
   if (word == "operator" && consume(rest, " (")) out += '(';

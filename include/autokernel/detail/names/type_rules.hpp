@@ -17,6 +17,7 @@ inline constexpr TypeRow type_rules[] = {
      "^nccl|^rccl|^mscc|nvshmem|allreduce|allgather|reducescatter|alltoall|_all2all|_a2a_|"
      "sendrecv|cross_device_reduce|userbuffers|multimem|quickreduce|^one_rank_reduce"},
     {OpType::communication, "ns=nccl|nvshmem|deep_ep|pplx|symmetric_memory"},
+    {OpType::communication, "ns=internode|intranode|_ep_|expert_parallel dispatch|combine"},
 
     // Set-up, checking and resampling kernels, whose names mention the op that they support.
     {OpType::other, "ns=stream_executor"},

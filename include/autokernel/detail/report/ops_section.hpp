@@ -40,6 +40,7 @@ inline constexpr std::string_view estimate_note = "~ marks an estimate from a hi
 /// "24", or "24+96" with graph replays. "*" is added if the count includes calls in other ranges.
 inline std::string op_calls(const OpNode& node) {
   if (node.op == nullptr) return {};
+  if (node.op->calls + node.op->replays == 0) return "-";  // as in a file that does not count them
   std::string calls = grouped(node.op->calls);
   if (node.op->replays > 0) calls += '+' + grouped(node.op->replays);
   return node.elsewhere ? calls + '*' : calls;
@@ -148,7 +149,8 @@ inline void print_ops_by_own_time(Page& page, const Profile& profile, const Rank
   for (const std::size_t position : heaviest_first(profile.ops, by_time)) {
     const Op& op = profile.ops[position];
     if (most-- == 0 || op.gpu_ns.value_or(0) == 0) break;
-    table.row({op_label(op.name), grouped(op.calls + op.replays), duration(op.gpu_ns),
+    const std::uint64_t calls = op.calls + op.replays;
+    table.row({op_label(op.name), calls != 0 ? grouped(calls) : "-", duration(op.gpu_ns),
                percent(*op.gpu_ns, ranking.total_ns)});
     if (const std::string line = python_line(op.call_site); !line.empty())
       table.below().line(2, line);

@@ -43,7 +43,8 @@ inline void print_finding(Page& page, const Finding& finding, const Findings& al
   }
   page.paragraph(plan_indent, "Evidence:   ", words.evidence);
   page.paragraph(plan_indent, "Change:     ", words.change);
-  if (!finding.saving && kernel != nullptr) page.line(plan_indent, ncu_command(*kernel, all));
+  if (!finding.saving && kernel != nullptr && !all.is_amd)
+    page.line(plan_indent, ncu_command(*kernel, all));
   page.blank();
 }
 
@@ -69,8 +70,10 @@ inline void print_kernels_without_findings(Page& page, const Findings& all, cons
                                            KernelLabels& labels) {
   for (const auto* list : {&all.healthy, &all.unexplained}) {
     if (list->empty()) continue;
-    page.line(0, list == &all.healthy ? "Near a peak of this GPU, so no change is suggested:"
-                                      : "Not inspected; Nsight Compute can show more:");
+    page.line(0, list == &all.healthy
+                     ? "Near a peak of this GPU, so no change is suggested:"
+                     : fmt::format("Not inspected; {} can show more:",
+                                   all.is_amd ? "ROCm Compute Profiler" : "Nsight Compute"));
     for (const std::size_t number : *list) {
       const Workload& workload = all.workloads[number];
       page.paragraph(2, "- ",
@@ -78,7 +81,7 @@ inline void print_kernels_without_findings(Page& page, const Findings& all, cons
                                  percent(workload.kernel->total_ns.value_or(0), ranking.total_ns),
                                  roof_text(workload)));
       if (!workload.op.empty()) page.line(4, "in " + op_label(workload.op));
-      if (list == &all.unexplained) page.line(4, ncu_command(*workload.kernel, all));
+      if (list == &all.unexplained && !all.is_amd) page.line(4, ncu_command(*workload.kernel, all));
     }
     page.blank();
   }

@@ -154,7 +154,7 @@ interface Plan {
   left_out: number;
   caveats: string;
   /** The main kernels with no finding. */
-  rest: { kernel: number; op: Name; is_healthy: boolean; roof: string; command: string }[];
+  rest: { kernel: number; op: Name; is_healthy: boolean; roof: string; command: string | null }[];
   /** Indices into `Run.lines`, with the most masked-off elements first. */
   idlest: number[];
 }

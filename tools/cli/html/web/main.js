@@ -27,6 +27,8 @@ const sourceNames = {
   kineto: "PyTorch trace",
   nsys: "Nsight Systems",
   ncu: "Nsight Compute",
+  jax: "JAX trace",
+  proton: "Proton",
   merged: "Merged",
 };
 

@@ -140,7 +140,7 @@ function noFindingItem(run, { kernel, op, is_healthy, roof, command }) {
     ),
     h("p", { class: "links" }, kernelLink(run, kernel), inOp(op)),
     h("p", { class: "faint" }, `${verdict} ${roof}`),
-    !is_healthy && h("code", { class: "command" }, command),
+    !is_healthy && command && h("code", { class: "command" }, command),
   );
 }
 

@@ -1,8 +1,9 @@
-// Finds the CSV tables in a file among banners, titles and program output, and dispatches their
+// Finds the tables in a file among banners, titles and program output, and dispatches their
 // rows.
 #include <cli/import/csv/lines.hpp>
 #include <cli/import/csv/readings.hpp>
 #include <cli/import/csv/table.hpp>
+#include <cli/import/csv/text_tables.hpp>
 #include <cli/import/foreign.hpp>
 #include <cli/import/nsys/tables.hpp>
 #include <cli/import/readers.hpp>
@@ -35,6 +36,7 @@ class CsvFile {
   LoadedFile read() {
     for (; lines_.append_next(line_); line_.clear()) {
       line_.erase(0, line_.size() - without_stray_marks(line_).size());
+      convert_text_table();
       read_banner();
       if (begin_table()) continue;
       if (in_table_ && !starts_with(line_, "==")) {
@@ -61,6 +63,16 @@ class CsvFile {
   }
 
  private:
+  void convert_text_table() {
+    std::string header = text_tables_.convert(line_, lines_.number());
+    if (header.empty()) return;
+    line_.swap(header);
+    in_table_ = false;
+    begin_table();
+    if (!in_table_) text_tables_.skip_table();
+    line_.swap(header);
+  }
+
   /// An nsys banner ends the current table, and names the report that starts on the next non-empty
   /// line.
   void read_banner() {
@@ -214,18 +226,25 @@ class CsvFile {
       log_format_ = &nsys_format;
     }
     // These list kernels in a format that we do not read.
-    if ((has("Total Time") && has("Instances") && !has("Range")) || has("GrdX") ||
-        has("Kern Inst") || has("KAvg")) {
-      unsupported_.emplace(fmt::format("this nsys table is not CSV, or not a report that lists "
-                                       "each kernel's time once. Export it with {}",
-                                       nsys_export),
-                           lines_.number());
+    const std::string lowered = lower(line_.substr(0, 4096));
+    const auto has_any_case = [&](std::string_view part) { return contains(lowered, part); };
+    if (has("== Profiling result:") || has("== NVPROF is profiling") || has("GPU activities")) {
+      faulty_.emplace(unread_profiler("nvprof"), lines_.number());
+    } else if (has_any_case("totaldurationns") || has_any_case("beginns") ||
+               (has_any_case("kernel_name") && has_any_case("start_timestamp"))) {
+      faulty_.emplace(unread_profiler("rocprof"), lines_.number());
+    } else if ((has("Total Time") && has("Instances") && !has("Range")) || has("GrdX") ||
+               has("Kern Inst") || has("KAvg")) {
+      unsupported_.emplace(
+          fmt::format("this nsys table has lost its layout, or is not a report that lists "
+                      "each kernel's time once. Export it with {}",
+                      nsys_export),
+          lines_.number());
     } else if (has("Metric Name") || has("Section: ") || has("==PROF== Profiling") ||
                has("==PROF== Report")) {
       unsupported_.emplace(
-          fmt::format(
-              "this ncu output has no CSV table of launches. Add --csv, or export a report: {}",
-              ncu_export),
+          fmt::format("this ncu output lists no launches. Add --csv, or export a report: {}",
+                      ncu_export),
           lines_.number());
     }
     // The time taken depends on the number of lines, so count a short line as 64 bytes.
@@ -252,6 +271,7 @@ class CsvFile {
   Input& input_;
   Lines lines_;
   std::string line_;
+  TextTables text_tables_;
   Cells cells_;
   Dialect dialect_ = dialects[0];
   const TableFormat* format_ = nullptr;

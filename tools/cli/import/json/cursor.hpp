@@ -4,19 +4,17 @@
 
 #include <cli/import/bad_input.hpp>
 #include <cli/import/input.hpp>
+#include <cli/import/json/repairs.hpp>
 #include <cli/import/text.hpp>
 
 #include <fmt/format.h>
 #include <rapidjson/error/en.h>
 #include <rapidjson/reader.h>
 
-#include <cstring>
+#include <algorithm>
 #include <string>
 
 namespace command::import {
-
-/// Thrown if the text ends inside a value.
-struct Truncated {};
 
 /// The base of our RapidJSON handlers. Each also defines `begin`, which resets it, and
 /// `error_offset()`, for `JsonCursor::read`. The strings that it receives are valid until the
@@ -94,6 +92,16 @@ class JsonCursor {
     input_.consume(size);
   }
 
+  /// Reads an object's key and the colon after it.
+  template <class Tree>
+  std::string read_key(Tree& tree) {
+    if (peek() != '"') fail("expected a key in double quotes");
+    std::string key;
+    read(tree, [&] { key = tree.root().text(); });
+    if (!consume(':')) fail("expected a colon");
+    return key;
+  }
+
   [[nodiscard]] std::uint64_t line() const { return input_.line_at(0); }
   [[nodiscard]] std::uint64_t last_line() const { return input_.line_at(input_.window().size()); }
 
@@ -144,36 +152,22 @@ class JsonCursor {
     }
   }
 
+  /// Returns whether the value is worth parsing again.
   bool repair(rapidjson::ParseResult error, std::size_t reached) {
-    if (error.Code() == rapidjson::kParseErrorValueInvalid) return repair_non_finite(reached);
-    if (error.Code() != rapidjson::kParseErrorStringEscapeInvalid &&
-        error.Code() != rapidjson::kParseErrorStringUnicodeEscapeInvalidHex) {
-      return false;
-    }
-    // Kineto escapes neither Windows paths nor control characters. A line break inside a string
-    // means that the closing quote is missing, which cannot be repaired.
-    char& byte = input_.writable_window()[error.Offset()];
-    if (byte == '\n' || byte == '\r') return false;
-    byte = byte == '\\' ? '/' : ' ';
-    input_.window().copy(scratch(), reached + 1);
-    return true;
-  }
-
-  /// Replaces an infinity or a NaN with "". Kineto and Python write them for a rate over zero time.
-  bool repair_non_finite(std::size_t offset) {
-    const std::string_view window = input_.window();
-    if (offset > 0 && window[offset - 1] == 'n') --offset;  // RapidJSON consumed it as in "null".
-    const std::size_t sign = offset > 0 && window[offset - 1] == '-' ? 1 : 0;
-    for (const std::string_view word : {"Infinity", "NaN", "inf", "nan"}) {
-      if (starts_with(word, window.substr(offset))) throw Truncated{};
-      if (!starts_with(window.substr(offset), word)) continue;
-      char* const start = input_.writable_window() + offset - sign;
-      std::memset(start, ' ', sign + word.size());
-      start[0] = start[1] = '"';
-      window.copy(scratch(), offset + word.size());
-      return true;
-    }
-    return false;
+    if (reached + JsonRepairs::reach >= input_.window().size() && extend()) return true;
+    const bool is_in_value = error.Code() == rapidjson::kParseErrorValueInvalid;
+    const bool is_in_string = error.Code() == rapidjson::kParseErrorStringEscapeInvalid ||
+                              error.Code() == rapidjson::kParseErrorStringUnicodeEscapeInvalidHex ||
+                              error.Code() == rapidjson::kParseErrorStringInvalidEncoding;
+    JsonRepairs repairs(input_.writable_window(), input_.window().size(),
+                        is_in_string ? error.Offset() : reached);
+    std::size_t end = 0;
+    if (is_in_value) end = repairs.non_finite();
+    if (is_in_value && end == 0) end = repairs.missing_value();
+    if (is_in_string) end = repairs.unescaped_bytes();
+    if (end == 0) end = repairs.bare_quotes();
+    input_.window().copy(scratch(), std::max(end, reached + 1));
+    return end != 0;
   }
 
   Input& input_;

@@ -1,7 +1,8 @@
-// Reads a JSON file, which is a profile or a PyTorch trace. One pass parses it as both, because the
-// key that identifies the format may come last.
+// Reads a JSON file, which is a profile or a trace of PyTorch or JAX. One pass parses it as each,
+// because the key that identifies the format may come last.
 #include <cli/import/decimal.hpp>
 #include <cli/import/foreign.hpp>
+#include <cli/import/jax/jax_trace.hpp>
 #include <cli/import/json/cursor.hpp>
 #include <cli/import/json/tree.hpp>
 #include <cli/import/profile/profile_file.hpp>
@@ -38,7 +39,7 @@ class JsonFile {
                       what_is_read));
     }
     if (is_complete) expect_end();
-    autokernel::Profile profile = trace_.finish();
+    autokernel::Profile profile = jax_.has_gpus() ? jax_.finish() : trace_.finish();
     if (!is_complete || input_.is_truncated()) {
       profile.run.partial = true;
       profile.warnings.insert(
@@ -54,18 +55,16 @@ class JsonFile {
   void read_root() {
     if (cursor_.consume('[')) return read_events();
     cursor_.consume('{');
-    cursor_.for_each_item('}', [&] {
-      if (cursor_.peek() != '"') cursor_.fail("expected a key in double quotes");
-      std::string key;
-      cursor_.read(tree_, [&] { key = tree_.root().text(); });
-      if (!cursor_.consume(':')) cursor_.fail("expected a colon");
-      read_value(key);
-    });
+    cursor_.for_each_item('}', [&] { read_value(cursor_.read_key(tree_)); });
   }
 
   void read_events() {
     cursor_.enable_repairs();
-    cursor_.for_each_item(']', [&] { cursor_.read(event_, [&] { trace_.add(event_); }); });
+    const auto add = [&] {
+      trace_.add(event_);
+      if (event_[Field::cat].empty()) jax_.add(event_);
+    };
+    cursor_.for_each_item(']', [&] { cursor_.read(event_, add); });
   }
 
   void read_value(const std::string& key) {
@@ -139,7 +138,10 @@ class JsonFile {
   JsonCursor cursor_;
   JsonTree tree_;
   TraceEvent event_;
-  Trace trace_;
+  Trace trace_{{"kineto",
+                "torch.profiler.profile(activities=[ProfilerActivity.CPU, ProfilerActivity.CUDA], "
+                "record_shapes=True)"}};
+  JaxTrace jax_;
   autokernel::Profile profile_;
   std::vector<Part> parts_;
   std::pair<std::string, std::uint64_t> version_;  ///< Its text and line number.

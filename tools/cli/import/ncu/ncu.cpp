@@ -19,7 +19,7 @@ namespace {
 using namespace autokernel;
 
 /// One launch, or a group of launches in a summary. `shared_bytes` is only the static part.
-struct Launch : Resources {
+struct NcuLaunch : Resources {
   std::uint32_t dynamic_shared_bytes = 0;
   std::uint32_t device = 0;
   std::uint64_t calls = 1;
@@ -33,17 +33,17 @@ constexpr std::string_view duration_metrics[] = {"gpu__time_duration.sum", "dura
 constexpr std::string_view gpu_metric = "device__attribute_display_name";
 
 /// Each metric's name, and the label that a section gives it.
-constexpr std::pair<std::string_view, std::uint32_t Launch::*> resource_metrics[] = {
-    {"launch__registers_per_thread", &Launch::registers},
-    {"registers per thread", &Launch::registers},
-    {"launch__block_size", &Launch::block_threads},
-    {"block size", &Launch::block_threads},
-    {"launch__shared_mem_per_block_static", &Launch::shared_bytes},
-    {"static shared memory per block", &Launch::shared_bytes},
-    {"launch__shared_mem_per_block_dynamic", &Launch::dynamic_shared_bytes},
-    {"dynamic shared memory per block", &Launch::dynamic_shared_bytes},
-    {"device__attribute_max_threads_per_multiprocessor", &Launch::sm_threads},
-    {"device__attribute_max_shared_memory_per_multiprocessor", &Launch::sm_shared_bytes},
+constexpr std::pair<std::string_view, std::uint32_t NcuLaunch::*> resource_metrics[] = {
+    {"launch__registers_per_thread", &NcuLaunch::registers},
+    {"registers per thread", &NcuLaunch::registers},
+    {"launch__block_size", &NcuLaunch::block_threads},
+    {"block size", &NcuLaunch::block_threads},
+    {"launch__shared_mem_per_block_static", &NcuLaunch::shared_bytes},
+    {"static shared memory per block", &NcuLaunch::shared_bytes},
+    {"launch__shared_mem_per_block_dynamic", &NcuLaunch::dynamic_shared_bytes},
+    {"dynamic shared memory per block", &NcuLaunch::dynamic_shared_bytes},
+    {"device__attribute_max_threads_per_multiprocessor", &NcuLaunch::sm_threads},
+    {"device__attribute_max_shared_memory_per_multiprocessor", &NcuLaunch::sm_shared_bytes},
 };
 
 bool is_duration(std::string_view metric) {
@@ -134,7 +134,7 @@ class NcuReader : public TableReader {
     if (is_total(row)) return;
     if (is_summary_) return add_summary(row);
     if (row[id_.index].empty() && row[name_.index].empty()) return read_units(row);
-    Launch& launch = launch_of(row, style_.count(row[id_.index], id_.title));
+    NcuLaunch& launch = launch_of(row, style_.count(row[id_.index], id_.title));
     for (const auto& [column, metric] : wide_)
       set(launch, metric, column.title, row[column.index], column.unit);
     set(launch, lower(row[metric_.index]), row[metric_.index], row[value_.index], row[unit_.index]);
@@ -200,7 +200,7 @@ class NcuReader : public TableReader {
           excerpt(row[calls_.index]), excerpt(calls_.title), ncu_export));
     }
     const std::string title = lower(row[metric_.index]);
-    Launch& group = launch_of(row, groups_.number(row, title));
+    NcuLaunch& group = launch_of(row, groups_.number(row, title));
     group.calls = style_.count(row[calls_.index], calls_.title);
     const bool was_timed = group.duration_ns.has_value();
     set(group, title, row[metric_.index], row[value_.index], row[unit_.index]);
@@ -211,16 +211,16 @@ class NcuReader : public TableReader {
   }
 
   /// Rows may have been sorted, and a second table may list the same launches.
-  Launch& launch_of(const Cells& row, std::uint64_t id) {
+  NcuLaunch& launch_of(const Cells& row, std::uint64_t id) {
     const std::uint64_t process = style_.if_valid(row[process_.index]).value_or(0);
-    Launch& launch = launches_[{process, id, tally_.kernel(row[name_.index])}];
+    NcuLaunch& launch = launches_[{process, id, tally_.kernel(row[name_.index])}];
     if (const auto device = parse_digits(row[device_.index]))
       launch.device = at_most_32_bits(*device);
     return launch;
   }
 
-  void set(Launch& launch, std::string_view metric, std::string_view title, std::string_view value,
-           std::string_view unit) {
+  void set(NcuLaunch& launch, std::string_view metric, std::string_view title,
+           std::string_view value, std::string_view unit) {
     if (is_duration(metric)) return set_duration(launch, title, value, unit);
     if (metric == gpu_metric) return tally_.add_gpu_name(value);
     for (const auto& [name, field] : resource_metrics) {
@@ -230,7 +230,7 @@ class NcuReader : public TableReader {
     }
   }
 
-  void set_duration(Launch& launch, std::string_view title, std::string_view value,
+  void set_duration(NcuLaunch& launch, std::string_view title, std::string_view value,
                     std::string_view unit) const {
     const std::string word = lower(value);
     if (launch.duration_ns || word.empty() || ends_with(word, "n/a") || ends_with(word, "nan"))
@@ -250,7 +250,7 @@ class NcuReader : public TableReader {
   bool is_summary_ = false;
   Groups groups_;
   std::vector<std::pair<Column, std::string_view>> wide_;  ///< each with its metric
-  std::map<std::tuple<std::uint64_t, std::uint64_t, std::uint32_t>, Launch> launches_;
+  std::map<std::tuple<std::uint64_t, std::uint64_t, std::uint32_t>, NcuLaunch> launches_;
   Tally tally_;
 };
 

@@ -1,4 +1,4 @@
-// Imports the output of `nsys stats --format csv`.
+// Imports the output of `nsys stats`.
 #include <cli/import/csv/table.hpp>
 #include <cli/import/foreign.hpp>
 #include <cli/import/nsys/tables.hpp>
@@ -276,6 +276,13 @@ class NsysReader : public TableReader {
     if (skipped_rows_ != 0) {
       profile.warnings.push_back(
           fmt::format("Rows of sums, and rows with no name, are left out: {}.", skipped_rows_));
+    }
+    const auto is_cut = [](const Kernel& kernel) { return ends_with(kernel.name, "\u2026"); };
+    if (std::any_of(profile.kernels.begin(), profile.kernels.end(), is_cut)) {
+      profile.warnings.push_back(
+          fmt::format("nsys has cut long names, so kernels that differ only further on count as "
+                      "one. For whole names, use {}.",
+                      nsys_database_export));
     }
     if (profile.ledger) {
       profile.warnings.push_back(

@@ -48,6 +48,9 @@ inline bool is_other_nsys_report(std::string_view name) {
 /// Returns the text from the report's name onward in a banner such as "Processing [a.sqlite] with
 /// [/opt/reports/mpi_event_sum.py]...", or "" for any other line.
 inline std::string_view report_in_banner(std::string_view line) {
+  if (contains(line, "Executing '") && contains(line, "' stats report"))
+    return line.substr(line.find('\'') + 1);
+  if (starts_with(line, " ** ") && ends_with(line, "):")) return line.substr(line.rfind('(') + 1);
   if (!contains(line, "Processing [") && !contains(line, "Running [")) return {};
   const std::size_t end = line.rfind(".py");
   if (end == std::string_view::npos) return {};

@@ -213,20 +213,24 @@ void Trace::read_member(JsonValue member) {
   }
   if (member.key() != "deviceProperties" && member.key() != "computeProperties") return;
   for (const JsonValue properties : member) {
-    Device& device = devices_[number_or_zero(properties["id"].text())];
-    device.name = properties["name"].text();
+    autokernel::Gpu gpu;
+    gpu.device = small_number(properties["id"].text());
     for (const JsonValue property : properties) {
       const std::string key = lower(property.key());
       for (const auto& [name, field] : gpu_properties) {
-        if (key == name) device.gpu.*field = small_number(property.text());
+        if (key == name) gpu.*field = small_number(property.text());
       }
     }
-    device.gpu.device = small_number(properties["id"].text());
-    // The CUDA C++ Programming Guide gives this value for compute capability 8.0 and later.
-    device.gpu.reserved_shared_bytes = device.gpu.compute_major >= 8 ? 1024 : 0;
     // AMD GPUs report these properties too, but CUDA's occupancy rules do not apply to them.
-    device.is_nvidia = properties["warpSize"].text() != "64" && !contains(device.name, "AMD");
+    const std::string_view name = properties["name"].text();
+    add_device(name, gpu, properties["warpSize"].text() != "64" && !contains(name, "AMD"));
   }
+}
+
+void Trace::add_device(std::string_view name, autokernel::Gpu gpu, bool is_nvidia) {
+  // The CUDA C++ Programming Guide gives this value for compute capability 8.0 and later.
+  gpu.reserved_shared_bytes = gpu.compute_major >= 8 ? 1024 : 0;
+  devices_[gpu.device] = {std::string(name), gpu, is_nvidia};
 }
 
 }  // namespace command::import

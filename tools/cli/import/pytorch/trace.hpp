@@ -1,5 +1,5 @@
-// Imports a PyTorch (Kineto) trace. Events come in any order, so a small record of each is kept
-// until the end of the file.
+// Imports a PyTorch (Kineto) trace, or other events in its form. They come in any order, so a small
+// record of each is kept until the end of the file.
 #pragma once
 
 #include <cli/import/decimal.hpp>
@@ -23,7 +23,16 @@ namespace command::import {
 
 class Trace {
  public:
+  struct Source {
+    const char* name;  ///< for `Profile::source`
+    const char* how_to_record;
+    bool has_ranks_in_labels = true;
+  };
+
+  explicit Trace(Source source) : source_(source) {}
+
   void add(const TraceEvent& event);
+  void add_device(std::string_view name, autokernel::Gpu gpu, bool is_nvidia);
   /// Reads a top-level JSON member other than "traceEvents".
   void read_member(JsonValue member);
   [[nodiscard]] bool has_events() const { return has_events_; }
@@ -71,6 +80,7 @@ class Trace {
   void warn_of_missing_data(autokernel::Profile& profile) const;
   void warn_of_overlong(autokernel::Profile& profile) const;
 
+  Source source_;
   Tally tally_;
   TraceRecords records_;
   TraceOps ops_;

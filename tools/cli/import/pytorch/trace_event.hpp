@@ -1,4 +1,4 @@
-// A JSON handler that extracts, as text, the fields that we use from one PyTorch trace event.
+// A JSON handler that extracts, as text, the fields that we use from one trace event.
 #pragma once
 
 #include <cli/import/json/cursor.hpp>
@@ -27,6 +27,9 @@ enum class Field : std::uint8_t {
   bytes,
   registers,
   shared_bytes,
+  name_argument,  ///< this field and the next two are JAX's
+  module,
+  details,
   block,  ///< "128,1,1,"; this field and all later ones are lists
   grid,
   input_dims,     ///< "(2,3);();((4)(5));" for a matrix, no shape and a list of two vectors
@@ -40,6 +43,15 @@ class TraceEvent : public JsonHandler {
   /// Empty if it is absent.
   std::string_view operator[](Field field) const {
     return field < Field::block ? scalars_[index(field)] : lists_[index(field) - scalar_count];
+  }
+
+  /// For an event that does not come from JSON. `text` must outlive its use.
+  void set(Field field, std::string_view text) {
+    if (field < Field::block) {
+      scalars_[index(field)] = text;
+    } else {
+      lists_[index(field) - scalar_count] = text;
+    }
   }
 
   static std::size_t error_offset() { return 0; }
@@ -119,6 +131,9 @@ class TraceEvent : public JsonHandler {
     if (key == "grid") return Field::grid;
     if (key == "block") return Field::block;
     if (key == "shared memory") return Field::shared_bytes;
+    if (key == "name") return Field::name_argument;
+    if (key == "hlo_module") return Field::module;
+    if (ends_with(key, "_details")) return Field::details;
     return key == "registers per thread" ? Field::registers : Field::unused;
   }
 

@@ -53,7 +53,6 @@ class TraceOps {
 
  private:
   static constexpr std::size_t max_cached_bytes = 16 * mebibyte;
-  static constexpr std::size_t max_name_bytes = 4096;
 
   static std::string name_of(const TraceEvent& event, const pytorch::OpCall& call) {
     const std::string_view bare = event[Field::name].empty() ? "(unnamed)" : event[Field::name];
@@ -66,7 +65,7 @@ class TraceOps {
       pytorch::add_arguments(key, call);
       autokernel::detail::format_key(name, key.data(), key.size());
     }
-    return name.size() > max_name_bytes ? clipped(name, max_name_bytes) : name;
+    return clipped(name, Tally::max_op_name_bytes);
   }
 
   std::uint32_t variant_of(const TraceEvent& event, Tally& tally) {

@@ -44,7 +44,7 @@ std::vector<std::uint32_t> Trace::assign_ranks(std::vector<std::string>& warning
   std::set<std::uint32_t> ranks;
   for (const std::uint32_t process : processes) {
     const auto rank = rank_in_label(labels_[records_.process_labels[process]]);
-    if (rank) ranks.insert(by_process[process] = *rank);
+    if (rank && source_.has_ranks_in_labels) ranks.insert(by_process[process] = *rank);
   }
   if (ranks.size() != processes.size()) {
     ranks.clear();
@@ -130,10 +130,9 @@ void Trace::warn_of_missing_data(Profile& profile) const {
 
   std::vector<std::string>& warnings = profile.warnings;
   if (profile.kernels.empty()) {
-    warnings.emplace_back(
-        "The trace has no kernels. Capture them with torch.profiler.profile(activities="
-        "[ProfilerActivity.CPU, ProfilerActivity.CUDA], record_shapes=True), or with "
-        "`autokernel run -- PROGRAM`.");
+    warnings.push_back(fmt::format(
+        "The trace has no kernels. Capture them with {}, or with `autokernel run -- PROGRAM`.",
+        source_.how_to_record));
   }
   if (lost_graphs != 0) {
     warnings.push_back(fmt::format(
@@ -186,7 +185,7 @@ Profile Trace::finish() {
   tally_launches();
   fill_devices();
 
-  Profile profile = tally_.finish("kineto");
+  Profile profile = tally_.finish(source_.name);
   profile.run.ranks = ranks;
   pytorch::fill_op_fields(profile);
   fill_steps_and_wall_time(records_, profile.run);
@@ -195,7 +194,7 @@ Profile Trace::finish() {
   if (is_too_deep) {
     warnings.push_back(fmt::format(
         "Ranges nest deeper than {}. Kernels further in belong to the range at that depth.",
-        OpenRanges::max_depth));
+        Tally::max_depth));
   }
   profile.warnings.insert(profile.warnings.end(), warnings.begin(), warnings.end());
   return profile;

@@ -20,9 +20,6 @@ class OpenRanges {
   using Range = TraceRecords::Range;
 
  public:
-  /// Ranges nested deeper than this are ignored.
-  static constexpr std::size_t max_depth = 128;
-
   explicit OpenRanges(std::vector<Range>& ranges) : ranges_(&ranges) {
     // Of two ranges that coincide, the outer one was given its id first.
     const auto outer_first = [](const Range& a, const Range& b) {
@@ -37,8 +34,8 @@ class OpenRanges {
     for (; next_ < ranges_->size() && (*ranges_)[next_].start_ns <= time_ns; ++next_) {
       const Range& range = (*ranges_)[next_];
       close_before(std::min(range.start_ns + 1, range.end_ns));
-      too_deep_ |= open_.size() == max_depth;
-      if (open_.size() < max_depth) open_.push_back(&range);
+      too_deep_ |= open_.size() == Tally::max_depth;
+      if (open_.size() < Tally::max_depth) open_.push_back(&range);
     }
     close_before(time_ns);
     return open_;

@@ -8,7 +8,7 @@
 #include <string>
 #include <string_view>
 
-namespace inject {
+namespace common {
 
 /// Appends the shapes in a list such as "[[2, 3], [], [4]]" as "[(2,3),(4)]". Inputs that are not
 /// tensors have no sizes, and are skipped.
@@ -46,4 +46,4 @@ inline void name_range(std::string& name, std::string_view message) {
     append_sizes(name, message.substr(at + sizes.size()));
 }
 
-}  // namespace inject
+}  // namespace common
