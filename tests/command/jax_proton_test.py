@@ -91,6 +91,10 @@ class Proton(harness.Case):
         profile = self.profile_of_tree(kernel("matmul", 2, 1000, frame("a.py:3@matmul", num_samples=9), flops16=4e6, bytes=300))
         self.assertEqual({name: op["work"] for name, op in by_name(profile["ops"]).items()}, {"matmul": {"flops": 4e6, "bytes": 300, "dtype": "fp16"}})
 
+    def test_work_that_a_scope_and_its_kernel_both_give_counts_once(self):
+        profile = self.profile_of_tree(frame("mm", kernel("mm", 1, 1000, flops=8), flops=8))
+        self.assertEqual([op["work"]["flops"] for op in profile["ops"]], [8])
+
     def test_the_keys_of_early_versions_and_an_amd_gpu(self):
         old = frame("k", **{"Count": 3, "Time (ns)": 60, "DeviceId": "0"})
         profile = self.profile_of_tree(old, gpus={"HIP": {"0": {"arch": "gfx90a"}}})

@@ -123,6 +123,30 @@ class Database(harness.Case):
         self.assertEqual({name: row["total_ns"] for name, row in by_name(profile["kernels"]).items()}, {"CUDA graph 3": 5000, "k": 700})
         self.assertIn("--cuda-graph-trace=node", *profile["warnings"])
 
+    def test_a_step_that_never_ended_lasts_until_the_last_work(self):
+        export = one_launch()
+        export.range("ProfilerStep#0", 90, None)
+        self.assertEqual(self.profile_of_export(export)["run"]["steps"]["wall"]["total_ns"], 820 - 90)
+
+    def test_several_processes_count_once_beside_their_reports(self):
+        export = one_launch()
+        export.launch("k", 100, 300, 1, pid=2)
+        export.save(self.folder / "run.sqlite")
+        self.write("kernels.csv", "Time (%),Total Time (ns),Instances,Name\n100.0,1000,2,k\n")
+        self.write("run_cuda_kern_exec_sum.csv", "PID,Count,KAvg (ns),Kernel Name\n1,1,700.0,k\n")
+        for report in ("kernels.csv", "run_cuda_kern_exec_sum.csv"):
+            profile = self.profile_of(report, "run.sqlite")
+            self.assertEqual((profile["kernels"][0]["total_ns"], profile["run"]["ranks"]), (1000, [0, 1]))
+
+    def test_a_folder_with_a_run_for_each_rank(self):
+        for rank in range(2):
+            one_launch().save(self.folder / f"rank{rank}.sqlite")
+        self.write("rank0.nsys-rep", "NVIDIA Tegra Profiler Report 1")
+        self.autokernel("merge", ".", "-o", "all.json")
+        self.assertEqual((self.read("all.json")["kernels"][0]["total_ns"], self.read("all.json")["run"]["ranks"]), (1400, [0, 1]))
+        self.write("kernels.csv", "Time (%),Total Time (ns),Instances,Name\n100.0,1000,2,k\n")
+        self.assertIn("files are left out", self.autokernel("merge", ".", "-o", "all.json").stderr)
+
     def test_other_databases_are_refused_by_name(self):
         for statements, cause in [
             ("CREATE TABLE people (name)", "not from nsys"),

@@ -64,6 +64,10 @@ class TextTables(harness.Case):
             own = "step  loss  time\n----  ----  ----\n1 0.53333333 2\n"
             self.assertEqual(self.totals_of(NSYS + banner + summary({"MPI_Wait": (1, 9)}) + own), KERNELS)
 
+    def test_other_lines_between_the_rows(self):
+        for stray in ("", "[rank1] step done", "42"):
+            self.assertEqual(self.totals_of(NSYS.replace("     33.9", stray + "\n     33.9") + "\n12 steps in 3 s\n"), KERNELS)
+
     def test_cut_names_are_reported(self):
         profile = self.profile_of(self.write("out.txt", summary({"void k<a, b…": (1, 9)})))
         self.assertIn("nsys has cut long names", *profile["warnings"])

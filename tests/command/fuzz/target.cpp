@@ -91,9 +91,10 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
 
   if (!is_plain) return 0;
   Input small_buffer(std::make_unique<Bytes>(bytes), 16 + (size % 16));
-  const autokernel::Profile rebuffered = command::import::is_json(bytes)
-                                             ? command::import::read_json(small_buffer).profile
-                                             : command::import::read_csv(small_buffer).profile;
+  auto read =
+      command::import::is_json(bytes) ? command::import::read_json : command::import::read_csv;
+  if (command::import::is_proton(bytes)) read = command::import::read_proton;
+  const autokernel::Profile rebuffered = read(small_buffer).profile;
   require(autokernel::detail::to_json(rebuffered) == saved, "the buffer's size does not matter");
   return 0;
 }

@@ -129,19 +129,32 @@ bool is_one_nsys_run(const std::vector<std::string>& files) {
 std::vector<std::string> files_in_folder(const std::string& folder, const std::string& output) {
   namespace fs = std::filesystem;
   std::vector<std::string> files;
+  std::vector<std::string> nsys_runs;
   std::error_code error;
   for (const fs::directory_entry& entry : fs::directory_iterator(folder, error)) {
     const fs::path& path = entry.path();
     std::error_code absent;
-    if (has_input_extension(path) && path.filename().native()[0] != '.' &&
-        !entry.is_directory(absent) &&
+    if (path.filename().native()[0] == '.' || entry.is_directory(absent)) continue;
+    const bool is_exported = fs::exists(fs::path(path).replace_extension(".sqlite"), absent);
+    if (path.extension() == (is_exported ? ".sqlite" : ".nsys-rep")) nsys_runs.push_back(path);
+    if (has_input_extension(path) &&
         !(fs::equivalent(path, output, absent) && is_merged_profile(output))) {
       files.push_back(path);
     }
   }
   if (error) throw Failure("{}: {}.", folder, error.message());
+  // The other files may have been exported from these, under any name.
+  if (files.empty()) {
+    files = std::move(nsys_runs);
+  } else if (!nsys_runs.empty()) {
+    detail::warn(
+        fmt::format("{}: its .sqlite and .nsys-rep files are left out, as it has other files too. "
+                    "To read them, name them.",
+                    folder));
+  }
   if (files.empty())
-    throw Failure("{}: this folder has no .json, .gz, .csv or .hatchet files.", folder);
+    throw Failure("{}: this folder has no .json, .gz, .csv, .hatchet, .sqlite or .nsys-rep files.",
+                  folder);
   std::sort(files.begin(), files.end(), [](const std::string& a, const std::string& b) {
     return ::strverscmp(a.c_str(), b.c_str()) < 0;
   });

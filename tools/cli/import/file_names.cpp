@@ -58,6 +58,8 @@ bool names_give_ranks(const std::vector<std::string>& paths) {
 }
 
 std::string nsys_run_of(const std::string& path) {
+  if (ends_with(path, ".sqlite") || ends_with(path, ".nsys-rep"))
+    return path.substr(0, path.rfind('.')) + "_.csv";
   const std::string_view name = file_name_of(path);
   for (const std::string_view report : cuda_reports) {
     const std::size_t start = name.rfind(report);

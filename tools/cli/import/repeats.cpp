@@ -243,7 +243,7 @@ FileSummary::FileSummary(std::string its_path, const LoadedFile& file)
     : path(std::move(its_path)),
       parts(file.parts),
       is_sum(!parts.empty() || file.profile.source == "merged" ||
-             file.profile.run.ranks.size() > 1),
+             (file.profile.run.ranks.size() > 1 && !file.kernels_from)),
       ranks(file.profile.run.ranks),
       is_nsys(file.profile.source == "nsys"),
       kernels_from(file.kernels_from),

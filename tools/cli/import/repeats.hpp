@@ -18,7 +18,7 @@ struct FileSummary {
 
   std::string path;
   std::vector<Part> parts;     ///< the file itself, unless it lists others
-  bool is_sum = false;         ///< it holds several files or ranks
+  bool is_sum = false;         ///< it holds several files or ranks, and is not one run of nsys
   std::uint64_t checksum = 0;  ///< of its kernels; merging files adds their checksums
   Totals kernels;
   Totals transfers;

@@ -78,7 +78,10 @@ class CsvFile {
   void read_banner() {
     if (line_.find_first_not_of(" \t,;|\"") == std::string::npos) return;
     const std::string_view report = report_in_banner(line_);
-    if (!report.empty()) in_table_ = false;
+    if (!report.empty()) {
+      in_table_ = false;
+      text_tables_.skip_table();
+    }
     in_other_report_ = std::exchange(banner_is_other_report_, is_other_nsys_report(report));
   }
 

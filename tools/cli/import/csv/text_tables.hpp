@@ -33,21 +33,22 @@ class TextTables {
     }
     if (std::vector<Span> spans = spans_of_rule(text); spans.size() >= 3) {
       spans_ = std::move(spans);
+      may_have_ended_ = false;
       line.clear();
       return launches_ != 0 && !is_nsys_header() ? "" : nsys_header();
     }
     previous_.assign(text, 0, max_header_bytes);
-    if (trim(text).empty()) spans_.clear();
-    if (!spans_.empty() || launches_ != 0) line = text;
+    may_have_ended_ |= trim(text).empty();
     if (is_nsys_ && !spans_.empty()) {
-      convert_nsys_row(line, number);
+      convert_nsys_row(text, line, number);
     } else if (launches_ != 0) {
-      convert_ncu_row(line);
+      if (may_have_ended_) spans_.clear();
+      convert_ncu_row(line = text);
     }
     return "";
   }
 
-  /// Leaves the rows of the table that has just begun as they are.
+  /// Leaves the lines as they are, until the next table begins.
   void skip_table() { spans_.clear(); }
 
  private:
@@ -113,19 +114,21 @@ class TextTables {
     return is_nsys_ ? header : "";
   }
 
-  void convert_nsys_row(std::string& line, std::uint64_t number) {
-    if (std::optional<std::string> row = cells_of(line)) {
+  /// Each row starts with a number. In a shared log, other lines may come between the rows.
+  void convert_nsys_row(std::string_view text, std::string& line, std::uint64_t number) const {
+    std::string_view rest = trim(text);
+    if (!looks_numeric(take_until(rest, ' '))) return;
+    std::optional<std::string> row = cells_of(text);
+    if (row && (!may_have_ended_ || text.size() > spans_.back().start)) {
       line = std::move(*row);
-      return;
-    }
-    std::string_view rest = trim(line);
-    if (looks_numeric(take_until(rest, ' ')) && contains(rest, " ")) {
+    } else if (!may_have_ended_ && contains(rest, " ")) {
       throw BadInput(
           "the row does not line up with the dashes above it. Keep the spaces that nsys prints, or "
           "export it with --format csv.",
           number);
+    } else {
+      line.clear();
     }
-    spans_.clear();
   }
 
   /// ncu begins a launch with "name (8, 1, 1)x(32, 1, 1), Context 1, Stream 7, Device 0, CC 9.0".
@@ -169,6 +172,7 @@ class TextTables {
   std::string launch_;       ///< the first cells of each row of ncu's current launch
   std::uint64_t launches_ = 0;
   bool is_nsys_ = false;
+  bool may_have_ended_ = false;  ///< there was a blank line since the table began
 };
 
 }  // namespace command::import

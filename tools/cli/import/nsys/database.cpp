@@ -8,6 +8,7 @@
 #include <fmt/format.h>
 #include <sqlite3.h>
 
+#include <algorithm>
 #include <cstdint>
 #include <filesystem>
 #include <initializer_list>
@@ -116,6 +117,18 @@ class NsysDatabase {
 
   static constexpr const char* name_of_call = "(SELECT value FROM StringIds WHERE id = nameId)";
 
+  std::uint64_t last_end_ns() {
+    std::uint64_t last_ns = 0;
+    for (const std::string kind : {"RUNTIME", "KERNEL", "GRAPH_TRACE", "MEMCPY", "MEMSET"}) {
+      const std::string table = "CUPTI_ACTIVITY_KIND_" + kind;
+      if (!database_.has(table)) continue;
+      database_.for_each("SELECT max(end) FROM " + table, [&](Database::Row row) {
+        last_ns = std::max(last_ns, parse_digits(row[0]).value_or(0));
+      });
+    }
+    return last_ns;
+  }
+
   /// The low 24 bits of a globalTid are the thread. The word before a pid's space is its label,
   /// which ties GPU work to the calls of its own process.
   void read_host_events() {
@@ -123,10 +136,11 @@ class NsysDatabase {
     const Value tid{Field::tid, "globalTid"};
     // 59 is a range that was pushed and popped, and 60 one that was started and ended. One that was
     // still open when the recording stopped has no end.
+    const std::string duration = fmt::format("(coalesce(end, {}) - start) || 'e-3'", last_end_ns());
     read_table("NVTX_EVENTS", "user_annotation",
                {pid,
                 tid,
-                {Field::dur, "coalesce(end - start, 1 << 60) || 'e-3'"},
+                {Field::dur, duration.c_str()},
                 {Field::name, "coalesce(text, (SELECT value FROM StringIds WHERE id = textId))"}},
                "eventType IN (59, 60)");
     read_table("CUPTI_ACTIVITY_KIND_RUNTIME", "cuda_runtime",

@@ -112,7 +112,10 @@ class ProtonFile {
     const Frame& parent = frames_[frame.parent];
     frame.stack = parent.stack;
     if (parent.calls != 0 && frame.parent != 0 && !is_kernel) return;  // a line that was sampled
-    if ((!is_kernel || has_work) && frame.depth <= Tally::max_depth) {
+    // A scope and the kernel in it may both give the same work.
+    const bool repeats_work =
+        frame.name == parent.name && parent.work.flops + parent.work.bytes > 0;
+    if ((!is_kernel || (has_work && !repeats_work)) && frame.depth <= Tally::max_depth) {
       const std::uint32_t op = tally_.op(
           frame.name.empty() ? "(unnamed)" : clipped(frame.name, Tally::max_op_name_bytes));
       frame.stack = tally_.stack(frame.stack, op);
