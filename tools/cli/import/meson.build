@@ -23,6 +23,8 @@ command_libraries += static_library(
     'json/read_json.cpp',
     'pytorch/trace.cpp',
     'pytorch/trace_profile.cpp',
+    # By default GCC stops inlining before it reaches the parser's loops, which costs 40% more time.
+    cpp_args: cpp.get_supported_arguments('--param=inline-unit-growth=300'),
     dependencies: command_deps,
   ),
 )
