@@ -1,7 +1,9 @@
 """The steps and the warm-up of a PyTorch program that does not mark them."""
 
+import unittest
+
 from harness import main
-from hooked import HookedCase, launches, path, stack
+from hooked import PYTHON, HookedCase, launches, path, stack
 
 
 def steps_of(profile, kernel="aten::tanh"):
@@ -41,6 +43,7 @@ class Steps(HookedCase):
     def test_each_call_of_the_largest_module_is_a_step(self):
         self.assertEqual(steps_of(self.record("decode 10"), "sample"), ("module", 9, 9, (1, 1)))
 
+    @unittest.skipIf("torch-old" in PYTHON, "takes a minute, and does not depend on the version")
     def test_programs_of_other_shapes(self):
         for how, expected in {
             "optimizers": ("optimizer", 9, 9, (1, 1)),
