@@ -115,6 +115,7 @@ if wants_command
   endif
   subdir('tools/inject')
   subdir('tools/python/autokernel')
+  subdir('tools/advice')
   subdir('tools/cli')
   if command_deps.length() > 0
     cli = executable('autokernel', kwargs: command_kwargs)

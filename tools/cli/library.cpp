@@ -4,28 +4,24 @@
 #include <autokernel/names/shortener.hpp>
 #include <autokernel/report/text.hpp>
 
+#include <advice/pytorch_advice.hpp>
 #include <cli/formats/pytorch_tables.hpp>
 #include <cli/library.hpp>
 
 namespace command {
 
-std::string text_report(const Profile& profile, const Shortener& shortener, std::size_t top) {
+std::string text_report(const Profile& profile, const Shortener& shortener, Length length) {
   const auto print_pytorch = [](detail::Page& page, const Profile& of, std::size_t rows,
                                 detail::KernelLabels& labels) {
     for (const auto& [title, table, all] : PyTorchTables(of, rows).tables(labels)) {
-      std::string heading(title);
-      for (char& letter : heading)
-        letter = detail::names::is_lower(letter) ? static_cast<char>(letter - 'a' + 'A') : letter;
-      if (all > table.rows.size())
-        heading += fmt::format(" (the top {} of {})", table.rows.size(), detail::grouped(all));
-      page.heading(heading);
-      print_table(page, table);
+      print_top(page, detail::in_capitals(std::string(title)), table, all);
     }
   };
   ReportOptions options;
-  options.top_kernels = top;
+  options.top_kernels = length.top;
+  options.full = length.full;
   options.shortener = shortener;
-  return detail::report_page(profile, options, print_pytorch).text();
+  return detail::report_page(profile, advice::findings_of(profile), options, print_pytorch).text();
 }
 
 }  // namespace command

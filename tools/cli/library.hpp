@@ -24,7 +24,13 @@ inline detail::Ranking ranking_of(const Profile& profile, const Shortener& short
   return detail::rank_kernels(profile, detail::optimiser_op_types, shortener);
 }
 
-/// The library's text report, with the command's own sections.
-std::string text_report(const Profile& profile, const Shortener& shortener, std::size_t top);
+/// How much of a profile a format shows.
+struct Length {
+  std::size_t top;  ///< rows of a table
+  bool full = false;
+};
+
+/// The library's text report, with the command's own rules and sections.
+std::string text_report(const Profile& profile, const Shortener& shortener, Length length);
 
 }  // namespace command

@@ -27,6 +27,7 @@ void add_rules(CLI::App& app, std::string& file) {
 }
 
 void add_selection(CLI::App& app, Selection& selection) {
+  app.add_flag("--full", selection.full, "Every section of the report, at full length");
   add_top(app, selection.top, "Rows of the ranking");
   add_list(app, "--op", "TEXT", selection.ops, "Only what ran inside ops with TEXT in their name");
   add_list(app, "--kernel", "TEXT", selection.kernels, "Only kernels with TEXT in name or label");

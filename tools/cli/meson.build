@@ -15,7 +15,14 @@ endforeach
 # library.cpp has the bodies of the library's public functions.
 command_deps += declare_dependency(include_directories: '..', compile_args: '-DAK_DETAIL_LINKS_RUNTIME')
 
-command_libraries = []
+command_libraries = [
+  static_library(
+    'command_advice',
+    advice_sources,
+    dependencies: command_deps,
+    override_options: ['optimization=1', 'unity=on', 'unity_size=16'],
+  ),
+]
 foreach part : ['import', 'compare', 'commands', 'html', 'run']
   subdir(part)
 endforeach

@@ -35,6 +35,7 @@ class Merger {
     for (const Kernel& kernel : profile.kernels) add_kernel(kernel, profile);
     add_transfers(sum_.transfers, profile.transfers, 't');
     add_transfers(sum_.api_calls, profile.api_calls, 'a');
+    add_transfers(sum_.gaps, profile.gaps, 'i');
     if (profile.warmup) add_warmup(*profile.warmup);
     for (const Op& more : profile.ops) {
       Op& op = sum_.ops[entry(sum_.ops, key('o', more.name))];
@@ -70,6 +71,10 @@ class Merger {
     sum_.run.overlapping = any_overlap_ && !kernels_overlap(sum_);
     if (lacks_wall_) sum_.run.wall_ns.reset();
     if (lacks_wall_ || lacks_idle_) sum_.run.gpu_idle_ns.reset();
+    if (lacks_gaps_) {
+      sum_.run.host_wait_ns.reset();
+      sum_.gaps.clear();
+    }
     if (lacks_steps_) sum_.run.steps.reset();
     sum_.run.model = fmt::to_string(fmt::join(models_, "; "));
     sum_.run.input = fmt::to_string(fmt::join(inputs_, "; "));
@@ -145,6 +150,7 @@ class Merger {
     // Summed like the counts, so a figure per iteration is of one step of one rank.
     run.iterations = (is_empty_ ? 0 : run.iterations) + more.iterations;
     run.partial |= more.partial;
+    run.tracing_percent = std::max(run.tracing_percent, more.tracing_percent);
     if (more.host) {
       PhaseTimes& host = run.host ? *run.host : run.host.emplace();
       for (const auto time : {&PhaseTimes::data_ns, &PhaseTimes::forward_ns,
@@ -163,6 +169,7 @@ class Merger {
     const bool has_work = !profile.kernels.empty() || !profile.transfers.empty();
     lacks_wall_ |= has_work && !more.wall_ns;
     lacks_idle_ |= has_work && !more.gpu_idle_ns;
+    lacks_gaps_ |= !profile.kernels.empty() && !more.host_wait_ns;
     lacks_steps_ |= !profile.kernels.empty() && !more.steps;
     Run& run = sum_.run;
     if (more.steps || !more.step_kind.empty()) {
@@ -172,6 +179,8 @@ class Merger {
     }
     add_known(run.wall_ns, more.wall_ns);
     add_known(run.gpu_idle_ns, more.gpu_idle_ns);
+    add_known(run.host_wait_ns, more.host_wait_ns);
+    run.exposed_communication_ns += more.exposed_communication_ns;
     if (more.steps) detail::add(run.steps ? *run.steps : run.steps.emplace(), *more.steps);
   }
 
@@ -262,6 +271,7 @@ class Merger {
       add_timing(kernel.splits[at], from);
       for (const LaunchSetup& setup : from.setups) detail::add(kernel.splits[at].setups, setup);
       detail::add(kernel.splits[at].waits, from.waits);
+      kernel.splits[at].chained_calls += from.chained_calls;
     }
     for (const RankSplit& split : more.ranks) add_rank(kernel.ranks, split);
     if (profile.source != "merged" && profile.run.ranks.size() == 1 && more.ranks.empty())
@@ -321,6 +331,7 @@ class Merger {
   bool any_overlap_ = false;
   bool lacks_wall_ = false;
   bool lacks_idle_ = false;
+  bool lacks_gaps_ = false;
   bool lacks_steps_ = false;
   bool has_step_kind_ = false;
   std::set<std::string> models_;

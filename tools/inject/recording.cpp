@@ -192,6 +192,11 @@ void Recording::mark_step_boundary() {
   if (const auto session = std::atomic_load(&session_); session && is_counting_) session->step();
 }
 
+void Recording::end_data_loading(std::uint64_t start_ns) {
+  if (const auto session = std::atomic_load(&session_); session && is_counting_)
+    session->end_data_loading(start_ns);
+}
+
 void Recording::forget_steps() {
   steps_ = 0;
   is_step_counted_ = false;

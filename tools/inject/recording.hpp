@@ -77,6 +77,8 @@ class Recording {
     if (is_counting_) __atomic_fetch_add(&(host_.*phase), time_ns, __ATOMIC_RELAXED);
   }
 
+  void end_data_loading(std::uint64_t start_ns);
+
   /// Closes the window permanently.
   void finish();
 

@@ -64,6 +64,12 @@ struct Run {
   std::string step_kind = {};
   std::string step_name = {};  ///< of that optimizer or module
   std::optional<PhaseTimes> host = {};
+  /// The part of `gpu_busy_ns` in which only communication kernels ran.
+  std::uint64_t exposed_communication_ns = 0;
+  /// The time for which the host waited while a GPU worked, summed over devices.
+  std::optional<std::uint64_t> host_wait_ns = {};
+  /// How much the tool that recorded a trace typically slows a host that launches kernels.
+  std::uint32_t tracing_percent = 0;
 };
 
 /// A torch.nn.Module.
@@ -91,6 +97,8 @@ struct KernelSplit : Timing {
   std::vector<LaunchSetup> setups = {};  ///< the first few, so they may not cover all the calls
   std::optional<Waits> waits = {};
   std::optional<CallSite> call_site = {};
+  /// The calls that directly followed a memory-bound kernel of another op on their stream.
+  std::uint64_t chained_calls = 0;
 };
 
 /// The resources that a kernel's last launch used on an SM, and the SM's limits. Merging keeps the
@@ -140,6 +148,24 @@ struct Transfer : Timing {
 /// CUDA calls of one kind that can block the host, such as "stream sync" or "allocation". Their
 /// times are the host's, and their bytes are those allocated.
 using ApiCall = Transfer;
+
+/// The gaps in which a GPU was idle for one reason, summed over devices. A split has the op that
+/// synchronized, allocated or loaded data; for long host work, the op that ended the gap.
+using Gap = Transfer;
+
+namespace detail {
+
+/// What the host was doing in a Gap. docs/advice.md has the definitions.
+enum class GapKind : std::uint8_t { launch, short_work, long_work, data, sync, allocation };
+
+/// As in `Gap::kind`.
+constexpr const char* kind_name(GapKind kind) {
+  constexpr const char* names[] = {"launch",       "short host work", "long host work",
+                                   "data loading", "synchronization", "allocation"};
+  return names[static_cast<std::size_t>(kind)];
+}
+
+}  // namespace detail
 
 /// The work that an op's calls declared, including nested ranges. 0 is "unknown".
 struct Work {
@@ -317,6 +343,7 @@ struct Profile {
   std::vector<Gpu> gpus = {};
   std::vector<ApiCall> api_calls = {};
   std::optional<Warmup> warmup = {};
+  std::vector<Gap> gaps = {};
 };
 
 AK_DETAIL_NAMESPACE_END

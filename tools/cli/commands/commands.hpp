@@ -18,6 +18,7 @@ struct Selection {
   std::vector<std::string> types;
   std::optional<std::size_t> top;
   std::string rules_file;
+  bool full = false;
 };
 
 struct Destination {

@@ -1,10 +1,12 @@
 // `autokernel report`, and the report that `autokernel run` prints.
+#include <advice/pytorch_advice.hpp>
 #include <cli/commands/commands.hpp>
 #include <cli/commands/inputs.hpp>
 #include <cli/commands/output.hpp>
 #include <cli/commands/overwrite.hpp>
 #include <cli/failure.hpp>
 #include <cli/formats/csv.hpp>
+#include <cli/formats/findings_json.hpp>
 #include <cli/formats/markdown_report.hpp>
 #include <cli/formats/optimiser_input.hpp>
 #include <cli/formats/visual.hpp>
@@ -14,6 +16,7 @@
 
 #include <autokernel/detail/base/write_file.hpp>
 #include <autokernel/detail/json/profile_writer.hpp>
+#include <autokernel/report/options.hpp>
 
 #include <unistd.h>
 
@@ -24,11 +27,11 @@
 namespace command {
 namespace {
 
-std::string markdown_report(const Profile& profile, const Shortener& shortener, std::size_t top) {
-  return MarkdownReport(profile, shortener, top).text();
+std::string markdown_report(const Profile& profile, const Shortener& shortener, Length length) {
+  return MarkdownReport(profile, shortener, length).text(advice::findings_of(profile));
 }
 
-std::string json_report(const Profile& profile, const Shortener& /*unused*/, std::size_t /*top*/) {
+std::string json_report(const Profile& profile, const Shortener& /*unused*/, Length /*unused*/) {
   return detail::to_json(profile);
 }
 
@@ -48,19 +51,20 @@ struct Format {
   std::string_view name;
   std::string_view ending;
   std::string (*draw)(const VisualRequest&);  ///< if set, the three below are unused
-  std::string (*write)(const Profile&, const Shortener&, std::size_t top) = nullptr;
+  std::string (*write)(const Profile&, const Shortener&, Length) = nullptr;
   std::size_t default_top = SIZE_MAX;
   bool includes_warnings = true;  ///< if not, they go to stderr
 };
 
 constexpr Format formats[] = {
-    {"text", ".txt", nullptr, text_report, 20, true},
+    {"text", ".txt", nullptr, text_report, ReportOptions::by_length, true},
     {"json", ".json", nullptr, json_report, SIZE_MAX, true},
     {"html", ".html", html_report},
     {"svg", ".svg", svg_report},
     {"trace", ".trace.json", trace_report},
     {"csv", ".csv", nullptr, csv_report, SIZE_MAX, false},
     {"markdown", ".md", nullptr, markdown_report, 20, true},
+    {"findings", ".findings.json", nullptr, findings_report, SIZE_MAX, false},
     {"plan", "profile_report.json", nullptr, plan_report, SIZE_MAX, false},
 };
 
@@ -103,14 +107,14 @@ void report(const ReportRequest& request) {
     keep_top_kernels(profile, filter.shortener(), top);
     overwrite.check_for_profile(profile);
   }
-  std::string text = format.write(profile, filter.shortener(), top);
+  std::string text = format.write(profile, filter.shortener(), {top, selection.full});
   if (format.name == "text" && is_stdout(output)) text = coloured_for(STDOUT_FILENO, text);
   deliver(output, text);
 }
 
 std::function<void(const Profile&)> reporter_for_run(const Selection& selection) {
   return [filter = Filter(selection),
-          top = selection.top.value_or(formats[0].default_top)](Profile profile) {
+          length = Length{selection.top.value_or(formats[0].default_top), selection.full}](Profile profile) {
     try {
       filter.apply(profile);
     } catch (const Failure& failure) {
@@ -118,7 +122,7 @@ std::function<void(const Profile&)> reporter_for_run(const Selection& selection)
     }
     const detail::SignalShield shield;
     detail::write_all(STDERR_FILENO,
-                      coloured_for(STDERR_FILENO, text_report(profile, filter.shortener(), top)));
+                      coloured_for(STDERR_FILENO, text_report(profile, filter.shortener(), length)));
   };
 }
 

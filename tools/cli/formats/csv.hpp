@@ -43,7 +43,7 @@ inline std::vector<detail::CountedKernel> counted_ranking(const Profile& profile
   return rows;
 }
 
-inline std::string csv_report(const Profile& profile, const Shortener& shortener, std::size_t top) {
+inline std::string csv_report(const Profile& profile, const Shortener& shortener, Length length) {
   const detail::Ranking ranking = ranking_of(profile, shortener);
   const auto number = [](std::optional<std::uint64_t> value) {
     return value ? std::to_string(*value) : "";
@@ -61,7 +61,7 @@ inline std::string csv_report(const Profile& profile, const Shortener& shortener
   detail::KernelLabels labels(shortener);
   std::size_t rank = 0;
   for (const auto& [row, elements, trips] : counted_ranking(profile, ranking)) {
-    if (++rank > top) break;
+    if (++rank > length.top) break;
     const Kernel& kernel = *row.kernel;
     csv += fmt::format(
         "{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{}\r\n", rank, csv_text(labels(kernel.name)),

@@ -7,13 +7,14 @@
 
 #include <autokernel/detail/analysis/findings.hpp>
 #include <autokernel/detail/analysis/waste.hpp>
+#include <autokernel/detail/report/coverage_text.hpp>
 #include <autokernel/detail/report/finding_text.hpp>
 #include <autokernel/detail/report/loops_section.hpp>
 #include <autokernel/detail/report/masks_section.hpp>
-#include <autokernel/detail/report/ncu_command.hpp>
 #include <autokernel/detail/report/ops_section.hpp>
 #include <autokernel/detail/report/ranking_section.hpp>
 #include <autokernel/detail/report/ranks_section.hpp>
+#include <autokernel/detail/report/split_text.hpp>
 #include <autokernel/detail/report/summary_section.hpp>
 #include <autokernel/detail/report/transfers_section.hpp>
 
@@ -34,19 +35,19 @@ class MarkdownReport {
   using Table = detail::Table;
 
  public:
-  /// Each table has at most `top` rows.
-  MarkdownReport(const Profile& profile, const Shortener& shortener, std::size_t top)
+  MarkdownReport(const Profile& profile, const Shortener& shortener, Length length)
       : profile_(profile),
         ranking_(ranking_of(profile, shortener)),
         places_(profile),
         labels_(shortener),
-        top_(top) {}
-
-  std::string text() && { return std::move(*this).text(detail::findings_of(profile_)); }
+        top_(length.top),
+        is_full_(length.full) {}
 
   /// `findings` must be of the same profile.
   std::string text(const detail::Findings& findings) && {
     add_summary();
+    add_split(findings);
+    add_plan(findings);
     for (const auto& [title, table, all] : PyTorchTables(profile_, top_).tables(labels_))
       add_table(title, table, all);
     add_kernels();
@@ -56,7 +57,6 @@ class MarkdownReport {
     add_transfers("Synchronizations and allocations", profile_.api_calls);
     add_sites();
     add_loops();
-    add_plan(findings);
     add_uninspected(findings);
     return std::move(text_);
   }
@@ -100,13 +100,15 @@ class MarkdownReport {
 
   void add_kernels() {
     if (ranking_.timed) {
-      return add_table("Kernels", detail::time_ranking_table(ranking_, top_, labels_),
+      return add_table("Kernels", detail::time_ranking_table(ranking_, top_, is_full_, labels_),
                        ranking_.rows.size());
     }
     const std::vector<detail::CountedKernel> rows = detail::rank_by_elements(profile_, ranking_);
     Table table = detail::element_ranking_table(rows, top_, labels_);
-    add_column(table, 'l', "Supported",
-               [&](std::size_t i) { return rows[i].ranked.supported ? "YES" : "no"; });
+    if (is_full_) {
+      add_column(table, 'l', "Supported",
+                 [&](std::size_t i) { return rows[i].ranked.supported ? "YES" : "no"; });
+    }
     add_table("Kernels", table, rows.size());
   }
 
@@ -158,38 +160,54 @@ class MarkdownReport {
     add_table("Loops", table, loops.size());
   }
 
+  void add_split(const detail::Findings& all) {
+    if (all.split.sum() <= 0) return;
+    Table table = detail::split_table(all);
+    table.layout.pop_back();  // the bars
+    table.titles.cells.pop_back();
+    for (Table::Row& row : table.rows) row.cells.pop_back();
+    add_table(detail::split_title(all), table, table.rows.size());
+    text_ += markdown::paragraph(detail::split_verdict(all));
+  }
+
   void add_plan(const detail::Findings& all) {
-    Table table("llluuull", {"Priority", "Finding", "Could save", "Kernel", "Op", "Line",
-                             "Evidence", "Change"});
+    Table table("llluuullu", {"Priority", "Finding", "Could save", "Kernel", "Op", "Line",
+                              "Evidence", "Change", "Code"});
     for (std::size_t i = 0; i < std::min(top_, all.ranked.size()); ++i) {
       const detail::Finding& finding = all.ranked[i];
       const detail::Subject& subject = finding.subject;
-      const detail::FindingText words = detail::words_of(finding, all);
+      detail::FindingText words = detail::words_of(finding, all);
+      detail::list_item(words.change, words.numerics, " ");
+      for (std::size_t at = 0; (at = words.code.find('\n', at)) != std::string::npos;)
+        words.code.replace(at, 1, all.split.is_pytorch ? "; " : " ");
       table.row({detail::priority_name(finding), words.title, detail::saving_text(finding, all),
                  subject.kernel != nullptr ? labels_(subject.kernel->name) : "", subject.op,
-                 finding.place != nullptr ? places_(*finding.place) : "", words.evidence,
-                 words.change});
+                 finding.place != nullptr ? places_(*finding.place) : detail::python_line(subject.site),
+                 words.evidence, words.change, words.code});
     }
     add_table("Optimization plan", table, all.ranked.size());
-    if (!table.empty()) text_ += markdown::paragraph(detail::caveats_of(all, ranking_.total_ns));
+    std::string notes = detail::caveats_of(all);
+    detail::list_item(notes, detail::coverage_text(all), " ");
+    text_ += markdown::paragraph(notes);
   }
 
   /// The kernels with no finding, or with one whose saving is unknown.
   void add_uninspected(const detail::Findings& all) {
-    Positions workloads = all.unexplained;
-    std::set<const Kernel*> listed;
+    std::vector<detail::KernelShare> kernels = detail::main_kernels(all.coverage.uninspected, all);
     for (const detail::Finding& finding : all.ranked) {
       const detail::Subject& subject = finding.subject;
-      if (!finding.saving && subject.kernel != nullptr && listed.insert(subject.kernel).second)
-        workloads.push_back(subject.workload);
+      if (!finding.saving && subject.kernel != nullptr)
+        kernels.push_back({subject.workload, subject.total_ns});
     }
     Table table("uru", {"Kernel", "Share", "To profile it"});
-    for (const std::size_t position : top_of(workloads)) {
-      const Kernel& kernel = *all.workloads[position].kernel;
-      table.row({labels_(kernel.name), detail::time_share(kernel.total_ns, ranking_.total_ns),
-                 all.is_amd ? "rocprof-compute" : detail::ncu_command(kernel, all)});
+    std::set<const Kernel*> listed;
+    for (const detail::KernelShare& each : kernels) {
+      const Kernel& kernel = *all.workloads[each.workload].kernel;
+      if (!listed.insert(&kernel).second || listed.size() > top_) continue;
+      table.row({labels_(kernel.name), detail::percent(each.time_ns, ranking_.total_ns),
+                 detail::inspection_command(kernel, all)});
     }
-    add_table("Not inspected", table, workloads.size());
+    add_table("Not inspected", table, listed.size());
   }
 
   /// Adds a column that the text report has no space for. `cell(i)` gives its text in row `i`.
@@ -205,6 +223,7 @@ class MarkdownReport {
   detail::ShortPlaces places_;
   detail::KernelLabels labels_;
   std::size_t top_;
+  bool is_full_;
   std::string text_;
 };
 

@@ -111,7 +111,7 @@ inline std::string model_for_plan(const Run& run) {
 }
 
 inline std::string plan_report(const Profile& profile, const Shortener& shortener,
-                               std::size_t top) {
+                               Length length) {
   const detail::Ranking ranking = ranking_of(profile, shortener);
   if (ranking.total_ns == 0)
     throw Failure("a plan needs kernel times, and this profile has none. Add --times-from FILE.");
@@ -131,7 +131,7 @@ inline std::string plan_report(const Profile& profile, const Shortener& shortene
   json.key("top_kernels").begin_array();
   detail::KernelLabels labels(shortener);
   std::vector<std::string> without_shape;
-  for (std::size_t at = 0; at < std::min(top, ranking.rows.size()); ++at) {
+  for (std::size_t at = 0; at < std::min(length.top, ranking.rows.size()); ++at) {
     const detail::RankedKernel& row = ranking.rows[at];
     const Kernel& kernel = *row.kernel;
     const std::string_view op = detail::main_op(kernel);

@@ -1,13 +1,16 @@
 // Writes the page's data for the plan, the roofline and a kernel's launch configurations.
 #pragma once
 
+#include <advice/pytorch_advice.hpp>
+#include <cli/formats/findings_json.hpp>
 #include <cli/html/data.hpp>
 
 #include <autokernel/detail/analysis/findings.hpp>
 #include <autokernel/detail/analysis/occupancy.hpp>
 #include <autokernel/detail/analysis/roofline.hpp>
+#include <autokernel/detail/report/coverage_text.hpp>
 #include <autokernel/detail/report/finding_text.hpp>
-#include <autokernel/detail/report/ncu_command.hpp>
+#include <autokernel/detail/report/split_text.hpp>
 
 #include <fmt/format.h>
 
@@ -21,13 +24,32 @@
 
 namespace command::html {
 
+inline void write_split(JsonWriter& json, const detail::Findings& all) {
+  const std::vector<detail::PartText> parts = detail::part_texts(all);
+  std::uint64_t total_ns = 0;
+  for (const detail::PartText& part : parts) total_ns += part.time_ns;
+  json.key("split").object_or_null(total_ns != 0, [&] {
+    std::string verdict = detail::split_verdict(all);
+    if (detail::is_corrected(all.split)) {
+      verdict += fmt::format(" These times leave out about {} that tracing added.",
+                             detail::step_time(all.split.tracing_ns, all.run));
+    }
+    json.member("title", detail::split_title(all));
+    json.member("verdict", verdict);
+    json.member("total_ns", total_ns);
+    json.key("parts").objects(parts, [&](const detail::PartText& part) {
+      json.member("group", std::string_view(part.group));
+      json.member("name", std::string_view(part.name));
+      json.member("ns", part.time_ns);
+    });
+  });
+}
+
 inline void write_plan(RunData& run, const detail::Findings& all) {
   JsonWriter& json = run.json;
   const auto write_subject = [&](const Kernel* kernel, std::string_view op) {
     run.write_subject(kernel, op);
-    json.member("command", kernel != nullptr && !all.is_amd
-                               ? std::optional(detail::ncu_command(*kernel, all))
-                               : std::nullopt);
+    json.member("command", unless_empty(kernel != nullptr ? detail::inspection_command(*kernel, all) : ""));
   };
   constexpr std::size_t max_findings = 200;
   const std::size_t shown = std::min(all.ranked.size(), max_findings);
@@ -40,6 +62,10 @@ inline void write_plan(RunData& run, const detail::Findings& all) {
       json.member("title", text.title);
       json.member("evidence", text.evidence);
       json.member("change", text.change);
+      json.member("code", unless_empty(text.code));
+      json.member("numerics", unless_empty(text.numerics));
+      json.member("module", unless_empty(detail::module_label(finding.subject.site)));
+      json.member("python_line", unless_empty(detail::python_line(finding.subject.site)));
       json.member("saving",
                   finding.saving ? std::optional(detail::saving_text(finding, all)) : std::nullopt);
       json.member("others", detail::other_ops(finding, all));
@@ -49,14 +75,16 @@ inline void write_plan(RunData& run, const detail::Findings& all) {
   }
   json.end_array();
   json.member("left_out", all.ranked.size() - shown);
-  json.member("caveats", detail::caveats_of(all, run.ranking.total_ns));
+  json.member("caveats", detail::caveats_of(all));
+  json.member("coverage", detail::coverage_text(all));
+  write_split(json, all);
   json.key("rest").begin_array();
-  for (const auto* list : {&all.unexplained, &all.healthy}) {
-    for (const std::size_t number : *list) {
-      const detail::Workload& workload = all.workloads[number];
+  for (const auto* list : {&all.coverage.uninspected, &all.coverage.at_roof}) {
+    for (const detail::KernelShare& each : detail::main_kernels(*list, all)) {
+      const detail::Workload& workload = all.workloads[each.workload];
       json.object([&] {
         write_subject(workload.kernel, workload.op);
-        json.member("is_healthy", list == &all.healthy);
+        json.member("is_healthy", list == &all.coverage.at_roof);
         json.member("roof", detail::roof_text(workload));
       });
     }

@@ -167,7 +167,7 @@ inline void write_run(JsonWriter& json, const Profile& profile, const Shortener&
   write_frames(run);
   write_lines(run);
   write_files(json, run.lines, finder);
-  const detail::Findings findings = detail::findings_of(profile);
+  const detail::Findings findings = advice::findings_of(profile);
   json.key("plan").object([&] { write_plan(run, findings); });
   const auto points = detail::roofline_of(profile, findings.workloads);
   json.key("roofline").objects(points, [&](const auto& point) {

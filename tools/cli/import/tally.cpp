@@ -25,6 +25,7 @@ constexpr std::size_t max_ops = 10 * Tally::max_rows;
 constexpr std::size_t max_op_names_bytes = 64 * mebibyte;
 constexpr std::size_t max_gpu_names = 16;
 constexpr std::uint32_t max_devices = 256;
+constexpr std::size_t max_process_devices = 16;
 
 }  // namespace
 
@@ -119,18 +120,26 @@ Tally::RowTotals& Tally::timing_of(Row row) {
   }
   row_name_bytes_ += stacks_[row.stack].name_bytes;
   const auto [at, is_new] = rows_.try_emplace({row.kernel, row.stack, row.device});
-  if (is_new) at->second.number = rows_.size() - 1;
+  if (is_new) at->second.number = static_cast<std::uint32_t>(rows_.size() - 1);
   return at->second;
 }
 
-detail::IdleTime* Tally::idle_time_of(ProcessAndDevice gpu) {
-  if (idle_.size() >= max_devices && idle_.count(gpu) == 0) return nullptr;
-  return &idle_.try_emplace(gpu, std::numeric_limits<std::size_t>::max()).first->second;
+detail::DeviceTime& Tally::time_of(ProcessAndDevice gpu) {
+  return devices_.try_emplace(gpu, /*keeps_all=*/true).first->second;
 }
 
-void Tally::add_copy_span(std::uint32_t process, std::uint32_t device, std::uint64_t start_ns,
-                          std::uint64_t end_ns) {
-  if (detail::IdleTime* idle = idle_time_of({process, device})) idle->add(start_ns, end_ns, 0, 0);
+void Tally::add_copy_span(std::uint32_t process, std::uint32_t device, const detail::Period& span) {
+  time_of({process, device}).idle.add(span);
+}
+
+std::vector<detail::IdleTime*> Tally::idle_times(std::uint32_t process) {
+  std::vector<detail::IdleTime*> times;
+  for (auto at = devices_.lower_bound({process, 0});
+       at != devices_.end() && at->first.first == process && times.size() < max_process_devices;
+       ++at) {
+    times.push_back(&at->second.idle);
+  }
+  return times;
 }
 
 void Tally::add_gpu_properties(const Gpu& gpu) {
@@ -144,13 +153,13 @@ void Tally::count(std::uint64_t calls, std::optional<std::uint64_t> total_ns) {
 
 void Tally::add_launch(Row row, std::optional<std::uint64_t> start_ns,
                        std::optional<std::uint64_t> duration_ns, LaunchSetup setup,
-                       std::uint64_t called_ns, std::uint32_t process) {
+                       Origin origin) {
   count(1, duration_ns);
   RowTotals& totals = timing_of(row);
   detail::add_call(totals, duration_ns);
   if (!ranks_.empty()) {
-    RankSplit& split = rank_splits_[{row.kernel, ranks_[process]}];
-    split.rank = ranks_[process];
+    RankSplit& split = rank_splits_[{row.kernel, ranks_[origin.process]}];
+    split.rank = ranks_[origin.process];
     ++split.calls;
     detail::add_known(split.total_ns, duration_ns);
   }
@@ -161,11 +170,12 @@ void Tally::add_launch(Row row, std::optional<std::uint64_t> start_ns,
   std::uint64_t end_ns = 0;
   has_starts_ &= start_ns && !__builtin_add_overflow(*start_ns, *duration_ns, &end_ns);
   if (!has_starts_) return;
-  // A file may list streams one after another, so keep every interval.
-  busy_.try_emplace({process, row.device}, std::numeric_limits<std::size_t>::max())
-      .first->second.add(*start_ns, end_ns);
-  if (detail::IdleTime* idle = idle_time_of({process, row.device}))
-    idle->add(*start_ns, end_ns, called_ns, totals.number);
+  while (types_.size() <= row.kernel) types_.push_back(classify(kernels_[types_.size()]));
+  // Each row costs each GPU memory for its waits, so those of too many GPUs are left out.
+  const std::uint64_t called_ns = devices_.size() <= max_devices ? origin.called_ns : 0;
+  const detail::Period span{*start_ns, end_ns, called_ns, row.stack, totals.number};
+  if (time_of({origin.process, row.device}).add_kernel(span, types_[row.kernel], origin.stream))
+    ++totals.chained_calls;
 }
 
 void Tally::add_summary(Row row, const Timing& timing) {
@@ -233,19 +243,28 @@ void Tally::add_gpu_name(std::string_view name) {
     gpu_names_.insert(clipped(name, 100));
 }
 
+std::map<std::uint32_t, std::vector<std::optional<Waits>>> Tally::fill_idle_time(Profile& profile) {
+  std::map<std::uint32_t, std::vector<std::optional<Waits>>> waits;
+  if (!has_starts_) return waits;
+  detail::IdleTotals all;
+  for (auto& [gpu, time] : devices_) {
+    if (!rows_.empty()) time.add_to(profile.run);
+    if (devices_.size() > max_devices) continue;
+    const detail::IdleTotals own = time.idle.totals();
+    all.add(own);
+    std::vector<std::optional<Waits>>& sums = waits[gpu.second];
+    sums.resize(std::max(sums.size(), own.rows.size()));
+    for (std::size_t row = 0; row < own.rows.size(); ++row)
+      detail::add(sums[row], std::optional(own.rows[row]));
+  }
+  all.fill(profile, [&](TransferSplit& split, std::uint32_t stack) { name_stack(split, stack); });
+  return waits;
+}
+
 void Tally::fill_kernels(Profile& profile) {
   std::vector<Kernel> kernels(kernels_.size());
   std::vector<Kernel*> listed;
-  std::map<std::uint32_t, std::vector<std::optional<Waits>>> waits;  // by device and row
-  if (has_starts_) {
-    for (auto& [gpu, idle] : idle_) {
-      const std::vector<Waits> rows = idle.waits();
-      std::vector<std::optional<Waits>>& sums = waits[gpu.second];
-      sums.resize(std::max(sums.size(), rows.size()));
-      for (std::size_t row = 0; row < rows.size(); ++row)
-        detail::add(sums[row], std::optional(rows[row]));
-    }
-  }
+  auto waits = fill_idle_time(profile);
   for (const auto& [key, split] : rank_splits_) kernels[key.first].ranks.push_back(split);
   for (const auto& [key, timing] : rows_) {
     const auto [number, innermost, device] = key;
@@ -262,6 +281,7 @@ void Tally::fill_kernels(Profile& profile) {
     KernelSplit& split =
         kernel.splits.emplace_back(KernelSplit{timing, {}, {}, device, timing.setups});
     if (timing.number < waits[device].size()) split.waits = waits[device][timing.number];
+    split.chained_calls = timing.chained_calls;
     name_stack(split, innermost);
   }
   std::sort(listed.begin(), listed.end(), [](const Kernel* a, const Kernel* b) {
@@ -322,9 +342,6 @@ Profile Tally::finish(const char* source) {
   for (const auto& [kind, transfer] : transfers_)
     profile.transfers.emplace_back(transfer).kind = kind;
   for (const std::string& gpu : gpu_names_) detail::names::join(profile.run.gpu, ", ", gpu);
-  if (has_starts_) {
-    for (auto& [gpu, busy] : busy_) detail::add_known(profile.run.gpu_busy_ns, busy.total());
-  }
   if (has_overflow_row_) {
     profile.warnings.emplace_back(
         "There are more than 20,000 distinct kernels, ops or pairs of them, so the rest are merged "

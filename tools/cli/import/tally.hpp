@@ -1,8 +1,7 @@
 // Aggregates imported launches into a Profile, with a bounded number of rows.
 #pragma once
 
-#include <autokernel/detail/aggregate/busy_time.hpp>
-#include <autokernel/detail/aggregate/idle_time.hpp>
+#include <autokernel/detail/aggregate/device_time.hpp>
 #include <autokernel/detail/base/numbering.hpp>
 #include <autokernel/model/profile.hpp>
 
@@ -65,12 +64,21 @@ class Tally {
   /// Returns the number of the stack that has `op` inside `outer`.
   std::uint32_t stack(std::uint32_t outer, std::uint32_t op);
 
+  /// Where and when a launch was made, if the file says.
+  struct Origin {
+    std::uint64_t called_ns;
+    std::uint32_t process;
+    std::uint32_t stream;
+  };
+
   void add_launch(Row row, std::optional<std::uint64_t> start_ns,
                   std::optional<std::uint64_t> duration_ns, autokernel::LaunchSetup setup = {},
-                  std::uint64_t called_ns = 0, std::uint32_t process = 0);
+                  Origin origin = {});
   /// Marks the GPU as busy with a copy or memset, so that the time does not count as idle.
-  void add_copy_span(std::uint32_t process, std::uint32_t device, std::uint64_t start_ns,
-                     std::uint64_t end_ns);
+  void add_copy_span(std::uint32_t process, std::uint32_t device,
+                     const autokernel::detail::Period& span);
+  /// Those of the GPUs that `process` has used so far.
+  std::vector<autokernel::detail::IdleTime*> idle_times(std::uint32_t process);
   void add_summary(Row row, const autokernel::Timing& timing);
   void add_transfer(const std::string& kind, std::optional<std::uint64_t> duration_ns);
   /// Says where a transfer ran. It must also be added with the functions around this one.
@@ -93,7 +101,8 @@ class Tally {
   };
 
   struct RowTotals : autokernel::Timing {
-    std::size_t number = 0;  ///< the row's index in `IdleTime`
+    std::uint32_t number = 0;  ///< the row's index in `IdleTime`
+    std::uint64_t chained_calls = 0;
     std::vector<autokernel::LaunchSetup> setups;
   };
 
@@ -110,14 +119,17 @@ class Tally {
   /// Sets the split's `op` and `parents`.
   template <class Split>
   void name_stack(Split& split, std::uint32_t stack) const;
-  /// Returns null if there are too many GPUs.
-  autokernel::detail::IdleTime* idle_time_of(ProcessAndDevice gpu);
+  autokernel::detail::DeviceTime& time_of(ProcessAndDevice gpu);
+  /// Returns the Waits by device and row.
+  std::map<std::uint32_t, std::vector<std::optional<autokernel::Waits>>> fill_idle_time(
+      autokernel::Profile& profile);
   void count(std::uint64_t calls, std::optional<std::uint64_t> total_ns);
   void fill_kernels(autokernel::Profile& profile);
   void fill_ops(autokernel::Profile& profile);
 
   NumberByName kernel_by_raw_name_;
   Numbering kernels_;
+  std::vector<autokernel::OpType> types_;  ///< of those, up to the last that has been launched
   std::unordered_map<std::uint32_t, autokernel::Resources> resources_;
   Numbering ops_;
   std::size_t op_name_bytes_ = 0;
@@ -131,8 +143,7 @@ class Tally {
   TransferSplits transfer_splits_;
   TransferSplits api_splits_;
   std::uint64_t api_ns_ = 0;
-  std::map<ProcessAndDevice, autokernel::detail::BusyTime> busy_;
-  std::map<ProcessAndDevice, autokernel::detail::IdleTime> idle_;
+  std::map<ProcessAndDevice, autokernel::detail::DeviceTime> devices_;
   std::vector<std::uint32_t> ranks_;
   /// By kernel and rank.
   std::map<std::pair<std::uint32_t, std::uint32_t>, autokernel::RankSplit> rank_splits_;

@@ -14,6 +14,9 @@ namespace command {
 /// Recomputes the times of ops. Drops the times of the whole run, which cannot be recomputed.
 inline void update_derived_times(Profile& profile) {
   profile.run.gpu_busy_ns = profile.run.wall_ns = profile.run.gpu_idle_ns = std::nullopt;
+  profile.run.host_wait_ns.reset();
+  profile.run.exposed_communication_ns = 0;
+  profile.gaps.clear();
   profile.run.steps.reset();
   profile.run.host.reset();
   detail::choose_call_sites(profile);

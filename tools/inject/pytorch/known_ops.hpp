@@ -3,7 +3,7 @@
 
 #include <common/pytorch/op_work.hpp>
 #include <inject/pytorch/checked_memory.hpp>
-#include <inject/pytorch/phases.hpp>
+#include <common/pytorch/phases.hpp>
 
 #include <autokernel/detail/names/text.hpp>
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <inject/pytorch/checked_memory.hpp>
-#include <inject/pytorch/phases.hpp>
+#include <common/pytorch/phases.hpp>
 
 #include <autokernel/detail/process/events.hpp>
 #include <autokernel/detail/ranges/range_key.hpp>

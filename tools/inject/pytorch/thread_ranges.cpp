@@ -96,6 +96,7 @@ void ThreadRanges::switch_phase(Phase from, Phase to) {
   const std::uint64_t now_ns = autokernel::detail::steady_ns();
   if (from != Phase::none && phase_start_ns_ != 0)
     recording_.add_host_time(times[static_cast<std::size_t>(from)], now_ns - phase_start_ns_);
+  if (from == Phase::data && phase_start_ns_ != 0) recording_.end_data_loading(phase_start_ns_);
   phase_start_ns_ = to != Phase::none ? now_ns : 0;
 }
 

@@ -123,8 +123,11 @@ class Collector {
       of(self).timeline_.add(event);
       of(self).wall_time_.add(event, /*is_kernel=*/false);
     };
-    observer.api_call = [](void* self, const TransferEvent* event) {
-      if (of(self).traced_) of(self).api_calls_.add(copy_known_members(event));
+    observer.api_call = [](void* self, const TransferEvent* sent) {
+      if (!of(self).traced_) return;
+      const TransferEvent event = copy_known_members(sent);
+      of(self).api_calls_.add(event);
+      of(self).kernels_.add_api_call(event);
     };
     observer.dropped = [](void* self, std::uint64_t records) {
       if (of(self).traced_) of(self).kernels_.dropped(records);
@@ -190,6 +193,7 @@ class Collector {
     launches_.add(event, row);
     timeline_.add(event, row);
     wall_time_.add(event, /*is_kernel=*/true);
+    for (const Period& span : wall_time_.take_data_loading()) kernels_.add_host(span);
     if (record_options_.masks || record_options_.loops) {
       launch_index_.add({event.context, row.kernel, shape_of(event.geometry), row.range},
                         event.launch_id);

@@ -1,8 +1,7 @@
 // Adds kernel records to running statistics as they arrive.
 #pragma once
 
-#include <autokernel/detail/aggregate/busy_time.hpp>
-#include <autokernel/detail/aggregate/idle_time.hpp>
+#include <autokernel/detail/aggregate/device_time.hpp>
 #include <autokernel/detail/aggregate/lookup_cache.hpp>
 #include <autokernel/detail/aggregate/range_aggregator.hpp>
 #include <autokernel/detail/analysis/order.hpp>
@@ -11,6 +10,7 @@
 #include <autokernel/detail/names/demangle.hpp>
 #include <autokernel/detail/process/events.hpp>
 #include <autokernel/model/profile.hpp>
+#include <autokernel/names/classify.hpp>
 
 #include <algorithm>
 #include <cstddef>
@@ -48,7 +48,7 @@ struct KernelRow {
 
 class KernelAggregator {
  public:
-  /// `measures_gaps` enables `KernelSplit::waits`, which is meaningless under `per_launch`.
+  /// `measures_gaps` enables waits and gaps, which are meaningless under `per_launch`.
   explicit KernelAggregator(std::size_t max_rows, bool measures_gaps = false)
       : max_rows_(max_rows), measures_gaps_(measures_gaps) {}
 
@@ -61,10 +61,10 @@ class KernelAggregator {
     const std::optional<std::uint64_t> time = duration_of(event);
     add_call(timing, time);
     if (time) {
-      Device& device = devices_[event.device];
-      device.busy.add(event.start_ns, event.end_ns);
-      if (measures_gaps_)
-        device.idle.add(event.start_ns, event.end_ns, event.called_ns, timing.number);
+      const Period span{event.start_ns, event.end_ns, measures_gaps_ ? event.called_ns : 0,
+                      event.range, timing.number};
+      if (devices_[event.device].add_kernel(span, types_[row.kernel], event.stream))
+        ++timing.chained_calls;
       detail::add(timing.setups, setup_of(event, *time), max_setups);
     }
     ++(time ? ledger_.timed : ledger_.untimed);
@@ -75,7 +75,18 @@ class KernelAggregator {
   /// The GPU is not idle during a copy or a memset.
   void add(const TransferEvent& event) {
     if (duration_of(event) && measures_gaps_)
-      devices_[event.device].idle.add(event.start_ns, event.end_ns, 0, 0);
+      devices_[event.device].idle.add({event.start_ns, event.end_ns, event.called_ns, event.range});
+  }
+
+  /// Any of the GPUs may be waiting for a CUDA call.
+  void add_api_call(const TransferEvent& event) {
+    if (!duration_of(event)) return;
+    for (auto& [number, device] : devices_)
+      device.idle.add(api_kind_named(event.kind), {event.start_ns, event.end_ns, 0, event.range});
+  }
+
+  void add_host(const Period& span) {
+    for (auto& [number, device] : devices_) device.idle.add_host(span);
   }
 
   void set_local_memory(const std::string& mangled, std::uint32_t bytes) {
@@ -107,6 +118,7 @@ class KernelAggregator {
       kernel.splits.push_back(
           {timing, ranges.name(row.range), ranges.parents(row.range), row.device, timing.setups});
       kernel.splits.back().call_site = ranges.call_site(row.range);
+      kernel.splits.back().chained_calls = timing.chained_calls;
       for (LaunchSetup& setup : kernel.splits.back().setups) setup.local_bytes = timing.local_bytes;
       const auto device = devices_.find(row.device);
       if (device != devices_.end() && timing.number < device->second.waits.size())
@@ -122,15 +134,19 @@ class KernelAggregator {
 
   /// The ledger excludes the `in_flight` launches, which were made after the profile was requested.
   void fill(Profile& profile, const RangeAggregator& ranges, std::uint64_t in_flight) {
-    for (auto& [number, device] : devices_) device.waits = device.idle.waits();
-    profile.kernels = kernels(ranges);
-    profile.ledger = ledger(in_flight);
     profile.run.gpu_busy_ns = 0;
     bool estimated = false;
+    IdleTotals idle;
     for (auto& [number, device] : devices_) {
-      *profile.run.gpu_busy_ns += device.busy.total();
-      estimated |= device.busy.estimated();
+      const IdleTotals own = device.idle.totals();
+      idle.add(own);
+      device.waits = own.rows;
+      device.add_to(profile.run);
+      estimated |= device.is_estimated();
     }
+    idle.fill(profile, [&](TransferSplit& split, RangeId range) { ranges.name(split, range); });
+    profile.kernels = kernels(ranges);
+    profile.ledger = ledger(in_flight);
     if (estimated) {
       profile.warnings.emplace_back(
           "GPU-busy time is an estimate: some records came too late to be checked for overlap. A "
@@ -140,14 +156,13 @@ class KernelAggregator {
 
  private:
   struct RowTotals : Timing {
-    std::size_t number = 0;  ///< identifies the row to IdleTime
+    std::uint32_t number = 0;  ///< identifies the row to IdleTime
+    std::uint64_t chained_calls = 0;
     std::vector<LaunchSetup> setups;
     std::optional<std::uint32_t> local_bytes;
   };
 
-  struct Device {
-    BusyTime busy;
-    IdleTime idle;
+  struct Device : DeviceTime {
     std::vector<Waits> waits;  ///< by row, as of the latest `fill`
   };
 
@@ -168,7 +183,7 @@ class KernelAggregator {
       row.range = other_range;
     }
     const auto [at, is_new] = rows_.try_emplace(row);
-    if (is_new) at->second.number = rows_.size() - 1;
+    if (is_new) at->second.number = static_cast<std::uint32_t>(rows_.size() - 1);
     recent = &*at;
     return *recent;
   }
@@ -190,6 +205,7 @@ class KernelAggregator {
     const bool is_full = by_mangled_.size() >= max_rows_;
     merged_ |= is_full;
     const std::uint32_t number = names_.number(is_full ? "other" : demangle(mangled));
+    if (number == types_.size()) types_.push_back(classify(names_[number]));
     if (!is_full) by_mangled_[mangled] = number;
     return number;
   }
@@ -205,6 +221,7 @@ class KernelAggregator {
   std::size_t max_rows_;
   bool measures_gaps_;
   Numbering names_;
+  std::vector<OpType> types_;  ///< of those
   NumberByName by_mangled_;  ///< numbers in `names_`
   std::string lookup_key_;   ///< reused, so that a lookup does not allocate
   std::map<KernelRow, RowTotals> rows_;

@@ -71,6 +71,12 @@ class RangeAggregator {
     return site;
   }
 
+  void name(TransferSplit& split, RangeId id) const {
+    split.op = name(id);
+    split.parents = parents(id);
+    split.call_site = call_site(id);
+  }
+
   /// Adds one op for each name, in the order of first use. Beyond `max_rows`, ops that ran no
   /// kernel are merged into "other", and the result is true. If `timed`, the ops get their times
   /// from `profile.kernels`.

@@ -42,10 +42,7 @@ class TransferAggregator {
     for (const auto& [key, position] : positions_) {
       Transfer& transfer = kinds[key >> 33U];
       TransferSplit& split = transfer.splits[position];
-      const auto range = static_cast<RangeId>(key);
-      split.op = ranges.name(range);
-      split.parents = ranges.parents(range);
-      split.call_site = ranges.call_site(range);
+      ranges.name(split, static_cast<RangeId>(key));
       transfer.bytes += split.bytes;
       detail::add(transfer, split);
     }

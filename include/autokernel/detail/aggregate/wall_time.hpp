@@ -2,15 +2,18 @@
 #pragma once
 
 #include <autokernel/detail/aggregate/busy_time.hpp>
+#include <autokernel/detail/aggregate/idle_time.hpp>
 #include <autokernel/detail/analysis/totals.hpp>
 #include <autokernel/detail/base/clock.hpp>
 #include <autokernel/model/profile.hpp>
 
 #include <algorithm>
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <map>
 #include <mutex>
+#include <utility>
 #include <vector>
 
 AK_DETAIL_NAMESPACE_BEGIN
@@ -130,6 +133,22 @@ class LiveWallTime {
     wall_time_.forget_steps();
   }
 
+  /// The program has been loading data since `start_ns`.
+  void end_data_loading(std::uint64_t start_ns) {
+    constexpr std::size_t max_spans = std::size_t{1} << 16U;  // in case no kernel ever runs
+    const std::lock_guard<std::mutex> lock(mutex_);
+    if (loading_.size() == max_spans) loading_.clear();
+    loading_.push_back({start_ns, steady_ns(), 0, 0, Period::no_row, GapKind::data});
+    has_loading_ = true;
+  }
+
+  std::vector<Period> take_data_loading() {
+    if (!has_loading_) return {};
+    const std::lock_guard<std::mutex> lock(mutex_);
+    has_loading_ = false;
+    return std::exchange(loading_, {});
+  }
+
   /// `event` is a KernelEvent or a TransferEvent.
   template <class Event>
   void add(const Event& event, bool is_kernel) {
@@ -150,6 +169,8 @@ class LiveWallTime {
  private:
   std::mutex mutex_;
   WallTime wall_time_;
+  std::vector<Period> loading_;
+  std::atomic<bool> has_loading_{false};
   bool shares_clock_ = false;  ///< launch calls have times only if records use the host's clock
 };
 

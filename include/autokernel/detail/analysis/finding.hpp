@@ -1,6 +1,7 @@
 // A finding: one reason why the program, an op or a kernel is slow. findings.hpp lists the rules.
 #pragma once
 
+#include <autokernel/detail/analysis/order.hpp>
 #include <autokernel/detail/analysis/plan.hpp>
 #include <autokernel/model/profile.hpp>
 
@@ -8,6 +9,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <string_view>
 
 AK_DETAIL_NAMESPACE_BEGIN
@@ -15,6 +17,28 @@ namespace detail {
 
 /// Each comment says what `Finding::part` counts, and then what `Finding::whole` counts.
 enum class Cause : std::uint8_t {
+  // The program.
+  launch_bound,   ///< late launches, of all
+  host_gap,       ///< gaps
+  data_loading,   ///< gaps
+  sync,           ///< calls that blocked
+  pageable_copy,  ///< bytes, and calls
+  round_trip,     ///< bytes, and calls
+  exposed_copy,   ///< bytes, and calls
+  allocator,      ///< calls
+  communication,  ///< nanoseconds that were exposed, of all
+  straggler,      ///< its rank, and the nanoseconds that the others waited
+  // Ops. Only the first has its rule and its text in the library; the others are in tools/advice.
+  no_tensor_cores,  ///< FLOPs per nanosecond, and the same at the peak of the type in `argument`
+  precision,
+  fp64,
+  alignment,
+  layout,
+  attention,
+  optimizer,
+  fusion,
+  copies,
+  // Kernels.
   oversized_tile,   ///< the value of `argument`, and the lanes of its tile
   masked_lanes,     ///< false elements, of all
   oversized_grid,   ///< threads that exited immediately, of all
@@ -24,14 +48,13 @@ enum class Cause : std::uint8_t {
   unbalanced_warp,  ///< idle trips, of all that warps made
   unbalanced_grid,  ///< the mean trips of an entry, and the maximum
   tiny_launches,    ///< the blocks of a launch, and of a wave
-  late_launches,    ///< late launches, of all
   small_grid,       ///< the blocks of a launch, and the SMs
   tail,             ///< the blocks of a launch, and the SMs
   low_occupancy,    ///< warps on an SM, and the maximum
   local_memory,     ///< bytes per thread
 };
 
-/// Over the whole profile. `high_ns` is at most twice `low_ns`.
+/// Of wall time, over the whole profile. `high_ns` is at most twice `low_ns`.
 struct Saving {
   std::uint64_t low_ns = 0;
   std::uint64_t high_ns = 0;
@@ -47,14 +70,20 @@ inline Saving up_to(double most_ns) {
 
 /// What a finding is about. It points into its profile.
 struct Subject {
-  enum class Kind : std::uint8_t { program, op, kernel };
-
-  Kind kind = Kind::program;
-  std::uint64_t calls = 0;         ///< the iterations, the op's calls or the workload's launches
-  std::uint64_t total_ns = 0;      ///< the time of its kernels
-  std::string_view op = {};        ///< the op, or the one in which the kernel ran; may be empty
-  const Kernel* kernel = nullptr;  ///< null unless `kind` is `kernel`
+  std::uint64_t calls = 0;         ///< of the kernel
+  std::uint64_t total_ns = 0;      ///< the time that is at stake: in kernels, copies or gaps
+  std::string_view op = {};        ///< may be empty
+  const Kernel* kernel = nullptr;  ///< null if it is about the program or about ops
   std::size_t workload = 0;        ///< in `Findings::workloads`; valid only with a `kernel`
+  const CallSite* site = nullptr;  ///< in a PyTorch program, if known
+};
+
+struct FindingText {
+  std::string title;
+  std::string evidence;
+  std::string change;
+  std::string code = {};      ///< that makes the change
+  std::string numerics = {};  ///< how the change alters results; empty if it does not
 };
 
 /// It points into its profile. report/finding_text.hpp has the wording.
@@ -64,19 +93,21 @@ struct Finding {
   std::uint64_t part = 0;
   std::uint64_t whole = 0;
   const Place* place = nullptr;       ///< the line at fault, if there is one
-  std::string_view argument = {};     ///< the argument of AK_KERNEL that is at fault
+  std::string_view argument = {};     ///< the argument of AK_KERNEL that is at fault, or a dtype
   std::uint64_t better = 0;           ///< a size to use instead
   std::optional<Saving> saving = {};  ///< empty if it cannot be estimated
   double cost_ns = 0;                 ///< by the rule's model, before any bound; breaks ties
-  /// The time outside kernels, such as idle time or copies, that the finding is about. It joins the
-  /// kernels' time as the base of percentages.
-  std::uint64_t outside_kernels_ns = 0;
+  double idle_ns = 0;                 ///< the gaps before its kernels, if they are part of the cause
+  /// The kernel time that it would save, if the host keeps much of that from being wall time.
+  double hidden_ns = 0;
+  Positions workloads = {};  ///< those whose time it explains
+  FindingText text = {};     ///< each part that is set replaces the library's wording
 
   // Set by the rule's context, and by joining and ranking.
   Subject subject = {};    ///< after joining, the one with the most to save
   bool exact = true;       ///< false if it rests on counts that are not exact
-  std::size_t others = 0;  ///< the further subjects that `saving` and `outside_kernels_ns` include
-  std::uint64_t other_calls = 0;      ///< the calls of those subjects
+  std::size_t others = 0;  ///< the further ops, shapes or lines that `saving` includes
+  std::uint64_t other_calls = 0;      ///< the launches of those
   Priority priority = Priority::low;  ///< by the middle of `saving`
 };
 

@@ -1,23 +1,21 @@
-// The list of rules, which find out why the program, an op or a kernel is slow.
+// The list of rules, which find out why the program, its ops or a kernel is slow.
 //
-// To add a rule:
-// 1. Add a Cause in finding.hpp.
-// 2. Write one function that takes a ProgramContext&, an OpContext& or a KernelContext& (rule.hpp),
-//    and adds its findings to that context.
-//    - For a kernel, add them with `estimate`, `estimate_share` or `add_unestimated`, which keep
-//      the saving within the kernel's headroom. launch_rules.hpp has short examples.
-//    - For the program or an op, set the saving and call `add`. If the time is not kernel time,
-//    also
-//      set `outside_kernels_ns`. tests/analysis/sample_rules.hpp has examples.
+// A rule that needs PyTorch's ops belongs in tools/advice instead: see pytorch_advice.cpp there.
+// To add any other:
+// 1. Add a Cause in finding.hpp, and its name in tools/cli/formats/findings_json.hpp.
+// 2. Write one function that takes a ProgramContext& or a KernelContext& (rule.hpp), and adds its
+//    findings with that context's `estimate` functions, which keep a saving within what is possible.
+//    program_rules.hpp and launch_rules.hpp have short examples.
 // 3. Add the function to the list below.
-// 4. Add the cause's text to `cause_text` in report/finding_text.hpp, which all formats use.
-// 5. Add a row to the table of rules in docs/advice.md, and cases to
-//    tests/analysis/findings_test.cpp.
+// 4. Add the cause's text in report/finding_text.hpp or report/program_text.hpp.
+// 5. Add a row to a table of rules in docs/advice.md, and cases to tests/analysis.
 #pragma once
 
 #include <autokernel/detail/analysis/apply_rules.hpp>
 #include <autokernel/detail/analysis/launch_rules.hpp>
 #include <autokernel/detail/analysis/line_rules.hpp>
+#include <autokernel/detail/analysis/program_rules.hpp>
+#include <autokernel/detail/analysis/tensor_cores.hpp>
 #include <autokernel/model/profile.hpp>
 
 #include <initializer_list>
@@ -25,14 +23,13 @@
 AK_DETAIL_NAMESPACE_BEGIN
 namespace detail {
 
-/// The rules of each subject run in the order of this list. The order matters because a rule can
-/// skip the later ones, as `find_tiny_launches` and `skip_collectives` do.
-inline Findings findings_of(const Profile& profile) {
+/// The rules run in the order of this list, which matters because a rule for a kernel can skip the
+/// later ones. `last`, if given, may also change what the others have found.
+inline Findings findings_of(const Profile& profile, void (*last)(ProgramContext&) = nullptr) {
   const std::initializer_list<Rule> rules = {
       // Kernels, from their launch records.
+      skip_vendor_kernels,
       find_tiny_launches,
-      find_late_launches,
-      skip_collectives,
       find_idle_sms,
       find_low_occupancy,
       find_local_memory,
@@ -43,6 +40,13 @@ inline Findings findings_of(const Profile& profile) {
       find_bank_conflicts,
       find_runtime_bounds,
       find_imbalance,
+      // The program and its ops.
+      find_launch_bound,
+      find_host_gaps,
+      find_copies_and_syncs,
+      find_communication,
+      find_no_tensor_cores,
+      last,
   };
   return apply_rules(profile, rules);
 }

@@ -3,6 +3,7 @@
 
 #include <autokernel/detail/analysis/counting_cost.hpp>
 #include <autokernel/detail/analysis/rule.hpp>
+#include <autokernel/detail/analysis/vendors.hpp>
 
 #include <algorithm>
 #include <cstdint>
@@ -15,19 +16,15 @@ namespace detail {
 inline constexpr double tiny_kernel_ns = 5000;
 /// Fewer launches in an iteration are not worth batching.
 inline constexpr std::uint64_t many_launches = 16;
-/// The gap that remains before a kernel when it is part of a graph.
-inline constexpr double graph_gap_ns = 1000;
 
-/// The time that tracing adds to a launch call, and so to the gap before a late launch.
-inline constexpr double tracing_ns = 2000;
-/// The launch after a synchronization is late in any program. This many late launches in an
-/// iteration indicate a slow host.
-inline constexpr std::uint64_t min_late_launches = 4;
-
-/// The gaps as they would be without tracing, minus `kept_ns` for each.
-inline double removable_gaps_ns(const Waits& waits, double kept_ns) {
-  return std::max(real(waits.launch_gap_ns) - ((tracing_ns + kept_ns) * real(waits.late_launches)),
-                  0.0);
+/// A library's kernel cannot be re-tiled, so only the rules for the program and for ops apply to it.
+/// A collective mostly waits for other ranks.
+inline void skip_vendor_kernels(KernelContext& context) {
+  const Workload& workload = context.workload;
+  const bool is_annotated = !workload.sites.empty() || !workload.loops.empty();
+  context.skips_later_rules =
+      workload.kernel->op_type == OpType::communication ||
+      (!is_annotated && (is_aten(workload.op) || is_vendor_kernel(workload.kernel->name)));
 }
 
 /// Launches that each fill a fraction of a wave could run together, in the time of one. Batching
@@ -46,31 +43,13 @@ inline void find_tiny_launches(KernelContext& context) {
   const double running_ns = context.headroom.is_time_reliable
                                 ? context.headroom.time_ns
                                 : min_kernel_ns * real(workload.calls);
-  finding.cost_ns =
-      (running_ns * (1 - share(blocks, residency->wave))) + removable_gaps_ns(waits, 0);
-  finding.outside_kernels_ns = waits.launch_gap_ns;
+  finding.idle_ns = real(waits.launch_gap_ns);
+  const double gaps_ns = (finding.idle_ns / context.split.slowdown) -
+                         (traced_launch_ns * real(waits.late_launches));
+  finding.cost_ns = (running_ns * (1 - share(blocks, residency->wave))) + std::max(gaps_ns, 0.0);
   finding.saving = up_to(finding.cost_ns);
   context.add(finding);
   context.skips_later_rules = true;
-}
-
-inline void find_late_launches(KernelContext& context) {
-  const Waits waits = context.workload.waits.value_or(Waits{});
-  if (!is_launch_bound(context.workload)) return;
-  Finding finding{Cause::late_launches, waits.late_launches, context.workload.calls};
-  finding.cost_ns = removable_gaps_ns(waits, graph_gap_ns);
-  finding.outside_kernels_ns = waits.launch_gap_ns;
-  finding.saving = up_to(finding.cost_ns);
-  if (finding.cost_ns > 0) context.add(finding);
-}
-
-/// A collective mostly waits for other ranks, and replaying it under ncu would hang them.
-inline bool is_collective(const Workload& workload) {
-  return workload.kernel->op_type == OpType::communication;
-}
-
-inline void skip_collectives(KernelContext& context) {
-  context.skips_later_rules = is_collective(context.workload);
 }
 
 /// The SM with the most blocks finishes last. The others are idle meanwhile, unless other kernels
@@ -103,17 +82,12 @@ inline void find_idle_sms(KernelContext& context) {
   context.estimate_share(worst, cost_ns / context.headroom.time_ns);
 }
 
-/// These kernels accept low occupancy and a few spills, to keep large tiles in registers.
-inline bool is_tiled_product(const Kernel& kernel) {
-  return kernel.op_type == OpType::matmul || kernel.op_type == OpType::convolution ||
-         kernel.op_type == OpType::flash_attention;
-}
-
-/// Few warps may be enough, so this applies only to a kernel that is known to be slow.
+/// Few warps may be enough, so this applies only to a kernel that is known to be slow. Products
+/// accept low occupancy and a few spills, to keep large tiles in registers.
 inline void find_low_occupancy(KernelContext& context) {
   const Workload& workload = context.workload;
   if (workload.setups.empty() || !context.headroom.is_below_roof ||
-      is_tiled_product(*workload.kernel))
+      is_product(workload.kernel->op_type))
     return;
   LaunchSetup own = workload.setups[0];
   if (workload.instrumentation != Instrumentation::none) {
@@ -136,7 +110,7 @@ inline void find_local_memory(KernelContext& context) {
   const Workload& workload = context.workload;
   if (workload.setups.empty() || workload.instrumentation != Instrumentation::none) return;
   // sinf and similar functions reserve 32 bytes for a path that they seldom take.
-  const std::uint32_t harmless_bytes = is_tiled_product(*workload.kernel) ? 256 : 32;
+  const std::uint32_t harmless_bytes = is_product(workload.kernel->op_type) ? 256 : 32;
   const std::uint32_t bytes = workload.setups[0].local_bytes.value_or(0);
   if (bytes > harmless_bytes) context.add_unestimated({Cause::local_memory, bytes});
 }

@@ -27,6 +27,8 @@ inline constexpr double max_compute_share = 1.25;
 
 enum class Bound : std::uint8_t { unknown, memory, compute, launch };
 
+constexpr bool is_at_roof(Bound bound) { return bound == Bound::memory || bound == Bound::compute; }
+
 constexpr std::string_view bound_name(Bound bound) {
   constexpr std::string_view names[] = {"unknown", "memory-bound", "compute-bound", "launch-bound"};
   return names[static_cast<std::size_t>(bound)];

@@ -4,6 +4,7 @@
 #include <autokernel/detail/analysis/finding.hpp>
 #include <autokernel/detail/analysis/order.hpp>
 #include <autokernel/detail/analysis/roofline.hpp>
+#include <autokernel/detail/analysis/wall_split.hpp>
 #include <autokernel/detail/analysis/workload.hpp>
 #include <autokernel/model/profile.hpp>
 
@@ -39,7 +40,7 @@ inline Headroom headroom_of(const Workload& workload) {
   headroom.time_ns = real(workload.total_ns);
   headroom.floor_ns =
       (headroom.time_ns * used / attainable) + (min_kernel_ns * real(workload.calls));
-  headroom.is_at_roof = point.bound == Bound::memory || point.bound == Bound::compute;
+  headroom.is_at_roof = is_at_roof(point.bound);
   if (!headroom.is_at_roof)
     headroom.removable_ns = std::max(headroom.time_ns - headroom.floor_ns, 0.0);
   headroom.is_time_reliable = workload.instrumentation != Instrumentation::deep_counters;
@@ -48,35 +49,53 @@ inline Headroom headroom_of(const Workload& workload) {
   return headroom;
 }
 
-/// What every rule has: the profile, its subject, and a way to report findings about that subject.
+/// What every rule has.
 struct RuleContext {
   const Profile& profile;
-  Subject subject;
-  std::vector<Finding>& findings;
-  bool skips_later_rules = false;  ///< a rule may set this; it applies to this subject only
-
-  void add(Finding finding) const {
-    finding.subject = subject;
-    findings.push_back(finding);
-  }
+  const WallSplit& split;
+  std::vector<Finding>& findings;  ///< of the rules so far
 };
 
-/// A rule that takes this runs once.
+template <class Split>
+const CallSite* site_of(const Split& split) {
+  return split.call_site ? &*split.call_site : nullptr;
+}
+
+/// A rule that takes this runs once, after those for kernels. It sets its findings' subjects.
 struct ProgramContext : RuleContext {
   const std::vector<Workload>& workloads;
-};
 
-/// A rule that takes this runs for each op with GPU time. The savings of one cause are summed over
-/// ops, so a rule must not count the same time for an op and for another that is nested in it.
-struct OpContext : RuleContext {
-  const Op& op;
+  /// Adds `finding` with a saving of `wall_ns`, plus or minus a third, lowered to fit `most_ns`.
+  void estimate(Finding finding, double wall_ns, double most_ns) const {
+    if (finding.cost_ns == 0) finding.cost_ns = wall_ns;
+    finding.saving = up_to(std::min({wall_ns * 4 / 3, most_ns, split.steady_ns}));
+    // A cause that is worth under 1% is only noise in the plan.
+    if (finding.cost_ns >= 0.01 * split.steady_ns) findings.push_back(finding);
+  }
+
+  /// For a change that takes `gpu_ns` off the kernels of the finding, and `host_ns` off the host.
+  void estimate_on_gpu(Finding finding, double gpu_ns, double host_ns = 0) const {
+    const double wall_ns = split.gain_ns(gpu_ns, host_ns);
+    finding.cost_ns = (gpu_ns * split.kernel_scale) + std::min(host_ns, wall_ns);
+    if (wall_ns < gpu_ns * split.kernel_scale / 2) finding.hidden_ns = gpu_ns;
+    const double all_ns = std::max(real(finding.subject.total_ns), gpu_ns) * split.kernel_scale;
+    estimate(finding, wall_ns, all_ns + (host_ns * 4 / 3));
+  }
 };
 
 /// A rule that takes this runs for each workload with GPU time.
 struct KernelContext : RuleContext {
+  Subject subject;
   const Workload& workload;
   Headroom headroom;
-  bool kernels_overlap;  ///< of the whole profile
+  bool kernels_overlap;            ///< of the whole profile
+  bool skips_later_rules = false;  ///< a rule may set this; it applies to this workload only
+
+  void add(Finding finding) const {
+    finding.subject = subject;
+    finding.workloads.push_back(subject.workload);
+    findings.push_back(finding);
+  }
 
   /// For a cost that follows from counts and the GPU's rates. If it is large enough, adds `finding`
   /// with a saving of that cost, plus or minus a third, lowered to fit the headroom.
@@ -119,12 +138,10 @@ struct KernelContext : RuleContext {
 struct Rule {
   // NOLINTBEGIN(*-explicit-con*): a list of rules is a plain list of functions
   constexpr Rule(void (*find)(ProgramContext&)) : for_program(find) {}
-  constexpr Rule(void (*find)(OpContext&)) : for_op(find) {}
   constexpr Rule(void (*find)(KernelContext&)) : for_kernel(find) {}
   // NOLINTEND(*-explicit-con*)
 
   void (*for_program)(ProgramContext&) = nullptr;
-  void (*for_op)(OpContext&) = nullptr;
   void (*for_kernel)(KernelContext&) = nullptr;
 };
 

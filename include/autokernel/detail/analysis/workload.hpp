@@ -39,6 +39,7 @@ struct Workload {
   const Kernel* kernel = nullptr;
   std::string_view op;  ///< empty outside any op
   std::size_t ops = 0;  ///< above 1 if the counts cover several ops; `op` is then the slowest
+  std::vector<const KernelSplit*> splits;  ///< the one with the most time first
   std::uint64_t calls = 0;
   std::uint64_t total_ns = 0;
   std::optional<Waits> waits;
@@ -135,6 +136,9 @@ class WorkloadFinder {
         if (const Gpu* gpu = find_gpu(profile_.gpus, split.device)) workload.gpu = *gpu;
       }
       if (++seen[split.op] == 1) ++workload.ops;
+      workload.splits.push_back(&split);
+      if (split.total_ns > workload.splits[0]->total_ns)
+        std::swap(workload.splits[0], workload.splits.back());
       workload.calls += split.calls;
       workload.total_ns += split.total_ns.value_or(0);
       add(workload.waits, split.waits);

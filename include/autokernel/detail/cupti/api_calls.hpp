@@ -30,6 +30,14 @@ constexpr const char* kind_name(ApiKind kind) {
   return names[static_cast<std::size_t>(kind)];
 }
 
+/// The inverse of `kind_name`.
+inline ApiKind api_kind_named(std::string_view name) {
+  auto kind = ApiKind::pinned_free;
+  while (kind != ApiKind::none && name != kind_name(kind))
+    kind = static_cast<ApiKind>(static_cast<int>(kind) - 1);
+  return kind;
+}
+
 /// For a function of the driver, the runtime or HIP.
 inline ApiKind api_kind_of(std::string_view function) {
   struct Prefix {

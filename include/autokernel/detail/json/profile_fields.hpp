@@ -121,6 +121,9 @@ struct ProfileFields {
     field("gpu_busy_ns", run.gpu_busy_ns);
     field("wall_ns", run.wall_ns);
     field("gpu_idle_ns", run.gpu_idle_ns);
+    field.if_set("host_wait_ns", run.host_wait_ns);
+    field.if_set("exposed_communication_ns", run.exposed_communication_ns);
+    field.if_set("tracing_percent", run.tracing_percent);
     field.if_set("steps", run.steps);
     field.if_set("step_kind", run.step_kind);
     field.if_set("step_name", run.step_name);
@@ -188,6 +191,7 @@ struct ProfileFields {
     timing_rows(split);
     field.if_set("setups", split.setups);
     field.if_set("waits", split.waits);
+    field.if_set("chained_calls", split.chained_calls);
     field.if_set("call_site", split.call_site);
   }
 
@@ -349,6 +353,7 @@ struct ProfileFields {
     field("kernels", profile.kernels);
     field("transfers", profile.transfers);
     field.if_set("api_calls", profile.api_calls);
+    field.if_set("gaps", profile.gaps);
     field("ops", profile.ops);
     field("sites", profile.sites);
     field("loops", profile.loops);

@@ -4,6 +4,8 @@
 #include <autokernel/detail/analysis/findings.hpp>
 #include <autokernel/detail/base/fmt.hpp>
 #include <autokernel/detail/report/numbers.hpp>
+#include <autokernel/detail/report/program_text.hpp>
+#include <autokernel/detail/report/split_text.hpp>
 
 #include <algorithm>
 #include <cstddef>
@@ -34,18 +36,20 @@ inline std::string rough_percent(double part) {
   return part > 0 && part < 0.005 ? "<1%" : decimal(100 * part, 0) + '%';
 }
 
-/// "1.20 ms to 2.40 ms (14% to 28% of GPU time)".
+/// "1.20 ms to 2.40 ms a step (14% to 28% of wall time)".
 inline std::string saving_text(const Finding& finding, const Findings& all) {
   if (!finding.saving) return "cannot estimate";
-  const auto [low_ns, high_ns] = *finding.saving;
+  const double low_ns = real(finding.saving->low_ns);
+  const double high_ns = real(finding.saving->high_ns);
+  if (high_ns == 0) return "nothing yet";
+  const WallSplit& split = all.split;
   const std::size_t decimals = finding.priority == Priority::high ? 0 : 1;
-  const std::string low = percent(low_ns, all.total_ns, decimals);
-  const std::string high = percent(high_ns, all.total_ns, decimals);
-  return fmt::format("{} to {} ({} of {})", duration(low_ns), duration(high_ns),
-                     low == high ? high : fmt::format("{} to {}", low, high),
-                     finding.outside_kernels_ns != 0
-                         ? duration(all.total_ns) + " in and outside kernels"
-                         : "GPU time");
+  const std::string low = steady_share(low_ns, split, decimals);
+  const std::string high = steady_share(high_ns, split, decimals);
+  const char* base = split[Part::launching] > 0 ? "GPU time and launch gaps" : "GPU time";
+  if (split.is_wall) base = split.steady_ns < 0.95 * split.sum() ? "recurring time" : "wall time";
+  return fmt::format("{} to {} ({} of {})", duration(per_step_ns(low_ns, all.run)),
+                     step_time(high_ns, all.run), low == high ? high : low + " to " + high, base);
 }
 
 /// A sentence, or nothing if the point has no work with a known peak.
@@ -89,12 +93,6 @@ inline std::string roof_text(const Workload& workload) {
   return known + (known.empty() || unknown.empty() ? "" : " ") + unknown;
 }
 
-struct FindingText {
-  std::string title;
-  std::string evidence;
-  std::string change;
-};
-
 inline FindingText occupancy_text(const Finding& finding, const Workload& workload) {
   const Residency residency = residency_of(workload).value_or(Residency{});
   const LaunchSetup& setup = workload.setups[0];
@@ -123,14 +121,13 @@ inline std::string tiny_launches_evidence(const Finding& finding) {
                   duration(subject.total_ns / std::max<std::uint64_t>(subject.calls, 1)),
                   counted(finding.part, "block"), grouped(finding.whole));
   if (finding.others != 0)
-    text += fmt::format(" Other ops or shapes make {} more.", grouped(finding.other_calls));
-  if (finding.outside_kernels_ns != 0)
+    text += fmt::format(" Other kernels or ops make {} more.", grouped(finding.other_calls));
+  if (finding.idle_ns > 0)
     text += fmt::format(" The GPU was idle for {}, waiting for the CPU to launch them.",
-                        duration(finding.outside_kernels_ns));
+                        duration(rounded_ns(finding.idle_ns)));
   return text;
 }
 
-/// Each Cause has its text here.
 inline FindingText cause_text(const Finding& finding, const Findings& all) {
   const std::uint64_t part = finding.part;
   const std::uint64_t whole = finding.whole;
@@ -184,12 +181,6 @@ inline FindingText cause_text(const Finding& finding, const Findings& all) {
     case Cause::tiny_launches:
       return {"Many tiny launches", tiny_launches_evidence(finding),
               "Do their work in one launch: batch them if they are independent, else fuse them."};
-    case Cause::late_launches:
-      return {"The GPU waits for the host",
-              fmt::format("The GPU was idle for {}, waiting for the CPU to make {} of {}.",
-                          duration(finding.outside_kernels_ns), grouped(part),
-                          counted(whole, "launch", "launches")),
-              "Capture these launches in a CUDA graph, with no synchronization between them."};
     case Cause::small_grid:
       return {"Grid too small",
               fmt::format("A launch has {} for {}.", counted(part, "block"), counted(whole, "SM")),
@@ -207,35 +198,45 @@ inline FindingText cause_text(const Finding& finding, const Findings& all) {
       return {
           "Local memory", fmt::format("Each thread has {} of stack or spills.", byte_size(part)),
           "Index its arrays only by constants, in fully unrolled loops; -Xptxas -v shows spills."};
+    default:
+      return program_text(finding, all);
   }
-  return {};
 }
 
 inline FindingText words_of(const Finding& finding, const Findings& all) {
   FindingText words = cause_text(finding, all);
+  for (const auto part : {&FindingText::title, &FindingText::evidence, &FindingText::change,
+                          &FindingText::code, &FindingText::numerics}) {
+    if (!(finding.text.*part).empty()) words.*part = finding.text.*part;
+  }
   if (!finding.exact) words.evidence += " These counts are not exact.";
-  if (finding.subject.kernel == nullptr || finding.cause == Cause::tiny_launches ||
-      finding.cause == Cause::late_launches)
-    return words;
-  const std::string roof = roof_text(all.workloads[finding.subject.workload]);
-  if (!roof.empty()) words.evidence += ' ' + roof;
+  if (finding.subject.kernel != nullptr && finding.cause != Cause::tiny_launches)
+    names::join(words.evidence, " ", roof_text(all.workloads[finding.subject.workload]));
+  if (finding.hidden_ns > 0) {
+    words.evidence += fmt::format(" The host is the limit; once it is not, this is worth about {}.",
+                                  step_time(finding.hidden_ns, all.run));
+  }
   return words;
 }
 
-/// How many ops or shapes the finding covers, besides the one that its subject names.
+/// How many ops, shapes or lines the finding covers, besides the one that its subject names.
 inline std::size_t other_ops(const Finding& finding, const Findings& all) {
-  if (finding.subject.kind == Subject::Kind::program) return 0;
   if (finding.subject.kernel == nullptr) return finding.others;
   return finding.others + std::max<std::size_t>(all.workloads[finding.subject.workload].ops, 1) - 1;
 }
 
+/// "layers.*.mlp (LlamaMLP)", for the innermost module; or nothing.
+inline std::string module_label(const CallSite* site) {
+  if (site == nullptr || site->modules.empty()) return {};
+  const Module& module = site->modules.back();
+  return module.path.empty() ? module.type : module.path + " (" + module.type + ')';
+}
+
 /// The notes below the plan; may be empty.
-inline std::string caveats_of(const Findings& all, std::uint64_t kernels_ns) {
+inline std::string caveats_of(const Findings& all) {
   std::string text;
-  if (!all.ranked.empty() && all.ranked[0].saving)
-    text = "Savings are estimates over the whole profile, and those in one kernel do not add up. ";
-  if (all.total_ns > kernels_ns)
-    text += "Percentages are of the kernels' time plus the findings' time outside kernels. ";
+  if (all.ranked.size() > 1 && all.ranked[1].saving)
+    text = "Savings are estimates, each for that change alone, and they do not add up. ";
   if (std::any_of(all.workloads.begin(), all.workloads.end(), [](const Workload& each) {
         return each.instrumentation == Instrumentation::deep_counters;
       })) {

@@ -58,11 +58,15 @@ inline std::string place_label(const Place& place, std::string_view file) {
 }
 
 /// "train.py:12: loss = model(x)", or an empty string.
-inline std::string python_line(const std::optional<CallSite>& site) {
-  if (!site || site->file.empty()) return {};
+inline std::string python_line(const CallSite* site) {
+  if (site == nullptr || site->file.empty()) return {};
   return clipped(fmt::format("{}:{}{}{}", site->file.substr(site->file.rfind('/') + 1), site->line,
                              site->code.empty() ? "" : ": ", site->code),
                  page_columns - 2);
+}
+
+inline std::string python_line(const std::optional<CallSite>& site) {
+  return python_line(site ? &*site : nullptr);
 }
 
 /// Gives "file:line" with the fewest folders that distinguish the profile's source files.

@@ -21,6 +21,12 @@ inline std::string clipped(std::string_view text, std::size_t columns) {
   return std::string(leading_columns(safe, columns > 3 ? columns - 3 : 0)) + "...";
 }
 
+inline std::string in_capitals(std::string text) {
+  for (char& letter : text)
+    letter = letter >= 'a' && letter <= 'z' ? static_cast<char>(letter - 'a' + 'A') : letter;
+  return text;
+}
+
 /// Removes one line's worth of words from the start of `text`, and returns it. A word that is wider
 /// than the line stays whole.
 inline std::string_view take_line(std::string_view& text, std::size_t columns) {
@@ -49,6 +55,7 @@ class Page {
   void heading(std::string_view title) {
     if (!text_.empty()) blank();
     const std::string rule(page_columns, '=');
+    if (has_short_headings) return line(0, (("== " + std::string(title) + ' ') + rule).substr(0, page_columns));
     line(0, rule);
     line(0, title);
     line(0, rule);
@@ -93,6 +100,8 @@ class Page {
   static constexpr std::size_t columns_after(std::size_t left) {
     return page_columns - std::min(left, page_columns);
   }
+
+  bool has_short_headings = false;  ///< of one line, and not three
 
  private:
   std::string text_;

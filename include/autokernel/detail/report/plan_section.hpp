@@ -1,17 +1,20 @@
-// Prints the text report's optimization plan.
+// Prints the text report's split of the wall time, and its optimization plan.
 #pragma once
 
 #include <autokernel/detail/analysis/findings.hpp>
 #include <autokernel/detail/analysis/plan.hpp>
 #include <autokernel/detail/analysis/ranking.hpp>
 #include <autokernel/detail/base/fmt.hpp>
+#include <autokernel/detail/report/coverage_text.hpp>
 #include <autokernel/detail/report/finding_text.hpp>
 #include <autokernel/detail/report/labels.hpp>
-#include <autokernel/detail/report/ncu_command.hpp>
 #include <autokernel/detail/report/numbers.hpp>
 #include <autokernel/detail/report/page.hpp>
+#include <autokernel/detail/report/split_text.hpp>
+#include <autokernel/detail/report/table.hpp>
 #include <autokernel/model/profile.hpp>
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -23,77 +26,112 @@ namespace detail {
 inline constexpr std::size_t plan_indent = 8;
 inline constexpr std::size_t field_indent = plan_indent + 12;
 
+inline void print_split(Page& page, const Findings& all) {
+  if (all.split.sum() <= 0) return;
+  page.heading(in_capitals(split_title(all)));
+  page.paragraph(split_verdict(all));
+  print_table(page, split_table(all));
+}
+
 inline void print_finding(Page& page, const Finding& finding, const Findings& all,
                           KernelLabels& labels, const ShortPlaces& places) {
   const Subject& subject = finding.subject;
   const Kernel* kernel = subject.kernel;
   const FindingText words = words_of(finding, all);
+  const auto field = [&](const char* name, const std::string& text) {
+    if (!text.empty()) page.line(plan_indent, name + text);
+  };
   page.line(0, fmt::format("{:<{}}{}{}", priority_name(finding), plan_indent, words.title,
                            kernel != nullptr ? " in " + labels(kernel->name) : ""));
-  page.line(plan_indent, "Could save: " + saving_text(finding, all));
-  if (kernel != nullptr ? all.workloads[subject.workload].ops != 0
-                        : subject.kind == Subject::Kind::op)
-    page.line(plan_indent, "Op:         " + op_label(subject.op));
-  if (const std::size_t others = other_ops(finding, all); others != 0)
-    page.line(field_indent, "and " + counted(others, "other op or shape", "other ops or shapes"));
-  if (finding.place != nullptr) {
-    page.line(plan_indent, "Line:       " + places(*finding.place));
-    const std::string code = one_line_of(*finding.place);
-    if (!code.empty()) page.line(field_indent, clipped(code, Page::columns_after(field_indent)));
+  field("Could save: ", saving_text(finding, all));
+  if (!subject.op.empty()) {
+    const std::size_t others = other_ops(finding, all);
+    field("Op:         ", op_label(subject.op) + (others != 0 ? ", and " + counted(others, "other") : ""));
   }
+  field("Module:     ", module_label(subject.site));
+  field("Line:       ", finding.place != nullptr ? places(*finding.place) : python_line(subject.site));
+  if (const std::string code = finding.place != nullptr ? one_line_of(*finding.place) : ""; !code.empty())
+    page.line(field_indent, clipped(code, Page::columns_after(field_indent)));
   page.paragraph(plan_indent, "Evidence:   ", words.evidence);
   page.paragraph(plan_indent, "Change:     ", words.change);
-  if (!finding.saving && kernel != nullptr && !all.is_amd)
-    page.line(plan_indent, ncu_command(*kernel, all));
+  page.code(field_indent + 2, words.code);
+  if (!words.numerics.empty()) page.paragraph(plan_indent, "Numerics:   ", words.numerics);
+  if (!finding.saving && kernel != nullptr) field("", inspection_command(*kernel, all));
   page.blank();
 }
 
-inline void print_findings(Page& page, const Findings& all, KernelLabels& labels,
+/// Unless `full`, the first three are printed whole, and the rest get a line each.
+inline void print_findings(Page& page, const Findings& all, bool full, KernelLabels& labels,
                            const ShortPlaces& places) {
-  constexpr std::size_t max_minor = 5;
-  std::size_t low = 0;
-  std::size_t unestimated = 0;
-  std::size_t left_out = 0;
-  for (const Finding& finding : all.ranked) {
-    if (finding.priority == Priority::low && ++(finding.saving ? low : unestimated) > max_minor) {
-      ++left_out;
-    } else {
+  const std::size_t most = full ? 50 : 6;
+  bool is_brief = false;
+  for (std::size_t at = 0; at < std::min(all.ranked.size(), most); ++at) {
+    const Finding& finding = all.ranked[at];
+    is_brief |= !full && (at == 3 || (at != 0 && finding.saving && finding.priority == Priority::low));
+    if (!is_brief) {
       print_finding(page, finding, all, labels, places);
+      continue;
     }
+    const Kernel* kernel = finding.subject.kernel;
+    page.line(0, fmt::format("{:<{}}{}{}: {}", priority_name(finding), plan_indent,
+                             words_of(finding, all).title,
+                             kernel != nullptr ? " in " + labels(kernel->name) : "",
+                             saving_text(finding, all)));
   }
-  if (left_out != 0) page.line(0, fmt::format("... ({})", counted(left_out, "lesser finding")));
-  if (all.ranked.empty()) page.line(0, "No findings.");
-  if (left_out != 0 || all.ranked.empty()) page.blank();
+  if (all.ranked.size() > most)
+    page.line(0, fmt::format("... ({})", counted(all.ranked.size() - most, "lesser finding")));
+  if (all.ranked.empty()) page.line(0, "The rules found nothing to change.");
+  if (is_brief || all.ranked.size() > most || all.ranked.empty()) page.blank();
 }
 
-inline void print_kernels_without_findings(Page& page, const Findings& all, const Ranking& ranking,
-                                           KernelLabels& labels) {
-  for (const auto* list : {&all.healthy, &all.unexplained}) {
-    if (list->empty()) continue;
-    page.line(0, list == &all.healthy
-                     ? "Near a peak of this GPU, so no change is suggested:"
-                     : fmt::format("Not inspected; {} can show more:",
-                                   all.is_amd ? "ROCm Compute Profiler" : "Nsight Compute"));
-    for (const std::size_t number : *list) {
-      const Workload& workload = all.workloads[number];
+inline void print_kernels_without_findings(Page& page, const Findings& all, KernelLabels& labels) {
+  for (const bool is_fast : {true, false}) {
+    const auto list = main_kernels(is_fast ? all.coverage.at_roof : all.coverage.uninspected, all);
+    if (list.empty()) continue;
+    page.blank();
+    page.line(0, is_fast ? "Near a peak of this GPU, so no change is suggested:" : "Not inspected:");
+    for (const KernelShare& each : list) {
+      const Workload& workload = all.workloads[each.workload];
       page.paragraph(2, "- ",
                      fmt::format("{}: {} of GPU time. {}", labels(workload.kernel->name),
-                                 percent(workload.kernel->total_ns.value_or(0), ranking.total_ns),
-                                 roof_text(workload)));
+                                 percent(each.time_ns, all.coverage.total_ns()),
+                                 is_fast ? roof_text(workload) : uninspected_reason(workload)));
       if (!workload.op.empty()) page.line(4, "in " + op_label(workload.op));
-      if (list == &all.unexplained && !all.is_amd) page.line(4, ncu_command(*workload.kernel, all));
+      const std::string command = is_fast ? "" : inspection_command(*workload.kernel, all);
+      if (!command.empty()) page.line(4, command);
     }
-    page.blank();
   }
 }
 
-inline void print_amdahl(Page& page, const Ranking& ranking) {
+inline void print_plan(Page& page, const Findings& all, bool full, KernelLabels& labels,
+                       const ShortPlaces& places) {
+  if (all.coverage.total_ns() == 0) return;
+  page.heading("OPTIMIZATION PLAN");
+  print_findings(page, all, full, labels, places);
+  std::string notes = caveats_of(all);
+  names::join(notes, " ", coverage_text(all));
+  const NextCommand next = next_command(all, labels);
+  names::join(notes, " ", next.lead);
+  page.paragraph(notes);
+  if (!next.command.empty()) page.line(2, next.command);
+  if (full) print_kernels_without_findings(page, all, labels);
+}
+
+inline void print_optimizer_bound(Page& page, const Ranking& ranking) {
+  if (ranking.total_ns == 0) return;
+  page.heading("FOR THE AUTOKERNEL OPTIMIZER");
+  page.paragraph(
+      "The AutoKernel optimizer is a separate project, which rewrites kernels of the types that the "
+      "ranking marks as supported. If you do not use it, skip this section.");
+  page.blank();
   const std::uint64_t part_ns = ranking.supported_ns;
-  const std::optional<double> bound = amdahl_bound(part_ns, ranking.total_ns);
+  page.line(0, "Supported kernels: " + percent(part_ns, ranking.total_ns) + " of GPU time");
+  page.line(0, "Top 5 kernels:     " + percent(top_ns(ranking, 5), ranking.total_ns) + " of GPU time");
   if (part_ns == 0) {
     page.line(0, "Amdahl bound:      1.00x, as no supported kernel takes any time");
     return;
   }
+  const std::optional<double> bound = amdahl_bound(part_ns, ranking.total_ns);
   page.line(0, "Amdahl bound:      " +
                    (bound ? decimal(*bound, 2) + "x, if the supported kernels took no time at all"
                           : "none, as the supported kernels take all the time"));
@@ -104,25 +142,6 @@ inline void print_amdahl(Page& page, const Ranking& ranking) {
       "The bound assumes that kernels run one after another and that the others stay as they "
       "are. It is a limit on the gain in GPU time, not a forecast, and leaves out copies "
       "and time on the host.");
-}
-
-inline void print_plan(Page& page, const Findings& findings, const Ranking& ranking,
-                       KernelLabels& labels, const ShortPlaces& places) {
-  if (ranking.total_ns == 0 && findings.ranked.empty()) return;
-  page.heading("OPTIMIZATION PLAN");
-  print_findings(page, findings, labels, places);
-  print_kernels_without_findings(page, findings, ranking, labels);
-  if (const std::string caveats = caveats_of(findings, ranking.total_ns); !caveats.empty()) {
-    page.paragraph(caveats);
-    page.blank();
-  }
-  if (ranking.total_ns == 0) return;
-  const auto of_total = [&ranking](std::uint64_t part_ns) {
-    return percent(part_ns, ranking.total_ns) + " of GPU time";
-  };
-  page.line(0, "Supported kernels: " + of_total(ranking.supported_ns));
-  page.line(0, "Top 5 kernels:     " + of_total(top_ns(ranking, 5)));
-  print_amdahl(page, ranking);
 }
 
 }  // namespace detail

@@ -12,22 +12,25 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <string>
 #include <vector>
 
 AK_DETAIL_NAMESPACE_BEGIN
 namespace detail {
 
 /// The label comes last and is never cut, so that each kernel is one line of a log.
-inline Table time_ranking_table(const Ranking& ranking, std::size_t top, KernelLabels& labels) {
-  Table table("rlrrrrlu",
-              {"Rank", "Op Type", "GPU Time (ms)", "Calls", "Pct", "Cumul", "Supported", "Kernel"});
+inline Table time_ranking_table(const Ranking& ranking, std::size_t top, bool full,
+                                KernelLabels& labels) {
+  Table table(full ? "rlrrrrlu" : "rlrrrru", {"Rank", "Op Type", "GPU Time (ms)", "Calls", "Pct",
+                                              "Cumul", full ? "Supported" : "Kernel", "Kernel"});
   for (std::size_t i = 0; i < std::min(top, ranking.rows.size()); ++i) {
     const RankedKernel& row = ranking.rows[i];
     const Kernel& kernel = *row.kernel;
+    const std::string label = labels(kernel.name);
+    const std::string supported = row.supported ? "YES" : "no";
     table.row({grouped(i + 1), to_string(row.type), milliseconds(kernel.total_ns),
                grouped(kernel.calls), time_share(kernel.total_ns, ranking.total_ns),
-               percent(row.cumulative_ns, ranking.total_ns), row.supported ? "YES" : "no",
-               labels(kernel.name)});
+               percent(row.cumulative_ns, ranking.total_ns), full ? supported : label, label});
   }
   return table;
 }
@@ -63,11 +66,11 @@ inline void print_ranking_table(Page& page, const Table& table, std::size_t kern
                      percent(total - shown, total)));
 }
 
-inline void print_ranking(Page& page, const Ranking& ranking, std::size_t top_kernels,
+inline void print_ranking(Page& page, const Ranking& ranking, std::size_t top_kernels, bool full,
                           KernelLabels& labels) {
   if (!ranking.timed || top_kernels == 0) return;
   page.heading("KERNEL RANKING (by GPU time)");
-  print_ranking_table(page, time_ranking_table(ranking, top_kernels, labels), ranking.rows.size(),
+  print_ranking_table(page, time_ranking_table(ranking, top_kernels, full, labels), ranking.rows.size(),
                       top_ns(ranking, top_kernels), ranking.total_ns);
 }
 

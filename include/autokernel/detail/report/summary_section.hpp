@@ -35,14 +35,14 @@ inline std::string total_gpu_time(const Profile& profile, const Ranking& ranking
                      counted(ranking.calls, "launch", "launches"), iterations);
 }
 
-inline void print_times(Page& page, const Profile& profile, const Ranking& ranking) {
+inline void print_times(Page& page, const Profile& profile, const Ranking& ranking, bool full) {
   const Run& run = profile.run;
   if (ranking.timed || run.wall_ns) {
     for (const auto& [name, value] : wall_time_fields(profile))
       print_field(page, name + ':', value);
   }
   print_field(page, "Total GPU time:", total_gpu_time(profile, ranking));
-  if (!ranking.timed) return;
+  if (!ranking.timed || !full) return;
   if (run.iterations > 1) {
     print_field(page, "Per iteration:",
                 milliseconds(rounded_quotient(ranking.total_ns, run.iterations)) + " ms");
@@ -94,7 +94,7 @@ inline void print_warnings(Page& page, const Profile& profile) {
   page.append_apart(warnings);
 }
 
-inline void print_summary(Page& page, const Profile& profile, const Ranking& ranking) {
+inline void print_summary(Page& page, const Profile& profile, const Ranking& ranking, bool full) {
   page.heading("AutoKernel Profiler");
   print_field(page, "Model:", profile.run.model);
   print_field(page, "Input:", profile.run.input);
@@ -107,7 +107,7 @@ inline void print_summary(Page& page, const Profile& profile, const Ranking& ran
     print_field(page, "Ranks:",
                 grouped(ranks.size()) + "; times, counts and iterations are sums over them");
   if (has_work(profile)) {
-    print_times(page, profile, ranking);
+    print_times(page, profile, ranking, full);
   } else if (is_imported(profile)) {
     page.line(0, "The file has no kernels.");
   } else {
@@ -115,7 +115,7 @@ inline void print_summary(Page& page, const Profile& profile, const Ranking& ran
         "The profile is empty: it has no kernels, ops, masks or loops. Check that the "
         "work runs between the session's start (after any warm-up steps) and its stop.");
   }
-  if (profile.ledger) print_ledger(page, *profile.ledger);
+  if (profile.ledger && full) print_ledger(page, *profile.ledger);
   print_warnings(page, profile);
 }
 

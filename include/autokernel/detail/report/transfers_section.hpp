@@ -2,6 +2,7 @@
 #pragma once
 
 #include <autokernel/detail/analysis/order.hpp>
+#include <autokernel/detail/analysis/program_rules.hpp>
 #include <autokernel/detail/base/fmt.hpp>
 #include <autokernel/detail/base/numbering.hpp>
 #include <autokernel/detail/report/labels.hpp>
@@ -33,14 +34,6 @@ inline Table transfer_table(const std::vector<Transfer>& transfers, std::size_t 
   }
   if (estimated) table.notes.line(0, estimate_note);
   return table;
-}
-
-/// The outermost of PyTorch's nested ops is the one that the program called, such as aten::item.
-inline const std::string& called_op(const TransferSplit& split) {
-  for (const std::string& parent : split.parents) {
-    if (parent.rfind("aten::", 0) == 0) return parent;
-  }
-  return split.op;
 }
 
 /// The `top` ops and lines that take the most time. Empty if it would add nothing to the totals.
@@ -87,6 +80,10 @@ inline void print_transfers(Page& page, const Profile& profile, std::size_t top)
                   top);
   print_transfers(page, "SYNCHRONIZATIONS AND ALLOCATIONS (the host's time in CUDA calls)",
                   profile.api_calls, top);
+  const Table gaps = transfers_by_op(profile.gaps, top / 2 + 1);
+  if (gaps.empty()) return;
+  page.heading("GAPS (the GPU's idle time as measured, by what the host was doing)");
+  print_table(page, gaps);
 }
 
 }  // namespace detail

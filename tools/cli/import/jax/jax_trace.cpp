@@ -95,7 +95,7 @@ void JaxTrace::add_gpu_work(const TraceEvent& event, std::uint32_t device) {
     tally_.add_transfer_split(kind, stack, contains(details, ":pageable"), bytes, duration_ns);
   }
   if (!start_ns || !duration_ns) return;
-  if (!is_kernel) tally_.add_copy_span(0, device, *start_ns, *start_ns + *duration_ns);
+  if (!is_kernel) tally_.add_copy_span(0, device, {*start_ns, *start_ns + *duration_ns});
   // A trace starts at 0, which a Recording does not allow.
   recording_.activities.push_back(
       {0, 0, *start_ns + 1, *start_ns + 1 + *duration_ns, device, is_kernel});

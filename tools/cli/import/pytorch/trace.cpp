@@ -3,6 +3,7 @@
 
 #include <cli/import/bad_input.hpp>
 #include <cli/import/text.hpp>
+#include <common/pytorch/phases.hpp>
 
 #include <fmt/format.h>
 
@@ -108,6 +109,7 @@ void Trace::add(const TraceEvent& event) {
   has_events_ |= !event[Field::ph].empty();
   if (event[Field::ph] != "X") return;
   const Category category = category_of(event[Field::cat]);
+  has_python_stacks_ |= category == Category::other && event[Field::cat] == "python_function";
   if (category == Category::range) add_range(event);
   if (category == Category::call) add_call(event);
   if (category == Category::kernel) add_kernel(event);
@@ -124,6 +126,8 @@ void Trace::add_range(const TraceEvent& event) {
         {*interval, step_names_.number(std::string(event[Field::name])), thread});
     return;
   }
+  if (pytorch::phase_of_range(event[Field::name]) == pytorch::Phase::data)
+    records_.data_loading.push_back({*interval, thread});
   std::vector<TraceRecords::Range>& ranges = records_.threads[thread].ranges;
   ranges.push_back({*interval, number_or_zero(event[Field::external_id]), ops_.add(event, tally_),
                     static_cast<std::uint32_t>(ranges.size()) & 0x3FFF'FFFFU, false, false});

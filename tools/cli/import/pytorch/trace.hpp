@@ -76,6 +76,7 @@ class Trace {
   std::vector<std::uint32_t> assign_ranks(std::vector<std::string>& warnings);
   void tally_work();
   void tally_launches();
+  void tally_host();
   void fill_devices();
   void warn_of_missing_data(autokernel::Profile& profile) const;
   void warn_of_overlong(autokernel::Profile& profile) const;
@@ -98,6 +99,7 @@ class Trace {
   std::optional<std::uint32_t> rank_;
   std::optional<Int128> origin_ns_;
   bool has_events_ = false;
+  bool has_python_stacks_ = false;
 };
 
 }  // namespace command::import

@@ -31,6 +31,19 @@ std::optional<std::uint32_t> rank_in_label(std::string_view label) {
   return rank ? std::optional(at_most_32_bits(*rank)) : std::nullopt;
 }
 
+/// docs/advice.md says where these figures come from.
+std::uint32_t tracing_percent(const Profile& profile, bool has_python_stacks) {
+  bool has_ops = false;
+  bool has_shapes = false;
+  for (const autokernel::Op& op : profile.ops) {
+    if (!starts_with(op.name, "aten::")) continue;
+    has_ops = true;
+    has_shapes |= ends_with(op.name, "]");
+  }
+  if (!has_ops) return 0;
+  return (has_shapes ? 84 : 60) + (has_python_stacks ? 50 : 0);
+}
+
 }  // namespace
 
 /// "distributedInfo" describes only one process, so with several the ranks come from their labels.
@@ -70,23 +83,48 @@ void Trace::tally_work() {
 }
 
 void Trace::tally_launches() {
-  for (const TraceRecords::ApiCall& call : records_.api_calls)
-    tally_.add_api_call(kind_name(call.kind), call.stack, call.duration_ns);
   for (const Launch& launch : records_.launches) {
+    const std::uint64_t called_ns = launch.call != nullptr ? launch.call->middle_ns : 0;
     const auto duration_ns = launch.has_duration ? std::optional(launch.duration_ns) : std::nullopt;
     if (launch.is_kernel) {
       tally_.add_launch(launch.row,
                         launch.start_ns != 0 ? std::optional(launch.start_ns) : std::nullopt,
-                        duration_ns, setups_[launch.setup],
-                        launch.call != nullptr ? launch.call->middle_ns : 0, launch.process);
+                        duration_ns, setups_[launch.setup], {called_ns, launch.process, launch.stream});
       continue;
     }
     const std::string& kind = transfer_kinds_[launch.row.kernel];
     tally_.add_transfer(kind, duration_ns);
     tally_.add_transfer_split(kind, launch.row.stack, launch.is_pageable,
                               records_.transfer_bytes[launch.setup], duration_ns);
-    if (launch.start_ns != 0)
-      tally_.add_copy_span(launch.process, launch.row.device, launch.start_ns, launch.end_ns());
+    if (launch.start_ns != 0) {
+      tally_.add_copy_span(launch.process, launch.row.device,
+                           {launch.start_ns, launch.end_ns(), called_ns, launch.row.stack});
+    }
+  }
+}
+
+/// What the host did while the GPUs may have waited for it. Call it after `tally_launches`.
+void Trace::tally_host() {
+  using autokernel::detail::GapKind;
+  using autokernel::detail::Period;
+  std::vector<std::vector<autokernel::detail::IdleTime*>> gpus;  // by process
+  for (std::uint32_t process = 0; process < records_.process_labels.size(); ++process)
+    gpus.push_back(tally_.idle_times(process));
+  const auto gpus_of = [&](std::uint32_t thread) -> const auto& {
+    return gpus[records_.threads[thread].process];
+  };
+  for (const TraceRecords::ApiCall& call : records_.api_calls) {
+    tally_.add_api_call(kind_name(call.kind), call.stack, call.duration_ns);
+    const std::uint64_t start_ns = call.middle_ns - (call.duration_ns / 2);
+    for (auto* gpu : gpus_of(call.thread))
+      gpu->add(call.kind, {start_ns, start_ns + call.duration_ns, 0, call.stack});
+  }
+  for (const TraceRecords::Loading& loading : records_.data_loading) {
+    for (auto* gpu : gpus_of(loading.thread))
+      gpu->add_host({loading.start_ns, loading.end_ns, 0, 0, Period::no_row, GapKind::data});
+  }
+  for (const TraceRecords::Step& step : records_.steps) {
+    for (auto* gpu : gpus_of(step.thread)) gpu->begin_by(step.start_ns);
   }
 }
 
@@ -183,10 +221,12 @@ Profile Trace::finish() {
   std::vector<std::string> warnings;
   const std::vector<std::uint32_t> ranks = assign_ranks(warnings);
   tally_launches();
+  tally_host();
   fill_devices();
 
   Profile profile = tally_.finish(source_.name);
   profile.run.ranks = ranks;
+  profile.run.tracing_percent = tracing_percent(profile, has_python_stacks_);
   pytorch::fill_op_fields(profile);
   fill_steps_and_wall_time(records_, profile.run);
   warn_of_overlong(profile);

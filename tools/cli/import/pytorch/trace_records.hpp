@@ -35,6 +35,11 @@ struct TraceRecords {
     std::uint32_t thread;
   };
 
+  /// A DataLoader's range.
+  struct Loading : Interval {
+    std::uint32_t thread;
+  };
+
   struct Thread {
     std::uint32_t pid;
     std::uint32_t label;
@@ -86,6 +91,7 @@ struct TraceRecords {
   std::vector<std::uint32_t> stream_labels;
   std::vector<std::uint32_t> process_labels;
   std::vector<Step> steps;
+  std::vector<Loading> data_loading;
   std::vector<Call> calls;
   std::deque<Launch> launches;
   std::vector<std::uint64_t> transfer_bytes;

@@ -1,0 +1,23 @@
+// The rules for PyTorch's ops. docs/advice.md has the model behind each.
+#pragma once
+
+#include <advice/rows.hpp>
+
+namespace advice {
+
+void find_attention(Program& program);
+
+// dtype_rules.cpp
+void find_fp64(Program& program);
+void find_alignment(Program& program);
+void find_precision(Program& program);
+
+// memory_rules.cpp
+void find_optimizer(Program& program);
+void find_layout(Program& program);
+void find_fusion_and_copies(Program& program);
+
+/// Rewords the library's findings, so that each change is a line of PyTorch.
+void give_pytorch_changes(Program& program);
+
+}  // namespace advice
