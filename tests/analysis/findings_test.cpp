@@ -54,7 +54,7 @@ TEST_CASE("a saving never includes the time that the bytes need") {
 TEST_CASE("masked lanes alone get no estimate") {
   const Scene at_roof = padded(700'000'000);
   CHECK(at_roof.findings().empty());
-  CHECK(findings_of(at_roof.profile).healthy.size() == 1);
+  CHECK(findings_of(at_roof.profile).coverage.at_roof.size() == 1);
 
   CHECK(top_us(padded(3'000'000'000), Cause::oversized_tile) == -1);  // a cache may be the limit
   Scene no_peaks = padded(90'000'000);
@@ -70,7 +70,7 @@ TEST_CASE("one lane that stores for its warp is not a finding") {
   scene.site("AK_STORE(p, sum, lane == 0)", {32'000, 31'000, 4000});
   scene.profile.sites[0].kind = SiteKind::store;
   CHECK(scene.findings().empty());
-  CHECK(findings_of(scene.profile).unexplained.size() == 1);
+  CHECK(findings_of(scene.profile).coverage.uninspected.size() == 1);
 }
 
 TEST_CASE("threads that exit immediately cost the start of their blocks") {
@@ -138,16 +138,38 @@ TEST_CASE("tiny launches could save their gaps, and the part of a wave that they
   Scene scene(200'000, 8, 100);
   scene.kernel().splits[0].waits = Waits{99, 400'000, 9'000'000};
   CHECK(top_us(scene, Cause::tiny_launches) == about(400 - 2 * 99 + 200 * 0.99));
-  CHECK(findings_of(scene.profile).total_ns == 600'000);
+  CHECK(findings_of(scene.profile).split.sum() == about(600'000 - (2000 * 99)));
   CHECK(scene.roofline().at(0).bound == Bound::launch);
 
   scene.profile.run.iterations = 10;  // then there is nothing to batch
-  CHECK(top_us(scene, Cause::late_launches) == about(400 - 3 * 99));
+  CHECK(top_us(scene, Cause::launch_bound) == about((400 - 3 * 99) * 4.0 / 3));
   scene.profile.run.iterations = 50;  // as if the host waited after each
   CHECK(scene.findings().empty());
-  scene.profile.run.iterations = 10;
-  scene.kernel().splits[0].waits = Waits{50, 400'000, 0};
-  CHECK(scene.findings().empty());
+}
+
+TEST_CASE("many kernels that wait for the host make one finding, which blames none of them") {
+  Scene scene(200'000, 8, 100);
+  scene.kernel().splits[0].waits = Waits{100, 1'000'000, 0};
+  for (const char* name : {"a", "b", "c"}) {
+    scene.profile.kernels.push_back(scene.kernel());
+    scene.profile.kernels.back().name = name;
+  }
+  CHECK(top_us(scene, Cause::launch_bound) == about(1.1 * 4 * (1000 - 200)));
+  CHECK(scene.findings().at(0).subject.kernel == nullptr);
+}
+
+TEST_CASE("a library's kernel gets no advice on its grid") {
+  for (const char* name :
+       {"ampere_fp16_s16816gemm_fp16_128x128_ldg8_f2f_stages_32x5_nn", "triton_red_fused_sum_0",
+        "void cudnn::bn_bw_1C11_kernel_new<float>(float)", "nvjet_tst_128x256_64x4_2x1_v_bz_TNN",
+        "void at::native::reduce_kernel<512, 1>(int)", "Cijk_Ailk_Bljk_HHS_BH_MT128x128x32"}) {
+    Scene scene(1'001'500, 40);
+    scene.kernel().name = name;
+    CHECK_MESSAGE(scene.findings().empty(), name);
+  }
+  Scene in_op(1'001'500, 40);
+  in_op.kernel().splits[0].op = "aten::sort";
+  CHECK(in_op.findings().empty());
 }
 
 TEST_CASE("SMs idle in a small grid and in the last wave, unless other kernels run there") {
@@ -249,7 +271,7 @@ TEST_CASE("a card that runs above its rated clock is still compute-bound") {
   Scene scene;
   scene.profile.ops[0].work = Work{1.1 * 25.6e9, 0.1e9, "fp32"};
   CHECK(scene.roofline().at(0).bound == Bound::compute);
-  CHECK(findings_of(scene.profile).healthy.size() == 1);
+  CHECK(findings_of(scene.profile).coverage.at_roof.size() == 1);
 }
 
 TEST_CASE("a kernel that may be at an unknown peak is not assumed to be below its roof") {

@@ -5,8 +5,8 @@ host_tests += {
     'merge_test.cpp',
     'peaks_test.cpp',
     'ranking_test.cpp',
-    'subjects_test.cpp',
     'totals_test.cpp',
+    'wall_split_test.cpp',
   ),
 }
 

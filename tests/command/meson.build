@@ -16,7 +16,7 @@ foreach name : run_command('ls', meson.current_source_dir(), check: true).stdout
   endif
 endforeach
 
-foreach folder : ['compare', 'formats', 'fuzz', 'run']
+foreach folder : ['compare', 'fuzz', 'run']
   if cli.found()
     subdir(folder)
   else

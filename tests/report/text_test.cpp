@@ -24,6 +24,7 @@ using sample::kernel;
 std::string report(const Profile& profile, ReportOptions options = {}) {
   std::string text;
   options.out = &text;
+  options.full = true;
   print_report(profile, options);
   return text;
 }

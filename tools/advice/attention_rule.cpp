@@ -102,8 +102,8 @@ void find_attention(Program& program) {
   double math_ns = 0;
   for (Row& row : program.rows) {
     const bool is_math = row.inside(math_backend) != nullptr;
-    const bool is_named = goes_by_names && (is_batched_product(row) ||
-                                            starts_with(row.split->op, "aten::_softmax"));
+    const bool is_named =
+        goes_by_names && (is_batched_product(row) || starts_with(row.split->op, "aten::_softmax"));
     if (!is_math && !is_named && !(row.is_eager() && touches(row, scores))) continue;
     selection.add(row, is_product(row.type()) ? 1 - fused_share(program, row) : 1);
     if (is_math) math_ns += row.time_ns();
@@ -117,12 +117,13 @@ void find_attention(Program& program) {
                   "matrix of scores through memory.",
                   program.time(selection.time_ns)),
       "Call the fused kernel. In transformers, load the model with attn_implementation=\"sdpa\".",
-      "out = F.scaled_dot_product_attention(q, k, v, attn_mask=mask)  # or is_causal=True",
+      "out = F.scaled_dot_product_attention(q, k, v, mask)  # or is_causal=True",
       "Results change in their last bits, and dropout draws other random numbers."};
   if (math_ns > 0.2 * selection.time_ns) {
     text.evidence += " scaled_dot_product_attention chose its math backend.";
     text.change =
-        "Allow a fused backend. It needs 4-D inputs that are contiguous in the last dimension, and a "
+        "Allow a fused backend. It needs 4-D inputs that are contiguous in the last dimension, and "
+        "a "
         "head size that is a multiple of 8. With this line, PyTorch says what is in the way:";
     text.code = "with sdpa_kernel([SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION]):";
   }

@@ -13,10 +13,10 @@ double saved_share(const Row& row, std::string_view from, std::string_view to) {
   return 1 - (product_ns(*row.workload, from, to) / real(row.workload->total_ns));
 }
 
-/// The share of a memory-bound kernel's time that goes with that share of its bytes.
-double share_for_bytes(const Row& row, double bytes_share) {
+/// The share of a kernel's time that goes with that share of its work. Its start and end remain.
+double share_for_work(const Row& row, double work_share) {
   const double start_ns = 2 * min_kernel_ns * real(row.split->calls);
-  return bytes_share * std::max(1 - (start_ns / row.time_ns()), 0.0);
+  return work_share * std::max(1 - (start_ns / row.time_ns()), 0.0);
 }
 
 /// The size to pad: the largest that is not a multiple of `multiple`, in the last operand if it has
@@ -47,7 +47,7 @@ void find_fp64(Program& program) {
     } else {
       // A cast to or from fp64 goes away. Other kernels move half the bytes, or a quarter.
       const double share = is_weak || is_half(dtype) ? 0.75 : 0.55;
-      selection.add(row, row.type() == OpType::copy ? 0.9 : share_for_bytes(row, share));
+      selection.add(row, row.type() == OpType::copy ? 0.9 : share_for_work(row, share));
     }
   }
   if (selection.rows.empty()) return;
@@ -55,8 +55,9 @@ void find_fp64(Program& program) {
   program.report(
       Cause::fp64, selection,
       {"Ops run in fp64",
-       fmt::format("They take {}. One fp64 tensor, as from NumPy, makes fp64 of all that it touches.",
-                   program.time(selection.time_ns)),
+       fmt::format(
+           "They take {}. One fp64 tensor, as from NumPy, makes fp64 of all that it touches.",
+           program.time(selection.time_ns)),
        "Unless you need that precision, cast the tensor where it is made.",
        "x = torch.from_numpy(array).float()  # or dtype=torch.float32; and no .double()",
        "Results change: fp32 has about 7 significant digits, and fp64 has 16."});
@@ -76,7 +77,7 @@ void find_alignment(Program& program) {
     double kept = contains_any(row.kernel(), "_align4 _aligna4") ? 0.7 : 0.4;
     if (point.compute_share() > 0)
       kept = std::max({point.compute_share() / 0.65, point.memory_share() / 0.8, 0.12});
-    selection.add(row, share_for_bytes(row, std::max(1 - kept, 0.0)));
+    selection.add(row, share_for_work(row, std::max(1 - kept, 0.0)));
   }
   if (selection.rows.empty()) return;
   const Row& slowest = selection.slowest();
@@ -85,8 +86,9 @@ void find_alignment(Program& program) {
       "Sizes miss the fast matrix kernels",
       fmt::format("Products take {} in kernels for rows that are not aligned to 16 bytes.",
                   program.time(selection.time_ns)),
-      fmt::format("Pad the size that is not a multiple of {}, such as a vocabulary or a hidden size.",
-                  multiple),
+      fmt::format(
+          "Pad the size that is not a multiple of {}, such as a vocabulary or a hidden size.",
+          multiple),
       "size = (size + 63) // 64 * 64",
       "Results stay the same only if the padding is masked or sliced off."};
   if (const std::uint64_t size = odd_size(slowest, multiple); size != 0) {
@@ -102,7 +104,8 @@ void find_alignment(Program& program) {
 /// second case it replaces the library's finding, since autocast speeds up the other ops too.
 void find_precision(Program& program) {
   Finding* plain = program.finding(Cause::no_tensor_cores);
-  if (plain != nullptr && plain->argument == "tf32") return;
+  const double plain_ns = plain != nullptr ? real(plain->subject.total_ns) : 0;
+  if (plain != nullptr && plain->argument == "tf32") plain = nullptr;
   const bool amd = is_amd(program.context.profile.run);
   const std::string_view dtype = program.compute_major() >= 8 ? "bf16" : "fp16";
   Selection selection;
@@ -116,13 +119,16 @@ void find_precision(Program& program) {
   }
   const double products_ns = selection.time_ns;
   const WallSplit& split = program.context.split;
-  if (products_ns * split.kernel_scale < 0.25 * split.sum(Part::matmul, Part::other_kernels)) return;
-  // Between convolutions everything stays in 16 bits. A transformer goes back to fp32 for its norms.
+  if (products_ns * split.kernel_scale < 0.25 * split.sum(Part::matmul, Part::other_kernels) ||
+      (plain == nullptr && products_ns < plain_ns))
+    return;
+  // Between convolutions everything stays in 16 bits. A transformer goes back to fp32 for its
+  // norms.
   const bool is_convnet = convolutions_ns > products_ns / 2;
   for (Row& row : program.rows) {
     if (is_convnet && !row.is_claimed && row.dtype() == "fp32" &&
         (is_memory_bound(row.type()) || row.type() == OpType::pooling))
-      selection.add(row, share_for_bytes(row, 0.35));
+      selection.add(row, share_for_work(row, 0.35));
   }
   if (plain != nullptr) {
     Finding finding = *plain;
@@ -131,12 +137,13 @@ void find_precision(Program& program) {
     finding.hidden_ns = 0;
     return program.context.estimate_on_gpu(finding, selection.saved_ns);
   }
-  program.report(Cause::precision, selection,
-                 {"The model runs in 32 bits",
-                  fmt::format("Products in {} take {}. In 16 bits they run at twice the rate or more.",
-                              amd ? "fp32" : "TF32", program.time(products_ns)),
-                  "Use mixed precision for the forward pass and the loss.", autocast_code(dtype),
-                  "Results change: activations keep 8 to 11 significant bits."});
+  program.report(
+      Cause::precision, selection,
+      {"The model runs in 32 bits",
+       fmt::format("Products in {} take {}. In 16 bits they run at twice the rate or more.",
+                   amd ? "fp32" : "TF32", program.time(products_ns)),
+       "Use mixed precision for the forward pass and the loss.", autocast_code(dtype),
+       "Results change: activations keep 8 to 11 significant bits."});
 }
 
 }  // namespace advice

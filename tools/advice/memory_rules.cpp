@@ -59,12 +59,13 @@ void report_copies(Program& program, const Selection& copies) {
       casts_ns += row->time_ns();
     }
   }
-  FindingText text{"Tensors are copied into another layout",
-                   fmt::format("{} take {}, and compute nothing.", main_operators(copies),
-                               program.time(copies.time_ns)),
-                   "Most ops take a transposed or sliced tensor as it is. Drop the copy, or store the "
-                   "tensor once in the layout that it is used in.",
-                   "y = x.transpose(1, 2)  # with no .contiguous(), .clone() or .reshape() after it"};
+  FindingText text{
+      "Tensors are copied into another layout",
+      fmt::format("{} take {}, and compute nothing.", main_operators(copies),
+                  program.time(copies.time_ns)),
+      "Most ops take a transposed or sliced tensor as it is. Drop the copy, or store the "
+      "tensor once in the layout that it is used in.",
+      "y = x.transpose(1, 2)  # with no .contiguous(), .clone() or .reshape() after it"};
   if (casts_ns > copies.time_ns / 2) {
     text.title = "Tensors are cast back and forth";
     text.change =
@@ -126,11 +127,13 @@ void find_optimizer(Program& program) {
       {"The optimizer is not fused",
        fmt::format("{} makes {}, {}, which take {}.", name,
                    step_count(selection.calls, run, "launch", "launches"),
-                   uses_lists ? "with a pass over the parameters for each op" : "for one parameter at a time",
+                   uses_lists ? "with a pass over the parameters for each op"
+                              : "for one parameter at a time",
                    program.time(selection.time_ns)),
        "Update all the parameters in one kernel.",
-       has_fused ? fmt::format("optimizer = torch.optim.{}(model.parameters(), ..., fused=True)", name)
-                 : "optimizer.step = torch.compile(optimizer.step)",
+       has_fused
+           ? fmt::format("optimizer = torch.optim.{}(model.parameters(), ..., fused=True)", name)
+           : "optimizer.step = torch.compile(optimizer.step)",
        "Results change in their last bits."},
       host_ns);
   // Its launches are the more specific cause of their gaps.
@@ -180,7 +183,10 @@ void find_fusion_and_copies(Program& program) {
   Selection chains;
   Selection copies;
   for (Row& row : program.rows) {
-    if (row.is_claimed || !row.is_eager() || !is_memory_bound(row.type())) continue;
+    // A compiler leaves alone the helpers of a library's call, and ops over lists.
+    if (row.is_claimed || !row.is_eager() || !is_memory_bound(row.type()) ||
+        contains_any(row.split->op, "convolution attention aten::addmm aten::mm aten::_foreach_"))
+      continue;
     if (row.inside("aten::copy_ aten::cat") != nullptr && row.type() == OpType::copy) {
       copies.add(row, 0.75);
     } else if (fused_share(row) > 0) {
@@ -205,10 +211,11 @@ void find_fusion_and_copies(Program& program) {
   program.report(
       Cause::fusion, chains,
       {"Chains of memory-bound ops",
-       fmt::format("{} follow another such op, and each reads and writes its tensors again. They take "
-                   "{}, most of it in {}.",
-                   step_count(calls, program.context.profile.run, "launch", "launches"),
-                   program.time(chains.time_ns), main_operators(chains)),
+       fmt::format(
+           "{} follow another such op, and each reads and writes its tensors again. They take "
+           "{}, most of it in {}.",
+           step_count(calls, program.context.profile.run, "launch", "launches"),
+           program.time(chains.time_ns), main_operators(chains)),
        "Compile the model, or the function that has these ops, so that each chain is one kernel.",
        "model = torch.compile(model)",
        "Results change in their last bits, and dropout draws other random numbers."});

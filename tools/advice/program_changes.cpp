@@ -13,28 +13,30 @@ FindingText changed(std::string change, std::string code, std::string numerics =
 }
 
 FindingText for_launches(const Program& program) {
-  const bool is_compiled = std::any_of(program.rows.begin(), program.rows.end(), [](const Row& row) {
-    return contains_any(row.kernel(), "triton_poi_ triton_red_ triton_per_");
-  });
-  return changed(
-      fmt::format("{} It needs shapes that do not change: for generate(), also pass "
-                  "cache_implementation=\"static\". A larger batch helps too.",
-                  is_compiled ? "Replay the compiled code as a CUDA graph."
-                              : "Compile the model and replay it as a CUDA graph."),
-      "model = torch.compile(model, mode=\"reduce-overhead\")",
-      is_compiled ? "" : "Results change in their last bits.");
+  const bool is_compiled =
+      std::any_of(program.rows.begin(), program.rows.end(), [](const Row& row) {
+        return contains_any(row.kernel(), "triton_poi_ triton_red_ triton_per_");
+      });
+  return changed(fmt::format("{} It needs shapes that do not change: for generate(), also pass "
+                             "cache_implementation=\"static\". A larger batch helps too.",
+                             is_compiled ? "Replay the compiled code as a CUDA graph."
+                                         : "Compile the model and replay it as a CUDA graph."),
+                 "model = torch.compile(model, mode=\"reduce-overhead\")",
+                 is_compiled ? "" : "Results change in their last bits.");
 }
 
 FindingText for_sync(std::string_view op) {
   op = op.substr(0, op.find('['));
   if (contains_any(op, "nonzero masked_select ::index unique repeat_interleave bincount ::where")) {
     return changed(
-        "The host has to learn the size of this op's result. Keep the shape fixed, and mask instead.",
+        "The host has to learn the size of this op's result. Keep the shape fixed, and mask "
+        "instead.",
         "y = torch.where(mask, x, 0)  # not x[mask]");
   }
   if (contains_any(op, "is_nonzero ::equal allclose")) {
-    return changed("An `if` on a tensor waits for its value. Choose on the GPU, or check less often.",
-                   "y = torch.where(condition, a, b)  # not `a if condition else b`");
+    return changed(
+        "An `if` on a tensor waits for its value. Choose on the GPU, or check less often.",
+        "y = torch.where(condition, a, b)  # not `a if condition else b`");
   }
   if (contains_any(op, "::item _local_scalar_dense")) {
     return changed("Keep the value on the GPU, and read it only now and then.",
@@ -52,12 +54,15 @@ FindingText for_sync(std::string_view op) {
 
 FindingText for_data_loading(const Program& program) {
   const std::vector<Op>& ops = program.context.profile.ops;
-  const auto has_workers = [](const Op& op) { return contains_any(op.name, "_MultiProcessingDataLoaderIter"); };
+  const auto has_workers = [](const Op& op) {
+    return contains_any(op.name, "_MultiProcessingDataLoaderIter");
+  };
   const bool is_parallel = std::any_of(ops.begin(), ops.end(), has_workers);
-  return changed(is_parallel ? "The loader's workers do not keep up. Use more of them, if there are "
-                               "cores to spare, or do less for each sample."
-                             : "Load batches in worker processes, while the GPU runs.",
-                 "DataLoader(dataset, ..., num_workers=8, pin_memory=True, persistent_workers=True)");
+  return changed(
+      is_parallel ? "The loader's workers do not keep up. Use more of them, if there are "
+                    "cores to spare, or do less for each sample."
+                  : "Load batches in worker processes, while the GPU runs.",
+      "DataLoader(dataset, ..., num_workers=8, pin_memory=True, persistent_workers=True)");
 }
 
 FindingText for_communication(Program& program) {
@@ -70,7 +75,8 @@ FindingText for_communication(Program& program) {
     if (row.type() != OpType::communication) continue;
     if (contains_any(row.kernel(), "AllGather ReduceScatter")) {
       shards.add(row, 0);
-    } else if (contains_any(row.kernel(), "AllReduce") || row.inside("all_reduce allreduce") != nullptr) {
+    } else if (contains_any(row.kernel(), "AllReduce") ||
+               row.inside("all_reduce allreduce") != nullptr) {
       reductions.add(row, 0);
     } else {
       exchanges.add(row, 0);
@@ -84,8 +90,9 @@ FindingText for_communication(Program& program) {
         "Results change: gradients are summed in bf16.");
   }
   if (trains && shards.time_ns >= exchanges.time_ns) {
-    return changed("If memory allows, keep parameters gathered from the forward pass to the backward.",
-                   "fully_shard(layer, reshard_after_forward=False)");
+    return changed(
+        "If memory allows, keep parameters gathered from the forward pass to the backward.",
+        "fully_shard(layer, reshard_after_forward=False)");
   }
   return changed("Start the collective early, and wait for it only where its result is needed.",
                  "work = dist.all_to_all_single(out, x, async_op=True); ...; work.wait()");
@@ -100,7 +107,8 @@ FindingText for_tensor_cores(const Finding& finding, const Program& program) {
   bool has_matmul = false;
   bool has_convolution = false;
   for (const std::size_t at : finding.workloads) {
-    const bool is_convolution = program.context.workloads[at].kernel->op_type == OpType::convolution;
+    const bool is_convolution =
+        program.context.workloads[at].kernel->op_type == OpType::convolution;
     (is_convolution ? has_convolution : has_matmul) = true;
   }
   std::string code = has_matmul ? "torch.set_float32_matmul_precision(\"high\")" : "";
@@ -130,12 +138,14 @@ void give_pytorch_changes(Program& program) {
         break;
       case Cause::pageable_copy:
         finding.text = changed(
-            "Keep the host's tensor in pinned memory, as DataLoader(pin_memory=True) does, and copy "
+            "Keep the host's tensor in pinned memory, as DataLoader(pin_memory=True) does, and "
+            "copy "
             "without blocking. If it never changes, copy it only once.",
             "x = pinned.to(\"cuda\", non_blocking=True)  # pinned = x.pin_memory(), made ahead");
         break;
       case Cause::round_trip:
-        finding.text.code = "y = torch.clamp(x, 0, 1)  # for example; no .cpu(), .numpy() and .cuda()";
+        finding.text.code =
+            "y = torch.clamp(x, 0, 1)  # for example; no .cpu(), .numpy() and .cuda()";
         break;
       case Cause::exposed_copy:
         finding.text.code =
@@ -144,7 +154,8 @@ void give_pytorch_changes(Program& program) {
         break;
       case Cause::allocator:
         finding.text = changed(
-            "Let PyTorch keep its cache: remove any torch.cuda.empty_cache() from the loop. If there "
+            "Let PyTorch keep its cache: remove any torch.cuda.empty_cache() from the loop. If "
+            "there "
             "is none, sizes vary or memory is nearly full, and this setting helps:",
             "os.environ[\"PYTORCH_CUDA_ALLOC_CONF\"] = \"expandable_segments:True\"");
         break;

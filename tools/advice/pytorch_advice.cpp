@@ -1,11 +1,12 @@
 // The list of rules for PyTorch's ops.
 //
 // To add one:
-// 1. Add a Cause in the library's analysis/finding.hpp, and its name in cli/formats/findings_json.hpp.
+// 1. Add a Cause in the library's analysis/finding.hpp, and its name in
+// cli/formats/findings_json.hpp.
 // 2. Write a function that collects its rows in a Selection, and reports them with their text.
 //    Declare it in rules.hpp. memory_rules.cpp has short examples.
 // 3. Call it below.
-// 4. Add a row to the table in docs/advice.md, a pair to examples/pytorch/cases.py, and a case to
+// 4. Add a row to the table in docs/causes.md, a pair to examples/pytorch/cases.py, and a case to
 //    tests/command/op_advice_test.py.
 #include <advice/pytorch_advice.hpp>
 

@@ -39,9 +39,8 @@ std::string_view Row::dtype() const {
 }
 
 const Row& Selection::slowest() const {
-  return **std::max_element(rows.begin(), rows.end(), [](const Row* a, const Row* b) {
-    return a->time_ns() < b->time_ns();
-  });
+  return **std::max_element(rows.begin(), rows.end(),
+                            [](const Row* a, const Row* b) { return a->time_ns() < b->time_ns(); });
 }
 
 Program::Program(ProgramContext& of) : context(of) {
@@ -109,8 +108,9 @@ std::string_view Program::main_dtype() const {
 }
 
 std::string autocast_code(std::string_view dtype) {
-  return dtype == "fp16" ? "with torch.autocast(\"cuda\", dtype=torch.float16): loss = ...  # and a GradScaler"
-                         : "with torch.autocast(\"cuda\", dtype=torch.bfloat16): loss = ...";
+  return dtype == "fp16"
+             ? "with torch.autocast(\"cuda\", dtype=torch.float16): loss = ...  # and a GradScaler"
+             : "with torch.autocast(\"cuda\", dtype=torch.bfloat16): loss = ...";
 }
 
 }  // namespace advice

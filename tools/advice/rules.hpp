@@ -1,4 +1,4 @@
-// The rules for PyTorch's ops. docs/advice.md has the model behind each.
+// The rules for PyTorch's ops. docs/causes.md has the model behind each.
 #pragma once
 
 #include <advice/rows.hpp>

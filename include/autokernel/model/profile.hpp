@@ -155,7 +155,7 @@ using Gap = Transfer;
 
 namespace detail {
 
-/// What the host was doing in a Gap. docs/advice.md has the definitions.
+/// What the host was doing in a Gap. docs/causes.md has the definitions.
 enum class GapKind : std::uint8_t { launch, short_work, long_work, data, sync, allocation };
 
 /// As in `Gap::kind`.

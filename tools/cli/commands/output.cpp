@@ -89,7 +89,8 @@ std::string coloured_for(int descriptor, std::string text) {
       in_heading = !in_heading;
       out += coloured("2", line);
     } else {
-      out += in_heading || import::starts_with(line, "== ") ? coloured("1", line) : with_first_word_coloured(line);
+      out += in_heading || import::starts_with(line, "== ") ? coloured("1", line)
+                                                            : with_first_word_coloured(line);
     }
   }
   return out;

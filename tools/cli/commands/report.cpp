@@ -113,17 +113,19 @@ void report(const ReportRequest& request) {
 }
 
 std::function<void(const Profile&)> reporter_for_run(const Selection& selection) {
-  return [filter = Filter(selection),
-          length = Length{selection.top.value_or(formats[0].default_top), selection.full}](Profile profile) {
-    try {
-      filter.apply(profile);
-    } catch (const Failure& failure) {
-      detail::warn(failure.what() + std::string(" The whole report follows."));
-    }
-    const detail::SignalShield shield;
-    detail::write_all(STDERR_FILENO,
-                      coloured_for(STDERR_FILENO, text_report(profile, filter.shortener(), length)));
-  };
+  return
+      [filter = Filter(selection), length = Length{selection.top.value_or(formats[0].default_top),
+                                                   selection.full}](Profile profile) {
+        try {
+          filter.apply(profile);
+        } catch (const Failure& failure) {
+          detail::warn(failure.what() + std::string(" The whole report follows."));
+        }
+        const detail::SignalShield shield;
+        detail::write_all(
+            STDERR_FILENO,
+            coloured_for(STDERR_FILENO, text_report(profile, filter.shortener(), length)));
+      };
 }
 
 }  // namespace command

@@ -130,13 +130,15 @@ inline std::string findings_report(const Profile& profile, const Shortener& /*un
     json.member("format", std::string_view("autokernel-findings"));
     json.member("version", 1U);
     json.member("iterations", detail::iterations_of(profile.run));
-    json.member("wall_ns", split.is_wall ? std::optional(detail::rounded_ns(split.sum())) : std::nullopt);
+    json.member("wall_ns",
+                split.is_wall ? std::optional(detail::rounded_ns(split.sum())) : std::nullopt);
     json.member("tracing_ns", detail::rounded_ns(split.tracing_ns));
     json.key("split").object([&] {
       constexpr std::array<const char*, detail::part_count> keys = {
-          "matmul", "convolution", "attention", "elementwise", "reduction", "other_kernels",
-          "communication", "copies", "idle_launching", "idle_synchronizing", "idle_allocating",
-          "idle_loading_data", "idle_host_work", "idle_pauses", "idle_other"};
+          "matmul",         "convolution",        "attention",       "elementwise",
+          "reduction",      "other_kernels",      "communication",   "copies",
+          "idle_launching", "idle_synchronizing", "idle_allocating", "idle_loading_data",
+          "idle_host_work", "idle_pauses",        "idle_other"};
       for (std::size_t at = 0; at < keys.size(); ++at)
         json.member(keys[at], detail::rounded_ns(split.parts[at]));
     });

@@ -180,10 +180,11 @@ class MarkdownReport {
       detail::list_item(words.change, words.numerics, " ");
       for (std::size_t at = 0; (at = words.code.find('\n', at)) != std::string::npos;)
         words.code.replace(at, 1, all.split.is_pytorch ? "; " : " ");
-      table.row({detail::priority_name(finding), words.title, detail::saving_text(finding, all),
-                 subject.kernel != nullptr ? labels_(subject.kernel->name) : "", subject.op,
-                 finding.place != nullptr ? places_(*finding.place) : detail::python_line(subject.site),
-                 words.evidence, words.change, words.code});
+      table.row(
+          {detail::priority_name(finding), words.title, detail::saving_text(finding, all),
+           subject.kernel != nullptr ? labels_(subject.kernel->name) : "", subject.op,
+           finding.place != nullptr ? places_(*finding.place) : detail::python_line(subject.site),
+           words.evidence, words.change, words.code});
     }
     add_table("Optimization plan", table, all.ranked.size());
     std::string notes = detail::caveats_of(all);

@@ -110,8 +110,7 @@ inline std::string model_for_plan(const Run& run) {
   return model;
 }
 
-inline std::string plan_report(const Profile& profile, const Shortener& shortener,
-                               Length length) {
+inline std::string plan_report(const Profile& profile, const Shortener& shortener, Length length) {
   const detail::Ranking ranking = ranking_of(profile, shortener);
   if (ranking.total_ns == 0)
     throw Failure("a plan needs kernel times, and this profile has none. Add --times-from FILE.");

@@ -49,7 +49,8 @@ inline void write_plan(RunData& run, const detail::Findings& all) {
   JsonWriter& json = run.json;
   const auto write_subject = [&](const Kernel* kernel, std::string_view op) {
     run.write_subject(kernel, op);
-    json.member("command", unless_empty(kernel != nullptr ? detail::inspection_command(*kernel, all) : ""));
+    json.member("command",
+                unless_empty(kernel != nullptr ? detail::inspection_command(*kernel, all) : ""));
   };
   constexpr std::size_t max_findings = 200;
   const std::size_t shown = std::min(all.ranked.size(), max_findings);

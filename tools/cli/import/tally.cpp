@@ -152,8 +152,7 @@ void Tally::count(std::uint64_t calls, std::optional<std::uint64_t> total_ns) {
 }
 
 void Tally::add_launch(Row row, std::optional<std::uint64_t> start_ns,
-                       std::optional<std::uint64_t> duration_ns, LaunchSetup setup,
-                       Origin origin) {
+                       std::optional<std::uint64_t> duration_ns, LaunchSetup setup, Origin origin) {
   count(1, duration_ns);
   RowTotals& totals = timing_of(row);
   detail::add_call(totals, duration_ns);

@@ -2,8 +2,8 @@
 #pragma once
 
 #include <common/pytorch/op_work.hpp>
-#include <inject/pytorch/checked_memory.hpp>
 #include <common/pytorch/phases.hpp>
+#include <inject/pytorch/checked_memory.hpp>
 
 #include <autokernel/detail/names/text.hpp>
 

@@ -1,8 +1,8 @@
 // RangeSites, which must never be freed since range keys hold their addresses.
 #pragma once
 
-#include <inject/pytorch/checked_memory.hpp>
 #include <common/pytorch/phases.hpp>
+#include <inject/pytorch/checked_memory.hpp>
 
 #include <autokernel/detail/process/events.hpp>
 #include <autokernel/detail/ranges/range_key.hpp>

@@ -6,8 +6,8 @@
 
 #include <common/pytorch/op_call.hpp>
 #include <common/pytorch/op_work.hpp>
-#include <inject/pytorch/known_ops.hpp>
 #include <common/pytorch/phases.hpp>
+#include <inject/pytorch/known_ops.hpp>
 #include <inject/pytorch/shared_state.hpp>
 
 #include <autokernel/detail/ranges/range_key.hpp>

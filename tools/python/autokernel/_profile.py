@@ -70,9 +70,10 @@ class Profile:
                 os.environ.pop(NVTX_VARIABLE, None)
             Profile._recording.release()
 
-    def report(self, *, top: int = 20, file: TextIO | None = None) -> None:
-        """Prints the text report, with `top` rows in each ranking."""
-        print(self._convert("--top", str(top)), end="", file=file or sys.stdout)
+    def report(self, *, full: bool = False, top: int | None = None, file: TextIO | None = None) -> None:
+        """Prints the text report, with every section if `full`, and with `top` rows in each ranking."""
+        options = (["--full"] if full else []) + (["--top", str(top)] if top is not None else [])
+        print(self._convert(*options), end="", file=file or sys.stdout)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes the profile, as `.json`, or a report of it, as `.html`, `.md`, `.csv`, `.svg` or `.txt`."""

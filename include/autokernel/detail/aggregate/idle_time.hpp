@@ -1,5 +1,5 @@
 // Finds the gaps in which a GPU waited for the host, and what the host was doing in them. Takes
-// records in any order, in bounded memory. docs/advice.md has the definitions.
+// records in any order, in bounded memory. docs/causes.md has the definitions.
 #pragma once
 
 #include <autokernel/detail/analysis/order.hpp>

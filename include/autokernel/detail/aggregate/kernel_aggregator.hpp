@@ -62,7 +62,7 @@ class KernelAggregator {
     add_call(timing, time);
     if (time) {
       const Period span{event.start_ns, event.end_ns, measures_gaps_ ? event.called_ns : 0,
-                      event.range, timing.number};
+                        event.range, timing.number};
       if (devices_[event.device].add_kernel(span, types_[row.kernel], event.stream))
         ++timing.chained_calls;
       detail::add(timing.setups, setup_of(event, *time), max_setups);
@@ -222,8 +222,8 @@ class KernelAggregator {
   bool measures_gaps_;
   Numbering names_;
   std::vector<OpType> types_;  ///< of those
-  NumberByName by_mangled_;  ///< numbers in `names_`
-  std::string lookup_key_;   ///< reused, so that a lookup does not allocate
+  NumberByName by_mangled_;    ///< numbers in `names_`
+  std::string lookup_key_;     ///< reused, so that a lookup does not allocate
   std::map<KernelRow, RowTotals> rows_;
   LookupCache<NumberByName::value_type> recent_names_;
   LookupCache<std::pair<const KernelRow, RowTotals>> recent_rows_;

@@ -49,8 +49,8 @@ inline std::vector<Finding> find_all(const Profile& profile, const Findings& all
     const Workload& workload = all.workloads[number];
     if (workload.total_ns == 0) continue;
     const CallSite* site = workload.splits.empty() ? nullptr : site_of(*workload.splits[0]);
-    const Subject subject{workload.calls, workload.total_ns, workload.op, workload.kernel, number,
-                          site};
+    const Subject subject{
+        workload.calls, workload.total_ns, workload.op, workload.kernel, number, site};
     KernelContext context{
         {profile, all.split, found}, subject, workload, headroom_of(workload), overlap};
     const std::size_t first = found.size();
@@ -109,7 +109,8 @@ inline void limit_to_wall_time(Finding& finding, const WallSplit& split) {
   const double wall_ns = finding.cause == Cause::tiny_launches
                              ? std::min(gpu_ns * split.kernel_scale, split.steady_ns)
                              : split.gain_ns(gpu_ns);
-  if (wall_ns < gpu_ns * split.kernel_scale / 2) finding.hidden_ns = real(finding.saving->middle_ns());
+  if (wall_ns < gpu_ns * split.kernel_scale / 2)
+    finding.hidden_ns = real(finding.saving->middle_ns());
   finding.saving = up_to(wall_ns);
 }
 

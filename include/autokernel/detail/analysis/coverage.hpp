@@ -57,7 +57,8 @@ inline Coverage coverage_of(const Profile& profile, const std::vector<Workload>&
     bool is_fast = is_at_roof(point_of(workload).bound);
     if (!workload.splits.empty()) {
       is_fast |= ops_at_roof.count(workload.splits[0]->op) != 0;
-      for (const std::string& op : workload.splits[0]->parents) is_fast |= ops_at_roof.count(op) != 0;
+      for (const std::string& op : workload.splits[0]->parents)
+        is_fast |= ops_at_roof.count(op) != 0;
     }
     (is_fast ? all.at_roof_ns : all.uninspected_ns) += workload.total_ns;
     std::vector<KernelShare>& list = is_fast ? all.at_roof : all.uninspected;

@@ -97,16 +97,16 @@ struct Finding {
   std::uint64_t better = 0;           ///< a size to use instead
   std::optional<Saving> saving = {};  ///< empty if it cannot be estimated
   double cost_ns = 0;                 ///< by the rule's model, before any bound; breaks ties
-  double idle_ns = 0;                 ///< the gaps before its kernels, if they are part of the cause
+  double idle_ns = 0;  ///< the gaps before its kernels, if they are part of the cause
   /// The kernel time that it would save, if the host keeps much of that from being wall time.
   double hidden_ns = 0;
   Positions workloads = {};  ///< those whose time it explains
   FindingText text = {};     ///< each part that is set replaces the library's wording
 
   // Set by the rule's context, and by joining and ranking.
-  Subject subject = {};    ///< after joining, the one with the most to save
-  bool exact = true;       ///< false if it rests on counts that are not exact
-  std::size_t others = 0;  ///< the further ops, shapes or lines that `saving` includes
+  Subject subject = {};               ///< after joining, the one with the most to save
+  bool exact = true;                  ///< false if it rests on counts that are not exact
+  std::size_t others = 0;             ///< the further ops, shapes or lines that `saving` includes
   std::uint64_t other_calls = 0;      ///< the launches of those
   Priority priority = Priority::low;  ///< by the middle of `saving`
 };

@@ -4,11 +4,11 @@
 // To add any other:
 // 1. Add a Cause in finding.hpp, and its name in tools/cli/formats/findings_json.hpp.
 // 2. Write one function that takes a ProgramContext& or a KernelContext& (rule.hpp), and adds its
-//    findings with that context's `estimate` functions, which keep a saving within what is possible.
-//    program_rules.hpp and launch_rules.hpp have short examples.
+//    findings with that context's `estimate` functions, which keep a saving within what is
+//    possible. program_rules.hpp and launch_rules.hpp have short examples.
 // 3. Add the function to the list below.
 // 4. Add the cause's text in report/finding_text.hpp or report/program_text.hpp.
-// 5. Add a row to a table of rules in docs/advice.md, and cases to tests/analysis.
+// 5. Add a row to a table of rules in docs/causes.md or docs/advice.md, and cases to tests/analysis.
 #pragma once
 
 #include <autokernel/detail/analysis/apply_rules.hpp>

@@ -17,8 +17,8 @@ inline constexpr double tiny_kernel_ns = 5000;
 /// Fewer launches in an iteration are not worth batching.
 inline constexpr std::uint64_t many_launches = 16;
 
-/// A library's kernel cannot be re-tiled, so only the rules for the program and for ops apply to it.
-/// A collective mostly waits for other ranks.
+/// A library's kernel cannot be re-tiled, so only the rules for the program and for ops apply to
+/// it. A collective mostly waits for other ranks.
 inline void skip_vendor_kernels(KernelContext& context) {
   const Workload& workload = context.workload;
   const bool is_annotated = !workload.sites.empty() || !workload.loops.empty();
@@ -44,8 +44,8 @@ inline void find_tiny_launches(KernelContext& context) {
                                 ? context.headroom.time_ns
                                 : min_kernel_ns * real(workload.calls);
   finding.idle_ns = real(waits.launch_gap_ns);
-  const double gaps_ns = (finding.idle_ns / context.split.slowdown) -
-                         (traced_launch_ns * real(waits.late_launches));
+  const double gaps_ns =
+      (finding.idle_ns / context.split.slowdown) - (traced_launch_ns * real(waits.late_launches));
   finding.cost_ns = (running_ns * (1 - share(blocks, residency->wave))) + std::max(gaps_ns, 0.0);
   finding.saving = up_to(finding.cost_ns);
   context.add(finding);

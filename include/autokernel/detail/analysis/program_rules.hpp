@@ -1,4 +1,4 @@
-// Rules about the time in which no kernel computes. docs/advice.md has the model behind each.
+// Rules about the time in which no kernel computes. docs/causes.md has the model behind each.
 #pragma once
 
 #include <autokernel/detail/analysis/ranks.hpp>
@@ -94,26 +94,24 @@ inline void find_launch_bound(ProgramContext& context) {
   }
   if (tiny_kernels.size() <= 2 && 2 * tiny_ns > idle_ns + split.tracing_ns) return;
   context.findings.swap(others);
-  // The cost of tracing is an estimate, so the range may reach a little into it.
-  context.estimate(Culprits().finding(Cause::launch_bound, idle_ns,
-                                      std::min(split.late_launches, split.launches), split.launches),
-                   saved_ns, idle_ns + (0.05 * split.steady_ns));
+  context.estimate(
+      Culprits().finding(Cause::launch_bound, idle_ns,
+                         std::min(split.late_launches, split.launches), split.launches),
+      saved_ns, idle_ns);
 }
 
 /// For an idle part that would vanish with its cause.
 inline void estimate_gaps(ProgramContext& context, Cause cause, GapKind kind, Part part) {
   const Gap& gaps = gaps_of(context.profile, kind);
   Culprits culprits;
-  std::uint64_t count = 0;
   for (const TransferSplit& gap : gaps.splits) {
-    const double time_ns = recurring_ns(gap, context.profile.run);
-    culprits.add(gap, time_ns);
-    count += time_ns > 0 ? gap.calls : 0;
+    culprits.add(gap, recurring_ns(gap, context.profile.run));
   }
+  std::uint64_t count = gaps.calls;
   if (part == Part::host_work && !context.split.is_pytorch)
     count += gaps_of(context.profile, GapKind::short_work).calls;
   const double idle_ns = context.split[part];
-  context.estimate(culprits.finding(cause, idle_ns, count), idle_ns, 1.1 * idle_ns);
+  context.estimate(culprits.finding(cause, idle_ns, count), idle_ns, idle_ns);
 }
 
 inline void find_host_gaps(ProgramContext& context) {
@@ -165,30 +163,31 @@ inline void find_copies_and_syncs(ProgramContext& context) {
   const HostCopies pageable = host_copies(profile, /*pageable=*/true, copy_times);
 
   const Gap& gaps = gaps_of(profile, GapKind::sync);
-  const double scale = time_of(gaps) > 0 ? split[Part::synchronizing] / time_of(gaps) : 0;
+  const double scale = split[Part::synchronizing] / std::max(recurring_ns(gaps, profile.run), 1.0);
   Culprits syncs;
   double after_copies_ns = 0;
   for (const TransferSplit& gap : gaps.splits) {
     // Outside any op, other synchronizations are in the same split.
     const double copied_ns = real(copy_times[gap.op]);
-    if (gap.op.empty() ? 5 * copied_ns > time_of(gap) : copied_ns > 0) {
-      after_copies_ns += scale * time_of(gap);
-    } else if (recurring_ns(gap, profile.run) > 0) {
-      syncs.add(gap, scale * time_of(gap));
+    const double idle_ns = scale * recurring_ns(gap, profile.run);
+    if (gap.op.empty() ? 5 * copied_ns > idle_ns : copied_ns > 0) {
+      after_copies_ns += idle_ns;
+    } else {
+      syncs.add(gap, idle_ns);
     }
   }
   std::uint64_t calls = 0;
   for (const ApiCall& call : profile.api_calls)
     calls += contains_any(call.kind, "sync") ? call.calls : 0;
   context.estimate(syncs.finding(Cause::sync, syncs.total_ns, calls), syncs.total_ns,
-                   split.sum(Part::launching, Part::host_work) * 1.1);
+                   split.sum(Part::launching, Part::host_work));
 
   const auto estimate = [&](Cause cause, const HostCopies& copies, double copy_ns, double idle_ns) {
     const double stake_ns = copies.culprits.total_ns * split.gap_scale;
     Finding finding = copies.culprits.finding(cause, stake_ns, copies.bytes, copies.calls);
     finding.idle_ns = idle_ns;
     context.estimate(finding, std::min(copy_ns * split.gap_scale, split[Part::copies]) + idle_ns,
-                     stake_ns + (idle_ns * 4 / 3));
+                     stake_ns + (1.2 * idle_ns));
   };
   const double pageable_ns = pageable.culprits.total_ns;
   const double download = share(pageable.download_bytes, pageable.bytes);
@@ -226,17 +225,17 @@ inline void find_communication(ProgramContext& context) {
   const auto last = std::min_element(times.begin(), times.end());
   const double waiting_ns =
       times.size() < 2 || *last == 0 ? 0 : culprits.total_ns - (real(*last) * real(times.size()));
-  const bool has_straggler = waiting_ns > culprits.total_ns / 3;
-  Finding finding =
-      has_straggler
-          ? culprits.finding(Cause::straggler, exposed_ns,
-                             run.ranks[static_cast<std::size_t>(last - times.begin())],
-                             rounded_ns(waiting_ns))
-          : culprits.finding(Cause::communication, exposed_ns, run.exposed_communication_ns,
-                             rounded_ns(culprits.total_ns));
+  const double waiting = waiting_ns > 0.2 * culprits.total_ns ? waiting_ns / culprits.total_ns : 0;
+  Finding finding = culprits.finding(Cause::communication, exposed_ns, run.exposed_communication_ns,
+                                     rounded_ns(culprits.total_ns));
   finding.workloads = workloads;
-  context.estimate(finding, exposed_ns * (has_straggler ? waiting_ns / culprits.total_ns : 0.5),
-                   exposed_ns);
+  context.estimate(finding, exposed_ns * (1 - waiting) / 2, exposed_ns);
+  if (waiting == 0) return;
+  finding.cause = Cause::straggler;
+  finding.part = run.ranks[static_cast<std::size_t>(last - times.begin())];
+  finding.whole = rounded_ns(waiting_ns);
+  // With equal work the straggler's extra time is shared out, so not all the waiting goes.
+  context.estimate(finding, 0.75 * exposed_ns * waiting, exposed_ns);
 }
 
 }  // namespace detail

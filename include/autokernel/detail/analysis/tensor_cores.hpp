@@ -13,15 +13,15 @@ AK_DETAIL_NAMESPACE_BEGIN
 namespace detail {
 
 inline bool uses_tf32(std::string_view kernel) {
-  return contains_any(kernel, "tf32 tensorop_s1688gemm tensorop_s1688fprop tensorop_s1688dgrad "
-                              "tensorop_s1688wgrad nvjet_sss") &&
+  return contains_any(kernel,
+                      "tf32 tensorop_s1688gemm tensorop_s1688fprop tensorop_s1688dgrad "
+                      "tensorop_s1688wgrad nvjet_sss") &&
          !contains_any(kernel, "f16");
 }
 
 inline bool is_plain_fp32_product(const Workload& workload) {
   const std::string_view name = workload.kernel->name;
-  return is_product(workload.kernel->op_type) &&
-         (is_aten(workload.op) || is_vendor_kernel(name)) &&
+  return is_product(workload.kernel->op_type) && (is_aten(workload.op) || is_vendor_kernel(name)) &&
          contains_any(name, "sgemm scudnn f32f32_f32f32 _engine<float winograd") &&
          !contains_any(name, "f16 fp16 half bfloat tf32 tensorop double");
 }
@@ -56,8 +56,11 @@ inline double product_ns(const Workload& workload, std::string_view from, std::s
 inline void find_no_tensor_cores(ProgramContext& context) {
   // Where TF32 is allowed already, the library has chosen the remaining fp32 kernels as faster.
   bool has_tf32[2] = {};
-  const auto kind = [](const Kernel& kernel) { return kernel.op_type == OpType::convolution ? 1 : 0; };
-  for (const Kernel& kernel : context.profile.kernels) has_tf32[kind(kernel)] |= uses_tf32(kernel.name);
+  const auto kind = [](const Kernel& kernel) {
+    return kernel.op_type == OpType::convolution ? 1 : 0;
+  };
+  for (const Kernel& kernel : context.profile.kernels)
+    has_tf32[kind(kernel)] |= uses_tf32(kernel.name);
 
   Culprits culprits;
   Positions workloads;

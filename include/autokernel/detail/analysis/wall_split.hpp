@@ -1,5 +1,5 @@
 // Splits a profile's wall time into parts that add up, and works out what a change would save of
-// it. docs/advice.md has the model.
+// it. docs/causes.md has the model.
 #pragma once
 
 #include <autokernel/detail/analysis/order.hpp>
@@ -10,7 +10,9 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 AK_DETAIL_NAMESPACE_BEGIN
@@ -104,22 +106,48 @@ inline const Gap& gaps_of(const Profile& profile, GapKind kind) {
 
 inline double time_of(const Timing& timing) { return real(timing.total_ns.value_or(0)); }
 
-/// The time of a gap or a copy if it recurs, with its longest call counted like the others.
+/// The steps of all ranks whose start is known; 0 if there are none.
+inline std::uint64_t known_steps(const Run& run) {
+  return run.steps ? run.steps->wall.calls : iterations_of(run) - 1;
+}
+
+/// The total, but a call that is longer than all the others together counts like one of them.
+inline double without_outlier_ns(const Timing& timing) {
+  const double others_ns = std::max(time_of(timing) - real(timing.max_ns.value_or(0)), 0.0);
+  if (timing.calls < 3 || 2 * others_ns >= time_of(timing)) return time_of(timing);
+  return others_ns * share(timing.calls, timing.calls - 1);
+}
+
+/// The time of a gap or a copy if it recurs, and otherwise 0.
 inline double recurring_ns(const TransferSplit& split, const Run& run) {
-  const std::uint64_t steps = run.steps ? run.steps->wall.calls : iterations_of(run) - 1;
-  // With neither steps nor ops, the unrelated calls of a start-up are all in one split.
-  const std::uint64_t fewest =
-      steps != 0 ? std::min<std::uint64_t>((steps + 1) / 2, 3) : (split.op.empty() ? 10 : 3);
-  if (split.calls < fewest) return 0;
-  if (split.calls < 3) return time_of(split);
-  const double others_ns = std::max(time_of(split) - real(split.max_ns.value_or(0)), 0.0);
-  return std::min(others_ns * share(split.calls, split.calls - 1), time_of(split));
+  // Outside any op, the unrelated calls of a start-up are all in one split.
+  std::uint64_t fewest = split.op.empty() ? 10 : 3;
+  if (known_steps(run) != 0) fewest = std::min((known_steps(run) + 1) / 2, fewest);
+  return split.calls < fewest ? 0 : without_outlier_ns(split);
 }
 
 inline double recurring_ns(const Transfer& transfer, const Run& run) {
   double sum_ns = 0;
   for (const TransferSplit& split : transfer.splits) sum_ns += recurring_ns(split, run);
   return sum_ns;
+}
+
+/// The part of a kind of gap that the next step would have too.
+inline double steady_gap_ns(const Profile& profile, GapKind kind) {
+  const Run& run = profile.run;
+  const Gap& gap = gaps_of(profile, kind);
+  // A loader's workers deliver in bursts, so one long wait is start-up only among many steps.
+  if (kind == GapKind::data && iterations_of(run) < 16) return time_of(gap);
+  if (kind == GapKind::allocation) {
+    // A cache that is still filling frees nothing.
+    const std::uint64_t frees = find_kind(profile.api_calls, "free").calls +
+                                find_kind(profile.api_calls, "pinned free").calls;
+    if (frees < gap.calls / 16 + 1) return 0;
+  }
+  // A gap in every step may end at a different op each time.
+  if (known_steps(run) > 1 && gap.calls >= std::max<std::uint64_t>(known_steps(run), 10))
+    return std::max(without_outlier_ns(gap), recurring_ns(gap, run));
+  return recurring_ns(gap, run);
 }
 
 /// Fills the parts up to `copies`, so that they add up to the time in which the GPU was not idle.
@@ -139,8 +167,12 @@ inline void split_busy_time(WallSplit& split, const Profile& profile) {
                               std::max<std::size_t>(run.ranks.size(), 1));
     split.gap_scale = std::min(1 / std::max(gpus, 1.0), active_ns / busy_ns);
   }
-  const double exposed_ns = std::min(real(run.exposed_communication_ns), busy_ns);
   const double computing_ns = split.sum(Part::matmul, Part::other_kernels);
+  // A rule of the user's may have made more kernels communication since the run.
+  const double exposed_ns = std::min(
+      std::max(real(run.exposed_communication_ns),
+               std::min(busy_ns - computing_ns, split[Part::communication])),
+      busy_ns);
   if (computing_ns > 0)
     split.kernel_scale = (busy_ns - exposed_ns) * split.gap_scale / computing_ns;
   for (double& part : split.parts) part *= split.kernel_scale;
@@ -156,15 +188,14 @@ inline void split_idle_time(WallSplit& split, const Profile& profile) {
   // Between two launches, PyTorch often runs several ops that launch nothing.
   split[split.is_pytorch ? Part::launching : Part::host_work] += time_of(gaps(GapKind::short_work));
   if (split.is_pytorch) split.late_launches += gaps(GapKind::short_work).calls;
-  split[Part::synchronizing] = time_of(gaps(GapKind::sync));
-  // A loader's workers deliver in bursts, so one long wait is start-up only among many steps.
-  const Gap& data = gaps(GapKind::data);
-  split[Part::loading_data] = iterations_of(run) < 16 ? time_of(data) : recurring_ns(data, run);
-  split[Part::pauses] = time_of(data) - split[Part::loading_data];
-  for (const GapKind kind : {GapKind::allocation, GapKind::long_work}) {
-    const double part_ns = recurring_ns(gaps(kind), run);
-    split[kind == GapKind::allocation ? Part::allocating : Part::host_work] += part_ns;
-    split[Part::pauses] += std::max(time_of(gaps(kind)) - part_ns, 0.0);
+  constexpr std::pair<GapKind, Part> parts[] = {{GapKind::sync, Part::synchronizing},
+                                                {GapKind::allocation, Part::allocating},
+                                                {GapKind::data, Part::loading_data},
+                                                {GapKind::long_work, Part::host_work}};
+  for (const auto& [kind, part] : parts) {
+    const double steady_ns = steady_gap_ns(profile, kind);
+    split[part] += steady_ns;
+    split[Part::pauses] += std::max(time_of(gaps(kind)) - steady_ns, 0.0);
   }
 
   const double idle_ns = real(*run.gpu_idle_ns);
@@ -197,7 +228,8 @@ inline void remove_tracing(WallSplit& split, const Run& run) {
           ? std::max(split.sum() - wait_ns - split.sum(Part::allocating, Part::pauses), 0.0)
           : split[Part::launching];
   // The host's work behind a busy GPU was slowed too, which made it fall behind sooner.
-  const double cost_ns = percent != 0 ? added * host_ns : traced_launch_ns * real(split.late_launches);
+  const double cost_ns =
+      percent != 0 ? added * host_ns : traced_launch_ns * real(split.late_launches);
   const double in_syncs_ns = std::min(added * split[Part::synchronizing], cost_ns);
   const double in_launches_ns = std::min(cost_ns - in_syncs_ns, split[Part::launching]);
   split[Part::synchronizing] -= in_syncs_ns;
@@ -210,9 +242,10 @@ inline void remove_tracing(WallSplit& split, const Run& run) {
   // A host may also wait unseen, in a full launch queue or by polling. The less idle the GPU is,
   // the likelier that is.
   const double late_ns = split[Part::launching] + split.sum(Part::loading_data, Part::host_work);
-  const double unseen_ns = split.sum() - split[Part::pauses] - (typical_ns * launches) - (5 * late_ns);
-  split.slack_ns = split.knows_gaps ? std::max(wait_ns + cost_ns - split.tracing_ns, unseen_ns)
-                                    : split.sum();
+  const double unseen_ns =
+      split.sum() - split[Part::pauses] - (typical_ns * launches) - (5 * late_ns);
+  split.slack_ns =
+      split.knows_gaps ? std::max(wait_ns + cost_ns - split.tracing_ns, unseen_ns) : split.sum();
 }
 
 inline WallSplit wall_split_of(const Profile& profile) {

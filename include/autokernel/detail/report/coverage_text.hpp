@@ -15,7 +15,8 @@ namespace detail {
 
 /// The kernels of `list` with at least 3% of the time.
 inline std::vector<KernelShare> main_kernels(std::vector<KernelShare> list, const Findings& all) {
-  while (!list.empty() && priority_of(list.back().time_ns, all.coverage.total_ns()) == Priority::low)
+  while (!list.empty() &&
+         priority_of(list.back().time_ns, all.coverage.total_ns()) == Priority::low)
     list.pop_back();
   return list;
 }
@@ -38,7 +39,8 @@ inline std::string coverage_text(const Findings& all) {
   if (coverage.total_ns() == 0) return {};
   const auto part = [&](std::uint64_t time_ns) { return percent(time_ns, coverage.total_ns(), 0); };
   return fmt::format(
-      "Of the kernels' time, {} has a finding above LOW, {} is known to be near a peak of this GPU, "
+      "Of the kernels' time, {} has a finding above LOW, {} is known to be near a peak of this "
+      "GPU, "
       "and {} was not inspected.",
       part(coverage.explained_ns), part(coverage.at_roof_ns), part(coverage.uninspected_ns));
 }

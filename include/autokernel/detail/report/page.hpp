@@ -55,7 +55,8 @@ class Page {
   void heading(std::string_view title) {
     if (!text_.empty()) blank();
     const std::string rule(page_columns, '=');
-    if (has_short_headings) return line(0, (("== " + std::string(title) + ' ') + rule).substr(0, page_columns));
+    if (has_short_headings)
+      return line(0, (("== " + std::string(title) + ' ') + rule).substr(0, page_columns));
     line(0, rule);
     line(0, title);
     line(0, rule);

@@ -46,11 +46,14 @@ inline void print_finding(Page& page, const Finding& finding, const Findings& al
   field("Could save: ", saving_text(finding, all));
   if (!subject.op.empty()) {
     const std::size_t others = other_ops(finding, all);
-    field("Op:         ", op_label(subject.op) + (others != 0 ? ", and " + counted(others, "other") : ""));
+    field("Op:         ",
+          op_label(subject.op) + (others != 0 ? ", and " + counted(others, "other") : ""));
   }
   field("Module:     ", module_label(subject.site));
-  field("Line:       ", finding.place != nullptr ? places(*finding.place) : python_line(subject.site));
-  if (const std::string code = finding.place != nullptr ? one_line_of(*finding.place) : ""; !code.empty())
+  field("Line:       ",
+        finding.place != nullptr ? places(*finding.place) : python_line(subject.site));
+  if (const std::string code = finding.place != nullptr ? one_line_of(*finding.place) : "";
+      !code.empty())
     page.line(field_indent, clipped(code, Page::columns_after(field_indent)));
   page.paragraph(plan_indent, "Evidence:   ", words.evidence);
   page.paragraph(plan_indent, "Change:     ", words.change);
@@ -60,14 +63,15 @@ inline void print_finding(Page& page, const Finding& finding, const Findings& al
   page.blank();
 }
 
-/// Unless `full`, the first three are printed whole, and the rest get a line each.
+/// Unless `full`, only the first is printed whole, and the next two if they are above LOW. The rest
+/// get a line each.
 inline void print_findings(Page& page, const Findings& all, bool full, KernelLabels& labels,
                            const ShortPlaces& places) {
   const std::size_t most = full ? 50 : 6;
   bool is_brief = false;
   for (std::size_t at = 0; at < std::min(all.ranked.size(), most); ++at) {
     const Finding& finding = all.ranked[at];
-    is_brief |= !full && (at == 3 || (at != 0 && finding.saving && finding.priority == Priority::low));
+    is_brief |= !full && (at == 3 || (at != 0 && finding.priority == Priority::low));
     if (!is_brief) {
       print_finding(page, finding, all, labels, places);
       continue;
@@ -89,7 +93,8 @@ inline void print_kernels_without_findings(Page& page, const Findings& all, Kern
     const auto list = main_kernels(is_fast ? all.coverage.at_roof : all.coverage.uninspected, all);
     if (list.empty()) continue;
     page.blank();
-    page.line(0, is_fast ? "Near a peak of this GPU, so no change is suggested:" : "Not inspected:");
+    page.line(0,
+              is_fast ? "Near a peak of this GPU, so no change is suggested:" : "Not inspected:");
     for (const KernelShare& each : list) {
       const Workload& workload = all.workloads[each.workload];
       page.paragraph(2, "- ",
@@ -121,12 +126,14 @@ inline void print_optimizer_bound(Page& page, const Ranking& ranking) {
   if (ranking.total_ns == 0) return;
   page.heading("FOR THE AUTOKERNEL OPTIMIZER");
   page.paragraph(
-      "The AutoKernel optimizer is a separate project, which rewrites kernels of the types that the "
+      "The AutoKernel optimizer is a separate project, which rewrites kernels of the types that "
+      "the "
       "ranking marks as supported. If you do not use it, skip this section.");
   page.blank();
   const std::uint64_t part_ns = ranking.supported_ns;
   page.line(0, "Supported kernels: " + percent(part_ns, ranking.total_ns) + " of GPU time");
-  page.line(0, "Top 5 kernels:     " + percent(top_ns(ranking, 5), ranking.total_ns) + " of GPU time");
+  page.line(0,
+            "Top 5 kernels:     " + percent(top_ns(ranking, 5), ranking.total_ns) + " of GPU time");
   if (part_ns == 0) {
     page.line(0, "Amdahl bound:      1.00x, as no supported kernel takes any time");
     return;

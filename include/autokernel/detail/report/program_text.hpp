@@ -58,27 +58,30 @@ inline FindingText program_text(const Finding& finding, const Findings& all) {
   };
   switch (finding.cause) {
     case Cause::launch_bound:
-      return {"The GPU waits for the host to launch kernels",
-              fmt::format("The GPU is idle for {}. Of {}, {} find it waiting.", stake,
-                          step_count(finding.whole, run, "launch", "launches"),
-                          percent(finding.part, finding.whole, 0)),
-              "Capture the launches in a CUDA graph once, with no synchronization between them, and "
-              "replay it.",
-              "cudaStreamBeginCapture(s, cudaStreamCaptureModeGlobal); step(s);\n"
-              "cudaStreamEndCapture(s, &g); cudaGraphInstantiate(&e, g); cudaGraphLaunch(e, s);"};
+      return {
+          "The GPU waits for the host to launch kernels",
+          fmt::format("The GPU is idle for {}. Of {}, {} find it waiting.", stake,
+                      step_count(finding.whole, run, "launch", "launches"),
+                      percent(finding.part, finding.whole, 0)),
+          "Capture the launches in a CUDA graph once, with no synchronization between them, and "
+          "replay it.",
+          "cudaStreamBeginCapture(s, cudaStreamCaptureModeGlobal); step(s);\n"
+          "cudaStreamEndCapture(s, &g); cudaGraphInstantiate(&e, g); cudaGraphLaunch(e, s);"};
     case Cause::host_gap:
-      return {"The GPU waits for other work on the host",
-              idle(" in long gaps with no CUDA call", finding.part, "gap"),
-              "Do that work once, or on the GPU, or on another thread while the GPU runs.",
-              "auto next = std::async(std::launch::async, prepare);  // next.get() in the next step"};
+      return {
+          "The GPU waits for other work on the host",
+          idle(" in long gaps with no CUDA call", finding.part, "gap"),
+          "Do that work once, or on the GPU, or on another thread while the GPU runs.",
+          "auto next = std::async(std::launch::async, prepare);  // next.get() in the next step"};
     case Cause::data_loading:
       return {"The GPU waits for input", idle(" inside the data loader", 0, ""),
               "Load the next batches in parallel, while the GPU runs."};
     case Cause::sync:
-      return {"Synchronizations drain the GPU",
-              idle(", during and after calls that make the host wait", finding.part, "synchronization"),
-              "Keep the values on the GPU, and wait only once, where the host needs a result.",
-              "cudaMemcpyAsync(pinned, value, bytes, cudaMemcpyDeviceToHost, s);  // read it later"};
+      return {
+          "Synchronizations drain the GPU",
+          idle(", during and after calls that make the host wait", finding.part, "synchronization"),
+          "Keep the values on the GPU, and wait only once, where the host needs a result.",
+          "cudaMemcpyAsync(pinned, value, bytes, cudaMemcpyDeviceToHost, s);  // read it later"};
     case Cause::pageable_copy:
       return {"Copies from or to pageable memory", copies(),
               "Pin the host's buffer once, and copy asynchronously.",
@@ -99,17 +102,18 @@ inline FindingText program_text(const Finding& finding, const Findings& all) {
               "cudaMallocAsync(&p, bytes, s); ... cudaFreeAsync(p, s);"};
     case Cause::communication:
       return {"Communication that nothing hides",
-              fmt::format("For {} only communication kernels run, which is {} of their time.", stake,
-                          percent(finding.part, finding.whole, 0)),
+              fmt::format("For {} only communication kernels run, which is {} of their time.",
+                          stake, percent(finding.part, finding.whole, 0)),
               "Start each collective on a second stream as soon as its data is ready.",
               "ncclAllReduce(part, part, count, type, ncclSum, comm, comm_stream);"};
     case Cause::straggler:
-      return {"The other ranks wait for a straggler",
-              fmt::format("Rank {} reaches the collectives last. A rank waits there for {} on average.",
-                          finding.part, step_time(real(finding.whole), run)),
-              "Give the ranks equal work. To see what that rank does more of, compare its file with "
-              "another's.",
-              "autokernel diff OTHER_RANK SLOW_RANK"};
+      return {
+          "The other ranks wait for a straggler",
+          fmt::format("Rank {} reaches the collectives last. A rank waits there for {} on average.",
+                      finding.part, step_time(real(finding.whole), run)),
+          "Give the ranks equal work. To see what that rank does more of, compare its file with "
+          "another's.",
+          "autokernel diff OTHER_RANK SLOW_RANK"};
     case Cause::no_tensor_cores:
       return tensor_cores_text(finding, all);
     default:

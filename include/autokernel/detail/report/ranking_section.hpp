@@ -70,8 +70,8 @@ inline void print_ranking(Page& page, const Ranking& ranking, std::size_t top_ke
                           KernelLabels& labels) {
   if (!ranking.timed || top_kernels == 0) return;
   page.heading("KERNEL RANKING (by GPU time)");
-  print_ranking_table(page, time_ranking_table(ranking, top_kernels, full, labels), ranking.rows.size(),
-                      top_ns(ranking, top_kernels), ranking.total_ns);
+  print_ranking_table(page, time_ranking_table(ranking, top_kernels, full, labels),
+                      ranking.rows.size(), top_ns(ranking, top_kernels), ranking.total_ns);
 }
 
 /// For kernels that ran in the emulator, and so have counts but no times.

@@ -51,7 +51,8 @@ inline void print_top_ops(Page& page, const Profile& profile, const Ranking& ran
     for (const KernelSplit& split : kernel.splits) {
       auto found = positions.find(split.op);
       for (std::size_t at = split.parents.size(); at-- != 0 && is_aten(split.parents[at]) &&
-                           found != positions.end() && !profile.ops[found->second].work;) {
+                                                  found != positions.end() &&
+                                                  !profile.ops[found->second].work;) {
         const auto outer = positions.find(split.parents[at]);
         if (outer != positions.end() && profile.ops[outer->second].work) found = outer;
       }
@@ -72,7 +73,8 @@ inline void print_top_ops(Page& page, const Profile& profile, const Ranking& ran
     const Op& op = profile.ops[at];
     if ((slowest[at] == nullptr && !profile.kernels.empty()) || ++all > top) continue;
     const Work work = op.work.value_or(Work{});
-    RooflinePoint point{nullptr, op.name, op.inclusive_ns.value_or(0), work.bytes, work.flops, work.dtype};
+    RooflinePoint point{nullptr,    op.name,    op.inclusive_ns.value_or(0),
+                        work.bytes, work.flops, work.dtype};
     place_under_roof(point, peaks);
     const std::uint64_t time_ns = rounded_ns(times[at].first);
     table.row({op_label(op.name), op.calls + op.replays != 0 ? grouped(op.calls + op.replays) : "-",

@@ -62,13 +62,15 @@ inline PartText part_text(Part part, const Findings& all) {
                                              "Idle: the host is loading data",
                                              "Idle: the host is doing other work",
                                              "Idle: start-up and pauses that do not recur",
-                                             "Idle: between kernels that are queued"};
-  PartText text{"idle", names[static_cast<std::size_t>(part)], per_step_ns(all.split[part], all.run)};
+                                             "Idle: with work already queued"};
+  PartText text{"idle", names[static_cast<std::size_t>(part)],
+                per_step_ns(all.split[part], all.run)};
   if (part < Part::communication) text.group = "kernels";
   if (part == Part::copies) text.group = "copies";
   if (part == Part::communication) text.group = "communication";
   if (part == Part::communication && !all.split.is_wall) text.name = "Communication";
-  if (part == Part::other_idle && !all.split.knows_gaps) text.name = "Idle: the cause is not recorded";
+  if (part == Part::other_idle && !all.split.knows_gaps)
+    text.name = "Idle: the cause is not recorded";
   return text;
 }
 
@@ -90,20 +92,28 @@ inline std::string split_title(const Findings& all) {
 /// One sentence on what bounds the step.
 inline std::string split_verdict(const Findings& all) {
   const WallSplit& split = all.split;
-  if (!split.is_wall) return "The wall time is unknown, so the host may be a limit that is not seen here.";
+  if (!split.is_wall)
+    return "The wall time is unknown, so the host may be a limit that is not seen here.";
   const double kernels_ns = split.sum(Part::matmul, Part::other_kernels);
   const double idle_ns = split.sum(Part::launching, Part::host_work) + split[Part::other_idle];
   const double moving_ns = split.steady_ns - kernels_ns - idle_ns;
   const char* step = has_steps(all.run) ? "the step" : "the time";
-  const char* apart = split.steady_ns < 0.95 * split.sum() ? "Apart from what does not recur, the" : "The";
+  const char* apart =
+      split.steady_ns < 0.95 * split.sum() ? "Apart from what does not recur, the" : "The";
   if (idle_ns >= 0.25 * split.steady_ns && idle_ns >= moving_ns) {
     constexpr const char* reasons[] = {"to launch kernels", "after synchronizations",
                                        "to allocate memory", "to load data", "to do other work"};
     std::size_t worst = 0;
     const double* parts = &split.parts[static_cast<std::size_t>(Part::launching)];
     for (std::size_t at = 1; at < 5; ++at) worst = parts[at] > parts[worst] ? at : worst;
-    const std::string idle = fmt::format("{} GPU is idle for {} of {}", apart, steady_share(idle_ns, split), step);
-    if (parts[worst] < split[Part::other_idle]) return idle + '.';
+    const std::string idle =
+        fmt::format("{} GPU is idle for {} of {}", apart, steady_share(idle_ns, split), step);
+    if (!split.knows_gaps) return idle + ". To see why, record with autokernel run.";
+    if (parts[worst] < split[Part::other_idle]) {
+      return idle +
+             ", mostly with work queued: it starts many short kernels, or waits for an "
+             "event or another process, or the recording lacks kernels.";
+    }
     return fmt::format("{}, mostly waiting for the CPU {}.", idle, reasons[worst]);
   }
   if (moving_ns >= 0.25 * split.steady_ns) {

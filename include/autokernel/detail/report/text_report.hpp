@@ -43,6 +43,8 @@ inline Page report_page(const Profile& profile, const Findings& findings,
   page.has_short_headings = !full;
   print_summary(page, profile, ranking, full);
   print_split(page, findings);
+  if (!full && has_timed_ranks(profile, ranking))
+    page.paragraph(0, "Straggler: ", straggler_verdict(profile, balance_of(profile, ranking)));
   print_plan(page, findings, full, labels, places);
   if (!full) print_top_ops(page, profile, ranking, top);
   if (full && more != nullptr) more(page, profile, top, labels);

@@ -31,7 +31,7 @@ std::optional<std::uint32_t> rank_in_label(std::string_view label) {
   return rank ? std::optional(at_most_32_bits(*rank)) : std::nullopt;
 }
 
-/// docs/advice.md says where these figures come from.
+/// docs/causes.md says where these figures come from.
 std::uint32_t tracing_percent(const Profile& profile, bool has_python_stacks) {
   bool has_ops = false;
   bool has_shapes = false;
@@ -41,7 +41,8 @@ std::uint32_t tracing_percent(const Profile& profile, bool has_python_stacks) {
     has_shapes |= ends_with(op.name, "]");
   }
   if (!has_ops) return 0;
-  return (has_shapes ? 84 : 60) + (has_python_stacks ? 50 : 0);
+  const std::uint32_t percent_of_plain = has_shapes ? 184 : 160;
+  return (has_python_stacks ? percent_of_plain * 8 / 5 : percent_of_plain) - 100;
 }
 
 }  // namespace
@@ -87,9 +88,9 @@ void Trace::tally_launches() {
     const std::uint64_t called_ns = launch.call != nullptr ? launch.call->middle_ns : 0;
     const auto duration_ns = launch.has_duration ? std::optional(launch.duration_ns) : std::nullopt;
     if (launch.is_kernel) {
-      tally_.add_launch(launch.row,
-                        launch.start_ns != 0 ? std::optional(launch.start_ns) : std::nullopt,
-                        duration_ns, setups_[launch.setup], {called_ns, launch.process, launch.stream});
+      tally_.add_launch(
+          launch.row, launch.start_ns != 0 ? std::optional(launch.start_ns) : std::nullopt,
+          duration_ns, setups_[launch.setup], {called_ns, launch.process, launch.stream});
       continue;
     }
     const std::string& kind = transfer_kinds_[launch.row.kernel];

@@ -1,0 +1,197 @@
+"""The split of the wall time, and findings about the program."""
+
+import gzip
+import json
+
+import harness
+from kineto_test import event
+from simulator import BF16_GEMM, POINTWISE, SGEMM, STEPS, PlanCase
+
+KINETO = harness.PUBLIC_FILES / "kineto"
+ALL_REDUCE = "ncclDevKernel_AllReduce_Sum_f32_RING_LL(ncclDevKernelArgsStorage<4096ul>)"
+
+
+def small_ops(host, count, time=3):
+    for number in range(count):
+        host.op("aten::mm", f"{BF16_GEMM}{number % 25}", time)
+
+
+class Program(PlanCase):
+    def test_a_launch_bound_loop_is_one_finding_that_blames_no_kernel(self):
+        def step(host, fixed):
+            if fixed:
+                return host.op("aten::replay", BF16_GEMM, 500 * 3)
+            return small_ops(host, 500, time=2)
+
+        finding = self.check_gain("launch_bound", step)
+        self.assertEqual((finding["kernel"], finding["op"]), (None, None))
+        self.assertIn("reduce-overhead", finding["code"])
+        self.assertEqual(len(self.findings(lambda host: step(host, False))), 1)
+
+    def test_a_step_that_only_the_profiler_makes_launch_bound_is_healthy(self):
+        trace = self.trace_of(lambda host: small_ops(host, 500, time=14))
+        plan = self.findings_in(trace)
+        self.assertEqual(plan["findings"], [])
+        self.assertAlmostEqual(plan["wall_ns"] / STEPS, 500 * 14e3, delta=1e4)
+        self.assertIn("The GPU is the limit", self.autokernel("report", trace).stdout)
+
+    def test_a_faster_kernel_is_worth_nothing_while_the_host_is_the_limit(self):
+        def step(host):
+            host.op("aten::mm", SGEMM, 1000, dtype="fp32")
+            small_ops(host, 500, time=2)
+
+        first, second = self.findings(step)
+        self.assertEqual((first["cause"], second["cause"], second["priority"]), ("launch_bound", "no_tensor_cores", "LOW"))
+        self.assertIn("The host is the limit", second["evidence"])
+
+    def test_input(self):
+        def step(host, fixed):
+            with host.range("enumerate(DataLoader)#_SingleProcessDataLoaderIter.__next__"):
+                host.now += 50 if fixed else 8000
+            host.gemm(5000)
+            host.item()
+
+        self.assertIn("num_workers", self.check_gain("host_gap", step)["code"])
+
+    def test_other_work_on_the_host_is_named_by_the_op_after_it(self):
+        def step(host, fixed):
+            host.now += 0 if fixed else 8000
+            host.op("aten::embedding", POINTWISE, 50)
+            host.gemm(5000)
+
+        self.assertRegex(self.check_gain("host_gap", step)["op"], "^aten::embedding")
+
+    def test_synchronizations(self):
+        def step(host, fixed):
+            for _ in range(10):
+                host.gemm(600)
+                if not fixed:
+                    host.item()
+                small_ops(host, 30)
+
+        finding = self.check_gain("sync", step)
+        self.assertRegex(finding["op"], "^aten::item")
+        self.assertIn(".item()", finding["code"])
+
+    def test_a_pageable_copy_gets_the_gaps_of_its_own_synchronization(self):
+        def step(host, fixed):
+            host.copy(40_000_000, pinned=fixed)
+            small_ops(host, 100)
+            host.gemm(9000)
+
+        self.assertIn("non_blocking=True", self.check_gain("pageable_copy", step)["code"])
+        self.assertNotIn("sync", [each["cause"] for each in self.findings(lambda host: step(host, False))])
+
+    def test_a_round_trip(self):
+        def step(host, fixed):
+            host.gemm(5000)
+            for direction in () if fixed else ("DtoH", "HtoD"):
+                host.copy(20_000_000, direction)
+
+        self.assertEqual(self.check_gain("pageable_copy", step)["title"], "Data goes to the host and back")
+
+    def test_pinned_copies_that_nothing_overlaps(self):
+        def step(host, fixed):
+            if not fixed:
+                host.copy(100_000_000, pinned=True)
+            host.gemm(5000)
+
+        self.check_gain("exposed_copy", step)
+
+    def test_the_allocator_churns_only_if_it_frees(self):
+        def step(host, fixed, frees=True):
+            if not fixed:
+                host.synchronize("cudaFree" if frees else "cudaMalloc")
+                host.call("cudaMalloc", host.now + 3000)
+            host.gemm(5000)
+
+        self.assertIn("empty_cache", self.check_gain("allocator", step)["change"])
+        self.assertEqual(self.findings(lambda host: step(host, False, frees=False)), [])
+
+    def ranks(self, *times):
+        """Each rank computes for its time, and the collective ends 1 ms after the last has."""
+
+        def step_of(time):
+            def step(host):
+                host.gemm(time)
+                host.op("nccl:all_reduce", ALL_REDUCE, max(times) - time + 1000)
+
+            return step
+
+        return [self.trace_of(step_of(time), f"{rank}.json", distributedInfo={"rank": rank}) for rank, time in enumerate(times)]
+
+    def test_a_straggler_is_the_rank_that_does_not_wait(self):
+        first = self.findings_in(*self.ranks(4000, 4000, 8000, 4000))["findings"][0]
+        self.assertEqual(first["cause"], "communication")
+        self.assertRegex(first["evidence"], "^Rank 2 ")
+        low, high = (end / 4 / STEPS for end in first["saving_ns"])
+        self.assertTrue(low <= (8000 - 5000) * 1000 <= high + 10, (low, high))
+        (only,) = self.findings_in(*self.ranks(4000, 4000))["findings"]
+        self.assertEqual(only["title"], "Communication that nothing hides")
+
+    def test_a_program_without_pytorch_gets_cuda_calls_as_changes(self):
+        events = []
+        for at in range(100):
+            events += [event("cuda_runtime", "cudaLaunchKernel", 20 * at, 4, correlation=at + 1), event("kernel", f"k{at % 9}", 20 * at + 6, 3, correlation=at + 1)]
+        (finding,) = self.findings_in(self.write("trace.json", events))["findings"]
+        self.assertIn("cudaGraphLaunch", finding["code"])
+
+    def test_a_saved_profile_has_the_same_plan_and_a_filtered_one_has_no_wall_time(self):
+        def step(host):
+            host.copy(40_000_000)
+            small_ops(host, 100)
+            host.gemm(3000)
+
+        trace = self.trace_of(step)
+        self.assertEqual(self.findings_in(self.write("saved.json", self.profile_of(trace))), self.findings_in(trace))
+        self.assertIsNone(self.findings_in(trace, "--op", "aten::mm")["wall_ns"])
+
+    def test_the_report_leads_with_the_answer_and_says_what_it_did_not_inspect(self):
+        def step(host):
+            host.gemm(3000)
+            host.op("aten::sort", "void at::native::radixSortKVInPlace<2>(int)", 1000)
+
+        trace = self.trace_of(step)
+        text = " ".join(self.autokernel("report", trace).stdout.split())
+        self.assertRegex(text, "WHERE A STEP'S TIME GOES.*OPTIMIZATION PLAN.*OPS.*KERNEL RANKING")
+        self.assertRegex(text, "75% is known to be near a peak of this GPU, and 25% was not inspected.*ncu .*radixSort")
+        self.assertNotRegex(text, "Supported|Amdahl")
+        self.assertRegex(self.autokernel("report", trace, "--full").stdout, "(?s)Supported.*Amdahl")
+        self.assertEqual([each["share"] for each in self.findings_in(trace)["not_inspected"]], [0.25])
+
+
+@harness.needs_public_files
+class PublicTraces(PlanCase):
+    def test_parts_add_up_and_the_report_is_short(self):
+        for path in sorted(KINETO.iterdir()):
+            with self.subTest(path.name):
+                profile = self.write("saved.json", self.profile_of(path))
+                plan = self.findings_in(profile)
+                self.assertAlmostEqual(sum(plan["split"].values()) + plan["tracing_ns"], self.read(profile)["run"]["wall_ns"], delta=16)
+                self.assertEqual([each["kernel"] for each in plan["findings"] if each["priority"] != "LOW" and each["kernel"]], [])
+                self.assertLessEqual(len(self.autokernel("report", profile).stdout.splitlines()), 90)
+
+    def test_exposed_communication_equals_a_sweep_over_the_kernels(self):
+        path = KINETO / "distributed_rank0.json.gz"
+        edges = []
+        for each in json.loads(gzip.decompress(path.read_bytes()))["traceEvents"]:
+            if each.get("cat") == "kernel":
+                edges += [(each["ts"], "nccl" in each["name"], 1), (each["ts"] + each["dur"], "nccl" in each["name"], -1)]
+        running, exposed, before = [0, 0], 0, 0
+        for time, communicates, change in sorted(edges):
+            exposed += time - before if running[1] and not running[0] else 0
+            running[communicates] += change
+            before = time
+        plan = self.findings_in(path)
+        self.assertEqual(plan["split"]["communication"], 1000 * exposed)
+        self.assertIn(("communication", "HIGH"), [(each["cause"], each["priority"]) for each in plan["findings"]])
+
+    def test_an_amd_user_is_not_sent_to_ncu(self):
+        for options in ([], ["--full"], ["--format", "markdown"], ["--format", "findings"]):
+            text = self.autokernel("report", KINETO / "rocm_mi250.json.gz", *options).stdout
+            self.assertNotIn("ncu ", text)
+            self.assertIn("rocprof-compute", text)
+
+
+if __name__ == "__main__":
+    harness.main()
