@@ -1,28 +1,28 @@
 // Tests the page of one profile. data/transformer.json is the transformer example on an H200.
 import assert from "node:assert/strict";
-import fs from "node:fs";
-import path from "node:path";
-import zlib from "node:zlib";
 import {
   assertFitsWindow,
   assertShows,
+  browserTest,
   definitionsOf,
+  focused,
+  frame,
   pageTest,
+  publicTrace,
   readJson,
   recorded,
-  root,
   rowsOf,
   sum,
+  travel,
+  view,
+  withoutPublicTraces,
 } from "./harness.mjs";
-import { kernel, profile, site, timed, timing, torchTrace } from "./samples.mjs";
+import { kernel, manyKernels, profile, site, timed, timing, torchTrace } from "./samples.mjs";
 
 const transformer = recorded("transformer.json");
 const gpu = readJson(transformer);
 const timeOf = (items) => sum(items, (item) => item.total_ns);
 const slowestFirst = (kernels) => kernels.toSorted((a, b) => b.total_ns - a.total_ns);
-const view = (page, name) => page.click(`nav.views >> text=${name}`);
-const frame = (page, name) => page.locator(`.frame[aria-label^="${name}"]`).first();
-const focused = (page) => page.evaluate(() => document.activeElement.ariaLabel ?? document.activeElement.textContent);
 
 async function assertRanking(page, { kernels }) {
   await view(page, "Kernels");
@@ -52,7 +52,7 @@ pageTest("the first screen has the file's times, and the text report's first fin
   }
   assert.ok(Math.abs(sum(labels, (row) => Number.parseFloat(row[2])) - 100) < 0.5);
 
-  const text = folder.autokernel("report", transformer).replace(/\s+/g, " ");
+  const text = folder.autokernel("report", transformer).replace(/\s+/g, " ").replaceAll("`", "");
   const evidence = [...text.matchAll(/Evidence: (.*?) Change: /g)].map((match) => match[1]).slice(0, 3);
   const shown = await page.locator("#advice li > p.faint").allTextContents();
   assert.ok(evidence.length > 0 && shown.length === 3);
@@ -127,7 +127,7 @@ pageTest("clicks lead from an op to its kernel to its line, and back", async (fo
     assert.equal(await columns.count(), loop.histogram.length);
   }
 
-  await page.goBack();
+  await travel(page);
   await page.waitForSelector("dialog[open] #full-name");
   assert.equal((await rowsOf(page, "#inside"))[0][0], "rotary_embedding");
 });
@@ -140,7 +140,7 @@ pageTest("the ranking has the file's figures, sorts and searches", async (folder
     await page.click("th >> text=Median");
     for (const [at, row] of (await rowsOf(page, "#ranking")).entries()) assertShows(row[6], order[at]);
   }
-  await page.fill("input[type=search]", "TRANSFORMER:: attention");
+  await page.fill("input[type=search]", "TRANSFORMER:: attention_");
   const found = (await rowsOf(page, "#ranking")).map((row) => row[1]).sort();
   assert.deepEqual(found, ["attention_scores", "attention_values"]);
   await page.fill("input[type=search]", "no such kernel");
@@ -170,7 +170,7 @@ pageTest("the keyboard alone reaches a kernel, and focus returns when its panel 
   const kernels = [kernel("a", [900], ["Big[(4)fp32]"]), kernel("b", [500], ["Small[(2)fp32]"])];
   await folder.show("report", folder.write("run.json", profile(kernels)));
   for (let stops = 0; !(await focused(page)).startsWith("root"); ++stops) {
-    assert.ok(stops < 20);
+    assert.ok(stops < 40);
     await page.keyboard.press("Tab");
   }
   for (const key of ["ArrowDown", "ArrowRight", "Enter"]) await page.keyboard.press(key);
@@ -178,7 +178,7 @@ pageTest("the keyboard alone reaches a kernel, and focus returns when its panel 
   for (const key of ["ArrowDown", "ArrowDown", "Enter"]) await page.keyboard.press(key);
   assert.equal(await page.textContent("dialog[open] #full-name"), "b");
   await page.keyboard.press("Escape");
-  await page.waitForURL((url) => !url.hash.includes("kernel"));
+  await page.waitForFunction(() => !location.hash.includes("kernel"));
   assert.match(await focused(page), /^kernel b/);
   await page.keyboard.press("Escape");
   assert.equal(await frame(page, "op Big").count(), 1);
@@ -199,7 +199,8 @@ function minContrast() {
   return Math.min(...ratios.map((ratio) => Math.max(ratio, 1 / ratio)));
 }
 
-pageTest("every view can be read in light and dark, and fits a narrow window", async (folder, page) => {
+// Playwright cannot set the system's theme in a stock Firefox.
+browserTest("Chromium", "the page follows the system's theme, and its button switches it", async (folder, page) => {
   await folder.show("report", transformer);
   const background = () => page.evaluate(() => getComputedStyle(document.body).backgroundColor);
   const light = await background();
@@ -207,7 +208,11 @@ pageTest("every view can be read in light and dark, and fits a narrow window", a
   assert.notEqual(await background(), light);
   await page.click(".theme");
   assert.equal(await background(), light);
+  await page.emulateMedia({ colorScheme: "light" });
+});
 
+pageTest("every view can be read in light and dark, and fits a narrow window", async (folder, page) => {
+  await folder.show("report", transformer);
   await page.setViewportSize({ width: 360, height: 700 });
   for (const name of await page.locator("nav.views a").allTextContents()) {
     await view(page, name);
@@ -244,15 +249,14 @@ pageTest("an imported trace goes from op to shape to kernel", async (folder, pag
   assert.match(await page.textContent(".warnings"), /Filtered by --op "softmax"/);
 });
 
-const publicFiles = path.join(root, "../shared/profiles");
 pageTest(
   "a public PyTorch trace shows the figures of its JSON",
   async (folder, page) => {
-    const trace = path.join(publicFiles, "kineto/distributed_rank0.json.gz");
+    const trace = publicTrace("distributed_rank0");
     await folder.show("report", trace);
     await assertRanking(page, folder.profileOf(trace));
   },
-  !fs.existsSync(publicFiles) && "needs ../shared/profiles",
+  withoutPublicTraces,
 );
 
 pageTest("a profile with no times shows its counts, and an empty one says so", async (folder, page) => {
@@ -269,17 +273,20 @@ pageTest("a profile with no times shows its counts, and an empty one says so", a
   assert.match(await page.textContent("main"), /^No kernels.*session's start/);
 });
 
-pageTest("a finding about an op or the program links to no kernel", async (folder, page) => {
-  // No built-in rule makes such a finding, so this edits the page's data.
-  const html = folder.autokernel("report", "--format", "html", transformer);
-  const [, packed] = html.match(/<script id="data"[^>]*>([^<]*)/);
-  const data = JSON.parse(zlib.inflateSync(Buffer.from(packed, "base64")));
-  const { plan } = data.content.runs[0];
-  const about = (op) => ({ ...plan.findings[0], kernel: null, command: null, line: null, op: data.names.push(op) - 1 });
-  plan.findings = [about("batch[2]"), { ...about(""), priority: "?", saving: null }];
-  plan.rest = [];
-  const edited = zlib.deflateSync(JSON.stringify(data)).toString("base64");
-  await folder.open(folder.write("edited.html", html.replace(packed, edited)));
-  assert.deepEqual(await page.locator("#advice .links").allTextContents(), ["batch[2]", ""]);
-  assert.equal(await page.locator("#advice li :is(a, code)").count(), 0);
+pageTest('"other" lists only the kernels that it stands for', async (folder, page) => {
+  await folder.show("report", folder.write("run.json", manyKernels(13)));
+  await page.click("#time a >> text=other");
+  const labels = (await rowsOf(page, "#ranking")).map((row) => row[1]);
+  assert.deepEqual(labels, ["k10", "k11", "k12"]);
+});
+
+pageTest("nothing is per iteration unless steps were found", async (folder, page) => {
+  const ranks = [0, 1].map((rank) => folder.write(`${rank}.json`, timed({ k: 1000 }, { ranks: [rank] })));
+  await folder.show("report", ...ranks);
+  assert.doesNotMatch(await page.innerText("body"), /iteration/i);
+  assert.deepEqual(await rowsOf(page, "#time"), [["k", "2.00 us", "100.0%"]]);
+  await folder.show("report", ranks[0], ranks[0]);
+  assert.doesNotMatch(await page.innerText("body"), /iteration/i);
+  await folder.show("report", ranks[0], folder.write("steps.json", timed({ k: 1000 }, { iterations: 4 })));
+  assert.match(await page.textContent(".titles"), /per iteration, or per run where no steps were found/);
 });

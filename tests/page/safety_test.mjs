@@ -5,7 +5,7 @@ import { execFileSync } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";
 import zlib from "node:zlib";
-import { commandTest, pageTest, takeProblems } from "./harness.mjs";
+import { commandTest, pageTest, takeProblems, view } from "./harness.mjs";
 import { kernel, profile, site, timed } from "./samples.mjs";
 
 const markup = "</script><img src=x onerror=alert(1)>";
@@ -14,8 +14,11 @@ function writeMarkedUp(folder, name) {
   const op = `${markup}[${markup}]`;
   const sites = [site(markup, 1, markup, { kernel: markup, op })];
   const run = { model: markup, gpu: `${markup}\u202e\uffff\x01&amp;"'`, input: markup };
+  const launched = kernel(markup, [5000], [op]);
+  const modules = [{ model: markup, path: markup, class: markup }];
+  launched.splits[0].call_site = { modules, phase: "forward", file: "a.py", line: 1, code: markup };
   const more = { sites, warnings: [markup], transfers: [{ kind: markup, calls: 1, bytes: 1 }] };
-  return folder.write(name, profile([kernel(markup, [5000], [op])], run, more));
+  return folder.write(name, profile([launched], run, more));
 }
 
 pageTest("a name that is markup shows as text in every view", async (folder, page) => {
@@ -27,11 +30,14 @@ pageTest("a name that is markup shows as text in every view", async (folder, pag
   await folder.show("report", file);
   assert.equal(await page.title(), `${file} - autokernel`);
   assert.match(await page.textContent(".titles"), /\\u202e/);
-  for (const part of ["h1", ".warnings", "#time", "#flame", "#transfers"]) await assertText(part);
+  for (const part of ["h1", ".warnings", "#time", "#top-ops", "#flame", "#transfers"]) await assertText(part);
   await page.click(".kernel-frame");
   assert.equal(await page.textContent("#full-name"), markup);
   await page.click("dialog .place");
   for (const part of ["#file-0 h2", ".source summary", ".about"]) await assertText(part);
+  await view(page, "Modules");
+  await page.click("#module-ranking td a");
+  for (const part of ["#module-ranking", "#panel-title", "[aria-label='Python lines']"]) await assertText(part);
 
   await folder.show("diff", folder.write("plain.json", timed({ k: 1 })), file);
   for (const part of ["#bars", "#changed-sites"]) await assertText(part);
@@ -42,7 +48,7 @@ pageTest("a name that is markup shows as text in every view", async (folder, pag
   assert.equal(await page.locator("script, parsererror").count(), 0);
 });
 
-pageTest("the page's policy refuses markup, other styles and images", async (folder, page) => {
+pageTest("the page's policy refuses markup, other styles and images", async (folder, page, browser) => {
   await folder.show("report", folder.write("run.json", timed({ k: 1 })));
   const refused = await page.evaluate(async () => {
     const directives = [];
@@ -56,7 +62,9 @@ pageTest("the page's policy refuses markup, other styles and images", async (fol
     await new Promise((done) => setTimeout(done, 100));
     return directives;
   });
-  assert.deepEqual(refused.sort(), ["img-src", "require-trusted-types-for", "style-src-attr"]);
+  // Firefox does not apply img-src to a local file.
+  const images = browser === "Firefox" ? [] : ["img-src"];
+  assert.deepEqual(refused.sort(), [...images, "require-trusted-types-for", "style-src-attr"]);
   takeProblems();
 });
 

@@ -70,3 +70,43 @@ export function seededRandom(seed) {
     return state / 2147483647;
   };
 }
+
+/** A live PyTorch profile. aten::mm has two shapes, runs under three stacks, and takes 70 of 100 us. */
+export function training() {
+  const modules = [
+    { model: "Net", path: null, class: "Net" },
+    { model: "Net", path: "layers.*", class: "Block" },
+    { model: "Net", path: "layers.*.up", class: "Linear" },
+  ];
+  const at = (depth, line, code, phase = "forward") => ({
+    modules: modules.slice(0, depth),
+    phase,
+    file: "/src/train.py",
+    line,
+    code,
+  });
+  const [big, small] = ["aten::mm[(64,32)bf16,(32,32)bf16]", "aten::mm[(8,32)bf16,(32,32)bf16]"];
+  const launch = (name, ns, stack, call_site) => {
+    const launched = kernel(name, [ns], stack);
+    return { ...launched, splits: [{ ...launched.splits[0], call_site }] };
+  };
+  const kernels = [
+    launch("gemm_nn", 20_000, ["Net(x)[]", "aten::linear[(64,32)bf16]", big], at(3, 12, "y = self.up(x)")),
+    launch("gemm_nt", 40_000, ["backward", big], at(3, 12, "y = self.up(x)", "backward")),
+    launch("gemm_small", 10_000, ["Net(x)[]", small], at(1, 20, "return y @ w")),
+    launch("gelu", 25_000, ["Net(x)[]", "aten::gelu[(64,32)bf16]"], at(2, 13, "return gelu(y)")),
+    kernel("stray", [5000]),
+  ];
+  const op = (name, calls, ns, flops, bytes) => ({
+    name,
+    calls,
+    gpu_ns: ns,
+    inclusive_ns: ns,
+    work: { flops, bytes, dtype: "bf16" },
+  });
+  return profile(kernels, {}, { ops: [op(big, 2, 60_000, 1.2e9, 6e6), op(small, 1, 10_000, 2e7, 4.5e6)] });
+}
+
+/** `count` kernels, each with a label and an op of its own. The first is the slowest. */
+export const manyKernels = (count, stack = []) =>
+  profile(Array.from({ length: count }, (_, at) => kernel(`k${at}`, [9000 - at], [...stack, `Op${at}[]`])));

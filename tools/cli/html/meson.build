@@ -11,9 +11,14 @@ page_assets = custom_target(
     'web/dom.js',
     'web/numbers.js',
     'web/route.js',
+    'web/history.js',
     'web/parts.js',
     'web/table.js',
     'web/stacks.js',
+    'web/totals.js',
+    'web/plan.js',
+    'web/ops.js',
+    'web/frames.js',
     'web/flame.js',
     'web/overview.js',
     'web/kernels.js',
@@ -21,6 +26,7 @@ page_assets = custom_target(
     'web/roofline.js',
     'web/ranks.js',
     'web/compare.js',
+    'web/panel.js',
     'web/main.js',  # Last, because it is the only module that runs on load.
   ),
   output: 'assets.cpp',
@@ -28,13 +34,15 @@ page_assets = custom_target(
   capture: true,
 )
 
+# Not in the unit below, which would include it by a path that Ninja does not know to be generated.
+command_libraries += static_library('command_page_assets', page_assets, dependencies: command_deps)
+
 # The SVG and the Chrome trace use the same headers as the page, so one unit compiles all three.
 command_libraries += static_library(
   'command_html',
   '../formats/chrome_trace.cpp',
   '../formats/svg.cpp',
   'page.cpp',
-  page_assets,
   dependencies: command_deps,
   # The hot code, which is name shortening and zlib, is optimised elsewhere.
   override_options: ['optimization=0', 'unity=on', 'unity_size=16'],

@@ -1,12 +1,13 @@
 // Writes the page's data for one profile.
 #pragma once
 
+#include <cli/compare/changes.hpp>
 #include <cli/formats/csv.hpp>
 #include <cli/formats/stacks.hpp>
 #include <cli/html/advice_data.hpp>
 #include <cli/html/data.hpp>
-#include <cli/html/flame_data.hpp>
 #include <cli/html/lines_data.hpp>
+#include <cli/html/ops_data.hpp>
 
 #include <autokernel/detail/analysis/percentile.hpp>
 #include <autokernel/detail/report/ranks_section.hpp>
@@ -60,6 +61,7 @@ inline void write_summary(JsonWriter& json, const Profile& profile,
   json.member("gpu", run.gpu);
   json.member("source", profile.source);
   json.member("iterations", run.iterations);
+  json.member("has_steps", compare::marks_steps(profile));
   json.key("ranks").array(run.ranks);
   json.member("total_ns", ranking.timed ? std::optional(ranking.total_ns) : std::nullopt);
   json.member("busy_ns", run.gpu_busy_ns);
@@ -100,20 +102,6 @@ inline void write_spread(JsonWriter& json, const Run& run, const Kernel& kernel)
   json.member("median_ns", spread.median_ns);
   json.member("most_ns", spread.most_ns);
   json.member("slowest", run.ranks[spread.slowest]);
-}
-
-/// The list is empty if any kernel ran inside an op, because the flame graph then shows the ops.
-inline void write_ops(JsonWriter& json, const Profile& profile, Names& names) {
-  json.key("ops");
-  for (const Kernel& kernel : profile.kernels) {
-    for (const KernelSplit& split : kernel.splits) {
-      if (!split.op.empty()) return json.raw("[]");
-    }
-  }
-  json.objects(profile.ops, [&](const Op& op) {
-    json.member("name", names(op.name));
-    json.member("calls", op.calls);
-  });
 }
 
 inline void write_kernel(RunData& run, const detail::CountedKernel& row) {
@@ -157,14 +145,13 @@ inline void write_run(JsonWriter& json, const Profile& profile, const Shortener&
   json.key("stacks").object([&] { write_stacks(json, stacks); });
   // Before the lines, so that equal labels are numbered ("#2") in ranking order.
   json.key("kernels").objects(rows, [&](const auto& row) { write_kernel(run, row); });
-  write_ops(json, profile, names);
+  write_ops(run);
   json.key("transfers").objects(profile.transfers, [&](const Transfer& transfer) {
     json.member("kind", transfer.kind);
     json.member("calls", transfer.calls);
     json.member("bytes", transfer.bytes);
     json.member("total_ns", transfer.total_ns);
   });
-  write_frames(run);
   write_lines(run);
   write_files(json, run.lines, finder);
   const detail::Findings findings = detail::findings_of(profile);

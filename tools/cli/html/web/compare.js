@@ -1,12 +1,21 @@
 // The views of several runs side by side, and of the diff of two runs.
 import { h, setChildren } from "./dom.js";
 import { duration, grouped, percent, share } from "./numbers.js";
-import { card } from "./parts.js";
-import { page } from "./route.js";
+import { card, prose } from "./parts.js";
+import { opensPanel, page } from "./route.js";
 import { amountOf, partLabel, partName, partsOf, stackedBars, withHighlight } from "./stacks.js";
 import { numeric, table } from "./table.js";
+import { panelOfOp } from "./totals.js";
 
 const maxBarColumns = 8;
+
+/** What the bars and the diff are divided by. A page of many files has no `runs` to say. */
+export function perIterationNote() {
+  const { runs } = page.content;
+  const found = new Set(runs.map((run) => run.has_steps));
+  if (found.size === 1) return `figures are per ${found.has(true) ? "iteration" : "run"}`;
+  return "figures are per iteration, or per run where no steps were found";
+}
 
 /** @param {Stacks} stacks @param {boolean} withFigures */
 function barsCard(stacks, withFigures) {
@@ -26,7 +35,7 @@ function barsCard(stacks, withFigures) {
     key: (part) => partName(stacks, part),
   };
   const fits = withFigures && parts.length > 0 && columns.length <= maxBarColumns;
-  const title = `${stacks.is_timed ? "GPU time" : "Elements"} per iteration, by kernel`;
+  const title = `${stacks.is_timed ? "GPU time" : "Elements"} by kernel`;
   const figures = fits && table(parts, [label, ...columns]);
   return withHighlight(card("bars", title, null, stackedBars(stacks), figures));
 }
@@ -48,16 +57,19 @@ const growth = ({ before, after }) => (after?.time_ns ?? 0) - (before?.time_ns ?
 const oldAndNew = (before, after) =>
   before && after && before !== after ? `${before} → ${after}` : (after ?? before);
 
-/** The kernel's address in the newest run that has it, or null for an op. @param {TimeChange} change */
-function kernelAddress({ before, after }) {
-  const run = after ? 1 : 0;
-  const at = page.content.runs[run].kernels.findIndex(
-    ({ name }) => name === (after ?? before)?.name,
-  );
-  return at < 0 ? null : `#run=${run}&view=kernels&kernel=${at}`;
+/** Opens the kernel or op over the diff, from the newest run that has it.
+ * @param {TimeChange} change @param {"Kernel" | "Op"} what */
+function changeLink({ before, after, label }, what) {
+  const of = after ? 1 : 0;
+  const name = (after ?? before)?.name ?? 0;
+  const run = page.content.runs[of];
+  const kernel = run.kernels.findIndex((each) => each.name === name);
+  const opened = what === "Op" ? panelOfOp(run, name) : kernel >= 0 && { kernel };
+  const element = h(opened ? "a" : "span", { class: "op", title: page.names[name] }, label);
+  return opened ? opensPanel(element, { of, ...opened }) : element;
 }
 
-/** @param {TimeChange[]} changes @param {string} what */
+/** @param {TimeChange[]} changes @param {"Kernel" | "Op"} what */
 function timeTable(changes, what) {
   const most = changes.reduce((largest, row) => Math.max(largest, Math.abs(growth(row))), 0);
   const isTimed = changes.some(({ before, after }) => before?.time_ns || after?.time_ns);
@@ -83,10 +95,7 @@ function timeTable(changes, what) {
       verdictColumn,
       {
         title: what,
-        cell: (row) => {
-          const href = kernelAddress(row);
-          return h(href ? "a" : "span", { class: "op", title: fullName(row), href }, row.label);
-        },
+        cell: (row) => changeLink(row, what),
         key: (row) => row.label,
       },
       isTimed && numeric("Old", (row) => row.before?.time_ns ?? null, duration),
@@ -166,13 +175,13 @@ function changesCard(title, changes, list) {
 
 /** @param {Diff} diff */
 function verdictCard({ summary, outcome, gates, failures, undecided, total }) {
-  const reasons = [...failures, ...undecided].map((reason) => h("li", {}, reason));
+  const reasons = [...failures, ...undecided].map((reason) => h("li", {}, prose(reason)));
   const style = outcome || total.verdict;
   return h(
     "section",
     { class: `card verdict ${style}`, id: "verdict", "aria-label": "Verdict" },
-    h("h2", {}, summary[0]),
-    summary.slice(1).map((sentence) => h("p", {}, sentence)),
+    h("h2", {}, prose(summary[0])),
+    summary.slice(1).map((sentence) => h("p", {}, prose(sentence))),
     outcome && h("p", {}, verdictBadge(outcome), " ", gates && h("code", {}, gates)),
     reasons.length > 0 && h("ul", {}, reasons),
   );

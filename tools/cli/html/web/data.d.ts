@@ -42,6 +42,7 @@ interface Run {
   gpu: string;
   source: string;
   iterations: number;
+  has_steps: boolean;
   ranks: number[];
   total_ns: NumberOrNull;
   busy_ns: NumberOrNull;
@@ -61,9 +62,10 @@ interface Run {
   warnings: string[];
   stacks: Stacks;
   kernels: Kernel[];
-  ops: { name: Name; calls: number }[];
+  splits: KernelSplit[];
+  ops: Op[];
+  call_sites: CallSite[];
   transfers: { kind: string; calls: number; bytes: number; total_ns: NumberOrNull }[];
-  frames: Frame[];
   lines: Line[];
   files: SourceFile[];
   plan: Plan;
@@ -99,13 +101,34 @@ interface Setup {
   occupancy: string;
 }
 
-interface Frame {
-  parent: number;
-  kind: "root" | "op" | "shape" | "kernel";
-  /** A Name, or an index into `Run.kernels`. */
-  subject: number;
+/** A kernel's launches from one place. */
+interface KernelSplit {
+  /** An index into `Run.kernels`. */
+  kernel: number;
+  /** Indices into `Run.ops`, outermost first. */
+  ops: number[];
+  /** An index into `Run.call_sites`. */
+  call_site: NumberOrNull;
   total_ns: number;
   calls: number;
+}
+
+interface Op {
+  name: Name;
+  /** The two parts of `name`. An op without shapes has an empty string for them. */
+  operator: Name;
+  shapes: Name;
+  calls: number;
+  /** Over all its calls, with the ops inside it. 0 means "unknown". */
+  work: { flops: number; bytes: number; total_ns: number } | null;
+}
+
+interface CallSite {
+  /** Such as "train.py:12: loss = model(x)", or an empty string. */
+  python_line: Name;
+  is_backward: boolean;
+  /** Outermost first. */
+  modules: { name: Name; type: Name }[];
 }
 
 interface Waste {
@@ -149,7 +172,19 @@ interface SourceFile {
   rows: { number: number; code: string[] }[];
 }
 
+/** The wall time of a step or of the whole run, as `title` says. The parts add up to the total. */
+interface WallTimeSplit {
+  title: string;
+  verdict: string;
+  total_ns: number;
+  parts: { group: "kernels" | "copies" | "communication" | "idle"; name: string; ns: number }[];
+}
+
+/** Its sentences have code between backticks. */
 interface Plan {
+  split?: WallTimeSplit | null;
+  /** How much of the time is near its roof, and how much was not inspected. */
+  coverage?: string | null;
   findings: Finding[];
   left_out: number;
   caveats: string;
@@ -172,6 +207,12 @@ interface Finding {
   kernel: NumberOrNull;
   op: Name;
   line: NumberOrNull;
+  module?: string | null;
+  python_line?: string | null;
+  /** The lines of code that make the change. */
+  code?: string | null;
+  /** A sentence, if the change alters the results. */
+  numerics?: string | null;
 }
 
 /** A rate or a share of 0 means "unknown". */
@@ -227,6 +268,42 @@ interface Diff {
 // Types that only the script uses.
 type Child = Node | string | null | undefined | false | Child[];
 type Attributes = Record<string, string | number | boolean | null | undefined>;
+
+/** "op" merges an op's shapes, and "shape" keeps them apart. */
+type Grouping = "op" | "shape" | "module" | "class" | "python";
+
+interface Group {
+  /** Identifies it in the page's address. */
+  key: string;
+  name: string;
+  /** A module's class. */
+  type?: string;
+  op?: Op;
+}
+
+/** A weight is a time, or a number of launches if the run has no times. */
+interface Total extends Omit<Group, "op"> {
+  ops: Set<Op>;
+  splits: KernelSplit[];
+  /** Those for which it is the innermost group. */
+  ownSplits: KernelSplit[];
+  weight: number;
+  own: number;
+  backward: number;
+}
+
+interface Frame {
+  /** Identifies it in the page's address. */
+  at: number;
+  kind: "root" | "op" | "shape" | "kernel";
+  /** A Name, or an index into `Run.kernels`. */
+  subject: number;
+  name: string;
+  parent: Frame | null;
+  children: Frame[];
+  splits: KernelSplit[];
+  weight: number;
+}
 
 interface Column<Row> {
   title: string;

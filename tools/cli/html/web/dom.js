@@ -46,3 +46,14 @@ export function button(attributes, onClick, ...children) {
   element.addEventListener("click", onClick);
   return element;
 }
+
+/** @type {Map<string, unknown>} */
+const drawnByKey = new Map();
+
+/** Returns the same elements each time for a key, so they keep their search, order and open rows.
+ * @template Drawn @param {unknown[]} key @param {() => Drawn} draw */
+export function drawnOnce(key, draw) {
+  const text = JSON.stringify(key);
+  if (!drawnByKey.has(text)) drawnByKey.set(text, draw());
+  return /** @type {Drawn} */ (drawnByKey.get(text));
+}

@@ -1,132 +1,134 @@
 // The flame graph, from op to shape to kernel, and the table of kernels under the zoomed frame.
-import { button, h, setChildren } from "./dom.js";
-import { counted, duration, grouped, percent, share } from "./numbers.js";
-import { card, colourOf, idleShare, kernelLink, lineLink, linesOf } from "./parts.js";
-import { addressWith, page } from "./route.js";
-import { numeric, shareColumn, table } from "./table.js";
+import { h, setChildren } from "./dom.js";
+import { framesOf, withShapesMerged } from "./frames.js";
+import { navigate } from "./history.js";
+import { counted, duration, percent, share } from "./numbers.js";
+import { hasOps, kernelsTable } from "./ops.js";
+import { card, colourOf, remark } from "./parts.js";
+import { followRoute, opensPanel, route, viewAddress } from "./route.js";
+import { launchesOf, weightOfAll } from "./totals.js";
 
 const minFrameWidth = 0.002;
+const minShapeWidth = 0.04;
 
-/** Each run's zoomed frame, which is restored on return from another view. @type {Map<Run, number>} */
-const zooms = new Map();
+/** The styles hide a prefix such as "aten::" in a frame that has no room for it.
+ * @param {string} name */
+function frameLabel(name) {
+  const [prefix = ""] = name.match(/^(\w+::)+(\w+: )?(?=.)/) ?? [];
+  return [h("span", {}, name.slice(prefix.length)), prefix && h("span", {}, prefix)];
+}
 
 class Flame {
   /** @param {Run} run */
   constructor(run) {
+    const frames = framesOf(run);
     this.run = run;
-    this.frames = run.frames;
-    this.children = run.frames.map(() => /** @type {number[]} */ ([]));
-    for (let at = 1; at < run.frames.length; ++at) {
-      if (this.weight(at) > 0) this.children[run.frames[at].parent].push(at);
-    }
-    for (const list of this.children) list.sort((a, b) => this.weight(b) - this.weight(a));
-    /** @type {Map<number, HTMLElement>} */
+    this.root = frames[0];
+    /** @type {Frame | null} */
+    this.top = null;
+    /** @type {Map<Frame, HTMLElement>} */
     this.drawn = new Map();
     this.graph = h("div", { class: "flame", role: "group", "aria-label": "Flame graph" });
     this.readout = h("p", { class: "readout" });
     this.inside = h("div", { id: "inside" });
-    this.zoom(zooms.get(run) ?? 0);
+    followRoute(this.graph, () => this.zoom(frames[Number(route().zoom)] ?? this.root));
   }
 
-  /** @param {number} at */
-  weight(at) {
-    return this.run.total_ns === null ? this.frames[at].calls : this.frames[at].total_ns;
+  /** @param {Frame} frame */
+  figures({ weight, splits }) {
+    const time = this.run.total_ns === null ? "" : `${duration(weight)}, `;
+    const launches = counted(launchesOf(splits), "launch", "launches");
+    return `${time}${percent(weight, this.root.weight)}, ${launches}`;
   }
 
-  /** @param {number} at */
-  name(at) {
-    const { kind, subject } = this.frames[at];
-    if (kind === "root") return "All kernels";
-    return kind === "kernel" ? this.run.kernels[subject].label : page.names[subject];
-  }
-
-  /** @param {number} at */
-  figures(at) {
-    const { total_ns, calls } = this.frames[at];
-    const time = this.run.total_ns === null ? "" : `${duration(total_ns)}, `;
-    const part = percent(this.weight(at), this.weight(0));
-    return `${time}${part}, ${counted(calls, "launch", "launches")}`;
-  }
-
-  /** @param {number} at */
-  describe(at) {
+  /** @param {Frame} frame */
+  describe(frame) {
     setChildren(
       this.readout,
-      h("b", {}, this.figures(at)),
-      h("span", { class: "op" }, this.name(at)),
+      h("b", {}, this.figures(frame)),
+      h("span", { class: "op" }, frame.name),
     );
   }
 
-  /** @param {number} at @param {number} row @param {number} left @param {number} width */
-  draw(at, row, left, width, style = "") {
-    const { kind, subject } = this.frames[at];
+  /** @param {Frame} frame @param {number} row @param {number} left @param {number} width */
+  draw(frame, row, left, width, style = "") {
+    const { kind, subject, at } = frame;
     const appearance = `frame ${kind}-frame ${style}`;
     const attributes = {
       class: appearance,
+      ...(kind === "kernel" &&
+        colourOf(this.run.stacks, this.run.kernels[subject].family, appearance)),
       tabindex: -1,
-      title: `${this.name(at)}\n${this.figures(at)}`,
-      "aria-label": `${kind} ${this.name(at)}: ${this.figures(at)}`,
+      title: `${frame.name}\n${this.figures(frame)}`,
+      "aria-label": `${kind} ${frame.name}: ${this.figures(frame)}`,
       "--row": row,
       "--left": left,
       "--width": width,
     };
-    const label = width > 0.02 && h("span", {}, this.name(at));
-    const link = () => ({
-      ...colourOf(this.run.stacks, this.run.kernels[subject].family, appearance),
-      href: addressWith({ kernel: subject }),
+    const link = h("a", attributes, frameLabel(frame.name));
+    if (kind === "kernel") opensPanel(link, { kernel: subject });
+    else link.href = viewAddress("overview", { zoom: at || null });
+    link.addEventListener("pointerover", () => this.describe(frame));
+    link.addEventListener("focus", () => {
+      this.makeCurrent(frame);
+      this.uncover(link);
     });
-    const frame =
-      kind === "kernel"
-        ? h("a", { ...attributes, ...link() }, label)
-        : button(attributes, () => this.zoom(at).focus(), label);
-    frame.addEventListener("pointerover", () => this.describe(at));
-    frame.addEventListener("focus", () => this.makeCurrent(at));
-    /** @type {HTMLElement} */ (frame).addEventListener("keydown", (key) => this.move(at, key));
-    this.drawn.set(at, frame);
+    link.addEventListener("keydown", (event) => this.move(frame, event));
+    this.drawn.set(frame, link);
   }
 
-  /** Makes this frame the only Tab stop in the graph. @param {number} at */
-  makeCurrent(at) {
-    for (const [each, frame] of this.drawn) frame.tabIndex = each === at ? 0 : -1;
-    this.describe(at);
+  /** Makes this frame the only Tab stop in the graph. @param {Frame} frame */
+  makeCurrent(frame) {
+    for (const [each, link] of this.drawn) link.tabIndex = each === frame ? 0 : -1;
+    this.describe(frame);
   }
 
-  /** @param {number} at @param {KeyboardEvent} event */
-  move(at, event) {
-    /** @param {number} parent */
-    const under = (parent) => this.children[parent].filter((child) => this.drawn.has(child));
-    const { parent } = this.frames[at];
-    const siblings = at === 0 ? [0] : under(parent);
-    /** @type {Record<string, number | undefined>} */
+  /** Scrolls if the readout would cover the frame. @param {HTMLElement} link */
+  uncover(link) {
+    if (!link.matches(":focus-visible")) return;
+    link.style.scrollMarginBottom = `${this.readout.offsetHeight}px`;
+    link.scrollIntoView({ block: "nearest" });
+  }
+
+  /** @param {Frame} frame @param {KeyboardEvent} event */
+  move(frame, event) {
+    /** @param {Frame} parent */
+    const under = (parent) => [...this.drawn.keys()].filter((child) => child.parent === parent);
+    const siblings = frame.parent ? under(frame.parent) : [frame];
+    /** @type {Record<string, Frame | null | undefined>} */
     const targets = {
-      ArrowUp: parent,
-      ArrowDown: under(at)[0],
-      ArrowLeft: siblings[siblings.indexOf(at) - 1],
-      ArrowRight: siblings[siblings.indexOf(at) + 1],
+      ArrowUp: frame.parent,
+      ArrowDown: under(frame)[0],
+      ArrowLeft: siblings[siblings.indexOf(frame) - 1],
+      ArrowRight: siblings[siblings.indexOf(frame) + 1],
     };
-    if (event.key === "Escape") this.zoom(0).focus();
+    if (event.key === "Escape" && this.top !== this.root) navigate(viewAddress("overview"));
     if (!(event.key in targets) || event.altKey || event.metaKey) return;
     event.preventDefault();
-    this.drawn.get(targets[event.key] ?? at)?.focus();
+    this.drawn.get(targets[event.key] ?? frame)?.focus();
   }
 
-  /** Zooms to a frame, and returns its element. @param {number} top */
+  /** @param {Frame} top */
   zoom(top) {
-    zooms.set(this.run, top);
+    if (top === this.top) return;
+    this.top = top;
+    const hadFocus = this.graph.contains(document.activeElement);
     this.drawn.clear();
     const above = [];
-    for (let at = top; at !== 0; at = this.frames[at].parent) above.unshift(this.frames[at].parent);
-    for (const [row, at] of above.entries()) this.draw(at, row, 0, 1, "above");
-    const queue = [{ at: top, row: above.length, left: 0 }];
-    const widthOf = (/** @type {number} */ frame) => share(this.weight(frame), this.weight(top));
+    for (let frame = top.parent; frame; frame = frame.parent) above.unshift(frame);
+    for (const [row, frame] of above.entries()) this.draw(frame, row, 0, 1, "above");
+    const queue = [{ frame: top, row: above.length, left: 0 }];
+    const widthOf = (/** @type {Frame} */ frame) => share(frame.weight, top.weight);
     const fillers = [];
     let lastRow = 0;
-    for (const { at, row, left } of queue) {
-      this.draw(at, row, left, widthOf(at));
-      const narrow = this.children[at].filter((child) => widthOf(child) < minFrameWidth);
+    for (const { frame, row, left } of queue) {
+      this.draw(frame, row, left, widthOf(frame));
+      const least = (frame === top ? minFrameWidth : minShapeWidth) * top.weight;
+      const children = withShapesMerged(this.run, frame, least);
+      const narrow = children.filter((child) => widthOf(child) < minFrameWidth);
       let next = left;
-      for (const child of this.children[at].slice(0, this.children[at].length - narrow.length)) {
-        queue.push({ at: child, row: row + 1, left: next });
+      for (const child of children.filter((each) => widthOf(each) >= minFrameWidth)) {
+        queue.push({ frame: child, row: row + 1, left: next });
         next += widthOf(child);
       }
       const width = narrow.reduce((sum, child) => sum + widthOf(child), 0);
@@ -141,53 +143,22 @@ class Flame {
       String(Math.max(lastRow, queue[queue.length - 1].row) + 1),
     );
     setChildren(this.graph, [...this.drawn.values()], fillers);
-    setChildren(this.inside, top !== 0 && this.kernelsUnder(top));
-    this.makeCurrent(top);
-    return this.drawn.get(top) ?? this.graph;
-  }
-
-  /** @param {number} top */
-  kernelsUnder(top) {
-    const { run } = this;
-    /** @type {Map<number, {at: number, weight: number, calls: number}>} */
-    const sums = new Map();
-    const queue = [top];
-    for (const at of queue) {
-      for (const child of this.children[at]) queue.push(child);
-      const { kind, subject, calls } = this.frames[at];
-      if (kind !== "kernel") continue;
-      const sum = sums.get(subject) ?? { at: subject, weight: 0, calls: 0 };
-      sums.set(subject, { ...sum, weight: sum.weight + this.weight(at), calls: sum.calls + calls });
-    }
-    const rows = [...sums.values()].sort((a, b) => b.weight - a.weight);
-    /** @param {{at: number}} row */
-    const idlestLine = ({ at }) => {
-      const [most] = linesOf(run, at);
-      if (!most) return "–";
-      const idle = `${idleShare(most.line, most)} idle`;
-      return [lineLink(run, most.at), " ", h("span", { class: "faint" }, idle)];
-    };
-    return table(
-      rows,
-      [
-        { title: "Kernels inside", cell: (row) => kernelLink(run, row.at) },
-        run.total_ns !== null && numeric("Time", (row) => row.weight, duration),
-        shareColumn((row) => row.weight, this.weight(top)),
-        numeric("Calls", (row) => row.calls, grouped, "minor"),
-        run.lines.length > 0 && { title: "Line with most idle lanes", cell: idlestLine },
-      ],
-      { first: 10, sortedBy: "Share" },
+    const details = h("a", {}, `All calls of ${top.name}`);
+    setChildren(
+      this.inside,
+      top !== this.root && kernelsTable(this.run, top.splits, "Kernels inside"),
+      top.kind === "op" && remark(opensPanel(details, { op: top.subject })),
     );
+    this.makeCurrent(top);
+    if (hadFocus) this.drawn.get(top)?.focus();
   }
 }
 
 /** @param {Run} run */
 export function flameCard(run) {
-  const root = run.frames[0];
-  const weight = run.total_ns === null ? root.calls : root.total_ns;
-  if (weight === 0 || !run.frames.some((frame) => frame.kind === "op")) return null;
+  if (!hasOps(run) || weightOfAll(run, run.splits) === 0) return null;
   const { graph, readout, inside } = new Flame(run);
   const width = run.total_ns === null ? "launches, since there are no times" : "GPU time";
   const note = `Width is ${width}. Click an op to zoom in, or a kernel to open it. Arrow keys move.`;
-  return card("flame", "From op to shape to kernel", note, graph, readout, inside);
+  return card("flame", "From op to shape to kernel", note, h("div", {}, graph, readout), inside);
 }

@@ -1,7 +1,7 @@
 // The kernel ranking, and the panel with the details of one kernel.
 import { h } from "./dom.js";
 import { byteSize, counted, duration, grouped, percent } from "./numbers.js";
-import { findingsAt } from "./overview.js";
+import { hasOps, innermostTable } from "./ops.js";
 import {
   card,
   definitionList,
@@ -10,17 +10,26 @@ import {
   lineLink,
   linesOf,
   meter,
+  panelPart,
   swatch,
 } from "./parts.js";
+import { findingList } from "./plan.js";
 import { page, route, viewAddress } from "./route.js";
 import { idleColumn, numeric, shareColumn, table } from "./table.js";
 
 /** @param {Run} run */
 export function kernelsView(run) {
-  const { family } = route();
-  const rows = run.kernels
-    .map((kernel, at) => ({ ...kernel, at }))
-    .filter((kernel) => family === undefined || kernel.family === family);
+  const { family, other } = route();
+  /** @param {Kernel} kernel */
+  const isListed = (kernel) =>
+    other
+      ? !run.stacks.labels.includes(kernel.family)
+      : (family ?? kernel.family) === kernel.family;
+  const rows = run.kernels.map((kernel, at) => ({ ...kernel, at })).filter(isListed);
+  const operators = run.kernels.map(() => new Set());
+  for (const { kernel, ops } of run.splits) {
+    for (const op of ops.slice(-1)) operators[kernel].add(page.names[run.ops[op].operator]);
+  }
   const isTimed = run.total_ns !== null;
   const hasCounts = run.lines.length > 0;
   const list = table(
@@ -44,17 +53,18 @@ export function kernelsView(run) {
         ),
     ],
     {
-      searchText: (row) => `${row.label} ${row.family} ${row.type} ${page.names[row.name]}`,
-      hint: "Search labels, types and full names",
+      searchText: (row) =>
+        [row.label, row.family, row.type, page.names[row.name], ...operators[row.at]].join(" "),
+      hint: "Search labels, types, full names and ops",
       first: page.content.top,
       sortedBy: isTimed ? "Time" : "Elements",
     },
   );
   const note =
-    family === undefined
+    family === undefined && !other
       ? "Totals over the whole profile. Click a label for that kernel's details."
       : [
-          `Only the kernels labelled ${family}. `,
+          other ? 'Only the kernels under "other". ' : `Only the kernels labelled ${family}. `,
           h("a", { href: viewAddress("kernels") }, "Show all"),
         ];
   return card("ranking", "Kernel ranking", note, list);
@@ -100,38 +110,6 @@ function setupsPart({ setups }) {
   ]);
 }
 
-/** @param {Run} run @param {number} at */
-function opsPart({ frames, total_ns, kernels }, at) {
-  /** @param {number} frame */
-  const opOf = (frame) => {
-    const { kind, subject, parent } = frames[frame];
-    if (kind === "root") return "(outside any op)";
-    const name = page.names[subject];
-    return kind === "shape" ? `${page.names[frames[parent].subject]}[${name}]` : name;
-  };
-  /** @type {Map<string, {op: string, time: number, calls: number}>} */
-  const sums = new Map();
-  for (const frame of frames) {
-    if (frame.kind !== "kernel" || frame.subject !== at) continue;
-    const op = opOf(frame.parent);
-    const { time = 0, calls = 0 } = sums.get(op) ?? {};
-    sums.set(op, { op, time: time + frame.total_ns, calls: calls + frame.calls });
-  }
-  if (!frames.some((frame) => frame.kind === "op")) return null;
-  const rows = [...sums.values()].sort((a, b) => b.time - a.time || b.calls - a.calls);
-  return table(
-    rows,
-    [
-      { title: "Op and shapes", cell: (row) => h("span", { class: "op" }, row.op) },
-      numeric("Calls", (row) => row.calls, grouped),
-      total_ns !== null &&
-        kernels[at].total_ns !== null &&
-        numeric("Time", (row) => row.time, duration),
-    ],
-    { first: 6 },
-  );
-}
-
 /** @param {Run} run @param {number} kernel */
 function linesPart(run, kernel) {
   const rows = linesOf(run, kernel);
@@ -143,13 +121,12 @@ function linesPart(run, kernel) {
   ]);
 }
 
-/** @param {Run} run @param {number} at */
+/** Null if the run has no such kernel. @param {Run} run @param {number} at */
 export function kernelPanel(run, at) {
   const kernel = run.kernels[at];
+  if (!kernel) return null;
   const { spread } = kernel;
-  /** @param {string} title @param {Child} content */
-  const part = (title, content) =>
-    content && h("section", { "aria-label": title }, h("h3", {}, title), content);
+  const splits = run.splits.filter((split) => split.kernel === at);
   return [
     h("h2", { id: "panel-title", class: "name" }, swatch(run.stacks, kernel.family), kernel.label),
     definitionList("figures small", [
@@ -158,13 +135,18 @@ export function kernelPanel(run, at) {
       ["Calls", grouped(kernel.calls)],
       ["Type", kernel.type],
     ]),
-    part("Full name", h("pre", { id: "full-name", tabindex: 0 }, page.names[kernel.name])),
-    part("Findings", findingsAt(run, "kernel", at)),
-    part("Annotated lines", linesPart(run, at)),
-    part("Spread of times", timesPart(kernel)),
-    part("Launch shape", setupsPart(kernel)),
-    part("Launched by", opsPart(run, at)),
-    part(
+    panelPart("Full name", h("pre", { id: "full-name", tabindex: 0 }, page.names[kernel.name])),
+    panelPart(
+      "Findings",
+      findingList(run, (finding) => finding.kernel === at),
+    ),
+    panelPart("Annotated lines", linesPart(run, at)),
+    panelPart("Spread of times", timesPart(kernel)),
+    panelPart("Launch shape", setupsPart(kernel)),
+    panelPart("Launched by", hasOps(run) && innermostTable(run, "shape", splits)),
+    panelPart("Innermost modules", innermostTable(run, "module", splits)),
+    panelPart("Python lines", innermostTable(run, "python", splits)),
+    panelPart(
       "Across ranks",
       spread &&
         definitionList("figures small", [

@@ -1,22 +1,28 @@
 // Decompresses the data, and shows the view that the URL's fragment selects.
-import { compareView } from "./compare.js";
-import { button, h, setChildren } from "./dom.js";
-import { kernelPanel, kernelsView } from "./kernels.js";
+import { compareView, perIterationNote } from "./compare.js";
+import { button, drawnOnce, h, setChildren } from "./dom.js";
+import { startNavigation } from "./history.js";
+import { kernelsView } from "./kernels.js";
 import { counted, grouped } from "./numbers.js";
-import { overviewView, planLength, planView } from "./overview.js";
-import { warningList } from "./parts.js";
+import { hasOps, moduleGroupings, modulesView, opsView } from "./ops.js";
+import { overviewView } from "./overview.js";
+import { openPanel, panel, panelContent } from "./panel.js";
+import { tabs, warningList } from "./parts.js";
+import { planLength, planView } from "./plan.js";
 import { ranksView } from "./ranks.js";
-import { rooflineView } from "./roofline.js";
-import { addressWith, page, route, viewAddress } from "./route.js";
-import { sourceView } from "./source.js";
+import { ratedPoints, rooflineView } from "./roofline.js";
+import { notifyFollowers, page, route, viewAddress } from "./route.js";
+import { showChosenLine, sourceView } from "./source.js";
 
 /** @type {{title: string, draw: (run: Run) => Child, applies: (run: Run) => unknown}[]} */
 const views = [
   { title: "Overview", draw: overviewView, applies: () => true },
   { title: "Plan", draw: planView, applies: planLength },
+  { title: "Ops", draw: opsView, applies: hasOps },
+  { title: "Modules", draw: modulesView, applies: (run) => moduleGroupings(run).length },
   { title: "Kernels", draw: kernelsView, applies: (run) => run.kernels.length },
   { title: "Source", draw: sourceView, applies: (run) => run.lines.length },
-  { title: "Roofline", draw: rooflineView, applies: (run) => run.roofline.length },
+  { title: "Roofline", draw: rooflineView, applies: (run) => ratedPoints(run).length },
   { title: "Ranks", draw: ranksView, applies: (run) => run.balance },
 ];
 
@@ -34,7 +40,6 @@ const sourceNames = {
 
 const banner = h("header", { class: "banner" });
 const main = h("main", { tabindex: -1 });
-const panel = h("dialog", { "aria-labelledby": "panel-title" });
 
 /** @returns {Promise<Page>} */
 function unpack() {
@@ -51,14 +56,6 @@ function switchTheme() {
   root.dataset.theme = (root.dataset.theme ?? system) === "dark" ? "light" : "dark";
 }
 
-/** @param {string} label @param {[string, string, boolean][]} links Title, address, is current. */
-function tabs(label, links) {
-  const drawn = links.map(([title, href, isCurrent]) =>
-    h("a", { href, "aria-current": isCurrent && "page" }, title),
-  );
-  return links.length > 1 && h("nav", { class: label.toLowerCase(), "aria-label": label }, drawn);
-}
-
 /** @param {Run | undefined} run @param {Child} viewTabs */
 function drawBanner(run, viewTabs) {
   const { runs, stacks, diff } = page.content;
@@ -72,7 +69,7 @@ function drawBanner(run, viewTabs) {
         ranks.length < 2 && sourceNames[run.source],
         ranks.length === 1 ? `rank ${ranks[0]}` : ranks.length > 1 && counted(ranks.length, "rank"),
       ]
-    : [counted(stacks?.bars.length ?? 0, "run"), "figures are per iteration"];
+    : [counted(stacks?.bars.length ?? 0, "run"), perIterationNote()];
   /** @type {[string, string, boolean][]} */
   const files = runs.map((each, at) => [each.title, `#run=${at}`, each === run]);
   setChildren(
@@ -93,61 +90,49 @@ function drawBanner(run, viewTabs) {
   );
 }
 
-/** @param {Run | undefined} run */
-function drawView(run) {
-  const { stacks, diff, warnings } = page.content;
-  if (!run) {
-    drawBanner(run, null);
-    setChildren(main, stacks && compareView(stacks, diff, warningList(warnings)));
-    return;
-  }
-  const available = views.filter((view) => view.applies(run));
-  const current = available.find((view) => view.title.toLowerCase() === route().view) ?? views[0];
+/** @type {Child} */
+let shownView = null;
+
+/** Returns whether the view has changed. @param {Run | undefined} run */
+function showView(run) {
+  const { runs, stacks, diff, warnings } = page.content;
+  const { view, by, family, other } = route();
+  const available = views.filter((each) => run && each.applies(run));
+  const current = available.find((each) => each.title.toLowerCase() === view) ?? views[0];
+  const content = run
+    ? drawnOnce([runs.indexOf(run), current.title, by, family, other], () => [
+        warningList(run.warnings, current === views[0] ? 2 : 0),
+        current.draw(run),
+      ])
+    : drawnOnce([], () => stacks && compareView(stacks, diff, warningList(warnings)));
+  if (content === shownView) return false;
+  shownView = content;
   /** @type {[string, string, boolean][]} */
-  const links = available.map((view) => [
-    view.title,
-    viewAddress(view.title.toLowerCase()),
-    view === current,
+  const links = available.map((each) => [
+    each.title,
+    viewAddress(each.title.toLowerCase()),
+    each === current,
   ]);
   drawBanner(run, tabs("Views", links));
-  setChildren(main, warningList(run.warnings, current === views[0] ? 2 : 0), current.draw(run));
+  setChildren(main, content);
+  return true;
 }
 
-/** Never empty, because an empty fragment scrolls to the top. */
-const addressBehindPanel = () => addressWith({ kernel: null, view: route().view ?? "overview" });
-
-/** The address of the current view. Opening or closing the panel does not redraw the view. */
-let drawnAddress = "";
-
-function showRoute() {
+/** @param {boolean} scrolls */
+function showRoute(scrolls) {
   const { runs, stacks } = page.content;
   const run = runs[stacks ? Number(route().run) : 0];
-  const kernel = Number(route().kernel);
-  const hasPanel = Boolean(run?.kernels[kernel]);
-  if (!hasPanel) panel.close();
-  const address = addressBehindPanel();
-  if (address !== drawnAddress) {
-    const isFirst = drawnAddress === "";
-    drawnAddress = address;
-    drawView(run);
-    const chosen = main.querySelector("[data-chosen]");
-    if (chosen instanceof HTMLElement) {
-      chosen.focus({ preventScroll: true });
-      chosen.scrollIntoView({ block: "start" });
-    } else if (!isFirst) {
-      main.focus({ preventScroll: true });
-      scrollTo(0, 0);
-    }
+  const inPanel = panelContent(run);
+  const isFirst = shownView === null;
+  if (!inPanel) panel.close();
+  const hasChanged = showView(run);
+  if (hasChanged && !isFirst) {
+    main.focus({ preventScroll: true });
+    scrollTo(0, 0);
   }
-  if (!hasPanel) return;
-  const close = button({ class: "close", "aria-label": "Close" }, closePanel, "×");
-  setChildren(panel, h("div", {}, close, kernelPanel(run, kernel)));
-  if (!panel.open) panel.showModal();
-}
-
-function closePanel() {
-  panel.close();
-  location.hash = addressBehindPanel();
+  if (scrolls && (hasChanged || !inPanel)) showChosenLine();
+  if (inPanel) openPanel(inPanel);
+  notifyFollowers();
 }
 
 Object.assign(page, await unpack());
@@ -162,7 +147,4 @@ setChildren(
   h("footer", { class: "faint" }, `autokernel ${page.version}`, cutNote),
   panel,
 );
-panel.addEventListener("cancel", closePanel);
-panel.addEventListener("click", (event) => event.target === panel && closePanel());
-addEventListener("hashchange", showRoute);
-showRoute();
+startNavigation(showRoute);

@@ -30,6 +30,13 @@ export const duration = (ns) =>
 /** @param {number} bytes */
 export const byteSize = (bytes) => scaled(bytes, [" B", " kB", " MB", " GB", " TB", " PB"]);
 
+/** @param {number} giga */
+export const flopRate = (giga) =>
+  scaled(giga * 1e3, [" MFLOP/s", " GFLOP/s", " TFLOP/s", " PFLOP/s"]);
+
+/** @param {number} giga */
+export const byteRate = (giga) => scaled(giga * 1e3, [" MB/s", " GB/s", " TB/s"]);
+
 /** @param {number} value */
 export const compact = (value) => scaled(value, ["", " k", " M", " G", " T"]);
 

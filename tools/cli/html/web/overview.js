@@ -2,10 +2,13 @@
 import { h } from "./dom.js";
 import { flameCard } from "./flame.js";
 import { byteSize, compact, counted, duration, grouped, percent } from "./numbers.js";
-import { card, definitionList, kernelLink, lineLink, opName, remark, shareMeter } from "./parts.js";
-import { addressWith, page, viewAddress } from "./route.js";
+import { hasOps, topOpsCard } from "./ops.js";
+import { card, definitionList, opName, remark, shareMeter } from "./parts.js";
+import { adviceCard, wallTimeCard } from "./plan.js";
+import { opensPanel, page, viewAddress } from "./route.js";
 import { amountOf, partLabel, partsOf, stackedBar, withHighlight } from "./stacks.js";
 import { numeric, table } from "./table.js";
+import { hasSeveralSteps } from "./totals.js";
 
 /** @param {string} value @param {string | false | null} note */
 const withNote = (value, note) => [value, note && h("small", {}, note)];
@@ -41,7 +44,7 @@ function headlineFigures(run) {
     ["GPU busy", overlaps && withNote(duration(busy_ns), "kernels overlap")],
     [
       "Per iteration",
-      isTimed && run.iterations > 1 && withNote(duration(total_ns / run.iterations), steps),
+      isTimed && hasSeveralSteps(run) && withNote(duration(total_ns / run.iterations), steps),
     ],
     ["Kernels", run.kernels.length > 0 && grouped(run.kernels.length)],
     [
@@ -59,20 +62,20 @@ function headlineFigures(run) {
 /** @param {Run} run */
 function timeCard(run) {
   const { stacks } = run;
-  const [bar] = stacks.bars;
+  const scale = hasSeveralSteps(run) ? 1 : Math.max(run.iterations, 1);
+  const [each] = stacks.bars;
+  const bar = { ...each, parts: each.parts.map((part) => part * scale), total: each.total * scale };
   if (bar.total === 0) return null;
   /** @param {number} part */
   const link = (part) => {
     const family = stacks.labels[part];
     const members = [...run.kernels.keys()].filter((at) => run.kernels[at].family === family);
-    const href =
-      members.length === 1
-        ? addressWith({ kernel: members[0] })
-        : viewAddress("kernels", { family });
+    const href = viewAddress("kernels", family === undefined ? { other: 1 } : { family });
+    const label = h("a", { href }, partLabel(stacks, part));
+    if (members.length === 1) return opensPanel(label, { kernel: members[0] });
     const size =
       family === undefined ? counted(bar.other_labels, "label") : counted(members.length, "kernel");
-    const note = members.length !== 1 && h("span", { class: "faint unbroken" }, size);
-    return [h("a", { href }, partLabel(stacks, part)), note && [" ", note]];
+    return [label, " ", h("span", { class: "faint unbroken" }, size)];
   };
   const isOther = (/** @type {number} */ part) => Number(part === stacks.labels.length);
   const parts = partsOf(stacks).sort(
@@ -82,7 +85,7 @@ function timeCard(run) {
   const list = table(parts, [
     { title: "Kernels by label", cell: link },
     {
-      title: run.iterations > 1 ? "Per iteration" : unit,
+      title: hasSeveralSteps(run) ? "Per iteration" : unit,
       style: "number",
       cell: (part) => amountOf(stacks, bar.parts[part]),
     },
@@ -91,106 +94,6 @@ function timeCard(run) {
   const title = stacks.is_timed ? "Where the time goes" : "Where the elements are";
   const note = !stacks.is_timed && "An element is one thread reaching one annotated line.";
   return withHighlight(card("time", title, note, stackedBar(stacks, bar, bar.total), list));
-}
-
-/** @param {Name} op */
-const inOp = (op) =>
-  page.names[op] && h("span", { class: "op faint brief", title: page.names[op] }, page.names[op]);
-
-/** @param {Run} run @param {Finding} finding */
-function findingItem(run, finding) {
-  const { priority, kernel, line, saving, others, command } = finding;
-  const where = [kernel !== null && kernelLink(run, kernel), line !== null && lineLink(run, line)];
-  const badge = h("span", { class: `badge ${priority}` }, saving ? priority : "gain unknown");
-  const elsewhere = counted(others, "other op or kernel", "other ops or kernels");
-  return h(
-    "li",
-    {},
-    h("h3", {}, finding.title, badge),
-    h("p", { class: "links" }, where, inOp(finding.op)),
-    h("p", { class: "faint" }, finding.evidence),
-    h("p", {}, finding.change),
-    saving
-      ? h("p", {}, "Could save ", h("b", {}, saving), others > 0 && `, here and in ${elsewhere}`)
-      : command && h("code", { class: "command further" }, command),
-  );
-}
-
-/** The findings of one kernel or line. @param {Run} run @param {"kernel" | "line"} key @param {number} at */
-export function findingsAt(run, key, at) {
-  const items = run.plan.findings.flatMap((each) =>
-    each[key] === at ? findingItem(run, each) : [],
-  );
-  return items.length > 0 && h("ol", { class: "plan" }, items);
-}
-
-/** @param {Run} run @param {Plan["rest"][number]} rest */
-function noFindingItem(run, { kernel, op, is_healthy, roof, command }) {
-  const { total_ns } = run.kernels[kernel];
-  const title = is_healthy ? "Leave this kernel as it is" : "Look inside this kernel";
-  const verdict = is_healthy ? "It is near a peak of the GPU." : "This profile shows no cause.";
-  return h(
-    "li",
-    {},
-    h(
-      "h3",
-      {},
-      title,
-      h("span", { class: "badge" }, `${percent(total_ns, run.total_ns)} of GPU time`),
-    ),
-    h("p", { class: "links" }, kernelLink(run, kernel), inOp(op)),
-    h("p", { class: "faint" }, `${verdict} ${roof}`),
-    !is_healthy && command && h("code", { class: "command" }, command),
-  );
-}
-
-/** @param {Run} run */
-export const planLength = ({ plan }) => plan.findings.length + plan.rest.length;
-
-/** The plan's first `most` items, and its caveats. @param {Run} run */
-function planList(run, most = Infinity) {
-  const { findings, rest, caveats } = run.plan;
-  const first = findings.slice(0, most).map((finding) => findingItem(run, finding));
-  const others = rest.slice(0, most - first.length).map((each) => noFindingItem(run, each));
-  return [h("ol", { class: "plan" }, first, others), caveats && remark(caveats)];
-}
-
-/** @param {Run} run */
-export function planView(run) {
-  const { left_out } = run.plan;
-  const note = `The largest saving first${left_out > 0 ? `; ${counted(left_out, "smaller finding")} left out` : ""}.`;
-  return card("plan", "The plan", note, planList(run));
-}
-
-/** @param {Run} run */
-function adviceCard(run) {
-  if (planLength(run) === 0) return idlestCard(run);
-  const all = h("a", { href: viewAddress("plan") }, "The whole plan");
-  return card("advice", "What to do first", all, planList(run, 3));
-}
-
-/** @param {Run} run */
-function idlestCard(run) {
-  const items = run.plan.idlest.map((at) => {
-    const { idle, total, macro } = run.lines[at];
-    return h(
-      "li",
-      {},
-      h("h3", {}, `${percent(idle, total)} of ${counted(total, "element")} masked off`),
-      h("p", { class: "links" }, lineLink(run, at)),
-      h("p", {}, h("code", {}, macro)),
-    );
-  });
-  const why =
-    run.total_ns === null
-      ? [
-          "Without times, findings cannot be ranked by their gain. Add times with ",
-          h("code", {}, "--times-from"),
-          " and a run on a GPU.",
-        ]
-      : "No kernel takes a large share of the time and has a problem that the counts can show.";
-  const title = items.length > 0 ? "Lines with the most idle lanes" : "What to do first";
-  return card("advice", title, null, h("ol", { class: "plan" }, items), remark(why));
 }
 
 /** @param {Run} run */
@@ -207,9 +110,9 @@ function transfersCard({ transfers }) {
 }
 
 /** @param {Run} run */
-function opsCard({ ops }) {
-  if (ops.length === 0) return null;
-  const list = table(ops, [
+function opsCard(run) {
+  if (run.ops.length === 0 || hasOps(run)) return null;
+  const list = table(run.ops, [
     { title: "Op", cell: (op) => opName(op.name), key: (op) => page.names[op.name] },
     numeric("Calls", (op) => op.calls, grouped),
   ]);
@@ -218,7 +121,6 @@ function opsCard({ ops }) {
 
 /** @param {Run} run */
 export function overviewView(run) {
-  const flame = flameCard(run);
   if (run.kernels.length + run.lines.length === 0) {
     const why = ["cupti", "counters", "emulator", "merged"].includes(run.source)
       ? "Check that the work runs between the session's start, after any warm-up, and its stop."
@@ -230,10 +132,11 @@ export function overviewView(run) {
       transfersCard(run),
     ];
   }
-  return [
-    headlineFigures(run),
-    h("div", { class: "pair" }, timeCard(run), adviceCard(run)),
-    flame ?? opsCard(run),
-    transfersCard(run),
-  ];
+  /** @param {Child[]} cards */
+  const pair = (...cards) => h("div", { class: "pair" }, cards);
+  const split = wallTimeCard(run);
+  const top = split
+    ? [split, adviceCard(run), headlineFigures(run), pair(timeCard(run), topOpsCard(run))]
+    : [headlineFigures(run), pair(timeCard(run), adviceCard(run)), topOpsCard(run)];
+  return [top, flameCard(run), opsCard(run), transfersCard(run)];
 }

@@ -1,7 +1,7 @@
 // Small pieces that several views share.
 import { h } from "./dom.js";
 import { counted, percent, share } from "./numbers.js";
-import { addressWith, page, viewAddress } from "./route.js";
+import { opensPanel, page, viewAddress } from "./route.js";
 
 /** @param {string} id @param {string} title @param {Child} note @param {Child[]} children */
 export function card(id, title, note, ...children) {
@@ -12,6 +12,22 @@ export function card(id, title, note, ...children) {
     children,
   );
 }
+
+/** @param {string} label @param {[string, string, boolean][]} links Title, address, is current. */
+export function tabs(label, links) {
+  const drawn = links.map(([title, href, isCurrent]) =>
+    h("a", { href, "aria-current": isCurrent && "page" }, title),
+  );
+  return links.length > 1 && h("nav", { class: label.toLowerCase(), "aria-label": label }, drawn);
+}
+
+/** Left out if it has no content. @param {string} title @param {Child} content */
+export const panelPart = (title, content) =>
+  content && h("section", { "aria-label": title }, h("h3", {}, title), content);
+
+/** Shows what is between backticks as code. @param {string} text */
+export const prose = (text) =>
+  text.split(/`([^`]+)`/).map((piece, at) => (at % 2 ? h("code", {}, piece) : piece));
 
 /** @param {Child[]} children */
 export const remark = (...children) => h("p", { class: "remark" }, children);
@@ -56,8 +72,8 @@ export const idleShare = (line, waste = line) =>
 /** @param {Run} run @param {number} at */
 export function kernelLink(run, at) {
   const kernel = run.kernels[at];
-  const attributes = { class: "name", href: addressWith({ kernel: at }), "data-kernel": at };
-  return h("a", attributes, swatch(run.stacks, kernel.family), kernel.label);
+  const link = h("a", { class: "name" }, swatch(run.stacks, kernel.family), kernel.label);
+  return opensPanel(link, { kernel: at });
 }
 
 /** @param {Run} run @param {number} at */
@@ -82,7 +98,7 @@ export const opName = (op) => h("span", { class: "op" }, page.names[op] || "(out
 /** Collapses all warnings but the first `shown`. @param {string[]} warnings */
 export function warningList(warnings, shown = 2) {
   const most = 200;
-  const item = (/** @type {string} */ warning) => h("li", {}, warning);
+  const item = (/** @type {string} */ warning) => h("li", {}, prose(warning));
   if (warnings.length === 0) return null;
   const rest = warnings.slice(shown, most);
   if (warnings.length > most) rest.push(`And ${warnings.length - most} more.`);

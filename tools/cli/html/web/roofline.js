@@ -1,20 +1,21 @@
 // The roofline view: achieved rates against the GPU's peaks.
-import { h, svg } from "./dom.js";
-import { duration, grouped, percent, scaled, share } from "./numbers.js";
+import { h, setChildren, svg } from "./dom.js";
+import { byteRate, duration, flopRate, grouped, percent, share } from "./numbers.js";
 import { card, colourOf, kernelLink, meter, opName, remark } from "./parts.js";
-import { addressWith, page } from "./route.js";
-import { numeric, table } from "./table.js";
+import { opensPanel, page } from "./route.js";
+import { ifKnown, numeric, table } from "./table.js";
+import { panelOfOp } from "./totals.js";
 
-const plot = { width: 960, height: 400, left: 92, right: 16, top: 14, bottom: 46 };
+const plot = { height: 400, left: 92, right: 16, top: 14, bottom: 46 };
 const maxDots = 300;
 const maxNumberedDots = 20;
 
-/** @param {number} giga */
-const flopRate = (giga) => scaled(giga * 1e3, [" MFLOP/s", " GFLOP/s", " TFLOP/s", " PFLOP/s"]);
-/** @param {number} giga */
-const byteRate = (giga) => scaled(giga * 1e3, [" MB/s", " GB/s", " TB/s"]);
 /** @param {RooflinePoint} point */
 const intensity = (point) => point.gflop_per_s / point.gb_per_s;
+
+/** Leaves out the kernels of which only a verdict is known. @param {Run} run */
+export const ratedPoints = (run) =>
+  run.roofline.filter((point) => point.gb_per_s > 0 || point.gflop_per_s > 0);
 
 /** A logarithmic axis that covers `values` with a margin.
  * @param {number[]} values @param {number} from @param {number} to */
@@ -23,7 +24,7 @@ function logAxis(values, from, to) {
   const high = Math.log10(Math.max(...values)) + 0.2;
   const ticks = [];
   for (let power = Math.floor(low); power <= high; ++power) {
-    for (const digit of high - low > 3 ? [1] : [1, 2, 5]) {
+    for (const digit of Math.abs(to - from) / (high - low) < 150 ? [1] : [1, 2, 5]) {
       const place = power + Math.log10(digit);
       if (low <= place && place <= high) ticks.push(digit * 10 ** power);
     }
@@ -33,14 +34,14 @@ function logAxis(values, from, to) {
   return { at, ticks, least: 10 ** low, most: 10 ** high };
 }
 
-/** @param {Run} run @param {RooflinePoint[]} points */
-function rooflinePlot(run, points) {
+/** @param {Run} run @param {RooflinePoint[]} points @param {number} width In pixels. */
+function rooflinePlot(run, points, width) {
   const bandwidths = [...new Set(points.map((point) => point.peak_gb_per_s))].filter(Boolean);
   const bandwidth = Math.max(0, ...bandwidths);
   const known = points.filter((point) => point.peak_gflop_per_s > 0);
   const roofs = [...new Map(known.map((point) => [point.peak_gflop_per_s, point.dtype]))];
   const peaks = roofs.map(([peak]) => peak);
-  const [right, bottom] = [plot.width - plot.right, plot.height - plot.bottom];
+  const [right, bottom] = [width - plot.right, plot.height - plot.bottom];
   const ridges = bandwidths.flatMap((rate) => peaks.map((peak) => peak / rate));
   const x = logAxis([...points.map(intensity), ...ridges], plot.left, right);
   // Without a FLOP peak, the bandwidth line could lie entirely above the plot.
@@ -82,23 +83,49 @@ function rooflinePlot(run, points) {
     text(right - 4, y.at(peak) - 9, "end", `${dtype}, ${flopRate(peak)}`, { class: "roof-label" }),
   ]);
 
+  const numbered = ratedPoints(run);
   const dots = points.map((point) => {
-    const number = String(run.roofline.indexOf(point) + 1);
+    const number = String(numbered.indexOf(point) + 1);
     const kernel = point.kernel === null ? null : run.kernels[point.kernel];
     const name = [kernel?.label, page.names[point.op]].filter(Boolean).join(" in ");
     const rate = `${flopRate(point.gflop_per_s)}, ${intensity(point).toPrecision(3)} FLOPs per byte`;
     const [cx, cy] = [x.at(intensity(point)), y.at(point.gflop_per_s)];
     const r = 5 + 9 * Math.sqrt(Math.min(share(point.total_ns, run.total_ns), 1));
-    const dot = svg("circle", { cx, cy, r, ...colourOf(run.stacks, kernel?.family, "dot") });
+    const colour = colourOf(run.stacks, kernel?.family, "dot");
+    const dot = [
+      svg("circle", { cx, cy, r, ...colour }),
+      colour.class.includes("hatched") && svg("circle", { cx, cy, r, fill: "url(#hatching)" }),
+    ];
     const tip = svg("title", {}, `${number}. ${name}\n${rate}`);
     const label = points.length <= maxNumberedDots && text(cx, cy + r + 13, "middle", number);
-    const href = kernel && addressWith({ kernel: point.kernel });
-    return svg(kernel ? "a" : "g", { href }, tip, dot, label);
+    const opened = kernel ? { kernel: point.kernel } : panelOfOp(run, point.op);
+    const mark = svg(opened ? "a" : "g", {}, tip, dot, label);
+    return opened ? opensPanel(mark, opened) : mark;
   });
-  const viewBox = `0 0 ${plot.width} ${plot.height}`;
+  const viewBox = `0 0 ${width} ${plot.height}`;
   const frame = { class: "plot", viewBox, role: "group", "aria-label": "Roofline plot" };
-  const drawn = svg("svg", frame, grid, slopes, flats, dots);
-  return h("div", { class: "scrolls" }, drawn);
+  const tile = {
+    width: 5,
+    height: 5,
+    patternUnits: "userSpaceOnUse",
+    patternTransform: "rotate(45)",
+  };
+  const stripe = svg("rect", { width: 1.7, height: 5, fill: "#fffb" });
+  const hatching = svg("pattern", { id: "hatching", ...tile }, stripe);
+  return svg("svg", frame, hatching, grid, slopes, flats, dots);
+}
+
+/** Redraws the plot for each width, so that all of it is in view and its text keeps its size.
+ * @param {Run} run @param {RooflinePoint[]} points */
+function fittedPlot(run, points) {
+  const holder = h("div", { class: "plot-holder" });
+  let width = 0;
+  new ResizeObserver(() => {
+    if (holder.clientWidth === 0 || holder.clientWidth === width) return;
+    width = holder.clientWidth;
+    setChildren(holder, rooflinePlot(run, points, width));
+  }).observe(holder);
+  return holder;
 }
 
 /** A sentence that names the unknown peaks, if there are any. @param {RooflinePoint[]} points */
@@ -113,16 +140,34 @@ function unknownPeaks(points) {
 
 /** @param {Run} run */
 export function rooflineView(run) {
-  const placed = run.roofline.filter((point) => point.gb_per_s > 0 && point.gflop_per_s > 0);
+  const points = ratedPoints(run);
+  const placed = points.filter((point) => point.gb_per_s > 0 && point.gflop_per_s > 0);
   /** @param {number} part */
   const ofPeak = (part) => meter(part, percent(part, 1));
-  const hasFlops = run.roofline.some((point) => point.gflop_per_s > 0);
+  /** @type {Column<RooflinePoint>[]} */
+  const rates = [
+    numeric(
+      "Bytes/s",
+      (point) => point.gb_per_s || null,
+      (rate, point) => `${point.is_declared ? "" : "* "}${byteRate(rate)}`,
+      "minor",
+    ),
+    numeric("Of DRAM's peak", (point) => point.memory_share || null, ofPeak),
+    numeric("FLOP/s", (point) => point.gflop_per_s || null, flopRate, "minor"),
+    numeric("Of the FLOP peak", (point) => point.compute_share || null, ofPeak),
+    {
+      title: "Verdict",
+      cell: (point) => (point.bound === "unknown" ? "–" : point.bound),
+      key: (point) => (point.bound === "unknown" ? null : point.bound),
+      style: "unbroken",
+    },
+  ];
   const list = table(
-    run.roofline,
+    points,
     [
       {
         title: "#",
-        cell: (point) => String(run.roofline.indexOf(point) + 1),
+        cell: (point) => String(points.indexOf(point) + 1),
         style: "number faint",
       },
       {
@@ -133,21 +178,7 @@ export function rooflineView(run) {
         ],
       },
       numeric("Time", (point) => point.total_ns, duration),
-      numeric(
-        "Bytes",
-        (point) => point.gb_per_s || null,
-        (rate, point) => `${point.is_declared ? "" : "* "}${byteRate(rate)}`,
-        "minor",
-      ),
-      numeric("Of DRAM's peak", (point) => point.memory_share || null, ofPeak),
-      hasFlops && numeric("FLOPs", (point) => point.gflop_per_s || null, flopRate, "minor"),
-      hasFlops && numeric("Of the FLOP peak", (point) => point.compute_share || null, ofPeak),
-      {
-        title: "Verdict",
-        cell: (point) => (point.bound === "unknown" ? "–" : point.bound),
-        key: (point) => point.bound,
-        style: "unbroken",
-      },
+      ...rates.map((column) => ifKnown(points, column)),
     ],
     { sortedBy: "Time" },
   );
@@ -155,16 +186,16 @@ export function rooflineView(run) {
     "* Bytes that annotated lines requested. A cache may serve them, so they can exceed DRAM's peak.";
   const missing =
     "Plotting an op needs its bytes and FLOPs. Declare the op's work to provide both.";
-  const unknown = unknownPeaks(run.roofline);
+  const unknown = unknownPeaks(points);
   return [
     card(
       "roofline",
       "Roofline",
       placed.length > 0 &&
         "A dot is a row of the table, sized by its time. Nearer a roof is better.",
-      placed.length > 0 ? rooflinePlot(run, placed.slice(0, maxDots)) : remark(missing),
+      placed.length > 0 ? fittedPlot(run, placed.slice(0, maxDots)) : remark(missing),
       unknown && remark(unknown),
     ),
-    card("rates", "Rates", run.roofline.some((point) => !point.is_declared) && requested, list),
+    card("rates", "Rates", points.some((point) => !point.is_declared) && requested, list),
   ];
 }

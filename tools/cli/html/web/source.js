@@ -1,7 +1,7 @@
 // The source view: each annotated line with its share of idle lanes, and each loop's histogram.
 import { h } from "./dom.js";
+import { replaceAddress } from "./history.js";
 import { byteSize, compact, counted, grouped, interval, percent, share } from "./numbers.js";
-import { findingsAt } from "./overview.js";
 import {
   card,
   definitionList,
@@ -10,9 +10,11 @@ import {
   kernelLink,
   lineLink,
   opName,
+  prose,
   remark,
 } from "./parts.js";
-import { page, route } from "./route.js";
+import { findingList } from "./plan.js";
+import { addressWith, page, route } from "./route.js";
 import { idleColumn, numeric, table } from "./table.js";
 
 const keywords =
@@ -110,8 +112,8 @@ function lineDetails(run, at) {
     !line.is_exact && remark("These counts are not exact. The warnings say why."),
     definitionList("figures small", lineFigures(line)),
     loop && loop.histogram.length > 1 && histogram(tripColumns(loop), "large labelled"),
-    loop && h("p", {}, loop.advice),
-    findingsAt(run, "line", at),
+    loop && h("p", {}, prose(loop.advice)),
+    findingList(run, (finding) => finding.line === at),
     line.splits.length > 0 && splits,
   );
 }
@@ -128,20 +130,33 @@ function sourceRow(run, { number, code }, annotated) {
   const hottest = lines.reduce((most, line) => (heat(line) > heat(most) ? line : most));
   const findings = run.plan.findings.filter(({ line }) => annotated.includes(line ?? -1));
   /** @param {Finding} finding */
-  const flag = ({ priority, title }) => h("span", { class: `badge ${priority}` }, title);
-  const isChosen = annotated.includes(Number(route().line ?? -1));
+  const flag = ({ priority, title }) => h("span", { class: `badge ${priority}` }, prose(title));
   const summary = h(
     "summary",
-    { class: "row", "--heat": heat(hottest), "data-chosen": isChosen },
+    { class: "row", "--heat": heat(hottest) },
     h("span", { class: hottest.idle > 0 ? "heat" : "heat faint" }, idleShare(hottest)),
     text,
     h("span", { class: "beside" }, lines.map(lineSummary), findings.map(flag)),
   );
-  const details = h("details", { open: isChosen, "data-line": number }, summary);
+  const details = h("details", { "data-line": number, "data-lines": annotated.join(" ") }, summary);
   const complete = () => details.append(...annotated.map((at) => lineDetails(run, at)));
-  if (isChosen) complete();
-  else details.addEventListener("toggle", complete, { once: true });
+  details.addEventListener("toggle", complete, { once: true });
+  summary.addEventListener("click", () => {
+    if (!details.open) replaceAddress(addressWith({ line: annotated[0] }));
+    else if (annotated.includes(Number(route().line))) replaceAddress(addressWith({ line: null }));
+  });
   return details;
+}
+
+/** Opens the line that the address selects, if there is one, and scrolls to it. */
+export function showChosenLine() {
+  const details = document.querySelector(`[data-lines~="${Number(route().line)}"]`);
+  if (!(details instanceof HTMLDetailsElement)) return;
+  details.open = true;
+  details.dispatchEvent(new Event("toggle")); // The browser's own comes too late for the scroll.
+  const summary = details.querySelector("summary");
+  summary?.focus({ preventScroll: true });
+  summary?.scrollIntoView({ block: "start" });
 }
 
 /** Indices into `run.lines`, by "number:path". @param {Run} run */

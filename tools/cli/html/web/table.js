@@ -1,6 +1,6 @@
 // A table that sorts and searches all its rows, but draws only a page of them at a time.
 import { button, h, setChildren } from "./dom.js";
-import { grouped, share } from "./numbers.js";
+import { counted, grouped, share } from "./numbers.js";
 import { idleShare, meter, shareMeter } from "./parts.js";
 
 const collator = new Intl.Collator("en", { numeric: true });
@@ -16,6 +16,22 @@ function sorted(rows, key, sign) {
   return keyed.map(({ row }) => row);
 }
 
+/** Says when a narrow window hides the "minor" columns, and when the others do not fit.
+ * @param {HTMLTableElement} drawn */
+function withColumnCues(drawn) {
+  const minor = drawn.querySelectorAll("th.minor").length;
+  const all = h("input", { type: "checkbox" });
+  all.addEventListener("change", () => drawn.classList.toggle("all-columns", all.checked));
+  const scroller = h("div", { class: "scrolls" }, drawn);
+  const cutOff = h("span", { class: "cut-off", hidden: true }, "Scroll sideways for the rest →");
+  const observer = new ResizeObserver(() => {
+    cutOff.hidden = scroller.scrollWidth <= scroller.clientWidth;
+  });
+  for (const element of [scroller, drawn]) observer.observe(element);
+  const choice = minor > 0 && h("label", {}, all, ` Show ${counted(minor, "more column")}`);
+  return [h("p", { class: "column-cues faint" }, choice, cutOff), scroller];
+}
+
 /**
  * @template Row
  * @param {Row[]} rows
@@ -28,7 +44,7 @@ export function table(rows, wanted, { searchText, hint, first, sortedBy } = {}) 
   const body = h("tbody", {});
   const status = h("span", { class: "faint", role: "status" });
   const search = h("input", { type: "search", placeholder: hint, "aria-label": hint });
-  const more = button({}, () => draw(Math.max(2 * body.rows.length, 100)), "Show more");
+  const more = button({}, showMore, "Show more");
   /** @type {Map<Row, string>} */
   const texts = new Map();
   let order = rows;
@@ -55,6 +71,15 @@ export function table(rows, wanted, { searchText, hint, first, sortedBy } = {}) 
     else status.textContent = more.hidden ? "" : count;
   }
 
+  /** The focus moves to the first new row, because the button moves away or is hidden. */
+  function showMore() {
+    const shown = body.rows.length;
+    draw(Math.max(2 * shown, 100));
+    const row = body.rows[shown];
+    row.tabIndex = -1;
+    (row.querySelector("a") ?? row).focus();
+  }
+
   const heads = columns.map(({ title, key, style }) => {
     const order = title === sortedBy && "descending";
     const head = h("th", { scope: "col", class: style, "aria-sort": order });
@@ -77,7 +102,7 @@ export function table(rows, wanted, { searchText, hint, first, sortedBy } = {}) 
     "div",
     { class: "listing" },
     searchText && search,
-    h("div", { class: "scrolls" }, h("table", {}, h("thead", {}, h("tr", {}, heads)), body)),
+    withColumnCues(h("table", {}, h("thead", {}, h("tr", {}, heads)), body)),
     h("footer", {}, more, status),
   );
 }
@@ -92,6 +117,9 @@ export function numeric(title, key, show, style = "") {
   };
   return { title, key, cell, style: `number ${style}` };
 }
+
+/** Leaves out a column that would be all dashes. @template Row @param {Row[]} rows @param {Column<Row>} column */
+export const ifKnown = (rows, column) => rows.some((row) => column.key?.(row) !== null) && column;
 
 /** @template Row @param {(row: Row) => NumberOrNull} key @param {NumberOrNull} whole */
 export const shareColumn = (key, whole) => numeric("Share", key, (part) => shareMeter(part, whole));

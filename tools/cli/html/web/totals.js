@@ -1,0 +1,102 @@
+// Adds up a run's kernels by op, module or Python line.
+import { page } from "./route.js";
+
+/** Without steps, `iterations` counts the ranks or files that were merged. @param {Run} run */
+export const hasSeveralSteps = (run) => run.has_steps && run.iterations > 1;
+
+/** Nanoseconds, or launches if the run has no times. @param {Run} run @param {KernelSplit} split */
+export const weightOf = (run, split) => (run.total_ns === null ? split.calls : split.total_ns);
+
+/** @param {Run} run @param {KernelSplit[]} splits */
+export const weightOfAll = (run, splits) =>
+  splits.reduce((sum, split) => sum + weightOf(run, split), 0);
+
+/** @param {KernelSplit[]} splits */
+export const launchesOf = (splits) => splits.reduce((sum, split) => sum + split.calls, 0);
+
+/** @param {Run} run @param {KernelSplit} split */
+export const callSiteOf = (run, { call_site }) =>
+  call_site === null ? undefined : run.call_sites[call_site];
+
+/** @param {Name} name @returns {Group} */
+const groupNamed = (name) => ({ key: String(name), name: page.names[name] });
+
+/** The groups that a split is in, outermost first.
+ * @param {Run} run @param {Grouping} by @param {KernelSplit} split @returns {Group[]} */
+function groupsOf(run, by, split) {
+  if (by === "op" || by === "shape") {
+    if (split.ops.length === 0) return [{ key: "none", name: "(outside any op)" }];
+    const ops = split.ops.map((at) => run.ops[at]);
+    return ops.map((op) => ({ ...groupNamed(by === "op" ? op.operator : op.name), op }));
+  }
+  const site = callSiteOf(run, split);
+  if (!site) return [];
+  if (by === "python") return page.names[site.python_line] ? [groupNamed(site.python_line)] : [];
+  return site.modules.map(({ name, type }) =>
+    by === "class"
+      ? groupNamed(type)
+      : { key: `${name}-${type}`, name: page.names[name], type: page.names[type] },
+  );
+}
+
+/** The largest first. @param {Run} run @param {Grouping} by */
+export function totalsBy(run, by, splits = run.splits) {
+  /** @type {Map<string, Total>} */
+  const totals = new Map();
+  for (const split of splits) {
+    const groups = groupsOf(run, by, split);
+    const weight = weightOf(run, split);
+    for (const [depth, { op, ...group }] of groups.entries()) {
+      const total = totals.get(group.key) ?? {
+        ...group,
+        ops: new Set(),
+        splits: [],
+        ownSplits: [],
+        weight: 0,
+        own: 0,
+        backward: 0,
+      };
+      totals.set(group.key, total);
+      if (op) total.ops.add(op);
+      if (depth === groups.length - 1) {
+        total.ownSplits.push(split);
+        total.own += weight;
+      }
+      // An op or a class inside itself counts once.
+      if (total.splits.at(-1) === split) continue;
+      total.splits.push(split);
+      total.weight += weight;
+      if (callSiteOf(run, split)?.is_backward) total.backward += weight;
+    }
+  }
+  return [...totals.values()].sort((a, b) => b.weight - a.weight);
+}
+
+/** @type {Map<Run, Map<Name, Attributes>>} */
+const opPanels = new Map();
+
+/** The parameters that open an op's panel, by its name with or without shapes. Only ops with
+ * kernels have one. @param {Run} run @param {Name} name */
+export function panelOfOp(run, name) {
+  let panels = opPanels.get(run);
+  if (!panels) {
+    panels = new Map();
+    for (const at of new Set(run.splits.flatMap((split) => split.ops))) {
+      const op = run.ops[at];
+      panels.set(op.name, { shape: op.name }).set(op.operator, { op: op.operator });
+    }
+    opPanels.set(run, panels);
+  }
+  return panels.get(name);
+}
+
+/** Null if the profile does not count them. @param {Total} total */
+export const callsOf = ({ ops }) => [...ops].reduce((sum, op) => sum + op.calls, 0) || null;
+
+/** GFLOP/s or GB/s, over those of the ops whose work is known.
+ * @param {Total} total @param {"flops" | "bytes"} amount */
+export function rateOf({ ops }, amount) {
+  const known = [...ops].flatMap(({ work }) => (work?.[amount] ? work : []));
+  const time = known.reduce((sum, work) => sum + work.total_ns, 0);
+  return time > 0 ? known.reduce((sum, work) => sum + work[amount], 0) / time : null;
+}
