@@ -1,6 +1,15 @@
 // Tests reports of several files: stacked bars in a page and an SVG, ranks, and the diff.
 import assert from "node:assert/strict";
-import { assertFitsWindow, assertShows, commandTest, definitionsOf, pageTest, rowsOf, sum } from "./harness.mjs";
+import {
+  assertFitsWindow,
+  assertShows,
+  chromiumTest,
+  commandTest,
+  definitionsOf,
+  pageTest,
+  rowsOf,
+  sum,
+} from "./harness.mjs";
 import { kernel, profile, site, timed } from "./samples.mjs";
 
 const runs = {
@@ -162,7 +171,7 @@ pageTest("a diff has the verdicts and figures of its JSON, and fails its gate", 
   assertShows((await definitionsOf(page, "main > .figures"))["Per iteration"], total);
 });
 
-pageTest("a diff begins with wall time and the GPU's idle share", async (folder, page) => {
+chromiumTest("a diff begins with wall time and the GPU's idle share", async (folder, page) => {
   const side = (name, wall_ns) => folder.write(name, timed({ gemm: 1e6 }, { wall_ns, gpu_idle_ns: wall_ns - 1e6 }));
   await folder.show("diff", side("old.json", 2e6), side("new.json", 8e6));
   assert.match(await page.textContent("#verdict h2"), /^Wall time per iteration is slower: 2.00 ms to 8.00 ms/);

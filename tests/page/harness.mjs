@@ -104,7 +104,7 @@ after(() => Promise.all(launched.map((browser) => browser.close())));
 export const takeProblems = () => problems.splice(0);
 
 /** Any message on the console, and any request but for the file itself, fails the test. */
-export function browserTest(browser, name, body, skip = false) {
+function browserTest(browser, name, body, skip = false) {
   const run = async (folder) => {
     tabs[browser] ??= await openTab(browser);
     const tab = tabs[browser];
@@ -142,6 +142,9 @@ export function browserTest(browser, name, body, skip = false) {
 export function pageTest(name, body, skip = false) {
   for (const browser of Object.keys(browsers)) browserTest(browser, name, body, skip);
 }
+
+/** For a test of the figures rather than of the browser, since Firefox takes twice as long. */
+export const chromiumTest = (name, body, skip = false) => browserTest("Chromium", name, body, skip);
 
 const traces = path.join(root, "../shared/profiles/kineto");
 export const publicTrace = (name) => path.join(traces, `${name}.json.gz`);

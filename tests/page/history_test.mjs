@@ -74,21 +74,22 @@ pageTest("a chosen line is in the address, its link works each time, and Back ke
 });
 
 pageTest("a kernel or op opens over a diff, and closing it returns to the diff", async (folder, page) => {
-  const side = (name, slow, only) => {
+  const write = (name, slow, only) => {
     const timed = (label, ns) => kernel(label, Array(50).fill(ns), [`Of_${label}[]`]);
     const sites = [site("a.cu", 4, "AK_MASK(i < n)", { kernel: only })];
     const kernels = [timed("slow", slow), timed("steady", 7e4), timed(only, 1e4)];
     const ops = kernels.map(({ splits: [{ op, total_ns }] }) => ({ name: op, calls: 50, inclusive_ns: total_ns }));
     return folder.write(name, profile(kernels, {}, { sites, ops }));
   };
-  await folder.show("diff", side("old.json", 1e5, "gone"), side("new.json", 2e5, "fresh"));
+  await folder.show("diff", write("old.json", 1e5, "gone"), write("new.json", 2e5, "fresh"));
   await page.check("#changed-kernels header input");
-  for (const [link, time] of [
-    ["#changed-kernels a >> text=slow", "10.0 ms"],
-    ["#changed-ops a >> text=Of_gone", "500 us"],
+  for (const [link, time, side] of [
+    ["#changed-kernels a >> text=slow", "10.0 ms", "New: new.json"],
+    ["#changed-ops a >> text=Of_gone", "500 us", "Old: old.json"],
   ]) {
     await page.click(link);
     assert.ok((await page.textContent("dialog[open] dl")).startsWith(`Time${time}`));
+    assert.equal(await page.textContent("#panel-title + p"), `${side}, over the whole profile`);
     await page.click("dialog .close");
     assert.equal((await rowsOf(page, "#changed-kernels")).length, 4);
   }

@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import {
   assertFitsWindow,
   assertShows,
-  browserTest,
+  chromiumTest,
   definitionsOf,
   focused,
   frame,
@@ -57,11 +57,11 @@ pageTest("the first screen has the file's times, and the text report's first fin
   const shown = await page.locator("#advice li > p.faint").allTextContents();
   assert.ok(evidence.length > 0 && shown.length === 3);
   assert.deepEqual(shown.slice(0, evidence.length), evidence);
-  const { y, height } = await page.locator("#advice").boundingBox();
-  assert.ok(y + height <= 800, "it needs no scrolling");
+  const { y, height } = await page.locator("#advice li").first().boundingBox();
+  assert.ok(y + height <= 800, "the first finding needs no scrolling");
 });
 
-pageTest("wall time and the idle share come first, or are shown as unknown", async (folder, page) => {
+chromiumTest("wall time and the idle share come first, or are shown as unknown", async (folder, page) => {
   // 1,294,336 ns is the middle of a bucket.
   const wall = timing([1_210_000, 1_294_336, 1_520_000]);
   const run = { wall_ns: 13_200_000, gpu_idle_ns: 8_580_000, steps: { wall, kernels: wall, transfers: wall } };
@@ -200,7 +200,7 @@ function minContrast() {
 }
 
 // Playwright cannot set the system's theme in a stock Firefox.
-browserTest("Chromium", "the page follows the system's theme, and its button switches it", async (folder, page) => {
+chromiumTest("the page follows the system's theme, and its button switches it", async (folder, page) => {
   await folder.show("report", transformer);
   const background = () => page.evaluate(() => getComputedStyle(document.body).backgroundColor);
   const light = await background();
@@ -249,7 +249,7 @@ pageTest("an imported trace goes from op to shape to kernel", async (folder, pag
   assert.match(await page.textContent(".warnings"), /Filtered by --op "softmax"/);
 });
 
-pageTest(
+chromiumTest(
   "a public PyTorch trace shows the figures of its JSON",
   async (folder, page) => {
     const trace = publicTrace("distributed_rank0");

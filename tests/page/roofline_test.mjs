@@ -1,9 +1,9 @@
 // Tests the roofline. data/transformer.json was recorded on an H200.
 import assert from "node:assert/strict";
-import { pageTest, readJson, recorded, rowsOf, view } from "./harness.mjs";
+import { chromiumTest, pageTest, readJson, recorded, rowsOf, view } from "./harness.mjs";
 import { training } from "./samples.mjs";
 
-pageTest("the roofline draws the peaks that are known, and names the others", async (folder, page) => {
+chromiumTest("the roofline draws the peaks that are known, and names the others", async (folder, page) => {
   for (const [at, [major, minor, dtype, roofs, unknown]] of [
     [7, 2, "fp32", ["fp32"], "DRAM"],
     [9, 0, "bf16", ["DRAM"], "bf16"],

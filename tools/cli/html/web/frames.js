@@ -63,11 +63,12 @@ export function framesOf(run) {
 /** The frame's children, with one frame in place of the shapes that weigh less than `least`.
  * Zooming to that frame zooms to the op. @param {Run} run @param {Frame} op @param {number} least */
 export function withShapesMerged(run, op, least) {
-  const small = op.children.filter(({ kind, weight }) => kind === "shape" && weight < least);
+  const isSmall = (/** @type {Frame} */ { kind, weight }) => kind === "shape" && weight < least;
+  const small = op.children.filter(isSmall);
   if (small.length < 2) return op.children;
   const name = counted(small.length, "shape");
   const tree = new FrameTree(run, { parent: op, kind: "shape", name });
   for (const split of small.flatMap((shape) => shape.splits)) tree.add(split, []);
   const merged = Object.assign(tree.sorted()[0], { at: op.at });
-  return [...op.children.filter((child) => !small.includes(child)), merged];
+  return [...op.children.filter((child) => !isSmall(child)), merged];
 }

@@ -91,7 +91,7 @@ function timeCard(run) {
     },
     { title: "Share", style: "number", cell: (part) => shareMeter(bar.parts[part], bar.total) },
   ]);
-  const title = stacks.is_timed ? "Where the time goes" : "Where the elements are";
+  const title = stacks.is_timed ? "Where the GPU time goes" : "Where the elements are";
   const note = !stacks.is_timed && "An element is one thread reaching one annotated line.";
   return withHighlight(card("time", title, note, stackedBar(stacks, bar, bar.total), list));
 }

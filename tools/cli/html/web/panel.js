@@ -20,8 +20,12 @@ export function panelContent(viewed) {
   const key = route()[kind];
   return drawnOnce([runs.indexOf(run), kind, key], () => {
     const parts = kind === "kernel" ? kernelPanel(run, Number(key)) : totalPanel(run, kind, key);
+    if (!parts) return null;
+    const [title, ...rest] = parts;
+    const origin =
+      runs.length > 1 && h("p", { class: "faint" }, `${run.title}, over the whole profile`);
     const close = button({ class: "close", "aria-label": "Close" }, closePanel, "×");
-    return parts && h("div", {}, close, parts);
+    return h("div", {}, close, title, origin, rest);
   });
 }
 
