@@ -75,7 +75,9 @@ std::vector<Output> run_decoder(const Problem& problem, const Options& options) 
 
   if (session) {
     const autokernel::Profile profile = session->stop();
-    autokernel::print_report(profile);
+    autokernel::ReportOptions report;
+    report.full = options.full;
+    autokernel::print_report(profile, report);
     if (!options.save_path.empty() && !autokernel::save(profile, options.save_path)) {
       throw std::runtime_error("stopping, since --save failed");
     }

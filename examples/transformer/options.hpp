@@ -22,6 +22,7 @@ inline constexpr auto usage = R"(usage: transformer [FLAG...]
   --steps N      steps to profile (5; emulated, 1)
   --warmup N     steps before those, left out of the profile (2; emulated, 0)
   --no-session   run without profiling
+  --full         print every section of the report, at full length
   --timeline     keep each range and kernel, with its time, in the profile
   --save FILE    write the profile as JSON
   --dump FILE    write the output as raw floats: the eager one, then the graph's
@@ -32,6 +33,7 @@ struct Options {
   bool eager = false;
   bool graph = false;
   bool session = true;
+  bool full = false;
   bool timeline = false;
   bool help = false;
   bool own_gemm = !on_gpu;
@@ -78,6 +80,8 @@ inline Options parse_options(int argc, char** argv) {
       options.warmup = count(0);
     } else if (flag == "--no-session") {
       options.session = false;
+    } else if (flag == "--full") {
+      options.full = true;
     } else if (flag == "--timeline") {
       options.timeline = true;
     } else if (flag == "--save") {

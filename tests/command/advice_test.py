@@ -18,7 +18,7 @@ def recorded(name):
 
 class Advice(harness.Case):
     def report(self, name, *options):
-        return self.autokernel("report", RECORDED / f"{name}.deep.json", "--times-from", RECORDED / f"{name}.plain.json", *options).stdout
+        return self.autokernel("report", RECORDED / f"{name}.deep.json", "--times-from", RECORDED / f"{name}.plain.json", "--full", *options).stdout
 
     def check(self, folder):
         script = harness.ROOT / "examples/advice/check"
@@ -72,7 +72,7 @@ class Advice(harness.Case):
 
     def test_the_cause_is_named_even_with_the_times_of_the_instrumented_build(self):
         for name, cause, *_ in CASES:
-            plan = self.autokernel("report", RECORDED / f"{name}.deep.json").stdout.split("OPTIMIZATION PLAN")[1]
+            plan = self.autokernel("report", RECORDED / f"{name}.deep.json", "--full").stdout.split("OPTIMIZATION PLAN")[1]
             if cause:
                 self.assertRegex(plan.splitlines()[2], rf"^\S+ +{cause} in ")
             self.assertNotRegex(plan, "Local memory|Low occupancy")
@@ -82,7 +82,7 @@ class Advice(harness.Case):
         for name, bound in {"tuned_add": "memory", "tuned_softmax": "memory", "tuned_series": "compute"}.items():
             text = self.report(name)
             self.assertIn(bound + "-bound", text)
-            self.assertIn("No findings.", text)
+            self.assertIn("The rules found nothing to change.", text)
             self.assertNotIn("ncu ", text)
 
     def test_times_from_brings_the_launches_of_the_plain_build(self):
@@ -117,7 +117,7 @@ class Advice(harness.Case):
         profile["gpus"][0] |= figures
         op = profile["ops"][0]
         op["work"] = {"flops": 1000 * tflops * op["inclusive_ns"], "bytes": 100 * op["inclusive_ns"], "dtype": "bf16"}
-        return " ".join(self.autokernel("report", self.write("run.json", profile)).stdout.split())
+        return " ".join(self.autokernel("report", self.write("run.json", profile), "--full").stdout.split())
 
     def test_a_stored_profile_gets_the_peaks_of_its_product(self):
         ada = {"compute_major": 8, "compute_minor": 9, "sms": 128, "clock_khz": 2520000, "memory_clock_khz": 10501000, "memory_bus_bits": 384}
@@ -151,7 +151,7 @@ class Advice(harness.Case):
             events.append(event("kernel", "crumb", 1008 + 10 * i, 2, correlation=i, **shape))
         gpu = {"id": 0, "name": "A100", "computeMajor": 8, "computeMinor": 0, "numSms": 108, "regsPerMultiprocessor": 65536}
         gpu |= {"maxThreadsPerMultiprocessor": 2048, "sharedMemPerMultiprocessor": 167936}
-        text = self.autokernel("report", self.write("trace.json", {"traceEvents": events, "deviceProperties": [gpu]})).stdout
+        text = self.autokernel("report", self.write("trace.json", {"traceEvents": events, "deviceProperties": [gpu]}), "--full").stdout
         self.assertRegex(text, r"few_blocks +6 +128 +64 +0 B +- +~?50.0% +registers")
         self.assertRegex(text, r"(?s)HIGH +Grid too small in few_blocks.*HIGH +Many tiny launches in crumb")
         self.assertIn("idle for 312 us, waiting for the CPU to launch 39 kernels", text)

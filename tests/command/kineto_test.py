@@ -96,7 +96,7 @@ class Kineto(TraceCase):
         calls = {row["kind"]: (row["splits"][0]["op"], row["total_ns"]) for row in profile["api_calls"]}
         in_op = {"copy call": ("aten::copy_", 12000), "stream sync": ("aten::copy_", 9000)}
         self.assertEqual(calls, in_op | {"allocation": (None, 5000), "pinned allocation": (None, 6000)})
-        self.assertRegex(self.autokernel("report", "trace.json").stdout, r"aten::to +memcpy HtoD, pageable +120 B +2 ")
+        self.assertRegex(self.autokernel("report", "--full", "trace.json").stdout, r"aten::to +memcpy HtoD, pageable +120 B +2 ")
 
     def test_work_is_that_of_the_calls_that_launch_and_tf32_is_known_by_the_kernel(self):
         shapes = lambda rows: {"Input Dims": [[rows, 3], [3, 5]], "Input type": ["float", "float"]}
@@ -225,11 +225,11 @@ class Kineto(TraceCase):
     def test_expert_parallel_kernels_are_communication(self):
         path = CASES / "expert_parallel_names.json"
         self.assertEqual(sorted(row["op_type"] for row in self.profile_of(path)["kernels"]), ["communication"] * 2 + ["matmul"] * 2)
-        self.assertNotIn("Grid too small", self.autokernel("report", path).stdout)
+        self.assertNotIn("Grid too small", self.autokernel("report", "--full", path).stdout)
 
     def test_an_amd_user_is_not_sent_to_ncu(self):
         for output in ("text", "markdown"):
-            report = self.autokernel("report", "--format", output, CASES / "rocm_advice.json").stdout
+            report = self.autokernel("report", "--full", "--format", output, CASES / "rocm_advice.json").stdout
             self.assertIn("Not inspected", report)
             self.assertNotRegex(report, r"\bncu\b|Nsight")
 

@@ -107,7 +107,7 @@ class Merge(Case):
         verdict = "Straggler: rank 2. Outside communication its kernels take 600 us, against 200 us"
         self.assertIn(verdict, unwrapped(self.autokernel("merge", *files, "-o", "all.json").stdout))
         for form, row in {"text": "5 100 us 200 us 600 us 2", "markdown": "| 5 | 100 us | 200 us | 600 us | 2 |"}.items():
-            text = unwrapped(self.autokernel("report", *files, "--format", form).stdout)
+            text = unwrapped(self.autokernel("report", *files, "--full", "--format", form).stdout)
             self.assertIn(verdict, text)
             self.assertIn(row, text)
 
@@ -122,7 +122,7 @@ class Merge(Case):
 
     def test_iterations_add_up(self):
         files = [self.write(f"{n}.json", profile([kernel(GEMM, [1_000_000] * n)], iterations=n)) for n in (2, 3)]
-        self.assertIn("Per iteration: 1.000 ms", unwrapped(self.autokernel("report", *files).stdout))
+        self.assertIn("Per iteration: 1.000 ms", unwrapped(self.autokernel("report", "--full", *files).stdout))
 
     def test_inconsistent_sets_of_files_get_a_warning(self):
         self.ranks(1, 1, 1, 1, 1)

@@ -295,5 +295,12 @@ class Tables(harness.Case):
             self.assertEqual(kernels(self.table(change(spreadsheet.text_of(rows)))), expected, seed)
 
 
+class Pages(harness.Case):
+    def test_the_chart_of_a_folder_of_nsys_tables_has_its_kernels(self):
+        folder = harness.ROOT / "tests/command/imported/nsys_folder"
+        label = self.profile_of(folder)["kernels"][0]["short_name"]
+        self.assertIn(label, self.autokernel("report", folder, "--format", "svg").stdout)
+
+
 if __name__ == "__main__":
     harness.main()

@@ -33,7 +33,7 @@ class Usage(Case):
             "report a.json --top 0": "above 0",
             "report a.json --top -1": "above 0",
             "report a.json --top 1 --top 2": "--top",
-            "report a.json --format yaml": "text, json, html, svg, trace, csv, markdown, plan",
+            "report a.json --format yaml": "text, json, html, svg, trace, csv, markdown, findings, plan",
             "report a.json -o a.yaml": "--format",
             "report - -": "twice",
             "report absent.json": "absent.json",

@@ -27,7 +27,9 @@ void in_op(const std::string& name, const Work& work) {
 
 std::string report_of(const autokernel::Profile& profile) {
   std::string text;
-  autokernel::print_report(profile, {&text});
+  autokernel::ReportOptions options{&text};
+  options.full = true;
+  autokernel::print_report(profile, options);
   return text;
 }
 

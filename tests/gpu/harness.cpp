@@ -73,6 +73,7 @@ std::string report_of(const Profile& profile) {
   std::string text;
   autokernel::ReportOptions options;
   options.out = &text;
+  options.full = true;
   autokernel::print_report(profile, options);
   return text;
 }

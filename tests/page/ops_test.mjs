@@ -51,7 +51,7 @@ pageTest("ops are ranked by name and by shapes, with rates and lines, and open",
 
 pageTest("modules have the text report's times, and open", async (folder, page) => {
   await folder.show("report", folder.write("run.json", training()));
-  const text = folder.autokernel("report", "run.json");
+  const text = folder.autokernel("report", "--full", "run.json");
   await view(page, "Modules");
   const rows = await rowsOf(page, "#module-ranking");
   assert.deepEqual(await namesIn(page, "#module-ranking"), ["Net", "layers.*", "layers.*.up"]);

@@ -52,7 +52,7 @@ pageTest("the first screen has the file's times, and the text report's first fin
   }
   assert.ok(Math.abs(sum(labels, (row) => Number.parseFloat(row[2])) - 100) < 0.5);
 
-  const text = folder.autokernel("report", transformer).replace(/\s+/g, " ").replaceAll("`", "");
+  const text = folder.autokernel("report", "--full", transformer).replace(/\s+/g, " ").replaceAll("`", "");
   const evidence = [...text.matchAll(/Evidence: (.*?) Change: /g)].map((match) => match[1]).slice(0, 3);
   const shown = await page.locator("#advice li > p.faint").allTextContents();
   assert.ok(evidence.length > 0 && shown.length === 3);

@@ -52,7 +52,7 @@ class HookedCase(Case):
     def record(self, program, *options, python=(), env=None, output="run.json", warnings=()):
         """Returns the profile, and keeps what was printed in `self.result`."""
         command = [PYTHON, *python, PROGRAMS, *program.split()]
-        self.result = self.autokernel("run", "-o", output, *options, "--", *command, env=env, timeout=240)
+        self.result = self.autokernel("run", "--full", "-o", output, *options, "--", *command, env=env, timeout=240)
         profile = self.read(output)
         if warnings is not None:
             self.assertEqual(profile["warnings"], list(warnings))

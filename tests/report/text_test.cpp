@@ -55,33 +55,24 @@ Profile equal_kernels(int count) {
   return profile;
 }
 
-TEST_CASE("a padded softmax gives all six sections, in order") {
+TEST_CASE("a padded softmax gives all the sections, in order") {
   const std::string text = report(sample::softmax());
-  check_says(text, {"AutoKernel Profiler",
-                    "Model: demo Input: (65536,576)fp32 GPU: NVIDIA H200",
-                    "Total GPU time: 0.075 ms (1 kernel, 1 launch, 1 iteration)",
-                    "GPU busy: 0.075 ms",
-                    "1 launched, 1 timed, 0 unaccounted",
-                    "KERNEL RANKING (by GPU time)",
-                    "Rank | Op Type | GPU Time (ms) | Calls | Pct | Cumul | Supported",
-                    "1 | softmax | 0.075 | 1 | 100.0% | 100.0% | YES | softmax_rows",
-                    "OPS BY SHAPE",
-                    sample::softmax_op,
-                    "- softmax_rows 1 75.0 us",
-                    "MASKS",
-                    "softmax.cu:12",
-                    "Code: float v = AK_LOAD(row + c, c < cols, -INFINITY);",
-                    "cols=576",
-                    "LOOPS",
-                    "softmax.cu:11 dynamic 2,097,152 67,108,864 32 32.0 32",
-                    "OPTIMIZATION PLAN",
-                    "HIGH Oversized tile in softmax_rows",
-                    "18.8 us to 37.5 us",  // 2/3 and 4/3 of 75 us * (1 - 640 / 1024)
-                    sample::softmax_op,
-                    "Line: softmax.cu:12",
-                    "cols=576 in 1,024 lanes leaves 44% idle",
-                    "42% of DRAM's peak",  // 2,013 of an H200's 4,800 GB/s
-                    "640 lanes would leave 10% idle"});
+  check_says(text,
+             {"AutoKernel Profiler", "Model: demo Input: (65536,576)fp32 GPU: NVIDIA H200",
+              "Total GPU time: 0.075 ms (1 kernel, 1 launch, 1 iteration)", "GPU busy: 0.075 ms",
+              "1 launched, 1 timed, 0 unaccounted", "KERNEL RANKING (by GPU time)",
+              "Rank | Op Type | GPU Time (ms) | Calls | Pct | Cumul | Supported",
+              "1 | softmax | 0.075 | 1 | 100.0% | 100.0% | YES | softmax_rows", "OPS BY SHAPE",
+              sample::softmax_op, "- softmax_rows 1 75.0 us", "MASKS", "softmax.cu:12",
+              "Code: float v = AK_LOAD(row + c, c < cols, -INFINITY);", "cols=576", "LOOPS",
+              "softmax.cu:11 dynamic 2,097,152 67,108,864 32 32.0 32"});
+  check_says(text,
+             {"Ledger:", "WHERE THE GPU'S TIME GOES", "OPTIMIZATION PLAN",
+              "HIGH Oversized tile in softmax_rows",
+              "18.8 us to 37.5 us",  // 2/3 and 4/3 of 75 us * (1 - 640 / 1024)
+              sample::softmax_op, "Line: softmax.cu:12", "cols=576 in 1,024 lanes leaves 44% idle",
+              "42% of DRAM's peak",  // 2,013 of an H200's 4,800 GB/s
+              "640 lanes would leave 10% idle", "KERNEL RANKING"});
   CHECK(has(text, "Total elements: 67,108,864\n"));
   CHECK(has(text, "False elements: 29,360,128 (43.8%)\n"));
   CHECK_FALSE(has(text, "WARNING"));
@@ -222,7 +213,8 @@ TEST_CASE("shared, merged and inexact counts are flagged") {
   profile.sites[0].exact = profile.loops[0].exact = false;
   check_says(report(profile),
              {"not exact", "in First() or (outside any op)", "pass AK_KERNEL a value", "merged",
-              "softmax.cu:12 [!ms]", "LOOPS", "softmax.cu:11 [!]", "Line:", "not exact"});
+              "softmax.cu:12 [!ms]", "LOOPS", "softmax.cu:11 [!]"});
+  check_says(report(profile), {"Line:", "not exact", "KERNEL RANKING"});
 }
 
 TEST_CASE("loops of 10, 5, 8 and a static 6 are four rows, each with its advice") {
@@ -260,9 +252,10 @@ TEST_CASE("with no findings, the plan gives ncu commands, shares and the Amdahl 
   Profile profile = equal_kernels(20);
   profile.kernels.push_back(kernel("big", OpType::matmul, 75'000));
   profile.kernels.push_back(kernel("middling", OpType::copy, 5'000));
-  check_says(report(profile), {"OPTIMIZATION PLAN", "No findings", "big: 75.0%", "^big$",
-                               "middling: 5.0%", "^middling$", "Supported kernels: 75.0%",
-                               "Top 5 kernels: 83.0%", "Amdahl bound: 4.00x", "1.60x", "assumes"});
+  check_says(report(profile),
+             {"OPTIMIZATION PLAN", "found nothing", "100% was not inspected", "big: 75.0%", "^big$",
+              "middling: 5.0%", "^middling$", "Supported kernels: 75.0%", "Top 5 kernels: 83.0%",
+              "Amdahl bound: 4.00x", "1.60x", "assumes"});
 }
 
 TEST_CASE("a kernel's name cannot break out of the ncu command") {
@@ -305,13 +298,17 @@ TEST_CASE("a FILE and a stream get the same text as a string") {
   const Profile profile = sample::softmax();
   std::ostringstream stream;
   print_report(profile, {stream});
-  CHECK(stream.str() == report(profile));
+  std::string text;
+  print_report(profile, {&text});
+  CHECK(stream.str() == text);
+  check_says(text,
+             {"OPTIMIZATION PLAN", "OPS", "KERNEL RANKING", "MASKED LINES", "LOOPS", "--full"});
 
   const Scratch folder;
   std::FILE* file = std::fopen((folder / "log").c_str(), "w");
   REQUIRE(file != nullptr);
   print_report(profile, {file});
-  CHECK(sample::contents(folder / "log") == report(profile));
+  CHECK(sample::contents(folder / "log") == text);
   static_cast<void>(std::fclose(file));
 }
 

@@ -124,8 +124,8 @@ class Comparison : public compare::GateResults {
         lacks_steps ? ", or record both with this release's `autokernel run`" : "");
   }
 
-  static std::string sentence(std::string_view what, const compare::TimeChange& change,
-                              const std::string& needed) {
+  [[nodiscard]] std::string sentence(std::string_view what, const compare::TimeChange& change,
+                                     const std::string& needed) const {
     using compare::Verdict;
     if (!has_times(change))
       return fmt::format("{} is not compared: {}.", what, why_missing(change, needed));
@@ -135,7 +135,10 @@ class Comparison : public compare::GateResults {
     } else if (std::abs(growth_ns(change)) > change.noise_ns) {
       verdict = "not comparable, as the work differs";
     }
-    return fmt::format("{} per iteration is {}: {}.", what, verdict, time_change_text(change));
+    return fmt::format(
+        "{}{} is {}: {}.", what,
+        compare::marks_steps(before) || compare::marks_steps(after) ? " per iteration" : "",
+        verdict, time_change_text(change));
   }
 
   void warn_of_replaced_kernels() {

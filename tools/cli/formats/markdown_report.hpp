@@ -106,8 +106,8 @@ class MarkdownReport {
     const std::vector<detail::CountedKernel> rows = detail::rank_by_elements(profile_, ranking_);
     Table table = detail::element_ranking_table(rows, top_, labels_);
     if (is_full_) {
-      add_column(table, 'l', "Supported",
-                 [&](std::size_t i) { return rows[i].ranked.supported ? "YES" : "no"; });
+      table.add_column('l', "Supported",
+                       [&](std::size_t i) { return rows[i].ranked.supported ? "YES" : "no"; });
     }
     add_table("Kernels", table, rows.size());
   }
@@ -151,12 +151,9 @@ class MarkdownReport {
     const std::vector<Loop>& loops = profile_.loops;
     const Positions order = top_of(detail::heaviest_first(loops, detail::by_trips<Loop>));
     Table table = detail::loop_table(loops, order, places_);
-    add_column(table, 'r', "Idle lanes", [&](std::size_t i) {
-      const auto [idle, total] = detail::idle_lanes(loops[order[i]]);
-      return idle == 0 ? "none" : detail::percent_at_most(idle, total);
-    });
-    add_column(table, 'u', "Code",
-               [&](std::size_t i) { return detail::one_line_of(loops[order[i]]); });
+    detail::add_idle_column(table, loops, order);
+    table.add_column('u', "Code",
+                     [&](std::size_t i) { return detail::one_line_of(loops[order[i]]); });
     add_table("Loops", table, loops.size());
   }
 
@@ -209,14 +206,6 @@ class MarkdownReport {
                  detail::inspection_command(kernel, all)});
     }
     add_table("Not inspected", table, listed.size());
-  }
-
-  /// Adds a column that the text report has no space for. `cell(i)` gives its text in row `i`.
-  template <class Cell>
-  static void add_column(Table& table, char letter, const char* title, Cell cell) {
-    table.layout += letter;
-    table.titles.cells.emplace_back(title);
-    for (std::size_t i = 0; i < table.rows.size(); ++i) table.rows[i].cells.emplace_back(cell(i));
   }
 
   const Profile& profile_;

@@ -68,8 +68,10 @@ inline VisualInputs load_visual_inputs(const VisualRequest& request) {
   const bool has_times_file = !request.options.times_file.empty();
   VisualInputs separate;
   RankCheck ranks;
+  std::size_t visited = 0;
   std::vector<std::string> filter_errors;
   Profile sum = load_all(files, [&](Profile profile) {
+    ++visited;
     ranks.add(profile);
     if (has_times_file) return;
     const std::size_t at = separate.bars.size();
@@ -89,7 +91,8 @@ inline VisualInputs load_visual_inputs(const VisualRequest& request) {
     if (files.size() <= max_runs) separate.runs.push_back({files[at], std::move(profile)});
   });
 
-  if (files.size() == 1 || ranks.is_one_run()) {
+  // A single file, and the tables of one nsys run, are not visited one by one.
+  if (visited == 0 || ranks.is_one_run()) {
     request.prepare(sum);
     const std::string title =
         files.size() == 1 ? titles[0] : detail::counted(files.size(), "merged file");

@@ -152,6 +152,14 @@ inline Table loop_table(const std::vector<Loop>& loops, const std::vector<std::s
   return table;
 }
 
+inline void add_idle_column(Table& table, const std::vector<Loop>& loops,
+                            const std::vector<std::size_t>& order) {
+  table.add_column('r', "Idle lanes", [&](std::size_t i) {
+    const Waste waste = idle_lanes(loops[order[i]]);
+    return waste.idle == 0 ? "none" : percent_at_most(waste.idle, waste.total);
+  });
+}
+
 inline void print_loops(Page& page, const Profile& profile, KernelLabels& labels,
                         const ShortPlaces& places) {
   if (profile.loops.empty()) return;

@@ -35,6 +35,7 @@ inline std::string ratio_text(std::uint64_t count, std::uint64_t base) {
 /// One site's three figures in one of the tables.
 struct RequestRow {
   bool is_shown = false;
+  bool has_waste = false;
   Weight weight{};  ///< orders the rows
   std::string cells[3];
 };
@@ -42,6 +43,7 @@ struct RequestRow {
 inline RequestRow warp_row(const Requests& of) {
   const std::uint64_t warps = warps_of(of);
   return {of.warps_off + of.warps_split != 0,
+          of.warps_split != 0,
           weight(of.warps_split, of.warps_off),
           {grouped(warps), percent(of.warps_off, warps), percent(of.warps_split, warps)}};
 }
@@ -49,18 +51,22 @@ inline RequestRow warp_row(const Requests& of) {
 inline RequestRow sector_row(const Requests& of) {
   return {
       of.sectors != 0,
+      of.sectors > of.ideal_sectors,
       by_amount(extra_sectors(of)),
       {grouped(of.sectors), grouped(of.ideal_sectors), ratio_text(of.sectors, of.ideal_sectors)}};
 }
 
 inline RequestRow bank_row(const Requests& of) {
   return {of.shared_requests != 0,
+          of.bank_conflicts != 0,
           weight(of.bank_conflicts, of.shared_requests),
           {grouped(of.shared_requests), grouped(of.bank_conflicts),
            ratio_text(of.bank_conflicts, of.shared_requests)}};
 }
 
-inline void print_requests(Page& page, const std::vector<Site>& sites, FlaggedPlaces& places) {
+/// If `worst` is given, each table has only that many sites, and none without waste.
+inline void print_requests(Page& page, const std::vector<Site>& sites, FlaggedPlaces& places,
+                           std::size_t worst = SIZE_MAX) {
   struct Kind {
     const char* caption;
     const char* titles[3];
@@ -85,7 +91,8 @@ inline void print_requests(Page& page, const std::vector<Site>& sites, FlaggedPl
     for (const std::size_t position : heaviest_first(sites, by_weight)) {
       const Site& site = sites[position];
       const RequestRow row = site.requests ? kind.row_of(*site.requests) : RequestRow{};
-      if (!row.is_shown) continue;
+      if (!row.is_shown || table.rows.size() == worst || (worst != SIZE_MAX && !row.has_waste))
+        continue;
       table.row({places(site), kind_name(site.kind), row.cells[0], row.cells[1], row.cells[2],
                  macro_of(site)});
     }

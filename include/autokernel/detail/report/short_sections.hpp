@@ -19,12 +19,15 @@
 AK_DETAIL_NAMESPACE_BEGIN
 namespace detail {
 
+inline std::string top_title(std::string_view title, std::size_t shown, std::size_t all) {
+  if (shown >= all) return std::string(title);
+  return fmt::format("{} (the top {} of {})", title, shown, grouped(all));
+}
+
 /// `table` shows the first of `all` items.
 inline void print_top(Page& page, std::string_view title, const Table& table, std::size_t all) {
   if (table.empty()) return;
-  page.heading(all > table.rows.size()
-                   ? fmt::format("{} (the top {} of {})", title, table.rows.size(), grouped(all))
-                   : std::string(title));
+  page.heading(top_title(title, table.rows.size(), all));
   print_table(page, table);
 }
 
@@ -86,16 +89,25 @@ inline void print_top_ops(Page& page, const Profile& profile, const Ranking& ran
   print_top(page, "OPS", table, all);
 }
 
-inline void print_top_masks(Page& page, const Profile& profile, std::size_t top,
-                            const ShortPlaces& short_places) {
+/// The worst line is shown whole. Sectors and bank conflicts are left to the plan, if there is one.
+inline void print_top_masks(Page& page, const Profile& profile, std::size_t top, bool has_plan,
+                            KernelLabels& labels, const ShortPlaces& short_places) {
   Positions order = by_false_elements(profile.sites);
   while (!order.empty() && profile.sites[order.back()].false_count == 0) order.pop_back();
   const std::size_t all = order.size();
   order.resize(std::min(all, top));
   FlaggedPlaces places(short_places);
-  Table table = site_table(profile.sites, order, places);
-  places.explain_flags(table.notes);
-  print_top(page, "MASKED LINES", table, all);
+  if (!order.empty()) {
+    page.heading(top_title("MASKED LINES", order.size(), all));
+    print_site(page, 1, profile.sites[order[0]], labels);
+    order.erase(order.begin());
+    print_table(page, site_table(profile.sites, order, places));
+  }
+  Page requests;
+  if (!has_plan) print_requests(requests, profile.sites, places, top);
+  if (all == 0 && !requests.text().empty()) page.heading("MEMORY REQUESTS");
+  page.append(requests);
+  places.explain_flags(page);
 }
 
 /// Leaves out the loops about which there is nothing to do.
@@ -104,11 +116,15 @@ inline void print_top_loops(Page& page, const Profile& profile, std::size_t top,
   Positions order;
   for (const std::size_t at : heaviest_first(profile.loops, by_trips<Loop>)) {
     const LoopAction action = advise(profile.loops[at]).action;
-    if (action != LoopAction::nothing && action != LoopAction::never_ran) order.push_back(at);
+    if ((action != LoopAction::nothing && action != LoopAction::never_ran) ||
+        idle_lanes(profile.loops[at]).idle != 0)
+      order.push_back(at);
   }
   const std::size_t all = order.size();
   order.resize(std::min(all, top));
-  print_top(page, "LOOPS", loop_table(profile.loops, order, places), all);
+  Table table = loop_table(profile.loops, order, places);
+  add_idle_column(table, profile.loops, order);
+  print_top(page, "LOOPS", table, all);
 }
 
 }  // namespace detail

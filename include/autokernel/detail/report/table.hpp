@@ -37,6 +37,14 @@ struct Table {
   /// Missing cells are empty, and cells beyond the last column are dropped.
   void row(std::initializer_list<std::string_view> cells) { rows.push_back(row_of(cells)); }
 
+  /// `cell(i)` gives the new column's text in row `i`.
+  template <class Cell>
+  void add_column(char letter, const char* title, Cell cell) {
+    layout += letter;
+    titles.cells.emplace_back(title);
+    for (std::size_t i = 0; i < rows.size(); ++i) rows[i].cells.push_back(printable(cell(i)));
+  }
+
   /// The lines under the latest row. The reference is valid until the next row is added.
   Page& below() { return (rows.empty() ? titles : rows.back()).below; }
 

@@ -51,7 +51,7 @@ inline Page report_page(const Profile& profile, const Findings& findings,
   print_ranking(page, ranking, top, full, labels);
   print_ranking_by_elements(page, profile, ranking, top, labels);
   if (!full) {
-    print_top_masks(page, profile, options.top_sites, places);
+    print_top_masks(page, profile, options.top_sites, ranking.timed, labels, places);
     print_top_loops(page, profile, options.top_sites, places);
     print_launches(page, profile, top, labels);
     if (!has_work(profile)) return page;
