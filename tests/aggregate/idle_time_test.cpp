@@ -58,6 +58,7 @@ TEST_CASE("a synchronization is charged the later gaps that the host's lead woul
   CHECK(gap_us(idle, GapKind::sync, 7) == 10 + 150);
   CHECK(gap_us(idle, GapKind::launch) == 5 * 50 - 150);
   CHECK(idle.totals().host_wait_ns == (150 + 10) * us);  // and for the last kernel
+  CHECK(idle.totals().gpu_bound_ns == (200 + 10) * us);
 }
 
 TEST_CASE("a call on another thread, and a copy call that does not block, are no synchronization") {

@@ -28,12 +28,26 @@ class Program(PlanCase):
         self.assertIn("reduce-overhead", finding["code"])
         self.assertEqual(len(self.findings(lambda host: step(host, False))), 1)
 
-    def test_a_step_that_only_the_profiler_makes_launch_bound_is_healthy(self):
+    def test_a_step_that_only_the_profiler_makes_launch_bound_gets_only_a_question(self):
         trace = self.trace_of(lambda host: small_ops(host, 500, time=14))
         plan = self.findings_in(trace)
-        self.assertEqual(plan["findings"], [])
+        self.assertEqual([(each["cause"], each["priority"]) for each in plan["findings"]], [("launch_bound", "?")])
         self.assertAlmostEqual(plan["wall_ns"] / STEPS, 500 * 14e3, delta=1e4)
-        self.assertIn("The GPU is the limit", self.autokernel("report", trace).stdout)
+        self.assertRegex(self.autokernel("report", trace).stdout, r"The GPU seems to be the limit.* over 7\.00 ms")
+
+    def test_the_cost_of_tracing_before_a_wait_does_not_explain_later_gaps(self):
+        def step(host):
+            small_ops(host, 2000, time=23)
+            host.item()
+            small_ops(host, 1000, time=2)
+            host.item()
+
+        split = self.findings_in(self.trace_of(step))["split"]
+        self.assertAlmostEqual((split["idle_launching"] + split["idle_synchronizing"]) / STEPS, 1000 * (12 - 2) * 1000, delta=1e6)
+
+    def test_a_program_that_only_copies(self):
+        (finding,) = self.findings(lambda host: [host.item() for _ in range(100)])
+        self.assertEqual((finding["cause"], finding["priority"]), ("sync", "HIGH"))
 
     def test_a_faster_kernel_is_worth_nothing_while_the_host_is_the_limit(self):
         def step(host):

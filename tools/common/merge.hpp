@@ -73,6 +73,7 @@ class Merger {
     if (lacks_wall_ || lacks_idle_) sum_.run.gpu_idle_ns.reset();
     if (lacks_gaps_) {
       sum_.run.host_wait_ns.reset();
+      sum_.run.gpu_bound_ns = 0;
       sum_.gaps.clear();
     }
     if (lacks_steps_) sum_.run.steps.reset();
@@ -180,6 +181,7 @@ class Merger {
     add_known(run.wall_ns, more.wall_ns);
     add_known(run.gpu_idle_ns, more.gpu_idle_ns);
     add_known(run.host_wait_ns, more.host_wait_ns);
+    run.gpu_bound_ns += more.gpu_bound_ns;
     run.exposed_communication_ns += more.exposed_communication_ns;
     if (more.steps) detail::add(run.steps ? *run.steps : run.steps.emplace(), *more.steps);
   }

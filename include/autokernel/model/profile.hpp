@@ -68,6 +68,8 @@ struct Run {
   std::uint64_t exposed_communication_ns = 0;
   /// The time for which the host waited while a GPU worked, summed over devices.
   std::optional<std::uint64_t> host_wait_ns = {};
+  /// The length of the stretches of GPU work that ended with such a wait, summed likewise.
+  std::uint64_t gpu_bound_ns = 0;
   /// How much the tool that recorded a trace typically slows a host that launches kernels.
   std::uint32_t tracing_percent = 0;
 };

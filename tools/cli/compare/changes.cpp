@@ -381,8 +381,7 @@ std::size_t ranks_of(const Run& run) { return std::max<std::size_t>(run.ranks.si
 
 bool marks_steps(const Profile& profile) {
   const Run& run = profile.run;
-  if (run.steps) return true;
-  return run.iterations > ranks_of(run) && (profile.source != "merged" || !run.ranks.empty());
+  return detail::has_steps(run) && (run.steps || profile.source != "merged" || !run.ranks.empty());
 }
 
 bool has_lost_times(const Profile& profile) {

@@ -32,6 +32,7 @@ struct LabelTotals {
   std::map<std::string, double> by_label;
   /// Lines of text. Empty for one rank of a merged profile.
   std::vector<std::string> wall_time = {};
+  bool has_steps = false;
 };
 
 /// The legend label, which several kernels may share.
@@ -45,6 +46,7 @@ inline double per_iteration(std::uint64_t amount, const Profile& profile) {
 
 inline LabelTotals label_totals(const std::string& title, const Profile& profile) {
   LabelTotals totals{title, profile.run.input, false, {}};
+  totals.has_steps = detail::has_steps(profile.run);
   detail::list_item(totals.subtitle, profile.run.gpu);
   for (const auto& [name, value] : detail::wall_time_fields(profile))
     totals.wall_time.push_back(fmt::format("{}: {}", name, value));
@@ -109,6 +111,7 @@ struct Stacks {
   bool is_timed = false;  ///< If set, the bar of a profile without times is empty.
   std::vector<std::string> labels;
   std::vector<Bar> bars;
+  bool has_steps = false;
 };
 
 /// Chooses the legend's labels by their share of each bar, so that short and long bars count
@@ -151,7 +154,10 @@ inline std::vector<std::string> main_labels(const std::vector<LabelTotals>& all,
 
 inline Stacks stacks_of(const std::vector<LabelTotals>& all, std::size_t limit) {
   Stacks stacks;
-  for (const LabelTotals& totals : all) stacks.is_timed = stacks.is_timed || totals.is_timed;
+  for (const LabelTotals& totals : all) {
+    stacks.is_timed |= totals.is_timed;
+    stacks.has_steps |= totals.has_steps;
+  }
   stacks.labels = main_labels(all, stacks.is_timed, std::min(limit, max_label_count));
   const std::vector<std::string>& labels = stacks.labels;
   for (const LabelTotals& totals : all) {

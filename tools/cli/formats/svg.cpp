@@ -26,8 +26,9 @@ class SvgChart {
 
   /// `notes` are the lines below the heading.
   std::string draw(const std::vector<std::string>& notes) && {
-    const std::string title = stacks_.is_timed ? "GPU time per iteration, by kernel"
-                                               : "Elements per iteration, by kernel";
+    const std::string title =
+        fmt::format("{}{}, by kernel", stacks_.is_timed ? "GPU time" : "Elements",
+                    stacks_.has_steps ? " per iteration" : "");
     write(margin, 34, "heading", longest_ > 0 ? title : "No kernel has a time or a count");
     y_ = 38;
     write_lines(notes);

@@ -15,7 +15,7 @@ namespace command {
 inline void update_derived_times(Profile& profile) {
   profile.run.gpu_busy_ns = profile.run.wall_ns = profile.run.gpu_idle_ns = std::nullopt;
   profile.run.host_wait_ns.reset();
-  profile.run.exposed_communication_ns = 0;
+  profile.run.gpu_bound_ns = profile.run.exposed_communication_ns = 0;
   profile.gaps.clear();
   profile.run.steps.reset();
   profile.run.host.reset();

@@ -11,6 +11,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 AK_DETAIL_NAMESPACE_BEGIN
@@ -33,6 +34,7 @@ struct Period {
 struct IdleTotals {
   std::vector<Waits> rows;  ///< up to the last row with a launch call
   std::uint64_t host_wait_ns = 0;
+  std::uint64_t gpu_bound_ns = 0;
   IntegerMap positions;             ///< in `gaps`, by GapKind (high half) and range (low half)
   std::vector<TransferSplit> gaps;  ///< only their calls and times are set
   bool is_known = false;            ///< false if no launch call was seen, or records came too late
@@ -46,6 +48,7 @@ struct IdleTotals {
   /// Adds another device's totals, except for its rows.
   void add(const IdleTotals& more) {
     host_wait_ns += more.host_wait_ns;
+    gpu_bound_ns += more.gpu_bound_ns;
     is_known |= more.is_known;
     for (const auto& [key, at] : more.positions)
       add(static_cast<GapKind>(key >> 32U), static_cast<std::uint32_t>(key), more.gaps[at]);
@@ -56,6 +59,7 @@ struct IdleTotals {
   void fill(Profile& profile, const Name& name) const {
     if (!is_known) return;
     profile.run.host_wait_ns = host_wait_ns;
+    profile.run.gpu_bound_ns = gpu_bound_ns;
     std::vector<std::uint64_t> keys(gaps.size());
     for (const auto& [key, at] : positions) keys[at] = key;
     for (const std::size_t at : positions_by(keys.size(), [&](std::size_t i) { return keys[i]; })) {
@@ -90,6 +94,7 @@ class IdleTime {
   void add(Period span) {
     folded_.totals.is_known |= span.called_ns != 0;
     last_call_ns_ = std::max(last_call_ns_, span.called_ns);
+    if (span.called_ns != 0) begin_by(span.called_ns);
     std::vector<Waits>& rows = folded_.totals.rows;
     if (span.called_ns != 0 && span.row != Period::no_row && span.row >= rows.size())
       rows.resize(span.row + 1);
@@ -137,6 +142,7 @@ class IdleTime {
     // The host may have gone on to other things, but nothing more depended on it.
     const std::uint64_t done_ns = std::max({last_call_ns_, all.waited_until_ns, all.busy_from_ns});
     all.totals.host_wait_ns += all.busy_until_ns - std::min(all.busy_until_ns, done_ns);
+    all.totals.gpu_bound_ns += all.busy_until_ns - all.busy_from_ns;
     std::uint64_t gaps_ns = 0;
     for (const Timing& gap : all.totals.gaps) gaps_ns += gap.total_ns.value_or(0);
     return missed_ns_ > gaps_ns / 10 ? IdleTotals{} : all.totals;
@@ -153,6 +159,7 @@ class IdleTime {
     std::uint64_t lost_lead_ns = 0;
     Period blocker{0, 0};      ///< the call that is charged for that
     std::vector<Period> open;  ///< the host's spans that had begun by `horizon_ns`, but not ended
+    std::optional<std::uint32_t> synced;  ///< the range of a synchronization in the latest gap
     IdleTotals totals;
   };
 
@@ -217,6 +224,7 @@ class IdleTime {
     std::uint64_t busy_ns = sweep.busy_from_ns;
     std::uint64_t idle_ns = sweep.busy_until_ns;
     std::uint64_t in_calls_ns = 0;
+    sweep.synced.reset();
     std::size_t kept = 0;
     for (const Period& call : sweep.open) {
       const bool is_loading = call.kind == GapKind::data;
@@ -234,6 +242,7 @@ class IdleTime {
         const std::uint64_t part_ns = take_overlap(call, idle_ns, next.start_ns);
         charge(sweep, call.kind, call.range, part_ns);
         in_calls_ns += part_ns;
+        if (part_ns != 0 && call.kind == GapKind::sync) sweep.synced = call.range;
       }
       if (call.end_ns > next.start_ns) sweep.open[kept++] = call;
     }
@@ -248,9 +257,11 @@ class IdleTime {
         span.called_ns != 0 && (span.called_ns >= sweep.busy_until_ns ||
                                 span.called_ns + launch_latency_ns >= span.start_ns);
     const std::uint64_t rest_ns = gap_ns - add_calls(sweep, span, is_late);
+    if (sweep.waited_until_ns == sweep.busy_until_ns)
+      sweep.totals.gpu_bound_ns += sweep.busy_until_ns - sweep.busy_from_ns;
     sweep.busy_from_ns = span.start_ns;
     if (!is_late) return;
-    if (span.row != Period::no_row) {
+    if (span.row != Period::no_row && sweep.horizon_ns != 0) {
       Waits& waits = sweep.totals.rows[span.row];
       (gap_ns <= max_gap_ns ? waits.launch_gap_ns : waits.host_gap_ns) += gap_ns;
       if (gap_ns <= max_gap_ns) ++waits.late_launches;
@@ -258,6 +269,7 @@ class IdleTime {
     const std::uint64_t hidden_ns = std::min(rest_ns, sweep.lost_lead_ns);
     sweep.lost_lead_ns -= hidden_ns;
     if (rest_ns > long_gap_ns) return charge(sweep, GapKind::long_work, span.range, rest_ns);
+    if (sweep.synced) return charge(sweep, GapKind::sync, *sweep.synced, rest_ns);
     charge(sweep, sweep.blocker.kind, sweep.blocker.range, hidden_ns);
     charge(sweep, rest_ns > max_gap_ns ? GapKind::short_work : GapKind::launch, 0,
            rest_ns - hidden_ns);

@@ -78,9 +78,14 @@ inline void find_launch_bound(ProgramContext& context) {
   const WallSplit& split = context.split;
   const double idle_ns = split[Part::launching];
   const double saved_ns = idle_ns - (graph_gap_ns * real(split.late_launches));
-  if (split.late_launches / iterations_of(context.profile.run) < min_late_launches ||
-      saved_ns < 0.01 * split.steady_ns)
-    return;
+  const std::uint64_t late = std::min(split.late_launches, split.launches);
+  if (late / iterations_of(context.profile.run) < min_late_launches) return;
+  Finding bound = Culprits().finding(Cause::launch_bound, idle_ns, late, split.launches);
+  if (saved_ns < 0.03 * split.steady_ns && split.is_much_traced() && split.slowdown > 1) {
+    bound.subject.total_ns = rounded_ns(idle_ns + split.tracing_ns);
+    return context.findings.push_back(bound);
+  }
+  if (saved_ns < 0.01 * split.steady_ns) return;
   std::vector<Finding> others;
   NumberByName tiny_kernels;
   double tiny_ns = 0;
@@ -94,10 +99,7 @@ inline void find_launch_bound(ProgramContext& context) {
   }
   if (tiny_kernels.size() <= 2 && 2 * tiny_ns > idle_ns + split.tracing_ns) return;
   context.findings.swap(others);
-  context.estimate(
-      Culprits().finding(Cause::launch_bound, idle_ns,
-                         std::min(split.late_launches, split.launches), split.launches),
-      saved_ns, idle_ns);
+  context.estimate(bound, saved_ns, idle_ns);
 }
 
 /// For an idle part that would vanish with its cause.

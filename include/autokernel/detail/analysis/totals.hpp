@@ -19,6 +19,11 @@ inline std::uint64_t iterations_of(const Run& run) {
   return std::max<std::uint64_t>(run.iterations, 1);
 }
 
+/// Each rank adds an iteration even if it has no steps.
+inline bool has_steps(const Run& run) {
+  return run.steps || run.iterations > std::max<std::size_t>(run.ranks.size(), 1);
+}
+
 inline bool has_work(const Profile& profile) {
   return !profile.kernels.empty() || !profile.transfers.empty() || !profile.ops.empty() ||
          !profile.sites.empty() || !profile.loops.empty();

@@ -39,7 +39,8 @@ inline bool is_vendor_kernel(std::string_view name) {
                       "gemmk1_ gemv2N_ gemv2T_ gemvx:: gemvNSP_ sgemm_largek sgemm_32x32x32 "
                       "splitKreduce implicit_convolve_ wgrad_alg nchwToNhwc nhwcToNchw fft2d_ "
                       "regular_fft vector_fft nccl rccl cub:: thrust:: flash:: fmha_ flashinfer:: "
-                      "transformer_engine:: fbgemm triton_poi_ triton_red_ triton_per_ "
+                      "vllm:: deep_ep:: deep_gemm:: transformer_engine:: fbgemm triton_poi_ "
+                      "triton_red_ triton_per_ "
                       "triton_tem_ triton_for_ _fusion Cijk_ miopen MIOpen igemm_ ck::");
 }
 

@@ -82,6 +82,9 @@ struct WallSplit {
     return sum_ns;
   }
 
+  /// Whether so much was taken out for tracing that an error in that estimate would matter.
+  [[nodiscard]] bool is_much_traced() const { return tracing_ns > 0.4 * steady_ns; }
+
   /// The wall time that is saved by taking `gpu_ns` off the kernels and `host_ns` off the host.
   /// Each side gains only until it has to wait for the other.
   [[nodiscard]] double gain_ns(double gpu_ns, double host_ns = 0) const {
@@ -108,7 +111,8 @@ inline double time_of(const Timing& timing) { return real(timing.total_ns.value_
 
 /// The steps of all ranks whose start is known; 0 if there are none.
 inline std::uint64_t known_steps(const Run& run) {
-  return run.steps ? run.steps->wall.calls : iterations_of(run) - 1;
+  if (run.steps) return run.steps->wall.calls;
+  return has_steps(run) ? run.iterations - 1 : 0;
 }
 
 /// The total, but a call that is longer than all the others together counts like one of them.
@@ -161,7 +165,7 @@ inline void split_busy_time(WallSplit& split, const Profile& profile) {
   }
   if (!split.is_wall) return;
   const double active_ns = real(*run.wall_ns - *run.gpu_idle_ns);
-  const double busy_ns = real(*run.gpu_busy_ns);
+  const double busy_ns = real(run.gpu_busy_ns.value_or(0));
   if (busy_ns > active_ns) {
     const double gpus = share(static_cast<std::uint64_t>(__builtin_popcountll(devices)),
                               std::max<std::size_t>(run.ranks.size(), 1));
@@ -169,10 +173,10 @@ inline void split_busy_time(WallSplit& split, const Profile& profile) {
   }
   const double computing_ns = split.sum(Part::matmul, Part::other_kernels);
   // A rule of the user's may have made more kernels communication since the run.
-  const double exposed_ns = std::min(
-      std::max(real(run.exposed_communication_ns),
-               std::min(busy_ns - computing_ns, split[Part::communication])),
-      busy_ns);
+  const double exposed_ns =
+      std::min(std::max(real(run.exposed_communication_ns),
+                        std::min(busy_ns - computing_ns, split[Part::communication])),
+               busy_ns);
   if (computing_ns > 0)
     split.kernel_scale = (busy_ns - exposed_ns) * split.gap_scale / computing_ns;
   for (double& part : split.parts) part *= split.kernel_scale;
@@ -223,15 +227,16 @@ inline void remove_tracing(WallSplit& split, const Run& run) {
   split.slowdown = 1 + (percent / 100.0);
   const double added = 1 - (1 / split.slowdown);
   const double wait_ns = real(run.host_wait_ns.value_or(0)) * split.gap_scale;
-  const double host_ns =
-      split.is_wall
-          ? std::max(split.sum() - wait_ns - split.sum(Part::allocating, Part::pauses), 0.0)
-          : split[Part::launching];
-  // The host's work behind a busy GPU was slowed too, which made it fall behind sooner.
+  const double awake_ns = split.sum() - split.sum(Part::allocating, Part::pauses);
+  const double host_ns = split.is_wall ? std::max(awake_ns - wait_ns, 0.0) : split[Part::launching];
+  // The host's work behind a busy GPU was slowed too, which made it fall behind sooner. But that
+  // added to no gap if it then had to wait anyway.
+  const double shaded_ns = std::max((real(run.gpu_bound_ns) * split.gap_scale) - wait_ns, 0.0);
   const double cost_ns =
       percent != 0 ? added * host_ns : traced_launch_ns * real(split.late_launches);
-  const double in_syncs_ns = std::min(added * split[Part::synchronizing], cost_ns);
-  const double in_launches_ns = std::min(cost_ns - in_syncs_ns, split[Part::launching]);
+  const double in_gaps_ns = std::max(cost_ns - (added * shaded_ns), 0.0);
+  const double in_syncs_ns = std::min(added * split[Part::synchronizing], in_gaps_ns);
+  const double in_launches_ns = std::min(in_gaps_ns - in_syncs_ns, split[Part::launching]);
   split[Part::synchronizing] -= in_syncs_ns;
   split[Part::launching] -= in_launches_ns;
   split.tracing_ns = in_syncs_ns + in_launches_ns;
@@ -251,8 +256,8 @@ inline void remove_tracing(WallSplit& split, const Run& run) {
 inline WallSplit wall_split_of(const Profile& profile) {
   const Run& run = profile.run;
   WallSplit split;
-  split.is_wall = run.wall_ns && run.gpu_idle_ns && run.gpu_busy_ns &&
-                  *run.gpu_idle_ns < *run.wall_ns && !profile.kernels.empty();
+  split.is_wall = run.wall_ns && run.gpu_idle_ns && *run.gpu_idle_ns < *run.wall_ns &&
+                  (run.gpu_busy_ns || profile.kernels.empty());
   split.knows_gaps = split.is_wall && run.host_wait_ns;
   split.is_pytorch = is_pytorch(profile);
   split_busy_time(split, profile);

@@ -122,6 +122,7 @@ struct ProfileFields {
     field("wall_ns", run.wall_ns);
     field("gpu_idle_ns", run.gpu_idle_ns);
     field.if_set("host_wait_ns", run.host_wait_ns);
+    field.if_set("gpu_bound_ns", run.gpu_bound_ns);
     field.if_set("exposed_communication_ns", run.exposed_communication_ns);
     field.if_set("tracing_percent", run.tracing_percent);
     field.if_set("steps", run.steps);

@@ -110,14 +110,14 @@ inline void print_kernels_without_findings(Page& page, const Findings& all, Kern
 
 inline void print_plan(Page& page, const Findings& all, bool full, KernelLabels& labels,
                        const ShortPlaces& places) {
-  if (all.coverage.total_ns() == 0) return;
+  if (all.coverage.total_ns() == 0 && all.ranked.empty()) return;
   page.heading("OPTIMIZATION PLAN");
   print_findings(page, all, full, labels, places);
   std::string notes = caveats_of(all);
   names::join(notes, " ", coverage_text(all));
   const NextCommand next = next_command(all, labels);
   names::join(notes, " ", next.lead);
-  page.paragraph(notes);
+  if (!notes.empty()) page.paragraph(notes);
   if (!next.command.empty()) page.line(2, next.command);
   if (full) print_kernels_without_findings(page, all, labels);
 }

@@ -40,6 +40,15 @@ inline FindingText tensor_cores_text(const Finding& finding, const Findings& all
   return text;
 }
 
+inline std::string launch_evidence(const Finding& finding, const Findings& all) {
+  const std::string idle = step_time(real(finding.subject.total_ns), all.run);
+  if (!finding.saving)
+    return "The GPU was idle for " + idle + ", but tracing may have caused all of that.";
+  return fmt::format("The GPU is idle for {}. Of {}, {} find it waiting.", idle,
+                     step_count(finding.whole, all.run, "launch", "launches"),
+                     percent(finding.part, finding.whole, 0));
+}
+
 /// Empty for a cause whose rule sets its own text.
 inline FindingText program_text(const Finding& finding, const Findings& all) {
   const Run& run = all.run;
@@ -59,10 +68,9 @@ inline FindingText program_text(const Finding& finding, const Findings& all) {
   switch (finding.cause) {
     case Cause::launch_bound:
       return {
-          "The GPU waits for the host to launch kernels",
-          fmt::format("The GPU is idle for {}. Of {}, {} find it waiting.", stake,
-                      step_count(finding.whole, run, "launch", "launches"),
-                      percent(finding.part, finding.whole, 0)),
+          finding.saving ? "The GPU waits for the host to launch kernels"
+                         : "The GPU may be waiting for the host to launch kernels",
+          launch_evidence(finding, all),
           "Capture the launches in a CUDA graph once, with no synchronization between them, and "
           "replay it.",
           "cudaStreamBeginCapture(s, cudaStreamCaptureModeGlobal); step(s);\n"

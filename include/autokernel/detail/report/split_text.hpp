@@ -16,8 +16,6 @@
 AK_DETAIL_NAMESPACE_BEGIN
 namespace detail {
 
-inline bool has_steps(const Run& run) { return run.steps || run.iterations > 1; }
-
 /// A time of the whole profile, as the mean of a step.
 inline std::uint64_t per_step_ns(double time_ns, const Run& run) {
   return rounded_ns(time_ns / real(iterations_of(run)));
@@ -120,6 +118,12 @@ inline std::string split_verdict(const Findings& all) {
     return fmt::format("{} GPU spends {} of {} on {}, with no kernel computing.", apart,
                        steady_share(moving_ns, split), step,
                        2 * split[Part::communication] > moving_ns ? "communication" : "copies");
+  }
+  if (split.is_much_traced()) {
+    return fmt::format(
+        "The GPU seems to be the limit, but tracing hides much. If the program takes well over {} "
+        "with no profiler, the host is the limit.",
+        step_time(split.sum(), all.run));
   }
   return fmt::format("{} GPU is the limit: kernels compute for {} of {}.", apart,
                      steady_share(kernels_ns, split), step);

@@ -42,7 +42,7 @@ std::uint32_t tracing_percent(const Profile& profile, bool has_python_stacks) {
   }
   if (!has_ops) return 0;
   const std::uint32_t percent_of_plain = has_shapes ? 184 : 160;
-  return (has_python_stacks ? percent_of_plain * 8 / 5 : percent_of_plain) - 100;
+  return (has_python_stacks ? percent_of_plain * 13 / 10 : percent_of_plain) - 100;
 }
 
 }  // namespace
@@ -123,6 +123,10 @@ void Trace::tally_host() {
   for (const TraceRecords::Loading& loading : records_.data_loading) {
     for (auto* gpu : gpus_of(loading.thread))
       gpu->add_host({loading.start_ns, loading.end_ns, 0, 0, Period::no_row, GapKind::data});
+  }
+  for (const Launch& launch : records_.launches) {
+    if (launch.call == nullptr) continue;
+    for (auto* gpu : gpus[launch.process]) gpu->begin_by(launch.call->start_ns);
   }
   for (const TraceRecords::Step& step : records_.steps) {
     for (auto* gpu : gpus_of(step.thread)) gpu->begin_by(step.start_ns);
