@@ -30,8 +30,8 @@ std::uint64_t gap_us(IdleTime& idle, GapKind kind, std::uint32_t range = 0) {
 
 TEST_CASE("a gap is charged to the host only if the launch after it was late") {
   IdleTime idle;
-  idle.add(on_gpu(1000, 1100, 990));
-  idle.add(on_gpu(1105, 1110, 995));   // queued long before
+  idle.add(on_gpu(1000, 1100, 1000));
+  idle.add(on_gpu(1105, 1110, 1001));  // queued long before
   idle.add(on_gpu(1111, 1120, 1105));  // close behind
   idle.add(on_gpu(1125, 1130, 1115, 1));
   idle.add(on_gpu(1130, 1150, 0, Period::no_row));  // a copy
@@ -51,11 +51,12 @@ TEST_CASE("a gap is charged to the host only if the launch after it was late") {
 
 TEST_CASE("a synchronization is charged the later gaps that the host's lead would have covered") {
   IdleTime idle;
-  idle.add(on_gpu(1000, 1200, 990));
+  idle.add(on_gpu(1000, 1200, 1000));
   idle.add(ApiKind::stream_sync, on_host(1050, 1210, 7));  // waits for 150, and wakes in 10
   for (std::uint64_t start = 1260; start < 1560; start += 60)
     idle.add(on_gpu(start, start + 10, start - 5));
-  CHECK(gap_us(idle, GapKind::sync, 7) == 10 + 150);
+  CHECK(gap_us(idle, GapKind::sync, 7) == 60);
+  CHECK(gap_us(idle, GapKind::after_sync, 7) == 150 - 50);
   CHECK(gap_us(idle, GapKind::launch) == 5 * 50 - 150);
   CHECK(idle.totals().host_wait_ns == (150 + 10) * us);  // and for the last kernel
   CHECK(idle.totals().gpu_bound_ns == (200 + 10) * us);
@@ -64,7 +65,7 @@ TEST_CASE("a synchronization is charged the later gaps that the host's lead woul
 TEST_CASE("a call on another thread, and a copy call that does not block, are no synchronization") {
   IdleTime idle;
   idle.add(ApiKind::event_sync, on_host(500, 5000));
-  idle.add(on_gpu(1000, 1200, 990));
+  idle.add(on_gpu(1000, 1200, 1000));
   idle.add(ApiKind::copy, on_host(1205, 1215));
   idle.add(on_gpu(1250, 1260, 1245));
   CHECK(gap_us(idle, GapKind::sync) == 0);

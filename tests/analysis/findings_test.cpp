@@ -162,10 +162,21 @@ TEST_CASE("a library's kernel gets no advice on its grid") {
   for (const char* name :
        {"ampere_fp16_s16816gemm_fp16_128x128_ldg8_f2f_stages_32x5_nn", "triton_red_fused_sum_0",
         "void cudnn::bn_bw_1C11_kernel_new<float>(float)", "nvjet_tst_128x256_64x4_2x1_v_bz_TNN",
-        "void at::native::reduce_kernel<512, 1>(int)", "Cijk_Ailk_Bljk_HHS_BH_MT128x128x32"}) {
+        "void at::native::reduce_kernel<512, 1>(int)", "Cijk_Ailk_Bljk_HHS_BH_MT128x128x32",
+        "std::enable_if<((8)>(0)), void>::type vllm::fused_add_rms_norm_kernel<8>(int)",
+        "void dot_kernel<float, 128, 0, cublasDotParams<float> >(int)",
+        "void cutlass::Kernel2<cutlass_80_simt_sgemm_64x64_8x5_nn_align1>(int)",
+        "loop_add_fusion_3"}) {
     Scene scene(1'001'500, 40);
     scene.kernel().name = name;
     CHECK_MESSAGE(scene.findings().empty(), name);
+  }
+  for (const char* name :
+       {"block::scan(float*)", "sensor_fusion(float*)", "maxwell_update_e(float*)",
+        "igemm_naive(int*)", "gemm_vs_cublas(float*)", "void my_reduce<cub::Sum>(float*)"}) {
+    Scene scene(1'001'500, 40);
+    scene.kernel().name = name;
+    CHECK_MESSAGE(scene.findings().size() == 1, name);
   }
   Scene in_op(1'001'500, 40);
   in_op.kernel().splits[0].op = "aten::sort";

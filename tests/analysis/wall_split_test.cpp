@@ -75,7 +75,7 @@ TEST_CASE("the parts and the cost of tracing add up to the wall time, whatever t
     run.gpu_busy_ns = 1 + below(300 * ms);
     run.exposed_communication_ns = below(2) * below(100 * ms);
     run.tracing_percent = static_cast<std::uint32_t>(below(2) * below(300));
-    for (std::uint64_t kind = 0; kind < 6; ++kind)
+    for (std::uint64_t kind = 0; kind < 7; ++kind)
       add_gap(scene.profile, static_cast<GapKind>(kind), 1 + below(100), below(50 * ms));
     const Findings all = findings_of(scene.profile);
     CHECK(all.split.sum() + all.split.tracing_ns ==

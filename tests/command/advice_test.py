@@ -153,7 +153,7 @@ class Advice(harness.Case):
         gpu |= {"maxThreadsPerMultiprocessor": 2048, "sharedMemPerMultiprocessor": 167936}
         text = self.autokernel("report", self.write("trace.json", {"traceEvents": events, "deviceProperties": [gpu]}), "--full").stdout
         self.assertRegex(text, r"few_blocks +6 +128 +64 +0 B +- +~?50.0% +registers")
-        self.assertRegex(text, r"(?s)HIGH +Grid too small in few_blocks.*HIGH +Many tiny launches in crumb")
+        self.assertRegex(text, r"(?s)HIGH +Many tiny launches in crumb.*Grid too small in few_blocks.*keep")
         self.assertIn("idle for 312 us, waiting for the CPU to launch 39 kernels", text)
 
 

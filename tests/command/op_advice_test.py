@@ -26,6 +26,13 @@ class Ops(PlanCase):
         self.assertIn("Results change", finding["numerics"])
         self.check_gain("precision", lambda host, fixed: host.op("aten::mm", BF16_GEMM, SQUARE_FLOPS / 700e6, *SQUARE) if fixed else step(host, True))
 
+    def test_tf32_in_a_convolution_says_nothing_of_the_other_products(self):
+        def step(host):
+            host.op("aten::cudnn_convolution", TF32_GEMM, 2000, dtype="fp32")
+            host.op("aten::mm", SGEMM, 2700, *SQUARE, dtype="fp32")
+
+        self.assertEqual(self.findings(step)[0]["code"], 'torch.set_float32_matmul_precision("high")')
+
     def test_a_gpu_without_tf32_is_told_to_use_fp16(self):
         (finding,) = self.findings(lambda host: host.op("aten::mm", "volta_sgemm_128x64_nn", 11000, *SQUARE, dtype="fp32"), gpu=V100)
         self.assertEqual(finding["cause"], "no_tensor_cores")
@@ -107,7 +114,7 @@ class Ops(PlanCase):
                 for name in ["gelu"] if fixed else ["pow", "mul", "add", "tanh", "mul"]:
                     host.op(f"aten::{name}", POINTWISE, memory_us(4 * 2**26), BIG)
 
-        self.assertEqual(self.check_gain("fusion", step)["code"], "model = torch.compile(model)")
+        self.assertEqual(self.check_gain("fusion", step)["code"], "model.compile()")
 
     def test_casts_and_layout_copies(self):
         for dtypes, title in [(["fp32", "bf16"], "cast back and forth"), (["bf16", "bf16"], "another layout")]:

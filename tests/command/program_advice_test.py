@@ -5,7 +5,7 @@ import json
 
 import harness
 from kineto_test import event
-from simulator import BF16_GEMM, POINTWISE, SGEMM, STEPS, PlanCase
+from simulator import BF16_GEMM, POINTWISE, SGEMM, STEPS, PlanCase, Simulator
 
 KINETO = harness.PUBLIC_FILES / "kineto"
 ALL_REDUCE = "ncclDevKernel_AllReduce_Sum_f32_RING_LL(ncclDevKernelArgsStorage<4096ul>)"
@@ -56,7 +56,7 @@ class Program(PlanCase):
 
         first, second = self.findings(step)
         self.assertEqual((first["cause"], second["cause"], second["priority"]), ("launch_bound", "no_tensor_cores", "LOW"))
-        self.assertIn("The host is the limit", second["evidence"])
+        self.assertIn("the host could not keep up", second["evidence"])
 
     def test_input(self):
         def step(host, fixed):
@@ -149,6 +149,72 @@ class Program(PlanCase):
             events += [event("cuda_runtime", "cudaLaunchKernel", 20 * at, 4, correlation=at + 1), event("kernel", f"k{at % 9}", 20 * at + 6, 3, correlation=at + 1)]
         (finding,) = self.findings_in(self.write("trace.json", events))["findings"]
         self.assertIn("cudaGraphLaunch", finding["code"])
+
+    def without_steps(self, program):
+        """The causes above LOW of a C++ program, whose `launch(name, time)` is in no op."""
+        host = Simulator(slowdown=1)
+
+        def launch(name, time):
+            host.now += 7
+            host.enqueue("kernel", name, time, "cudaLaunchKernel")
+
+        program(host, launch)
+        events = [each for each in host.events if each["cat"] != "cpu_op"]
+        return [each["cause"] for each in self.findings_in(self.write("trace.json", events))["findings"] if each["priority"] != "LOW"]
+
+    def test_one_wait_at_the_start_does_not_explain_a_launch_bound_loop(self):
+        def program(host, launch):
+            host.copy(400_000_000)
+            for at in range(3000):
+                launch(f"k{at % 9}", 2)
+
+        self.assertEqual(self.without_steps(program), ["launch_bound"])
+
+    def test_a_set_up_is_told_from_a_short_loop_by_the_launches_of_the_main_kernel(self):
+        def rounds(count, per_round, afterwards):
+            def program(host, launch):
+                for _ in range(count):
+                    host.now += 20_000
+                    host.copy(100_000_000)
+                    for _ in range(per_round):
+                        launch("main", 500)
+                for _ in range(afterwards):
+                    launch("main", 500)
+
+            return self.without_steps(program)
+
+        self.assertEqual(rounds(8, 1, 0), ["host_gap", "pageable_copy"])
+        self.assertEqual(rounds(12, 0, 200), [])
+
+    def test_a_loader_that_is_slow_only_to_start_is_no_finding(self):
+        host = Simulator(slowdown=1.84)
+        host.gemm(10)
+        for batch in range(200):
+            with host.range("enumerate(DataLoader)#_MultiProcessingDataLoaderIter.__next__"):
+                host.now += 2_000_000 if batch == 0 else 20
+            host.gemm(2000)
+        self.assertEqual(self.findings_in(self.write("trace.json", host.events))["findings"], [])
+
+    def test_a_change_fits_the_direction_of_the_copy_and_the_collective(self):
+        def download(host):
+            host.gemm(2000)
+            host.copy(60_000_000, "DtoH")
+
+        self.assertRegex(self.findings(download)[0]["code"], r"^out\.copy_")
+        for wrapper, kernel, code in [
+            ("DistributedDataParallel.forward", ALL_REDUCE, "bf16_compress_hook"),
+            ("DistributedDataParallel.forward", ALL_REDUCE.replace("f32", "bf16"), "dist.all_reduce"),
+            ("layer", ALL_REDUCE, "dist.all_reduce"),
+            ("FSDP::pre_forward", "ncclDevKernel_AllGather_RING_LL(int)", "reshard_after_forward"),
+            ("FSDP::pre_forward", "ncclDevKernel_ReduceScatter_Sum_f32_RING_LL(int)", "dist.reduce_scatter_tensor"),
+        ]:
+
+            def step(host, wrapper=wrapper, kernel=kernel):
+                with host.range(wrapper):
+                    host.gemm(2000)
+                host.op("record_param_comms", kernel, 2000)
+
+            self.assertIn(code, self.findings(step)[0]["code"])
 
     def test_a_saved_profile_has_the_same_plan_and_a_filtered_one_has_no_wall_time(self):
         def step(host):

@@ -57,7 +57,7 @@ pageTest("files are compared per iteration, with one colour for each label", asy
   await page.click("nav.files >> text=b/run.json");
   await page.waitForSelector("#time");
   assertShows((await definitionsOf(page, "main > .figures"))["GPU time"], 90_100);
-  assert.equal((await page.$$eval(".stack > i", appearance))[1][2], pieces[4][2]);
+  assert.equal((await page.$$eval("section:has(#time) .stack > i, #time .stack > i", appearance))[1][2], pieces[4][2]);
 
   folder.autokernel("report", ...writeRuns(folder), "-o", "bars.svg");
   await folder.open("bars.svg");
@@ -174,6 +174,6 @@ pageTest("a diff has the verdicts and figures of its JSON, and fails its gate", 
 chromiumTest("a diff begins with wall time and the GPU's idle share", async (folder, page) => {
   const side = (name, wall_ns) => folder.write(name, timed({ gemm: 1e6 }, { wall_ns, gpu_idle_ns: wall_ns - 1e6 }));
   await folder.show("diff", side("old.json", 2e6), side("new.json", 8e6));
-  assert.match(await page.textContent("#verdict h2"), /^Wall time per iteration is slower: 2.00 ms to 8.00 ms/);
+  assert.match(await page.textContent("#verdict h2"), /^Wall time is slower: 2.00 ms to 8.00 ms/);
   assert.match(await page.textContent("#verdict p"), /idle for 50.0% of OLD and 87.5% of NEW/);
 });

@@ -27,7 +27,7 @@ for name, steps in (("first", 3), ("second", 2)):
                 autokernel.step()
     model(x)
     p.save(f"{name}.json")
-p.report(top=3)
+p.report(full=True, top=3)
 open("inline.html", "w").write(p._repr_html_())
 try:
     p.save("no/such/folder.json")

@@ -21,6 +21,10 @@ class Steps(HookedCase):
         self.assertGreaterEqual(found["run"]["steps"]["wall"]["min_ns"], 20_000_000)  # loading a batch
         self.assertEqual(found["ledger"]["launched"], sum(kernel["calls"] for kernel in found["kernels"]))
         self.assertIn("left out of all other figures", self.result.stderr)
+        gaps = {gap["kind"]: gap for gap in found["gaps"]}
+        self.assertGreaterEqual(gaps["data loading"]["total_ns"], 3 * 20_000_000)  # between the four steps
+        self.assertGreaterEqual(gaps["synchronization"]["total_ns"], 3 * 2_000_000)
+        self.assertRegex(self.result.stderr, r"HIGH +The GPU waits for input")
 
         marked = self.record("train marked", output="marked.json")
         self.assertEqual(steps_of(marked), (None, 5, 15, None))

@@ -8,6 +8,9 @@
 #include "fake/views.hpp"
 #include "support/stderr.hpp"
 
+#include <autokernel/detail/analysis/wall_split.hpp>
+#include <autokernel/detail/base/clock.hpp>
+
 #include <doctest/doctest.h>
 
 #include <cmath>
@@ -58,6 +61,16 @@ TEST_CASE("the gap before a late launch is attributed to its kernel, except unde
   };
   CHECK(waits_of_second(profile_of(work)).value_or(autokernel::Waits{}).launch_gap_ns == 5000);
   CHECK(!waits_of_second(profile_of(work, with(&Options::per_launch_limit, 5))));
+}
+
+TEST_CASE("a synchronization is charged its gap, though its call arrives before any record") {
+  const Profile profile = profile_of([] {
+    launch({"first", {}, {}, {}, 1000, autokernel::detail::steady_ns()});
+    synchronize_stream(3000);
+    launch({"second", {}, {}, {}, 1000, autokernel::detail::steady_ns() + 1'000'000});
+  });
+  const auto& gap = autokernel::detail::gaps_of(profile, autokernel::detail::GapKind::sync);
+  CHECK(gap.total_ns >= 2'990'000);
 }
 
 TEST_CASE("if CUPTI rejects our clock, kernels are timed but not compared with host times") {

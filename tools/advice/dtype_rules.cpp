@@ -115,7 +115,7 @@ void find_precision(Program& program) {
     const bool is_tf32 = uses_tf32(row.kernel());
     if (!is_tf32 && !amd && (plain == nullptr || !is_plain_fp32_product(*row.workload))) continue;
     selection.add(row, saved_share(row, is_tf32 ? "tf32" : "fp32", dtype));
-    if (row.type() == OpType::convolution) convolutions_ns += row.time_ns();
+    if (is_convolution(*row.workload)) convolutions_ns += row.time_ns();
   }
   const double products_ns = selection.time_ns;
   const WallSplit& split = program.context.split;

@@ -11,13 +11,16 @@
 namespace advice {
 namespace {
 
-/// "AdamW" for "Optimizer.step#AdamW.step".
+/// "AdamW" for "Optimizer.step#AdamW.step". A sharded optimizer has the real one inside it.
 std::string_view optimizer_of(const Row& row) {
-  const std::string* step = row.inside(pytorch::optimizer_step_prefix);
-  if (step == nullptr) return {};
-  std::string_view name = *step;
+  std::string_view name;
+  for (const std::string& op : row.split->parents) {
+    if (starts_with(op, pytorch::optimizer_step_prefix)) name = op;
+  }
   names::take_until(name, '#');
-  return names::take_until(name, '.');
+  name = names::take_until(name, '.');
+  // It runs the model itself, in a closure.
+  return name == "LBFGS" ? "" : name;
 }
 
 /// The share of a kernel's time that fusing it with the one before would save. It no longer reads
@@ -33,11 +36,12 @@ bool is_cast(const Row& row) {
   return row.inside("aten::_to_copy") != nullptr;
 }
 
-/// "aten::mul, aten::add and aten::tanh": the operators with the most time.
-std::string main_operators(const Selection& selection) {
+/// "aten::mul, aten::add and aten::tanh": the operators with the most time, either the
+/// innermost or those that the program called.
+std::string main_operators(const Selection& selection, bool as_called) {
   std::map<std::string_view, double> times;
   for (const Row* row : selection.rows) {
-    const std::string_view op = called_op(*row->split);
+    const std::string_view op = as_called ? called_op(*row->split) : row->split->op;
     times[op.substr(0, op.find('['))] += row->time_ns();
   }
   const std::vector<std::pair<std::string_view, double>> all(times.begin(), times.end());
@@ -61,7 +65,7 @@ void report_copies(Program& program, const Selection& copies) {
   }
   FindingText text{
       "Tensors are copied into another layout",
-      fmt::format("{} take {}, and compute nothing.", main_operators(copies),
+      fmt::format("The copies in {} take {}, and compute nothing.", main_operators(copies, true),
                   program.time(copies.time_ns)),
       "Most ops take a transposed or sliced tensor as it is. Drop the copy, or store the "
       "tensor once in the layout that it is used in.",
@@ -70,7 +74,7 @@ void report_copies(Program& program, const Selection& copies) {
     text.title = "Tensors are cast back and forth";
     text.change =
         "Keep each tensor in one dtype. Cast weights once, and leave the rest to torch.compile.";
-    text.code = "model = model.to(torch.bfloat16)  # for inference; to train, torch.compile(model)";
+    text.code = "model = model.to(torch.bfloat16)  # for inference; to train, model.compile()";
     text.numerics = "Results change where an op now runs in the narrower type.";
   } else if (joins_ns > copies.time_ns / 2) {
     text.title = "Tensors are copied to join them";
@@ -133,7 +137,7 @@ void find_optimizer(Program& program) {
        "Update all the parameters in one kernel.",
        has_fused
            ? fmt::format("optimizer = torch.optim.{}(model.parameters(), ..., fused=True)", name)
-           : "optimizer.step = torch.compile(optimizer.step)",
+           : "step = torch.compile(lambda: optimizer.step())  # then call step()",
        "Results change in their last bits."},
       host_ns);
   // Its launches are the more specific cause of their gaps.
@@ -206,18 +210,17 @@ void find_fusion_and_copies(Program& program) {
   }
   if (!copies.rows.empty()) report_copies(program, copies);
   if (chains.rows.empty()) return;
-  std::uint64_t calls = 0;
-  for (const Row* row : chains.rows) calls += row->split->chained_calls;
   program.report(
       Cause::fusion, chains,
       {"Chains of memory-bound ops",
        fmt::format(
-           "{} follow another such op, and each reads and writes its tensors again. They take "
-           "{}, most of it in {}.",
-           step_count(calls, program.context.profile.run, "launch", "launches"),
-           program.time(chains.time_ns), main_operators(chains)),
-       "Compile the model, or the function that has these ops, so that each chain is one kernel.",
-       "model = torch.compile(model)",
+           "Ops that follow another such op, and move its tensors through memory again, take "
+           "{}. Most of that is in {}.",
+           program.time(chains.time_ns), main_operators(chains, false)),
+       "Compile the model, or with torch.compile the function that has these ops, so that each "
+       "chain "
+       "is one kernel.",
+       "model.compile()",
        "Results change in their last bits, and dropout draws other random numbers."});
 }
 

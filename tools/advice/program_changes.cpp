@@ -21,12 +21,56 @@ FindingText for_launches(const Program& program) {
                              "cache_implementation=\"static\". A larger batch helps too.",
                              is_compiled ? "Replay the compiled code as a CUDA graph."
                                          : "Compile the model and replay it as a CUDA graph."),
-                 "model = torch.compile(model, mode=\"reduce-overhead\")",
+                 "model.compile(mode=\"reduce-overhead\")",
                  is_compiled ? "" : "Results change in their last bits.");
 }
 
-FindingText for_sync(std::string_view op) {
-  op = op.substr(0, op.find('['));
+/// The calls that copy in that direction in the op that a finding names.
+std::uint64_t copies_in(const Program& program, const Finding& finding, std::string_view kind) {
+  std::uint64_t calls = 0;
+  for (const TransferSplit& split : find_kind(program.context.profile.transfers, kind).splits)
+    calls += called_op(split) == finding.subject.op ? split.calls : 0;
+  return calls;
+}
+
+/// An optimizer that is not fused makes a GradScaler read whether any gradient overflowed.
+bool scaler_synchronizes(const Program& program, const CallSite* site) {
+  const auto any_in = [&](std::string_view op) {
+    return std::any_of(program.rows.begin(), program.rows.end(),
+                       [&](const Row& row) { return row.inside(op) != nullptr; });
+  };
+  return (site == nullptr || contains_any(site->code, ".step(")) &&
+         any_in("_amp_foreach_non_finite_check") && !any_in("aten::_fused_adam aten::_fused_sgd");
+}
+
+FindingText for_host_gap(const Program& program, const Finding& finding) {
+  if (copies_in(program, finding, "memcpy HtoD") != 0) {
+    return changed(
+        "The work comes just before this copy. If it prepares the input, move it into a "
+        "DataLoader's workers, which run while the GPU does.",
+        "for batch in DataLoader(dataset, ..., num_workers=8, pin_memory=True):");
+  }
+  return changed(
+      "The work comes just before this op. Do it once, or on the GPU, or on another thread while "
+      "the GPU runs.",
+      "future = executor.submit(work)  # a ThreadPoolExecutor; future.result() a step later");
+}
+
+FindingText for_sync(const Program& program, const Finding& finding) {
+  const std::string_view op = finding.subject.op.substr(0, finding.subject.op.find('['));
+  if (contains_any(op, "::item") && scaler_synchronizes(program, finding.subject.site)) {
+    return changed(
+        "GradScaler waits in each step unless the optimizer is fused. Also keep your own values on "
+        "the GPU, without .item().",
+        "optimizer = torch.optim.AdamW(model.parameters(), ..., fused=True)  # or Adam, or SGD");
+  }
+  if (contains_any(op, "::to ::_to_copy ::copy_") &&
+      copies_in(program, finding, "memcpy DtoH") > copies_in(program, finding, "memcpy HtoD")) {
+    return changed(
+        "A copy to the host waits for all earlier work. Collect results on the GPU, and "
+        "copy them once.",
+        "results.append(y.detach())  # not y.cpu(); afterwards, torch.stack(results).cpu()");
+  }
   if (contains_any(op, "nonzero masked_select ::index unique repeat_interleave bincount ::where")) {
     return changed(
         "The host has to learn the size of this op's result. Keep the shape fixed, and mask "
@@ -44,12 +88,24 @@ FindingText for_sync(std::string_view op) {
   }
   if (contains_any(op, "::to ::_to_copy ::copy_")) {
     return changed(
-        "A copy between the host and the GPU waits for all earlier work. Make constants on the GPU "
-        "once, leave results there, and copy the rest without blocking.",
+        "A copy to the GPU waits for all earlier work. Make constants on the GPU once, and copy "
+        "the "
+        "rest without blocking.",
         "x = x.pin_memory().to(\"cuda\", non_blocking=True)");
   }
   return changed("Let the host run ahead of the GPU. Wait only where you read a result or a clock.",
                  "if step % 100 == 0: torch.cuda.synchronize()");
+}
+
+FindingText for_pageable_copy(const Finding& finding) {
+  if (finding.argument == "DtoH") {
+    return changed("Copy into a pinned tensor that is made once, and wait only before you read it.",
+                   "out.copy_(y, non_blocking=True)  # out = torch.empty(..., pin_memory=True)");
+  }
+  return changed(
+      "Keep the host's tensor in pinned memory, as DataLoader(pin_memory=True) does, and copy "
+      "without blocking. If it never changes, copy it only once.",
+      "x = pinned.to(\"cuda\", non_blocking=True)  # pinned = x.pin_memory(), made ahead");
 }
 
 FindingText for_data_loading(const Program& program) {
@@ -62,40 +118,49 @@ FindingText for_data_loading(const Program& program) {
       is_parallel ? "The loader's workers do not keep up. Use more of them, if there are "
                     "cores to spare, or do less for each sample."
                   : "Load batches in worker processes, while the GPU runs.",
-      "DataLoader(dataset, ..., num_workers=8, pin_memory=True, persistent_workers=True)");
+      "DataLoader(dataset, ..., num_workers=8, pin_memory=True)");
 }
 
-FindingText for_communication(Program& program) {
-  Selection reductions;
-  Selection shards;
-  Selection exchanges;
-  bool trains = false;
-  for (Row& row : program.rows) {
-    trains = trains || row.inside("Backward autograd::") != nullptr;
-    if (row.type() != OpType::communication) continue;
-    if (contains_any(row.kernel(), "AllGather ReduceScatter")) {
-      shards.add(row, 0);
-    } else if (contains_any(row.kernel(), "AllReduce") ||
-               row.inside("all_reduce allreduce") != nullptr) {
-      reductions.add(row, 0);
-    } else {
-      exchanges.add(row, 0);
-    }
+FindingText for_communication(const Program& program) {
+  constexpr std::pair<std::string_view, std::string_view> collectives[] = {
+      {"AllReduce all_reduce allreduce", "all_reduce(x"},
+      {"AllGather all_gather allgather", "all_gather_into_tensor(out, x"},
+      {"ReduceScatter reduce_scatter", "reduce_scatter_tensor(out, x"},
+      {"SendRecv all_to_all alltoall", "all_to_all_single(out, x"}};
+  const auto is_in = [](const Row& row, std::string_view words) {
+    return contains_any(row.kernel(), words) || row.inside(words) != nullptr;
+  };
+  const Row* slowest = nullptr;
+  bool is_ddp = false;
+  bool is_fsdp = false;
+  for (const Row& row : program.rows) {
+    is_ddp = is_ddp || row.inside("DistributedDataParallel") != nullptr;
+    is_fsdp = is_fsdp || row.inside("FSDP FullyShardedDataParallel") != nullptr;
+    if (row.type() == OpType::communication &&
+        (slowest == nullptr || row.time_ns() > slowest->time_ns()))
+      slowest = &row;
   }
-  if (trains && reductions.time_ns >= std::max(shards.time_ns, exchanges.time_ns)) {
+  if (slowest == nullptr) return {};
+  if (is_ddp && is_in(*slowest, collectives[0].first) &&
+      (contains_any(slowest->kernel(), "_f32 _float") ||
+       contains_any(slowest->split->op, "fp32"))) {
     return changed(
         "Send gradients in 16 bits. If you accumulate gradients, also use model.no_sync() for all "
         "but the last pass.",
         "model.register_comm_hook(None, default_hooks.bf16_compress_hook)",
         "Results change: gradients are summed in bf16.");
   }
-  if (trains && shards.time_ns >= exchanges.time_ns) {
+  if (is_fsdp && is_in(*slowest, collectives[1].first)) {
     return changed(
         "If memory allows, keep parameters gathered from the forward pass to the backward.",
-        "fully_shard(layer, reshard_after_forward=False)");
+        "fully_shard(layer, reshard_after_forward=False)  # or SHARD_GRAD_OP");
   }
-  return changed("Start the collective early, and wait for it only where its result is needed.",
-                 "work = dist.all_to_all_single(out, x, async_op=True); ...; work.wait()");
+  std::string_view call = collectives[0].second;
+  for (const auto& [words, text] : collectives) call = is_in(*slowest, words) ? text : call;
+  return changed(
+      "Start the collective early, and wait for it only where its result is needed. If nothing can "
+      "run meanwhile, give each GPU a larger batch.",
+      fmt::format("work = dist.{}, async_op=True); ...; work.wait()", call));
 }
 
 FindingText for_tensor_cores(const Finding& finding, const Program& program) {
@@ -107,9 +172,7 @@ FindingText for_tensor_cores(const Finding& finding, const Program& program) {
   bool has_matmul = false;
   bool has_convolution = false;
   for (const std::size_t at : finding.workloads) {
-    const bool is_convolution =
-        program.context.workloads[at].kernel->op_type == OpType::convolution;
-    (is_convolution ? has_convolution : has_matmul) = true;
+    (is_convolution(program.context.workloads[at]) ? has_convolution : has_matmul) = true;
   }
   std::string code = has_matmul ? "torch.set_float32_matmul_precision(\"high\")" : "";
   if (has_convolution) names::join(code, "\n", "torch.backends.cudnn.allow_tf32 = True");
@@ -125,23 +188,16 @@ void give_pytorch_changes(Program& program) {
         finding.text = for_launches(program);
         break;
       case Cause::host_gap:
-        finding.text = changed(
-            "The work comes just before this op. Do it once, or on the GPU, or in a DataLoader's "
-            "workers, which run while the GPU does.",
-            "for batch in DataLoader(dataset, ..., num_workers=8, pin_memory=True):");
+        finding.text = for_host_gap(program, finding);
         break;
       case Cause::data_loading:
         finding.text = for_data_loading(program);
         break;
       case Cause::sync:
-        finding.text = for_sync(finding.subject.op);
+        finding.text = for_sync(program, finding);
         break;
       case Cause::pageable_copy:
-        finding.text = changed(
-            "Keep the host's tensor in pinned memory, as DataLoader(pin_memory=True) does, and "
-            "copy "
-            "without blocking. If it never changes, copy it only once.",
-            "x = pinned.to(\"cuda\", non_blocking=True)  # pinned = x.pin_memory(), made ahead");
+        finding.text = for_pageable_copy(finding);
         break;
       case Cause::round_trip:
         finding.text.code =
@@ -149,8 +205,8 @@ void give_pytorch_changes(Program& program) {
         break;
       case Cause::exposed_copy:
         finding.text.code =
-            "with torch.cuda.stream(side): next_x = pinned.to(\"cuda\", non_blocking=True)\n"
-            "torch.cuda.current_stream().wait_stream(side)  # before next_x is used";
+            "with torch.cuda.stream(side): target.copy_(source, non_blocking=True)\n"
+            "# and order the two streams with wait_stream(), before the copy and before its use";
         break;
       case Cause::allocator:
         finding.text = changed(

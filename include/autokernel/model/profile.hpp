@@ -158,12 +158,21 @@ using Gap = Transfer;
 namespace detail {
 
 /// What the host was doing in a Gap. docs/causes.md has the definitions.
-enum class GapKind : std::uint8_t { launch, short_work, long_work, data, sync, allocation };
+enum class GapKind : std::uint8_t {
+  launch,
+  short_work,
+  long_work,
+  data,
+  sync,
+  allocation,
+  after_sync
+};
 
 /// As in `Gap::kind`.
 constexpr const char* kind_name(GapKind kind) {
-  constexpr const char* names[] = {"launch",       "short host work", "long host work",
-                                   "data loading", "synchronization", "allocation"};
+  constexpr const char* names[] = {
+      "launch",          "short host work", "long host work",       "data loading",
+      "synchronization", "allocation",      "after synchronization"};
   return names[static_cast<std::size_t>(kind)];
 }
 

@@ -12,6 +12,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <utility>
 #include <vector>
 
 AK_DETAIL_NAMESPACE_BEGIN
@@ -160,6 +161,7 @@ class IdleTime {
     Period blocker{0, 0};      ///< the call that is charged for that
     std::vector<Period> open;  ///< the host's spans that had begun by `horizon_ns`, but not ended
     std::optional<std::uint32_t> synced;  ///< the range of a synchronization in the latest gap
+    bool is_new_blocker = false;          ///< nothing has been charged to it yet
     IdleTotals totals;
   };
 
@@ -235,6 +237,7 @@ class IdleTime {
       if (const auto wait_ns = is_loading ? 0 : take_overlap(call, busy_ns, sweep.busy_until_ns)) {
         if (wait_ns >= launch_latency_ns || sweep.lost_lead_ns == 0) sweep.blocker = call;
         sweep.lost_lead_ns += wait_ns;
+        sweep.is_new_blocker = true;
         sweep.totals.host_wait_ns += wait_ns;
         sweep.waited_until_ns = busy_ns;
       }
@@ -270,9 +273,16 @@ class IdleTime {
     sweep.lost_lead_ns -= hidden_ns;
     if (rest_ns > long_gap_ns) return charge(sweep, GapKind::long_work, span.range, rest_ns);
     if (sweep.synced) return charge(sweep, GapKind::sync, *sweep.synced, rest_ns);
-    charge(sweep, sweep.blocker.kind, sweep.blocker.range, hidden_ns);
-    charge(sweep, rest_ns > max_gap_ns ? GapKind::short_work : GapKind::launch, 0,
-           rest_ns - hidden_ns);
+    // These count one call for each wait, so that a single wait does not seem to recur.
+    if (hidden_ns != 0) {
+      sweep.totals.add(
+          sweep.blocker.kind == GapKind::sync ? GapKind::after_sync : GapKind::allocation,
+          sweep.blocker.range,
+          {std::exchange(sweep.is_new_blocker, false) ? 1U : 0U, hidden_ns, {}, {}, {}});
+    }
+    const std::uint64_t own_ns = rest_ns - hidden_ns;
+    sweep.totals.add(rest_ns > max_gap_ns ? GapKind::short_work : GapKind::launch, 0,
+                     {1, own_ns, own_ns, own_ns, {}});
   }
 
   std::size_t limit_;

@@ -63,7 +63,7 @@ class KernelAggregator {
     if (time) {
       const Period span{event.start_ns, event.end_ns, measures_gaps_ ? event.called_ns : 0,
                         event.range, timing.number};
-      if (devices_[event.device].add_kernel(span, types_[row.kernel], event.stream))
+      if (device_of(event).add_kernel(span, types_[row.kernel], event.stream))
         ++timing.chained_calls;
       detail::add(timing.setups, setup_of(event, *time), max_setups);
     }
@@ -75,14 +75,16 @@ class KernelAggregator {
   /// The GPU is not idle during a copy or a memset.
   void add(const TransferEvent& event) {
     if (duration_of(event) && measures_gaps_)
-      devices_[event.device].idle.add({event.start_ns, event.end_ns, event.called_ns, event.range});
+      device_of(event).idle.add({event.start_ns, event.end_ns, event.called_ns, event.range});
   }
 
   /// Any of the GPUs may be waiting for a CUDA call.
   void add_api_call(const TransferEvent& event) {
     if (!duration_of(event)) return;
-    for (auto& [number, device] : devices_)
-      device.idle.add(api_kind_named(event.kind), {event.start_ns, event.end_ns, 0, event.range});
+    const Period call{event.start_ns, event.end_ns, 0, event.range};
+    const ApiKind kind = api_kind_named(event.kind);
+    unused_.idle.add(kind, call);
+    for (auto& [number, device] : devices_) device.idle.add(kind, call);
   }
 
   void add_host(const Period& span) {
@@ -166,6 +168,11 @@ class KernelAggregator {
     std::vector<Waits> waits;  ///< by row, as of the latest `fill`
   };
 
+  template <class Event>
+  Device& device_of(const Event& event) {
+    return devices_.try_emplace(event.device, unused_).first->second;
+  }
+
   static LaunchSetup setup_of(const KernelEvent& event, std::uint64_t time_ns) {
     const auto& [grid, block] = event.geometry;
     const std::uint64_t blocks = std::uint64_t{grid[0]} * grid[1] * grid[2];
@@ -228,6 +235,7 @@ class KernelAggregator {
   LookupCache<NumberByName::value_type> recent_names_;
   LookupCache<std::pair<const KernelRow, RowTotals>> recent_rows_;
   std::map<std::uint32_t, Device> devices_;
+  Device unused_;  ///< what a new one starts as, since CUDA calls arrive before the GPU's records
   std::int64_t announced_ = 0;
   Ledger ledger_;
   bool merged_ = false;

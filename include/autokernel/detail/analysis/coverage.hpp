@@ -23,7 +23,7 @@ struct KernelShare {
 
 /// The three times add up to that of all kernels. The lists have the slowest kernel first.
 struct Coverage {
-  std::uint64_t explained_ns = 0;  ///< by a finding that is above LOW, or has no estimate
+  std::uint64_t explained_ns = 0;  ///< by a finding that is above LOW
   std::uint64_t at_roof_ns = 0;
   std::uint64_t uninspected_ns = 0;
   std::vector<KernelShare> at_roof;
@@ -38,7 +38,7 @@ inline Coverage coverage_of(const Profile& profile, const std::vector<Workload>&
                             const std::vector<Finding>& findings) {
   Positions is_explained(workloads.size());
   for (const Finding& finding : findings) {
-    if (finding.saving && finding.priority == Priority::low) continue;
+    if (finding.priority == Priority::low) continue;
     for (const std::size_t at : finding.workloads) is_explained[at] = 1;
   }
   NumberByName ops_at_roof;  // whose work is not one kernel's, as in most convolutions

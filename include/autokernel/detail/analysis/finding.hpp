@@ -92,9 +92,9 @@ struct Finding {
   Cause cause = Cause::masked_lanes;
   std::uint64_t part = 0;
   std::uint64_t whole = 0;
-  const Place* place = nullptr;       ///< the line at fault, if there is one
-  std::string_view argument = {};     ///< the argument of AK_KERNEL that is at fault, or a dtype
-  std::uint64_t better = 0;           ///< a size to use instead
+  const Place* place = nullptr;    ///< the line at fault, if there is one
+  std::string_view argument = {};  ///< the argument of AK_KERNEL at fault, a dtype or a direction
+  std::uint64_t better = 0;        ///< a size to use instead
   std::optional<Saving> saving = {};  ///< empty if it cannot be estimated
   double cost_ns = 0;                 ///< by the rule's model, before any bound; breaks ties
   double idle_ns = 0;  ///< the gaps before its kernels, if they are part of the cause

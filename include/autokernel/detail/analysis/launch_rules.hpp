@@ -3,7 +3,6 @@
 
 #include <autokernel/detail/analysis/counting_cost.hpp>
 #include <autokernel/detail/analysis/rule.hpp>
-#include <autokernel/detail/analysis/vendors.hpp>
 
 #include <algorithm>
 #include <cstdint>
@@ -21,10 +20,8 @@ inline constexpr std::uint64_t many_launches = 16;
 /// it. A collective mostly waits for other ranks.
 inline void skip_vendor_kernels(KernelContext& context) {
   const Workload& workload = context.workload;
-  const bool is_annotated = !workload.sites.empty() || !workload.loops.empty();
   context.skips_later_rules =
-      workload.kernel->op_type == OpType::communication ||
-      (!is_annotated && (is_aten(workload.op) || is_vendor_kernel(workload.kernel->name)));
+      workload.is_vendors || workload.kernel->op_type == OpType::communication;
 }
 
 /// Launches that each fill a fraction of a wave could run together, in the time of one. Batching

@@ -107,7 +107,7 @@ inline void estimate_gaps(ProgramContext& context, Cause cause, GapKind kind, Pa
   const Gap& gaps = gaps_of(context.profile, kind);
   Culprits culprits;
   for (const TransferSplit& gap : gaps.splits) {
-    culprits.add(gap, recurring_ns(gap, context.profile.run));
+    culprits.add(gap, context.split.recurring.ns(gap));
   }
   std::uint64_t count = gaps.calls;
   if (part == Part::host_work && !context.split.is_pytorch)
@@ -130,12 +130,13 @@ struct HostCopies {
   std::uint64_t download_bytes = 0;
 };
 
-inline HostCopies host_copies(const Profile& profile, bool pageable, NumberByName& ops) {
+inline HostCopies host_copies(const ProgramContext& context, bool pageable, NumberByName& ops) {
+  const Profile& profile = context.profile;
   HostCopies copies;
   for (const char* kind : {"memcpy HtoD", "memcpy DtoH"}) {
     const std::uint64_t before = copies.bytes;
     for (const TransferSplit& split : find_kind(profile.transfers, kind).splits) {
-      const double time_ns = recurring_ns(split, profile.run);
+      const double time_ns = context.split.recurring.ns(split);
       if (split.pageable != pageable || time_ns <= 0 ||
           split.bytes / std::max<std::uint64_t>(split.calls, 1) < large_copy_bytes)
         continue;
@@ -162,20 +163,23 @@ inline void find_copies_and_syncs(ProgramContext& context) {
   const WallSplit& split = context.split;
   if (!split.is_wall) return;
   NumberByName copy_times;  // by op
-  const HostCopies pageable = host_copies(profile, /*pageable=*/true, copy_times);
+  const HostCopies pageable = host_copies(context, /*pageable=*/true, copy_times);
 
-  const Gap& gaps = gaps_of(profile, GapKind::sync);
-  const double scale = split[Part::synchronizing] / std::max(recurring_ns(gaps, profile.run), 1.0);
+  const Gap* both[] = {&gaps_of(profile, GapKind::sync), &gaps_of(profile, GapKind::after_sync)};
+  const double measured_ns = split.recurring.ns(*both[0]) + split.recurring.ns(*both[1]);
   Culprits syncs;
   double after_copies_ns = 0;
-  for (const TransferSplit& gap : gaps.splits) {
-    // Outside any op, other synchronizations are in the same split.
-    const double copied_ns = real(copy_times[gap.op]);
-    const double idle_ns = scale * recurring_ns(gap, profile.run);
-    if (gap.op.empty() ? 5 * copied_ns > idle_ns : copied_ns > 0) {
-      after_copies_ns += idle_ns;
-    } else {
-      syncs.add(gap, idle_ns);
+  for (const Gap* gaps : both) {
+    for (const TransferSplit& gap : gaps->splits) {
+      // Outside any op, other synchronizations are in the same split.
+      const double copied_ns = real(copy_times[gap.op]);
+      const double idle_ns =
+          split.recurring.ns(gap) * split[Part::synchronizing] / std::max(measured_ns, 1.0);
+      if (gap.op.empty() ? 5 * copied_ns > idle_ns : copied_ns > 0) {
+        after_copies_ns += idle_ns;
+      } else {
+        syncs.add(gap, idle_ns);
+      }
     }
   }
   std::uint64_t calls = 0;
@@ -188,12 +192,14 @@ inline void find_copies_and_syncs(ProgramContext& context) {
     const double stake_ns = copies.culprits.total_ns * split.gap_scale;
     Finding finding = copies.culprits.finding(cause, stake_ns, copies.bytes, copies.calls);
     finding.idle_ns = idle_ns;
+    finding.argument = 2 * copies.download_bytes > copies.bytes ? "DtoH" : "HtoD";
     context.estimate(finding, std::min(copy_ns * split.gap_scale, split[Part::copies]) + idle_ns,
                      stake_ns + (1.2 * idle_ns));
   };
   const double pageable_ns = pageable.culprits.total_ns;
   const double download = share(pageable.download_bytes, pageable.bytes);
-  if (download > 0.45 && download < 0.55) {
+  // A C++ program often uploads its input and downloads a result of the same size.
+  if (split.is_pytorch && download > 0.45 && download < 0.55) {
     estimate(Cause::round_trip, pageable, pageable_ns, after_copies_ns);
   } else {
     const double pinned_ns = real(pageable.bytes) / pinned_bytes_per_ns(profile);
@@ -201,7 +207,7 @@ inline void find_copies_and_syncs(ProgramContext& context) {
              after_copies_ns);
   }
 
-  const HostCopies pinned = host_copies(profile, /*pageable=*/false, copy_times);
+  const HostCopies pinned = host_copies(context, /*pageable=*/false, copy_times);
   const double exposed_ns = std::min({pinned.culprits.total_ns, split[Part::copies] - pageable_ns,
                                       split.sum(Part::matmul, Part::other_kernels)});
   if (exposed_ns > 0.1 * split.steady_ns)

@@ -19,9 +19,13 @@ inline bool uses_tf32(std::string_view kernel) {
          !contains_any(kernel, "f16");
 }
 
+inline bool is_convolution(const Workload& workload) {
+  return is_convolution(*workload.kernel, workload.op);
+}
+
 inline bool is_plain_fp32_product(const Workload& workload) {
   const std::string_view name = workload.kernel->name;
-  return is_product(workload.kernel->op_type) && (is_aten(workload.op) || is_vendor_kernel(name)) &&
+  return is_product(workload.kernel->op_type) && workload.is_vendors &&
          contains_any(name, "sgemm scudnn f32f32_f32f32 _engine<float winograd") &&
          !contains_any(name, "f16 fp16 half bfloat tf32 tensorop double");
 }
@@ -43,8 +47,7 @@ inline std::string_view tensor_dtype(const Workload& workload) {
 inline double product_ns(const Workload& workload, std::string_view from, std::string_view to) {
   const double old_peak = workload.peaks.flops_per_ns(from);
   const double new_peak = workload.peaks.flops_per_ns(to);
-  const bool is_convolution = workload.kernel->op_type == OpType::convolution;
-  const double loss = from != "fp32" ? 1.1 : (is_convolution ? 2.3 : 1.25);
+  const double loss = from != "fp32" ? 1.1 : (is_convolution(workload) ? 2.3 : 1.25);
   const double ratio = old_peak > 0 && new_peak > 0 ? loss * old_peak / new_peak : 0.5;
   const double bytes = workload.declared.bytes * (to == "tf32" ? 1 : 0.5);
   const double memory_ns =
@@ -54,13 +57,15 @@ inline double product_ns(const Workload& workload, std::string_view from, std::s
 }
 
 inline void find_no_tensor_cores(ProgramContext& context) {
-  // Where TF32 is allowed already, the library has chosen the remaining fp32 kernels as faster.
-  bool has_tf32[2] = {};
-  const auto kind = [](const Kernel& kernel) {
-    return kernel.op_type == OpType::convolution ? 1 : 0;
+  // Where a quarter runs in TF32, that is allowed already, and the library has chosen the rest.
+  double tf32_lead_ns[2] = {};  // of GEMMs, and of convolutions
+  const auto lead_ns = [&](const Workload& workload) -> double& {
+    return tf32_lead_ns[is_convolution(workload) ? 1 : 0];
   };
-  for (const Kernel& kernel : context.profile.kernels)
-    has_tf32[kind(kernel)] |= uses_tf32(kernel.name);
+  for (const Workload& workload : context.workloads) {
+    if (uses_tf32(workload.kernel->name)) lead_ns(workload) += 3 * real(workload.total_ns);
+    if (is_plain_fp32_product(workload)) lead_ns(workload) -= real(workload.total_ns);
+  }
 
   Culprits culprits;
   Positions workloads;
@@ -68,7 +73,7 @@ inline void find_no_tensor_cores(ProgramContext& context) {
   double saved_ns = 0;
   for (std::size_t at = 0; at < context.workloads.size(); ++at) {
     const Workload& workload = context.workloads[at];
-    if (has_tf32[kind(*workload.kernel)] || !is_plain_fp32_product(workload) ||
+    if (lead_ns(workload) > 0 || !is_plain_fp32_product(workload) ||
         tensor_dtype(workload).empty() || workload.total_ns == 0)
       continue;
     workloads.push_back(at);

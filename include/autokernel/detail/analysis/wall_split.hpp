@@ -55,6 +55,61 @@ constexpr Part part_of(OpType type) {
   return is_memory_bound(type) ? Part::reduction : Part::other_kernels;
 }
 
+inline double time_of(const Timing& timing) { return real(timing.total_ns.value_or(0)); }
+
+/// The total, but a call that is longer than all the others together counts like one of them.
+inline double without_outlier_ns(const Timing& timing) {
+  const double others_ns = std::max(time_of(timing) - real(timing.max_ns.value_or(0)), 0.0);
+  if (timing.calls < 3 || 2 * others_ns >= time_of(timing)) return time_of(timing);
+  return others_ns * share(timing.calls, timing.calls - 1);
+}
+
+/// Tells the gaps and copies of a program's loop from those of its start-up.
+class Recurrence {
+ public:
+  Recurrence() = default;
+
+  explicit Recurrence(const Profile& profile) {
+    const Run& run = profile.run;
+    if (has_steps(run)) {
+      steps_ = run.steps ? run.steps->wall.calls : run.iterations - 1;
+      in_op_ = std::min<std::uint64_t>((steps_ + 1) / 2, 3);
+      outside_ = std::min<std::uint64_t>((steps_ + 1) / 2, 32);
+      return;
+    }
+    // A loop runs no more often than the rarest of its main kernels.
+    double kernels_ns = 0;
+    for (const Kernel& kernel : profile.kernels) kernels_ns += time_of(kernel);
+    std::uint64_t rounds = UINT64_MAX;
+    for (const Kernel& kernel : profile.kernels) {
+      if (time_of(kernel) >= 0.05 * kernels_ns) rounds = std::min(rounds, kernel.calls);
+    }
+    if (rounds >= 3) outside_ = std::clamp<std::uint64_t>(rounds / 2, 3, 32);
+  }
+
+  /// Its time if it recurs, and otherwise 0.
+  [[nodiscard]] double ns(const TransferSplit& split) const {
+    return split.calls < (split.op.empty() ? outside_ : in_op_) ? 0 : without_outlier_ns(split);
+  }
+
+  [[nodiscard]] double ns(const Transfer& transfer) const {
+    double sum_ns = 0;
+    for (const TransferSplit& split : transfer.splits) sum_ns += ns(split);
+    return sum_ns;
+  }
+
+  /// The same, but a gap in every step may end at a different op each time.
+  [[nodiscard]] double anywhere_ns(const Gap& gap) const {
+    const bool is_frequent = steps_ > 1 && gap.calls >= std::max<std::uint64_t>(steps_, 10);
+    return std::max(is_frequent ? without_outlier_ns(gap) : 0, ns(gap));
+  }
+
+ private:
+  std::uint64_t steps_ = 0;
+  std::uint64_t in_op_ = 3;     ///< the fewest calls that recur
+  std::uint64_t outside_ = 32;  ///< outside any op, where unrelated calls are all in one split
+};
+
 /// Times are over the whole profile, as they would be without tracing.
 struct WallSplit {
   bool is_wall = false;  ///< if not, the parts are only the kernels and the gaps before launches
@@ -71,6 +126,7 @@ struct WallSplit {
   double launch_ns = 0;     ///< the host's time for one launch
   std::uint64_t launches = 0;
   std::uint64_t late_launches = 0;
+  Recurrence recurring;
 
   double& operator[](Part part) { return parts[static_cast<std::size_t>(part)]; }
   double operator[](Part part) const { return parts[static_cast<std::size_t>(part)]; }
@@ -107,51 +163,30 @@ inline const Gap& gaps_of(const Profile& profile, GapKind kind) {
   return find_kind(profile.gaps, kind_name(kind));
 }
 
-inline double time_of(const Timing& timing) { return real(timing.total_ns.value_or(0)); }
-
-/// The steps of all ranks whose start is known; 0 if there are none.
-inline std::uint64_t known_steps(const Run& run) {
-  if (run.steps) return run.steps->wall.calls;
-  return has_steps(run) ? run.iterations - 1 : 0;
-}
-
-/// The total, but a call that is longer than all the others together counts like one of them.
-inline double without_outlier_ns(const Timing& timing) {
-  const double others_ns = std::max(time_of(timing) - real(timing.max_ns.value_or(0)), 0.0);
-  if (timing.calls < 3 || 2 * others_ns >= time_of(timing)) return time_of(timing);
-  return others_ns * share(timing.calls, timing.calls - 1);
-}
-
-/// The time of a gap or a copy if it recurs, and otherwise 0.
-inline double recurring_ns(const TransferSplit& split, const Run& run) {
-  // Outside any op, the unrelated calls of a start-up are all in one split.
-  std::uint64_t fewest = split.op.empty() ? 10 : 3;
-  if (known_steps(run) != 0) fewest = std::min((known_steps(run) + 1) / 2, fewest);
-  return split.calls < fewest ? 0 : without_outlier_ns(split);
-}
-
-inline double recurring_ns(const Transfer& transfer, const Run& run) {
-  double sum_ns = 0;
-  for (const TransferSplit& split : transfer.splits) sum_ns += recurring_ns(split, run);
-  return sum_ns;
-}
-
 /// The part of a kind of gap that the next step would have too.
-inline double steady_gap_ns(const Profile& profile, GapKind kind) {
-  const Run& run = profile.run;
+inline double steady_gap_ns(const Profile& profile, const Recurrence& recurring, GapKind kind) {
   const Gap& gap = gaps_of(profile, kind);
-  // A loader's workers deliver in bursts, so one long wait is start-up only among many steps.
-  if (kind == GapKind::data && iterations_of(run) < 16) return time_of(gap);
+  if (kind == GapKind::data) {
+    std::uint64_t batches = 0;
+    for (const Op& op : profile.ops)
+      batches += contains_any(op.name, "enumerate(DataLoader)") ? op.calls : 0;
+    // A loader's workers deliver in bursts, so one long wait is start-up only among many batches.
+    if (std::max(batches, profile.run.iterations) < 16) return time_of(gap);
+    return gap.calls < 3 ? 0 : without_outlier_ns(gap);
+  }
   if (kind == GapKind::allocation) {
     // A cache that is still filling frees nothing.
     const std::uint64_t frees = find_kind(profile.api_calls, "free").calls +
                                 find_kind(profile.api_calls, "pinned free").calls;
-    if (frees < gap.calls / 16 + 1) return 0;
+    if (frees <= gap.calls / 16) return 0;
   }
-  // A gap in every step may end at a different op each time.
-  if (known_steps(run) > 1 && gap.calls >= std::max<std::uint64_t>(known_steps(run), 10))
-    return std::max(without_outlier_ns(gap), recurring_ns(gap, run));
-  return recurring_ns(gap, run);
+  return kind == GapKind::long_work ? recurring.anywhere_ns(gap) : recurring.ns(gap);
+}
+
+/// cuDNN runs some convolutions as GEMMs.
+inline bool is_convolution(const Kernel& kernel, std::string_view op) {
+  return kernel.op_type == OpType::convolution ||
+         (kernel.op_type == OpType::matmul && is_aten(op) && contains_any(op, "conv"));
 }
 
 /// Fills the parts up to `copies`, so that they add up to the time in which the GPU was not idle.
@@ -161,7 +196,13 @@ inline void split_busy_time(WallSplit& split, const Profile& profile) {
   for (const Kernel& kernel : profile.kernels) {
     split[part_of(kernel.op_type)] += time_of(kernel);
     split.launches += kernel.calls;
-    for (const KernelSplit& each : kernel.splits) devices |= std::uint64_t{1} << (each.device % 64);
+    for (const KernelSplit& each : kernel.splits) {
+      devices |= std::uint64_t{1} << (each.device % 64);
+      if (kernel.op_type != OpType::matmul || !is_convolution(kernel, each.op)) continue;
+      const double moved_ns = std::min(time_of(each), split[Part::matmul]);
+      split[Part::matmul] -= moved_ns;
+      split[Part::convolution] += moved_ns;
+    }
   }
   if (!split.is_wall) return;
   const double active_ns = real(*run.wall_ns - *run.gpu_idle_ns);
@@ -197,10 +238,13 @@ inline void split_idle_time(WallSplit& split, const Profile& profile) {
                                                 {GapKind::data, Part::loading_data},
                                                 {GapKind::long_work, Part::host_work}};
   for (const auto& [kind, part] : parts) {
-    const double steady_ns = steady_gap_ns(profile, kind);
+    const double steady_ns = steady_gap_ns(profile, split.recurring, kind);
     split[part] += steady_ns;
     split[Part::pauses] += std::max(time_of(gaps(kind)) - steady_ns, 0.0);
   }
+  const Gap& after = gaps(GapKind::after_sync);
+  split[Part::synchronizing] += split.recurring.ns(after);
+  split[Part::launching] += std::max(time_of(after) - split.recurring.ns(after), 0.0);
 
   const double idle_ns = real(*run.gpu_idle_ns);
   const double known_ns = split.sum(Part::launching, Part::pauses);
@@ -260,6 +304,7 @@ inline WallSplit wall_split_of(const Profile& profile) {
                   (run.gpu_busy_ns || profile.kernels.empty());
   split.knows_gaps = split.is_wall && run.host_wait_ns;
   split.is_pytorch = is_pytorch(profile);
+  split.recurring = Recurrence(profile);
   split_busy_time(split, profile);
   if (split.is_wall) {
     split_idle_time(split, profile);
@@ -272,7 +317,7 @@ inline WallSplit wall_split_of(const Profile& profile) {
   double once_ns = 0;
   for (const Transfer& transfer : profile.transfers) {
     copies_ns += time_of(transfer);
-    if (!transfer.splits.empty()) once_ns += time_of(transfer) - recurring_ns(transfer, run);
+    if (!transfer.splits.empty()) once_ns += time_of(transfer) - split.recurring.ns(transfer);
   }
   split.steady_ns = split.sum() - split[Part::pauses];
   if (once_ns > 0) split.steady_ns -= split[Part::copies] * once_ns / copies_ns;

@@ -6,6 +6,7 @@
 #include <autokernel/detail/analysis/order.hpp>
 #include <autokernel/detail/analysis/peaks.hpp>
 #include <autokernel/detail/analysis/totals.hpp>
+#include <autokernel/detail/analysis/vendors.hpp>
 #include <autokernel/detail/base/fmt.hpp>
 #include <autokernel/detail/base/numbering.hpp>
 #include <autokernel/model/profile.hpp>
@@ -16,6 +17,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 AK_DETAIL_NAMESPACE_BEGIN
@@ -40,6 +42,7 @@ struct Workload {
   std::string_view op;  ///< empty outside any op
   std::size_t ops = 0;  ///< above 1 if the counts cover several ops; `op` is then the slowest
   std::vector<const KernelSplit*> splits;  ///< the one with the most time first
+  bool is_vendors = false;                 ///< the user cannot change its code
   std::uint64_t calls = 0;
   std::uint64_t total_ns = 0;
   std::optional<Waits> waits;
@@ -81,7 +84,15 @@ class WorkloadFinder {
     for (std::size_t i = 0; i < profile_.kernels.size(); ++i) add_kernel(i);
     add_lines(profile_.sites, &Workload::sites);
     add_lines(profile_.loops, &Workload::loops);
-    for (Workload& workload : workloads_) finish(workload);
+    const Kernel* kernel = nullptr;
+    bool is_vendors = false;
+    for (Workload& workload : workloads_) {
+      if (std::exchange(kernel, workload.kernel) != workload.kernel)
+        is_vendors = is_vendor_kernel(kernel->name);
+      workload.is_vendors =
+          (is_vendors || is_aten(workload.op)) && workload.sites.empty() && workload.loops.empty();
+      finish(workload);
+    }
     return std::move(workloads_);
   }
 

@@ -41,13 +41,15 @@ inline std::string saving_text(const Finding& finding, const Findings& all) {
   if (!finding.saving) return "cannot estimate";
   const double low_ns = real(finding.saving->low_ns);
   const double high_ns = real(finding.saving->high_ns);
-  if (high_ns == 0) return "nothing yet";
   const WallSplit& split = all.split;
+  if (finding.hidden_ns > 0 && high_ns < 0.01 * split.steady_ns)
+    return "little yet, but about " + step_time(finding.hidden_ns, all.run) +
+           " once the host keeps up";
   const std::size_t decimals = finding.priority == Priority::high ? 0 : 1;
   const std::string low = steady_share(low_ns, split, decimals);
   const std::string high = steady_share(high_ns, split, decimals);
   const char* base = split[Part::launching] > 0 ? "GPU time and launch gaps" : "GPU time";
-  if (split.is_wall) base = split.steady_ns < 0.95 * split.sum() ? "recurring time" : "wall time";
+  if (split.is_wall) base = has_pauses(split) ? "recurring time" : "wall time";
   return fmt::format("{} to {} ({} of {})", duration(per_step_ns(low_ns, all.run)),
                      step_time(high_ns, all.run), low == high ? high : low + " to " + high, base);
 }
@@ -122,9 +124,7 @@ inline std::string tiny_launches_evidence(const Finding& finding) {
                   counted(finding.part, "block"), grouped(finding.whole));
   if (finding.others != 0)
     text += fmt::format(" Other kernels or ops make {} more.", grouped(finding.other_calls));
-  if (finding.idle_ns > 0)
-    text += fmt::format(" The GPU was idle for {}, waiting for the CPU to launch them.",
-                        duration(rounded_ns(finding.idle_ns)));
+  if (finding.idle_ns > 0) text += " The GPU waits for the CPU to launch them.";
   return text;
 }
 
@@ -213,8 +213,9 @@ inline FindingText words_of(const Finding& finding, const Findings& all) {
   if (finding.subject.kernel != nullptr && finding.cause != Cause::tiny_launches)
     names::join(words.evidence, " ", roof_text(all.workloads[finding.subject.workload]));
   if (finding.hidden_ns > 0) {
-    words.evidence += fmt::format(" The host is the limit; once it is not, this is worth about {}.",
-                                  step_time(finding.hidden_ns, all.run));
+    words.evidence += fmt::format(
+        " The change would take about {} off the kernels, but the host could not keep up.",
+        step_time(finding.hidden_ns, all.run));
   }
   return words;
 }

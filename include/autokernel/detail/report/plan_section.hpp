@@ -46,8 +46,8 @@ inline void print_finding(Page& page, const Finding& finding, const Findings& al
   field("Could save: ", saving_text(finding, all));
   if (!subject.op.empty()) {
     const std::size_t others = other_ops(finding, all);
-    field("Op:         ",
-          op_label(subject.op) + (others != 0 ? ", and " + counted(others, "other") : ""));
+    field("Op:         ", clipped(subject.op, Page::columns_after(field_indent + 10)) +
+                              (others != 0 ? ", and " + counted(others, "other") : ""));
   }
   field("Module:     ", module_label(subject.site));
   field("Line:       ",

@@ -16,7 +16,7 @@ namespace detail {
 inline FindingText tensor_cores_text(const Finding& finding, const Findings& all) {
   bool has[2] = {};
   for (const std::size_t at : finding.workloads)
-    has[all.workloads[at].kernel->op_type == OpType::convolution ? 1 : 0] = true;
+    has[is_convolution(all.workloads[at]) ? 1 : 0] = true;
   const std::string what = !has[1] ? "GEMMs" : (has[0] ? "GEMMs and convolutions" : "convolutions");
   const std::string dtype(finding.argument);
   FindingText text{"fp32 " + what + " without tensor cores",
@@ -96,13 +96,11 @@ inline FindingText program_text(const Finding& finding, const Findings& all) {
               "cudaMallocHost(&buffer, bytes);  // then cudaMemcpyAsync"};
     case Cause::round_trip:
       return {"Data goes to the host and back", copies(),
-              "As much comes down as goes up. If it is the same data, keep it on the GPU. If not, "
-              "pin the host's buffers.",
-              "cudaMallocHost(&buffer, bytes);  // then cudaMemcpyAsync"};
+              "As much comes down as goes up. If it is the same data, keep it on the GPU."};
     case Cause::exposed_copy:
       return {"Copies that no kernel overlaps", copies(),
-              "Copy the next step's data on a second stream, while this step computes.",
-              "cudaMemcpyAsync(next, pinned, bytes, cudaMemcpyHostToDevice, copy_stream);"};
+              "Copy one step's data on a second stream, while another step computes.",
+              "cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, copy_stream);"};
     case Cause::allocator:
       return {"Memory is allocated and freed again and again",
               idle(", during and after allocations and frees", 0, ""),

@@ -80,8 +80,9 @@ inline void print_top_ops(Page& page, const Profile& profile, const Ranking& ran
                         work.bytes, work.flops, work.dtype};
     place_under_roof(point, peaks);
     const std::uint64_t time_ns = rounded_ns(times[at].first);
-    table.row({op_label(op.name), op.calls + op.replays != 0 ? grouped(op.calls + op.replays) : "-",
-               duration(time_ns), percent(time_ns, ranking.total_ns), rate_text(point)});
+    table.row({clipped(op.name, page_columns),
+               op.calls + op.replays != 0 ? grouped(op.calls + op.replays) : "-", duration(time_ns),
+               percent(time_ns, ranking.total_ns), rate_text(point)});
     if (slowest[at] == nullptr) continue;
     if (const std::string line = python_line(slowest[at]->call_site); !line.empty())
       table.below().line(2, line);

@@ -87,17 +87,17 @@ inline std::string split_title(const Findings& all) {
   return has_steps(all.run) ? "Where a step's time goes" : "Where the time goes";
 }
 
-/// One sentence on what bounds the step.
-inline std::string split_verdict(const Findings& all) {
+inline bool has_pauses(const WallSplit& split) { return split.steady_ns < 0.97 * split.sum(); }
+
+/// One sentence on what bounds the time that recurs.
+inline std::string steady_verdict(const Findings& all) {
   const WallSplit& split = all.split;
   if (!split.is_wall)
     return "The wall time is unknown, so the host may be a limit that is not seen here.";
   const double kernels_ns = split.sum(Part::matmul, Part::other_kernels);
   const double idle_ns = split.sum(Part::launching, Part::host_work) + split[Part::other_idle];
   const double moving_ns = split.steady_ns - kernels_ns - idle_ns;
-  const char* step = has_steps(all.run) ? "the step" : "the time";
-  const char* apart =
-      split.steady_ns < 0.95 * split.sum() ? "Apart from what does not recur, the" : "The";
+  const char* step = has_pauses(split) ? "that" : (has_steps(all.run) ? "the step" : "the time");
   if (idle_ns >= 0.25 * split.steady_ns && idle_ns >= moving_ns) {
     constexpr const char* reasons[] = {"to launch kernels", "after synchronizations",
                                        "to allocate memory", "to load data", "to do other work"};
@@ -105,7 +105,7 @@ inline std::string split_verdict(const Findings& all) {
     const double* parts = &split.parts[static_cast<std::size_t>(Part::launching)];
     for (std::size_t at = 1; at < 5; ++at) worst = parts[at] > parts[worst] ? at : worst;
     const std::string idle =
-        fmt::format("{} GPU is idle for {} of {}", apart, steady_share(idle_ns, split), step);
+        fmt::format("The GPU is idle for {} of {}", steady_share(idle_ns, split), step);
     if (!split.knows_gaps) return idle + ". To see why, record with autokernel run.";
     if (parts[worst] < split[Part::other_idle]) {
       return idle +
@@ -115,7 +115,7 @@ inline std::string split_verdict(const Findings& all) {
     return fmt::format("{}, mostly waiting for the CPU {}.", idle, reasons[worst]);
   }
   if (moving_ns >= 0.25 * split.steady_ns) {
-    return fmt::format("{} GPU spends {} of {} on {}, with no kernel computing.", apart,
+    return fmt::format("The GPU spends {} of {} on {}, with no kernel computing.",
                        steady_share(moving_ns, split), step,
                        2 * split[Part::communication] > moving_ns ? "communication" : "copies");
   }
@@ -123,10 +123,19 @@ inline std::string split_verdict(const Findings& all) {
     return fmt::format(
         "The GPU seems to be the limit, but tracing hides much. If the program takes well over {} "
         "with no profiler, the host is the limit.",
-        step_time(split.sum(), all.run));
+        step_time(split.steady_ns, all.run));
   }
-  return fmt::format("{} GPU is the limit: kernels compute for {} of {}.", apart,
+  return fmt::format("The GPU is the limit: kernels compute for {} of {}.",
                      steady_share(kernels_ns, split), step);
+}
+
+inline std::string split_verdict(const Findings& all) {
+  const WallSplit& split = all.split;
+  if (!has_pauses(split)) return steady_verdict(all);
+  return fmt::format("Only {} of the time seems to recur, and the plan is about that part{}. {}",
+                     percent(rounded_ns(split.steady_ns), rounded_ns(split.sum()), 0),
+                     has_steps(all.run) ? "" : " (to be sure, mark the steps)",
+                     steady_verdict(all));
 }
 
 /// Whether enough was taken out for tracing to mention it.
