@@ -57,7 +57,7 @@ pageTest("files are compared per iteration, with one colour for each label", asy
   await page.click("nav.files >> text=b/run.json");
   await page.waitForSelector("#time");
   assertShows((await definitionsOf(page, "main > .figures"))["GPU time"], 90_100);
-  assert.equal((await page.$$eval("section:has(#time) .stack > i, #time .stack > i", appearance))[1][2], pieces[4][2]);
+  assert.equal((await page.$$eval("#time .stack > i", appearance))[1][2], pieces[4][2]);
 
   folder.autokernel("report", ...writeRuns(folder), "-o", "bars.svg");
   await folder.open("bars.svg");

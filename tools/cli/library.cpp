@@ -17,11 +17,20 @@ std::string text_report(const Profile& profile, const Shortener& shortener, Leng
       print_top(page, detail::in_capitals(std::string(title)), table, all);
     }
   };
+  const auto print_straggler = [](detail::Page& page, const Profile& of, std::size_t /*rows*/,
+                                  detail::KernelLabels& /*labels*/) {
+    const detail::Ranking ranking = ranking_of(of, Shortener());
+    if (!has_timed_ranks(of, ranking)) return;
+    page.blank();
+    page.paragraph(0, "Straggler: ", straggler_verdict(of, balance_of(of, ranking)));
+  };
   ReportOptions options;
   options.top_kernels = length.top;
   options.full = length.full;
   options.shortener = shortener;
-  return detail::report_page(profile, advice::findings_of(profile), options, print_pytorch).text();
+  const detail::Findings findings = advice::findings_of(profile);
+  detail::TextReport report(profile, findings, options);
+  return length.full ? report.full_text(print_pytorch) : report.short_text(print_straggler);
 }
 
 }  // namespace command

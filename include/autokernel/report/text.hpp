@@ -11,7 +11,8 @@
 AK_DETAIL_NAMESPACE_BEGIN
 namespace detail {
 inline namespace AK_DETAIL_BODIES {
-void write_report(const Profile& profile, const ReportOptions& options);
+void write_short_report(const Profile& profile, const ReportOptions& options);
+void write_full_report(const Profile& profile, const ReportOptions& options);
 }  // namespace AK_DETAIL_BODIES
 }  // namespace detail
 
@@ -20,9 +21,16 @@ inline namespace AK_DETAIL_MODE {
 /// Writes the report (docs/report.md) to `options.out` in one piece, and flushes it.
 /// Under AUTOKERNEL_DISABLE it does nothing.
 inline void print_report([[maybe_unused]] const Profile& profile,
-                         [[maybe_unused]] const ReportOptions& options = {}) {
+                         [[maybe_unused]] const ReportOptions& options) {
 #if !defined(AUTOKERNEL_DISABLE)
-  detail::write_report(profile, options);
+  (options.full ? detail::write_full_report : detail::write_short_report)(profile, options);
+#endif
+}
+
+/// The default report, on stdout. A file that calls only this does not compile the full one.
+inline void print_report([[maybe_unused]] const Profile& profile) {
+#if !defined(AUTOKERNEL_DISABLE)
+  detail::write_short_report(profile, {});
 #endif
 }
 

@@ -119,7 +119,6 @@ inline void print_plan(Page& page, const Findings& all, bool full, KernelLabels&
   names::join(notes, " ", next.lead);
   if (!notes.empty()) page.paragraph(notes);
   if (!next.command.empty()) page.line(2, next.command);
-  if (full) print_kernels_without_findings(page, all, labels);
 }
 
 inline void print_optimizer_bound(Page& page, const Ranking& ranking) {
