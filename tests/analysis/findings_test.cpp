@@ -2,6 +2,8 @@
 #include "equal_trips.hpp"
 #include "scene.hpp"
 
+#include <autokernel/detail/report/finding_text.hpp>
+
 #include <doctest/doctest.h>
 
 namespace {
@@ -99,6 +101,19 @@ TEST_CASE("a bank conflict costs an SM a cycle, and shared memory does not count
   scene.site("tile", conflicted(1'000'000, 30'000'000));
   CHECK(top_us(scene, Cause::bank_conflicts) == about(300.0 * 4 / 3));
   CHECK(scene.roofline().empty());
+}
+
+TEST_CASE("padding is the remedy for a walk down a column, and not for runs of eight floats") {
+  const auto change = [](std::uint64_t passes) {
+    Scene scene;
+    scene.site("tile", conflicted(10'000'000, 10'000'000 * (passes - 1)));
+    const Findings all = findings_of(scene.profile);
+    return words_of(all.ranked.at(0), all).change;
+  };
+  CHECK(change(32).rfind("Pad each row", 0) == 0);
+  CHECK(change(16).rfind("Pad each row", 0) == 0);
+  CHECK(change(8).rfind("Give adjacent lanes", 0) == 0);
+  CHECK(change(4).rfind("Give adjacent lanes", 0) == 0);  // 16 threads across a tile of 128
 }
 
 TEST_CASE("a loop's bound is a finding only if it is known to be a run-time value") {

@@ -24,19 +24,23 @@ TEST_CASE("the same small count every time should be a constant") {
   }
 }
 
-TEST_CASE("the same large count is unrolled in part") {
-  const LoopAdvice advice = advise(loop({{1000, 128}}));
+TEST_CASE("a large or varying count is left to the compiler") {
+  CHECK(advise(loop({{1000, 128}})).action == LoopAction::leave);
+  CHECK(advise(loop({{16, 1}, {24, 1}, {64, 1}})).action == LoopAction::leave);
+  CHECK(advise(hinted(loop({{1000, 128}}), 4)).action == LoopAction::leave);
+}
+
+TEST_CASE("a hint that does not fit gets the factor that does, or none") {
+  const auto too_large = [](const Loop& counts) { return advise(hinted(counts, 2000)); };
+  const LoopAdvice advice = too_large(loop({{1000, 128}}));
   CHECK(advice.action == LoopAction::unroll);
   CHECK(advice.factor == 8);
   CHECK(advice.left_over == 0);
-}
-
-TEST_CASE("counts that vary get the factor that fits, or none") {
-  CHECK(advise(loop({{16, 1}, {24, 1}, {64, 1}})).factor == 8);
-  CHECK(advise(loop({{4, 1}, {12, 1}, {20, 1}})).factor == 4);
-  CHECK(advise(loop({{2, 1}, {6, 1}})).factor == 2);
-  CHECK(advise(loop({{301, 1}, {577, 1}})).factor == 8);
-  CHECK(advise(loop({{1, 640}, {2, 384}})).action == LoopAction::no_factor);
+  CHECK(too_large(loop({{16, 1}, {24, 1}, {64, 1}})).factor == 8);
+  CHECK(too_large(loop({{4, 1}, {12, 1}, {20, 1}})).factor == 4);
+  CHECK(too_large(loop({{2, 1}, {6, 1}})).factor == 2);
+  CHECK(too_large(loop({{301, 1}, {577, 1}})).factor == 8);
+  CHECK(too_large(loop({{1, 640}, {2, 384}})).action == LoopAction::no_factor);
 }
 
 TEST_CASE("a static loop needs nothing, and one that never ran gets no advice") {
@@ -57,7 +61,7 @@ TEST_CASE("a count that is fixed within each kernel or value should be a constan
   CHECK(advise(by_value).action == LoopAction::constant_per_value);
 
   sample::count(by_value, origin("scale", {{"n", 5}}), {{1, 32}});
-  CHECK(advise(by_value).action == LoopAction::no_factor);
+  CHECK(advise(by_value).action == LoopAction::leave);
 }
 
 TEST_CASE("an unroll hint is judged by the counts") {

@@ -231,14 +231,14 @@ TEST_CASE("loops of 10, 5, 8 and a static 6 are four rows, each with its advice"
               "kernels.cu:5 dynamic 100 500"});
 }
 
-TEST_CASE("advice on counts that vary names the factor, or says that none fits") {
+TEST_CASE("a factor is advised only in place of a hint that does not fit") {
   Profile profile;
   profile.loops = {sample::loop({{16, 1}, {24, 1}}),
                    sample::hinted(sample::loop({{4, 1}, {12, 1}}), 16),
-                   sample::loop({{1, 1}, {2, 1}})};
+                   sample::hinted(sample::loop({{1, 1}, {2, 1}}), 4)};
   check_says(report(profile),
-             {"unroll by 8, which divides every count", "The hint of 16 does not fit",
-              "unroll by 4", "no unroll factor fits"});
+             {"Counts vary: leave the unrolling to the compiler.", "The hint of 16 does not fit",
+              "unroll by 4, which divides every count", "no unroll factor fits"});
 }
 
 TEST_CASE("a strided loop's idle share is listed with the masks, as an upper bound") {

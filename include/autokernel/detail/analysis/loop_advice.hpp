@@ -27,8 +27,9 @@ enum class LoopAction : std::uint8_t {
   make_constant,        ///< the same small count every time
   constant_per_kernel,  ///< one small count for each kernel or instantiation
   constant_per_value,   ///< one small count for each set of AK_KERNEL values
-  unroll,               ///< by `LoopAdvice::factor`
-  no_factor,            ///< any factor leaves too many trips to the remainder loop
+  leave,                ///< to nvcc, which unrolls it in part: a hint gained -2% to 4% in trials
+  unroll,               ///< by `LoopAdvice::factor`, in place of a hint that does not fit
+  no_factor,            ///< the same, but any factor leaves too many trips to the remainder loop
 };
 
 enum class HintFit : std::uint8_t {
@@ -41,7 +42,7 @@ enum class HintFit : std::uint8_t {
 };
 
 struct LoopAdvice {
-  LoopAction action = LoopAction::nothing;  ///< whatever the hint is
+  LoopAction action = LoopAction::nothing;
   std::uint64_t factor = 0;
   std::uint64_t left_over = 0;  ///< a bound on the trips that `factor` leaves to the remainder loop
   HintFit hint = HintFit::no_hint;
@@ -105,6 +106,15 @@ inline std::size_t constant_groups(const Loop& loop, bool by_values) {
   return trips_by_group.size();
 }
 
+inline HintFit hint_fit(const Loop& loop) {
+  if (loop.kind != LoopKind::hinted || loop.max_trips == 0) return HintFit::no_hint;
+  const std::uint64_t hint = loop.unroll.value_or(0);
+  if (hint == 0) return HintFit::unknown;
+  if (hint == 1) return HintFit::off;
+  if (hint > loop.max_trips) return HintFit::too_large;
+  return factor_fits(loop, hint) ? HintFit::fits : HintFit::poor;
+}
+
 inline LoopAction loop_action(const Loop& loop) {
   if (loop.kind == LoopKind::static_) return LoopAction::nothing;
   if (loop.max_trips == 0) return LoopAction::never_ran;
@@ -114,16 +124,9 @@ inline LoopAction loop_action(const Loop& loop) {
     const std::size_t groups = constant_groups(loop, /*by_values=*/true);
     if (groups > 1 && groups <= max_specialisations) return LoopAction::constant_per_value;
   }
+  const HintFit hint = hint_fit(loop);
+  if (hint != HintFit::too_large && hint != HintFit::poor) return LoopAction::leave;
   return fitting_factor(loop) != 0 ? LoopAction::unroll : LoopAction::no_factor;
-}
-
-inline HintFit hint_fit(const Loop& loop) {
-  if (loop.kind != LoopKind::hinted || loop.max_trips == 0) return HintFit::no_hint;
-  const std::uint64_t hint = loop.unroll.value_or(0);
-  if (hint == 0) return HintFit::unknown;
-  if (hint == 1) return HintFit::off;
-  if (hint > loop.max_trips) return HintFit::too_large;
-  return factor_fits(loop, hint) ? HintFit::fits : HintFit::poor;
 }
 
 inline LoopAdvice advise(const Loop& loop) {

@@ -128,6 +128,21 @@ inline std::string tiny_launches_evidence(const Finding& finding) {
   return text;
 }
 
+/// Lanes that are `stride` words apart make gcd(stride, 32) passes. So 16 passes or more mean a
+/// walk down a column. Fewer also come from threads that each take a run of adjacent elements,
+/// which the compiler reads 128 bits at a time unless padding misaligns the rows.
+inline const char* bank_conflicts_change(double extra_passes) {
+  if (extra_passes >= 15) {
+    return "Pad each row of the array by one element, so that a warp's lanes fall in different "
+           "banks. If it has no rows, give adjacent lanes adjacent elements.";
+  }
+  return "Give adjacent lanes adjacent elements, or adjacent groups of 16 bytes if each thread "
+         "takes "
+         "a run of them. Pad the rows only if lanes walk down a column, since padding by one "
+         "element "
+         "breaks 128-bit loads.";
+}
+
 inline FindingText cause_text(const Finding& finding, const Findings& all) {
   const std::uint64_t part = finding.part;
   const std::uint64_t whole = finding.whole;
@@ -159,8 +174,7 @@ inline FindingText cause_text(const Finding& finding, const Findings& all) {
       return {"Bank conflicts",
               fmt::format("A request makes {} extra passes through shared memory ({} in all).",
                           decimal(share(part, whole), 1), grouped(part)),
-              "Pad each row of the array by one element, so that a warp's lanes fall in different "
-              "banks. If it has no rows, give adjacent lanes adjacent elements."};
+              bank_conflicts_change(share(part, whole))};
     case Cause::runtime_bound:
       return {
           "Runtime loop bound",

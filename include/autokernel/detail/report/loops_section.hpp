@@ -96,6 +96,8 @@ inline std::string action_sentence(const Loop& loop, const LoopAdvice& advice) {
     case LoopAction::constant_per_value:
       return "One count for each value of AK_KERNEL: make it a template constant, if it is not one "
              "already, and unroll.";
+    case LoopAction::leave:
+      return counts + ": leave the unrolling to the compiler.";
     case LoopAction::unroll:
       return fmt::format("{}: unroll by {}, which {}.", counts, grouped(advice.factor),
                          remainder_phrase(loop, advice.left_over));
@@ -109,10 +111,9 @@ inline std::string action_sentence(const Loop& loop, const LoopAdvice& advice) {
 inline std::vector<std::string> advice_sentences(const Loop& loop) {
   const LoopAdvice advice = advise(loop);
   if (advice.hint == HintFit::no_hint) return {action_sentence(loop, advice)};
-  // If the hint fits, the only further advice is to fully unroll a longer, constant trip count.
-  if (advice.hint == HintFit::fits &&
-      (advice.action == LoopAction::unroll || advice.action == LoopAction::no_factor ||
-       loop.unroll == loop.max_trips)) {
+  // A hint that is not at fault needs no further advice, but to fully unroll a constant trip count.
+  if (advice.action == LoopAction::leave ||
+      (advice.hint == HintFit::fits && loop.unroll == loop.max_trips)) {
     return {hint_sentence(loop, advice)};
   }
   return {hint_sentence(loop, advice), action_sentence(loop, advice)};
