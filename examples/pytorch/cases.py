@@ -14,8 +14,8 @@ import time
 from collections.abc import Callable
 
 import autokernel
-import torch
-import torch.nn.functional as F
+import torch  # type: ignore[import-not-found]
+import torch.nn.functional as F  # type: ignore[import-not-found]
 from torch import nn
 
 Step = Callable[[], object]

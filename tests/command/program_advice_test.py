@@ -2,6 +2,8 @@
 
 import gzip
 import json
+import subprocess
+import sys
 
 import harness
 from kineto_test import event
@@ -44,6 +46,21 @@ class Program(PlanCase):
 
         split = self.findings_in(self.trace_of(step))["split"]
         self.assertAlmostEqual((split["idle_launching"] + split["idle_synchronizing"]) / STEPS, 1000 * (12 - 2) * 1000, delta=1e6)
+
+    def test_the_script_that_compares_predicted_and_measured_gains(self):
+        def check(name, fixed_ns):
+            self.trace_of(lambda host: small_ops(host, 500, time=2), f"{name}.slow.json")
+            self.trace_of(lambda host: host.gemm(1000), f"{name}.fixed.json")
+            self.write("times.tsv", f"{name}\t{500 * 12_000}\t{fixed_ns}\n")
+            command = [sys.executable, harness.ROOT / "examples/pytorch/check", harness.COMMAND, self.folder]
+            result = subprocess.run(command, capture_output=True, text=True, check=False)
+            return result.returncode, result.stdout.splitlines()[-1]
+
+        status, row = check("launch_bound", 500 * 3000)
+        self.assertEqual(status, 0)
+        self.assertRegex(row, r"HIGH launch_bound +6\.00 +1\.50 +4\.50 .* hit$")
+        self.assertEqual(check("launch_bound", 500 * 12_000), (1, "FAILED: launch_bound: the fix gained nothing"))
+        self.assertEqual(check("sync", 500 * 3000), (1, "FAILED: sync: the first finding is launch_bound"))
 
     def test_a_program_that_only_copies(self):
         (finding,) = self.findings(lambda host: [host.item() for _ in range(100)])

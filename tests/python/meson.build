@@ -19,7 +19,7 @@ python_env = command_env + {'PYTHONPATH': meson.current_source_dir() / '../comma
 # The old one has a Python without sys.monitoring.
 foreach prefix : ['torch', 'torch-old']
   python = {'AUTOKERNEL_TEST_PYTHON': meson.project_source_root() / '.deps' / prefix / 'bin/python'}
-  foreach name : ['names', 'steps', 'guest', 'work'] + (prefix == 'torch' ? ['package'] : [])
+  foreach name : ['names', 'steps', 'guest', 'work'] + (prefix == 'torch' ? ['package', 'examples'] : [])
     test(
       'python @0@, with @1@'.format(name, prefix),
       python3,

@@ -114,11 +114,11 @@ FindingText for_data_loading(const Program& program) {
     return contains_any(op.name, "_MultiProcessingDataLoaderIter");
   };
   const bool is_parallel = std::any_of(ops.begin(), ops.end(), has_workers);
-  return changed(
-      is_parallel ? "The loader's workers do not keep up. Use more of them, if there are "
-                    "cores to spare, or do less for each sample."
-                  : "Load batches in worker processes, while the GPU runs.",
-      "DataLoader(dataset, ..., num_workers=8, pin_memory=True)");
+  return changed(is_parallel
+                     ? "The loader's workers do not keep up. Use more of them, if there are "
+                       "cores to spare, or do less for each sample."
+                     : "Load batches in worker processes, while the GPU runs.",
+                 "DataLoader(dataset, ..., num_workers=8, pin_memory=True)");
 }
 
 FindingText for_communication(const Program& program) {
