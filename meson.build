@@ -116,6 +116,7 @@ if wants_command
   subdir('tools/inject')
   subdir('tools/python/autokernel')
   subdir('tools/advice')
+  subdir('tools/ptx')
   subdir('tools/cli')
   if command_deps.length() > 0
     cli = executable('autokernel', kwargs: command_kwargs)

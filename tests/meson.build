@@ -93,6 +93,7 @@ foreach area : [
   'session',
   'emulator',
   'deep',
+  'ptx',
   'gpu',
   'examples',
   'command',

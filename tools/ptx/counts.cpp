@@ -1,0 +1,172 @@
+#include <ptx/counts.hpp>
+
+#include <ptx/probes.hpp>
+
+#include <autokernel/detail/analysis/totals.hpp>
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <functional>
+#include <map>
+#include <string>
+#include <tuple>
+#include <utility>
+
+namespace ptx {
+namespace {
+
+using autokernel::Elements;
+using autokernel::Requests;
+using autokernel::SiteKind;
+
+/// Reads a word of every row.
+class Table {
+ public:
+  Table(const std::vector<std::uint64_t>& words, std::size_t row_words)
+      : words_(words), row_words_(row_words) {}
+
+  [[nodiscard]] std::uint64_t sum(std::size_t word) const { return fold(word, std::plus()); }
+  [[nodiscard]] std::uint64_t bits(std::size_t word) const { return fold(word, std::bit_or()); }
+  [[nodiscard]] std::uint64_t most(std::size_t word) const {
+    return fold(word, [](std::uint64_t a, std::uint64_t b) { return std::max(a, b); });
+  }
+
+ private:
+  template <class Combine>
+  [[nodiscard]] std::uint64_t fold(std::size_t word, Combine combine) const {
+    std::uint64_t result = 0;
+    for (; word < words_.size(); word += row_words_) result = combine(result, words_[word]);
+    return result;
+  }
+
+  const std::vector<std::uint64_t>& words_;
+  std::size_t row_words_;
+};
+
+/// Adds up entries by their source line and their `macro`.
+template <class Entry>
+class ByLine {
+ public:
+  ByLine(std::vector<Entry>& entries, const DebugInfo& debug) : entries_(entries), debug_(debug) {}
+
+  Entry& operator()(std::uint32_t ptx_line, const std::string& what) {
+    const SourceLine& source = debug_.source_of(ptx_line);
+    const auto [at, is_new] =
+        positions_.try_emplace({source.file, source.line, what}, entries_.size());
+    if (is_new)
+      static_cast<autokernel::Place&>(entries_.emplace_back()) = {
+          source.file, source.line, what, 0, {}};
+    return entries_[at->second];
+  }
+
+ private:
+  std::vector<Entry>& entries_;
+  const DebugInfo& debug_;
+  std::map<std::tuple<std::string, std::uint32_t, std::string>, std::size_t> positions_;
+};
+
+/// In lanes.
+Elements mask_at(const Table& table, std::size_t word) {
+  Requests requests;
+  requests.warps_off = table.sum(word + off_warps);
+  requests.warps_split = table.sum(word + split_warps);
+  requests.warps_on = table.sum(word + warps_word) - requests.warps_off - requests.warps_split;
+  return {table.sum(word + lanes_word), table.sum(word + off_lanes), 0, requests};
+}
+
+Elements access_at(const Table& table, const AccessProbe& probe) {
+  Elements counts = mask_at(table, probe.word);
+  Requests requests = counts.requests.value_or(Requests{});
+  requests.sectors = table.sum(probe.word + sectors_word);
+  requests.ideal_sectors = table.sum(probe.word + ideal_sectors_word);
+  requests.shared_requests = table.sum(probe.word + shared_requests_word);
+  requests.bank_conflicts = table.sum(probe.word + conflicts_word);
+  const std::uint64_t on = counts.total - counts.false_count;
+  if (probe.space != Space::shared)
+    return {counts.total * probe.elements, counts.false_count * probe.elements, on * probe.bytes,
+            requests};
+  // Guards on shared memory pick the lanes that pass a value on, which is no waste.
+  requests.warps_on += std::exchange(requests.warps_split, 0);
+  requests.warps_off = 0;
+  return {on * probe.elements, 0, on * probe.bytes, requests};
+}
+
+/// "ld.global", in place of a macro's text.
+std::string name_of(const AccessProbe& probe) {
+  constexpr const char* operations[] = {"ld", "st", "atom"};
+  constexpr const char* spaces[] = {".global", ".shared", ".local", ""};
+  return fmt::format("{}{}", operations[static_cast<int>(probe.direction)],
+                     spaces[static_cast<int>(probe.space)]);
+}
+
+autokernel::Trips trips_at(const Table& table, std::size_t word) {
+  autokernel::Trips trips{table.sum(word + entries_word),
+                          table.sum(word + trips_word),
+                          ~table.most(word + not_fewest_trips),
+                          table.most(word + most_trips),
+                          autokernel::detail::lowest_set_bit(table.bits(word + trip_bits)),
+                          {},
+                          table.sum(word + idle_trips_word)};
+  for (std::size_t bucket = 0; bucket < loop_words - first_bucket; ++bucket) {
+    const std::uint64_t fewest = bucket < 3 ? bucket + 1 : std::uint64_t{1} << (bucket - 1);
+    autokernel::detail::add(trips.histogram, autokernel::detail::trip_bucket(
+                                                 fewest, table.sum(word + first_bucket + bucket)));
+  }
+  return trips;
+}
+
+}  // namespace
+
+std::optional<LaunchCounts> counts_of(const Twin& twin, const DebugInfo& debug,
+                                      const std::vector<std::uint64_t>& words,
+                                      std::uint64_t threads) {
+  using autokernel::detail::add;
+  const Table table(words, twin.row_words);
+  if (table.sum(threads_begun) != threads || table.sum(threads_ended) != threads)
+    return std::nullopt;
+  LaunchCounts all;
+  ByLine site_at(all.sites, debug);
+  ByLine loop_at(all.loops, debug);
+  ByLine line_at(all.lines, debug);
+  for (const AccessProbe& probe : twin.accesses) {
+    const Elements counts = access_at(table, probe);
+    if (counts.total == 0) continue;
+    autokernel::Site& site = site_at(probe.line, name_of(probe));
+    site.kind = probe.direction == Direction::load ? SiteKind::load : SiteKind::store;
+    add(site, counts);
+    if (probe.direction != Direction::atomic || probe.space == Space::shared || counts.bytes == 0)
+      continue;
+    CountedLine& line = line_at(probe.line, "");
+    line.atomics += counts.bytes / probe.bytes;
+    line.atomic_collisions += table.sum(probe.word + collisions_word);
+    const std::uint64_t span =
+        table.most(probe.word + most_address) - ~table.most(probe.word + not_least_address);
+    line.atomic_span = std::max(line.atomic_span, (span / probe.bytes) + 1);
+  }
+  for (const LineProbe& probe : twin.branches) {
+    // A branch that all lanes take, or none, masks nothing.
+    const Elements counts = mask_at(table, probe.word);
+    if (counts.false_count != 0 && counts.false_count != counts.total)
+      add(site_at(probe.line, "bra"), counts);
+  }
+  for (const LineProbe& probe : twin.loops) {
+    if (table.sum(probe.word + entries_word) != 0)
+      add(loop_at(probe.line, "bra"), trips_at(table, probe.word));
+  }
+  for (const BlockProbe& probe : twin.blocks) {
+    const std::uint64_t warps = table.sum(probe.word + warps_word);
+    const std::uint64_t lanes = table.sum(probe.word + lanes_word);
+    if (warps == 0) continue;
+    for (const Instruction& instruction : probe.instructions) {
+      CountedLine& line = line_at(instruction.line, "");
+      line.warp_instructions += warps;
+      line.lane_instructions += lanes;
+      if (instruction.is_fp64) line.fp64 += warps;
+      if (instruction.is_conversion) line.fp64_conversions += warps;
+    }
+  }
+  return all;
+}
+
+}  // namespace ptx

@@ -1,0 +1,62 @@
+// Rewrites a kernel's PTX into a twin: a kernel that computes the same, and counts what it does.
+#pragma once
+
+#include <ptx/accesses.hpp>
+#include <ptx/module.hpp>
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace ptx {
+
+/// One instruction that has machine code.
+struct Instruction {
+  std::uint32_t line = 0;  ///< of the PTX, here and below
+  bool is_fp64 = false;
+  bool is_conversion = false;  ///< between fp64 and a narrower real number
+};
+
+/// Each probe has the position of its first word in a row of the table. See probes.hpp.
+struct BlockProbe {
+  std::size_t word = 0;
+  std::vector<Instruction> instructions;
+};
+
+struct LineProbe {
+  std::size_t word = 0;
+  std::uint32_t line = 0;
+};
+
+struct AccessProbe : LineProbe {
+  Direction direction = Direction::load;
+  Space space = Space::global;
+  std::uint32_t bytes = 0;
+  std::uint32_t elements = 0;
+};
+
+struct Twin {
+  std::string text;  ///< a module, whose kernel has the original's name
+  std::size_t row_words = 0;
+  std::vector<BlockProbe> blocks;
+  std::vector<LineProbe> branches;
+  std::vector<AccessProbe> accesses;
+  std::vector<LineProbe> loops;
+};
+
+struct TwinRequest {
+  std::string_view kernel;
+  std::uint32_t max_threads = 1024;  ///< of the original's blocks, which the twin must allow too
+  CodeOfLine code_of;
+  /// The address of one of the original's variables in global or constant memory.
+  std::function<std::optional<std::uint64_t>(const std::string& name)> address_of;
+};
+
+/// Throws Unsupported if the twin might not do what the original does.
+Twin twin_of(const Module& module, const TwinRequest& request);
+
+}  // namespace ptx
