@@ -76,7 +76,7 @@ int main() {
   std::string report;
   autokernel::print_report(profile, {&report});
   if (HOLDS(values == std::vector<float>(rows * cols, 3.0f)) && is_right(profile) &&
-      HOLDS(report.find("Total elements: 540") != std::string::npos)) {
+      HOLDS(report.find("False elements: 96 (37.5%)") != std::string::npos)) {
     std::printf("The counts are right. Source: %s\n", profile.source.c_str());
     return 0;
   }

@@ -8,8 +8,7 @@
 //    possible. program_rules.hpp and launch_rules.hpp have short examples.
 // 3. Add the function to the list below.
 // 4. Add the cause's text in report/finding_text.hpp or report/program_text.hpp.
-// 5. Add a row to a table of rules in docs/causes.md or docs/advice.md, and cases to
-// tests/analysis.
+// 5. Add a row to the rules in docs/causes.md or docs/advice.md, and cases to tests/analysis.
 #pragma once
 
 #include <autokernel/detail/analysis/apply_rules.hpp>

@@ -53,10 +53,9 @@ inline void print_top_ops(Page& page, const Profile& profile, const Ranking& ran
   for (const Kernel& kernel : profile.kernels) {
     for (const KernelSplit& split : kernel.splits) {
       auto found = positions.find(split.op);
-      for (std::size_t at = split.parents.size(); at-- != 0 && is_aten(split.parents[at]) &&
-                                                  found != positions.end() &&
-                                                  !profile.ops[found->second].work;) {
-        const auto outer = positions.find(split.parents[at]);
+      for (auto parent = split.parents.rbegin(); parent != split.parents.rend(); ++parent) {
+        if (!is_aten(*parent) || found == positions.end() || profile.ops[found->second].work) break;
+        const auto outer = positions.find(*parent);
         if (outer != positions.end() && profile.ops[outer->second].work) found = outer;
       }
       if (found == positions.end()) continue;

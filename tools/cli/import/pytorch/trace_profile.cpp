@@ -109,6 +109,7 @@ void Trace::tally_host() {
   using autokernel::detail::GapKind;
   using autokernel::detail::Period;
   std::vector<std::vector<autokernel::detail::IdleTime*>> gpus;  // by process
+  gpus.reserve(records_.process_labels.size());
   for (std::uint32_t process = 0; process < records_.process_labels.size(); ++process)
     gpus.push_back(tally_.idle_times(process));
   const auto gpus_of = [&](std::uint32_t thread) -> const auto& {
