@@ -1,5 +1,7 @@
 """Findings about PyTorch's ops. A fixed kernel's time comes from its bytes or FLOPs, at a typical rate."""
 
+import json
+
 import harness
 from simulator import BF16_GEMM, COPY, POINTWISE, SGEMM, TF32_GEMM, PlanCase
 
@@ -137,9 +139,12 @@ class Ops(PlanCase):
         self.assertRegex(self.autokernel("report", saved, "--format", "markdown").stdout, r"\| HIGH \| fp32 GEMMs.*`net.py:12: x = self.up\(x\)`.*`torch.set_float32")
 
     def test_the_demo_is_told_of_its_fp32_gemms(self):
-        first = self.findings_in(harness.ROOT / "tests/page/data/transformer.json")["findings"][0]
+        demo = harness.ROOT / "tests/page/data/transformer.json"
+        first = self.findings_in(demo)["findings"][0]
         self.assertEqual((first["cause"], first["priority"]), ("no_tensor_cores", "HIGH"))
         self.assertIn("CUBLAS_TF32_TENSOR_OP_MATH", first["code"])
+        kernels = json.loads(demo.read_text())["kernels"]
+        self.assertLessEqual(first["saving_ns"][1], sum(kernel["total_ns"] for kernel in kernels if "gemm" in kernel["name"]))
 
 
 if __name__ == "__main__":

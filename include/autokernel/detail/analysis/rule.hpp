@@ -66,10 +66,10 @@ struct ProgramContext : RuleContext {
   const std::vector<Workload>& workloads;
 
   /// Adds `finding` with a saving of `wall_ns`, plus or minus a third, lowered to fit `most_ns`.
-  /// That may be exceeded by a tenth, since the launches and gaps that go with it are not in it.
-  void estimate(Finding finding, double wall_ns, double most_ns) const {
+  /// That may be exceeded by `margin`, for the launches and gaps that go with it and are not in it.
+  void estimate(Finding finding, double wall_ns, double most_ns, double margin = 0.1) const {
     if (finding.cost_ns == 0) finding.cost_ns = wall_ns;
-    finding.saving = up_to(std::min({wall_ns * 4 / 3, 1.1 * most_ns, split.steady_ns}));
+    finding.saving = up_to(std::min({wall_ns * 4 / 3, (1 + margin) * most_ns, split.steady_ns}));
     // A cause that is worth under 1% is only noise in the plan.
     if (finding.cost_ns >= 0.01 * split.steady_ns) findings.push_back(finding);
   }
@@ -80,7 +80,8 @@ struct ProgramContext : RuleContext {
     finding.cost_ns = (gpu_ns * split.kernel_scale) + std::min(host_ns, wall_ns);
     if (wall_ns < gpu_ns * split.kernel_scale / 2) finding.hidden_ns = gpu_ns;
     const double all_ns = std::max(real(finding.subject.total_ns), gpu_ns) * split.kernel_scale;
-    estimate(finding, wall_ns, all_ns + host_ns);
+    // A change that only speeds kernels up removes no launches.
+    estimate(finding, wall_ns, all_ns + host_ns, host_ns > 0 ? 0.1 : 0);
   }
 };
 

@@ -257,7 +257,7 @@ inline std::string caveats_of(const Findings& all) {
       })) {
     text +=
         "These times include the cost of AUTOKERNEL_DEEP, which leaves little to estimate from: "
-        "give `autokernel report` --times-from a build without counters. ";
+        "add `--times-from` to `autokernel report`, with the profile of a build without counters. ";
   }
   if (!text.empty()) text.pop_back();
   return text;

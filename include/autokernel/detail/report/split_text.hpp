@@ -83,7 +83,8 @@ inline std::vector<PartText> part_texts(const Findings& all) {
 }
 
 inline std::string split_title(const Findings& all) {
-  if (!all.split.is_wall) return "Where the GPU's time goes";
+  if (!all.split.is_wall)
+    return has_steps(all.run) ? "Where a step's GPU time goes" : "Where the GPU's time goes";
   return has_steps(all.run) ? "Where a step's time goes" : "Where the time goes";
 }
 
