@@ -1,17 +1,18 @@
 #!/usr/bin/env python3
 """PyTorch programs that each have one cause of slowness, and its fix.
 
-usage: cases.py CAUSE slow|fixed [PROFILE]
+usage: cases.py [--profiles FOLDER] [CAUSE...]
 
-Prints the time of a step in nanoseconds, measured without a profiler, and then saves a profile of
-ten more steps. Without a GPU it only runs one step, on the CPU.
+For each cause, or those named, prints the nanoseconds of a slow and of a fixed step, measured without
+a profiler. With --profiles it saves a profile of each instead. Without a GPU it only runs one step of
+each, on the CPU.
 """
 
-import functools
+import argparse
 import statistics
-import sys
 import time
 from collections.abc import Callable
+from pathlib import Path
 
 import autokernel
 import torch  # type: ignore[import-not-found]
@@ -206,7 +207,7 @@ def copies(fixed: bool) -> Step:
     return inference(lambda: transposed() @ weight)
 
 
-def step_ns(step: Step, count: int = 20) -> float:
+def step_ns(step: Step, count: int = 10) -> float:
     torch.cuda.synchronize()
     start = time.perf_counter_ns()
     for _ in range(count):
@@ -215,23 +216,42 @@ def step_ns(step: Step, count: int = 20) -> float:
     return (time.perf_counter_ns() - start) / count
 
 
-def main(name: str, version: str, profile_path: str = "") -> None:
-    step = CASES[name](version == "fixed")
-    step()
-    if not HAS_GPU:
-        return
-    measure = functools.partial(step_ns, step)
-    measure()
-    print(round(statistics.median(measure() for _ in range(5))))
-    if profile_path:
-        with autokernel.profile() as profile:
-            for _ in range(10):
-                step()
-                autokernel.step()
-        profile.save(profile_path)
+def warmed_up(name: str, fixed: bool) -> Step:
+    torch.set_float32_matmul_precision("highest")
+    torch.cuda.empty_cache()
+    step = CASES[name](fixed)
+    for _ in range(10 if HAS_GPU else 1):
+        step()
+    return step
+
+
+def median_ns(step: Step) -> int:
+    return round(statistics.median(step_ns(step) for _ in range(5))) if HAS_GPU else 0
+
+
+def save_profile(step: Step, path: Path) -> None:
+    torch.cuda.synchronize()
+    with autokernel.profile() as profile:
+        for _ in range(10):
+            step()
+            autokernel.step()
+    profile.save(path)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(usage=__doc__)
+    parser.add_argument("--profiles", type=Path)
+    parser.add_argument("causes", nargs="*")
+    options = parser.parse_args()
+    if not set(options.causes) <= set(CASES):
+        parser.error(f"the causes are {', '.join(CASES)}")
+    for name in options.causes or CASES:
+        if options.profiles:
+            save_profile(warmed_up(name, False), options.profiles / f"{name}.slow.json")
+            save_profile(warmed_up(name, True), options.profiles / f"{name}.fixed.json")
+        else:
+            print(name, median_ns(warmed_up(name, False)), median_ns(warmed_up(name, True)), sep="\t", flush=True)
 
 
 if __name__ == "__main__":
-    if len(sys.argv) not in (3, 4) or sys.argv[1] not in CASES:
-        sys.exit(f"{__doc__}\nThe causes are: {', '.join(CASES)}")
-    main(*sys.argv[1:])
+    main()

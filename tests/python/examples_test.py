@@ -6,15 +6,11 @@ import subprocess
 from harness import ROOT, main
 from hooked import PYTHON, HookedCase
 
-# One process for all, with an empty module for the package: only runs on a GPU use it.
+# With an empty module for the package, which only runs on a GPU use.
 SCRIPT = """
 import runpy, sys, types
 sys.modules["autokernel"] = types.ModuleType("autokernel")
-cases = runpy.run_path(sys.argv[1])
-for name in cases["CASES"]:
-    for version in ("slow", "fixed"):
-        cases["main"](name, version)
-    print(name)
+runpy.run_path(sys.argv.pop(), run_name="__main__")
 """
 
 
@@ -25,7 +21,7 @@ class Examples(HookedCase):
         self.assertEqual(result.returncode, 0, result.stderr)
         program = ["launch_bound", "host_gap", "sync", "pageable_copy", "exposed_copy", "allocator"]
         ops = ["no_tensor_cores", "precision", "fp64", "alignment", "layout", "attention", "optimizer", "fusion", "copies"]
-        self.assertEqual(result.stdout.split(), program + ops)
+        self.assertEqual(result.stdout.split()[::3], program + ops)
 
 
 if __name__ == "__main__":

@@ -1,14 +1,19 @@
 """Real models under `autokernel run`, against torch.profiler. Each case needs a GPU."""
 
+import importlib.util
+import os
 import subprocess
 import sys
+import tempfile
 from collections import Counter
+from pathlib import Path
 
-from harness import Case, main
+from harness import COMMAND, Case, main
 from hooked import HERE, splits
-from running import needs
+from running import has_gpu, needs
 
 MODELS = str(HERE / "models.py")
+TORCHRUN = ["-m", "torch.distributed.run", "--standalone", "--local-addr=127.0.0.1", "--nproc-per-node=2"]
 
 
 def has_shapes(split):
@@ -26,15 +31,31 @@ def share(profile, test):
 
 
 class Models(Case):
-    def check(self, name, launcher=(), compares_times=True):
-        script = [sys.executable, *launcher, MODELS, name]
-        reference = subprocess.run([*script, "reference"], cwd=self.folder, capture_output=True, text=True, check=True)
-        result = self.autokernel("run", "-o", "run%r.json" if launcher else "run0.json", "--keep-warmup", "--", *script, timeout=600)
+    @classmethod
+    def setUpClass(cls):
+        """Runs all the scripts at once, with and without autokernel."""
+        folder = tempfile.TemporaryDirectory()
+        cls.addClassCleanup(folder.cleanup)
+        cls.runs, cls.processes = Path(folder.name), {}
+        if not (has_gpu() and importlib.util.find_spec("torch")):
+            return
+        for name in ("training", "generating", "convnet", "compiled", "ranks"):
+            (cls.runs / name).mkdir()
+            script = [sys.executable, *(TORCHRUN if name == "ranks" else []), MODELS, name]
+            profiled = [COMMAND, "run", "-o", "run%r.json" if name == "ranks" else "run0.json", "--keep-warmup", "--", *script]
+            options = {"cwd": cls.runs / name, "env": os.environ | {"MODELS_LOCK": str(cls.runs / "lock")}, "text": True}
+            with (cls.runs / name / "messages").open("w") as messages:
+                cls.processes[name] = [subprocess.Popen(command, stdout=subprocess.PIPE, stderr=messages, **options) for command in ([*script, "reference"], profiled)]
+        cls.outputs = {name: [process.communicate()[0] for process in both] for name, both in cls.processes.items()}
+
+    def check(self, name, compares_times=True):
+        self.folder = self.runs / name
+        self.assertEqual([process.returncode for process in self.processes[name]], [0, 0], (self.folder / "messages").read_text())
         profile = self.read("run0.json")
         shares = share(profile, has_shapes), share(profile, has_module_or_phase)
         print(f"{name}: {shares[0]:.2%} of GPU time has an op with shapes, and {shares[1]:.2%} a module or a phase")
         with self.subTest("the same results and graphs"):
-            self.assertCountEqual(result.stdout.splitlines(), reference.stdout.splitlines())
+            self.assertCountEqual(*(output.splitlines() for output in self.outputs[name]))
         with self.subTest("coverage"):
             self.assertEqual(profile["warnings"], [])
             self.assertGreaterEqual(shares[0], 0.98)
@@ -77,7 +98,7 @@ class Models(Case):
     @needs("torch", "transformers")
     def test_two_ranks(self):
         # The ranks take turns on one GPU, which makes their kernels' times differ from run to run.
-        self.check("ranks", ["-m", "torch.distributed.run", "--nproc-per-node=2", "--master-addr=127.0.0.1"], compares_times=False)
+        self.check("ranks", compares_times=False)
 
 
 if __name__ == "__main__":

@@ -34,4 +34,4 @@ foreach prefix : ['torch', 'torch-old']
 endforeach
 
 # Without fake_gpu, for which Meson would put the fake driver on LD_LIBRARY_PATH.
-test('python gpu', python3, args: files('gpu_test.py'), env: python_env, depends: [cli, inject], suite: ['python', 'gpu'], is_parallel: false, timeout: 900)
+test('python gpu', python3, args: files('gpu_test.py'), env: python_env, depends: [cli, inject], suite: ['python', 'gpu'], is_parallel: false, priority: -1, timeout: 900)

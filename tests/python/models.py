@@ -1,8 +1,10 @@
 """models.py NAME: real models, in scripts that know nothing of autokernel. Each prints a digest of its results.
 
 `models.py NAME reference` runs the same under torch.profiler, and writes its GPU time by op to reference.json.
+If $MODELS_LOCK names a file, several of these can start at once: they take turns on the GPU.
 """
 
+import fcntl
 import hashlib
 import json
 import os
@@ -81,7 +83,20 @@ def run(name):
     print(digest.hexdigest())
 
 
+def wait_for_turn(name):
+    """Imports first, which takes longer than the models do."""
+    import torch._inductor.compile_fx  # noqa: F401
+
+    if name == "convnet":
+        import timm  # noqa: F401
+    elif name != "compiled":
+        from transformers import LlamaForCausalLM  # noqa: F401
+    if "MODELS_LOCK" in os.environ and os.environ.get("RANK", "0") == "0":
+        fcntl.flock(os.open(os.environ["MODELS_LOCK"], os.O_CREAT | os.O_RDWR), fcntl.LOCK_EX)
+
+
 def main(name, how=""):
+    wait_for_turn(name)
     if how != "reference":
         return run(name)
     with torch.profiler.profile() as profiler:

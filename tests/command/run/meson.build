@@ -21,7 +21,7 @@ if python3.found()
   endforeach
   # Without run_program, for which Meson would put the fake driver on LD_LIBRARY_PATH.
   runs += {'depends': [cli, inject]}
-  test('command run gpu', python3, args: files('gpu_test.py'), suite: ['command', 'gpu'], is_parallel: false, timeout: 900, kwargs: runs)
+  test('command run gpu', python3, args: files('gpu_test.py'), suite: ['command', 'gpu'], priority: 2, timeout: 900, kwargs: runs)
 else
   test('command run', skip, args: 'needs Python', suite: 'command')
 endif
