@@ -113,10 +113,10 @@ if wants_command
   if is_wheel
     package_dir = import('python').find_installation(pure: false).get_install_dir() / 'autokernel'
   endif
+  subdir('tools/ptx')
   subdir('tools/inject')
   subdir('tools/python/autokernel')
   subdir('tools/advice')
-  subdir('tools/ptx')
   subdir('tools/cli')
   if command_deps.length() > 0
     cli = executable('autokernel', kwargs: command_kwargs)

@@ -97,6 +97,7 @@ foreach area : [
   'gpu',
   'examples',
   'command',
+  'lines',
   'page',
   'torch',
   'python',
@@ -105,7 +106,7 @@ foreach area : [
   'docs',
 ]
   # These compile against include/ themselves or need the command, so they would only repeat the ordinary run.
-  if not (get_option('single_header') and area in ['torch', 'python', 'consumers'])
+  if not (get_option('single_header') and area in ['lines', 'torch', 'python', 'consumers'])
     subdir(area)
   endif
 endforeach

@@ -88,7 +88,7 @@ struct Counted {
   [[nodiscard]] const autokernel::Site& site(const char* text, const char* what) const {
     return find(counts.sites, text, what);
   }
-  [[nodiscard]] const ptx::CountedLine& line(const char* text) const {
+  [[nodiscard]] const autokernel::LineCounts& line(const char* text) const {
     return find(counts.lines, text, "");
   }
 
@@ -111,10 +111,10 @@ TEST_CASE("an early return masks the padding of each row") {
   CHECK(branch.total == 3 * 128);
   CHECK(branch.false_count == 3 * (128 - 70));
   CHECK(format_requests(branch.requests) == format_requests({{3 * 2, 3, 3}}));
-  CHECK(run.site("in[at] + 1", "ld.global").bytes == 3 * 70 * 4);
-  CHECK(run.site("in[at] + 1", "st.global").total == 3 * 70);
-  const ptx::CountedLine& line = run.line("in[at] + 1");
-  CHECK(line.lane_instructions * 3 == line.warp_instructions * 70);
+  CHECK(run.site("in[at] + 1", "ld.global.b32").bytes == 3 * 70 * 4);
+  CHECK(run.site("in[at] + 1", "st.global.b32").total == 3 * 70);
+  const autokernel::LineCounts& line = run.line("in[at] + 1");
+  CHECK(line.lane_instructions * 3 == line.instructions * 70);
 }
 
 TEST_CASE("a table is refused unless it has every thread of the launch") {
@@ -124,7 +124,7 @@ TEST_CASE("a table is refused unless it has every thread of the launch") {
 
 TEST_CASE("a guard on a vector masks each of its elements") {
   const Counted run({"guarded", counting(1024), 576, 256});
-  const autokernel::Site& load = run.site("(in + (4 * threadIdx.x))", "ld.global");
+  const autokernel::Site& load = run.site("(in + (4 * threadIdx.x))", "ld.global.b128");
   CHECK(load.total == 1024);
   CHECK(load.false_count == 1024 - 576);
   CHECK(load.bytes == 576 * 4);
@@ -153,8 +153,9 @@ TEST_CASE("sectors and bank conflicts equal those of the reference, for any addr
       for (LanePlan& plan : plans) plan.is_shared = is_shared;
       autokernel::Requests expected;
       add_reference_request(expected, plans, /*is_load=*/true);
-      const autokernel::Site& site = is_shared ? run.site("= tile[index]", "ld.shared")
-                                               : run.site("= elements[index]", "ld.global");
+      const autokernel::Site& site =
+          run.site(is_shared ? "= tile[index]" : "= elements[index]",
+                   fmt::format("ld.{}.b{}", is_shared ? "shared" : "global", 8 * bytes).c_str());
       CHECK(format_requests(site.requests) == format_requests(expected));
     }
   }
@@ -162,7 +163,7 @@ TEST_CASE("sectors and bank conflicts equal those of the reference, for any addr
 
 TEST_CASE("words that are loaded 128 bits at a time have no conflicts") {
   const Counted run({"fours", counting(256)});
-  const autokernel::Site& load = run.site("sum ^= tile", "ld.shared");
+  const autokernel::Site& load = run.site("sum ^= tile", "ld.shared.b128");
   CHECK(load.total == 256);
   CHECK(format_requests(load.requests) == format_requests({{2, 0, 0, 0, 0, 2, 0}}));
 }
@@ -186,7 +187,7 @@ TEST_CASE("atomics have their collisions and their span, at the line that called
   for (int& bin : launch.in) bin = bin % 4 * 3;
   const Counted run(launch);
   CHECK(run.out[9] == 16);
-  const ptx::CountedLine& line = run.line("atomicAdd(");
+  const autokernel::LineCounts& line = run.line("atomicAdd(");
   CHECK(line.atomics == 64);
   CHECK(line.atomic_collisions == 2 * (32 - 4));
   CHECK(line.atomic_span == 10);

@@ -57,6 +57,8 @@ int run_subcommand(CLI::App& app, const Words& words) {
              "Stop recording after this long");
   add_text(app, "--toggle-on", "SIGNAL", options.toggle_signal,
            "Start and stop recording at each SIGNAL, such as USR1");
+  app.add_flag("--lines", options.lines, "Count inside kernels that have no macros");
+  app.add_flag("--stalls", options.stalls, "Sample why warps wait, where the driver allows it");
   app.add_flag("--timeline", options.timeline, "Also save when each op and kernel ran");
   app.add_flag("--keep-warmup", options.keeps_warmup,
                "Count PyTorch's warm-up steps with the rest");
@@ -67,6 +69,7 @@ int run_subcommand(CLI::App& app, const Words& words) {
 
 Examples:
   autokernel run -- python train.py --steps 10
+  autokernel run --lines -- python triton_softmax.py
   autokernel run -o run.json --delay 30 --duration 5 -- ./server
   autokernel run -o rank%r.json -- torchrun --nproc-per-node 8 train.py)");
   options.program = parse(app, words).words;
@@ -80,6 +83,12 @@ Examples:
     throw Failure("run needs a program: autokernel run -- python train.py");
   if (options.timeline && options.output.empty())
     throw Failure("--timeline goes into the saved profile, so add -o run.json.");
+  if ((options.lines || options.stalls) &&
+      (options.delay_seconds || !options.toggle_signal.empty())) {
+    throw Failure(
+        "--lines and --stalls must see the program load its kernels, so they cannot wait for "
+        "--delay or --toggle-on. To skip the start, call cudaProfilerStart() in the program.");
+  }
   return run_program(options, reporter_for_run(selection));
 }
 

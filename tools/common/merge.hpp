@@ -24,6 +24,15 @@
 AK_DETAIL_NAMESPACE_BEGIN
 namespace detail {
 
+/// Adds to the samples of one stall reason. The reasons stay in alphabetical order.
+inline void add_samples(std::vector<NamedValue>& stalls, const NamedValue& more) {
+  auto at = std::find_if(stalls.begin(), stalls.end(),
+                         [&](const NamedValue& stall) { return stall.name >= more.name; });
+  if (at == stalls.end() || at->name != more.name) at = stalls.insert(at, {more.name, 0});
+  at->value = static_cast<std::int64_t>(static_cast<std::uint64_t>(at->value) +
+                                        static_cast<std::uint64_t>(more.value));
+}
+
 /// Entries keep the order in which they were first seen. Timelines are left out.
 class Merger {
  public:
@@ -54,6 +63,7 @@ class Merger {
     }
     const std::vector<std::size_t> sites = add_lines<Elements>(sum_.sites, profile.sites, 's');
     const std::vector<std::size_t> loops = add_lines<Trips>(sum_.loops, profile.loops, 'l');
+    for (const LineCounts& line : profile.lines) add_line(line);
     for (const KernelLaunch& more : profile.launches) {
       KernelLaunch& launch = sum_.launches.emplace_back(more);
       for (LaunchSite& site : launch.sites) site.index = sites.at(site.index);
@@ -261,6 +271,7 @@ class Merger {
     }
     kernel.timed_apart = more.timed_apart && (is_new_ || kernel.timed_apart);
     kernel.unlike_counts |= more.unlike_counts;
+    kernel.not_counted = std::max(kernel.not_counted, more.not_counted);
     if (more.resources &&
         (!kernel.resources || resource_use(*kernel.resources) < resource_use(*more.resources)))
       kernel.resources = more.resources;
@@ -312,9 +323,23 @@ class Merger {
         }
         detail::add(static_cast<Counts&>(split), from);
         add_if_both_known(split.launches, from.launches);
+        split.sampled += from.sampled;
       }
     }
     return positions;
+  }
+
+  void add_line(const LineCounts& more) {
+    LineCounts& line =
+        sum_.lines[entry(sum_.lines, key('L', more.kernel, more.op, more.file, more.line))];
+    if (is_new_) {
+      line = more;
+      return;
+    }
+    if (more.code.size() > line.code.size()) line.code = more.code;
+    for (const auto& sum : line_sums) line.*sum.second += more.*sum.second;
+    line.atomic_span = std::max(line.atomic_span, more.atomic_span);
+    for (const NamedValue& stall : more.stalls) add_samples(line.stalls, stall);
   }
 
   void add_ledger(const Ledger& more) {

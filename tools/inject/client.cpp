@@ -1,6 +1,7 @@
 #include "inject/client.hpp"
 
 #include "inject/control_block.hpp"
+#include "inject/lines/interceptor.hpp"
 #include "inject/nvtx.hpp"
 #include "inject/pytorch/python_hooks.hpp"
 #include "inject/recording.hpp"
@@ -45,6 +46,7 @@ class Client {
     slot_.pid = getpid();
     if (control.keeps_timeline) Recording::instance().keep_timeline();
     if (control.keeps_warmup) Recording::instance().keep_warmup();
+    lines::intercept(control.counts_lines, control.samples_stalls);
   }
 
   void start() {
@@ -156,6 +158,7 @@ class Client {
 
   void finish() {
     Recording::instance().finish();
+    lines::finish();
     if (slot_.is_complete == 0) slot_.is_complete = write_profile() ? 1 : 0;
     slot_.is_finished = 1;
     wake_all(slot_.is_finished);

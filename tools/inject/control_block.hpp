@@ -80,6 +80,8 @@ struct ControlBlock {
   int toggle_signal;  ///< or 0
   bool keeps_timeline;
   bool keeps_warmup;
+  bool counts_lines;
+  bool samples_stalls;
   ClientSlot slots[capacity];
 };
 

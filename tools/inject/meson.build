@@ -7,10 +7,14 @@ endif
 
 # tools/python/autokernel makes the library of these.
 inject_kwargs = {
-  'sources': files(
+  'sources': ptx_sources + files(
     '../common/pytorch/op_work.cpp',
     'client.cpp',
     'exports.cpp',
+    'lines/interceptor.cpp',
+    'lines/line_counter.cpp',
+    'lines/stall_sampler.cpp',
+    'lines/variant.cpp',
     'nvtx.cpp',
     'pytorch/op_hooks.cpp',
     'pytorch/python_calls.cpp',
@@ -28,5 +32,5 @@ inject_kwargs = {
   'link_args': inject_link_args,
   'link_depends': inject_map,
   # One unit, since each would otherwise compile the same parts of the library.
-  'override_options': ['unity=on', 'unity_size=16'],
+  'override_options': ['unity=on', 'unity_size=32'],
 }

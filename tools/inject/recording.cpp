@@ -1,5 +1,6 @@
 #include "inject/recording.hpp"
 
+#include "inject/lines/interceptor.hpp"
 #include "inject/pytorch/op_hooks.hpp"
 #include "inject/pytorch/python_hooks.hpp"
 #include "inject/timelines.hpp"
@@ -174,6 +175,7 @@ Profile Recording::snapshot(bool waits_for_gpu) {
         "it out, call torch.cuda.profiler.start() after it.");
   }
   pytorch::finish_profile(profile);
+  lines::add_to(profile);
   return profile;
 }
 

@@ -63,6 +63,7 @@ class Recording {
   /// What follows is warm-up, until the next step begins or this one ends.
   void begin_warmup(bool is_in_step);
   void end_warmup();
+  [[nodiscard]] bool is_counting() const { return is_counting_; }
   [[nodiscard]] bool is_warming_up() const { return is_warming_up_; }
   [[nodiscard]] bool counts_steady_work() const { return is_counting_ && !is_warming_up_; }
 

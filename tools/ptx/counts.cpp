@@ -2,11 +2,13 @@
 
 #include <ptx/probes.hpp>
 
+#include <autokernel/detail/analysis/order.hpp>
 #include <autokernel/detail/analysis/totals.hpp>
 
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <functional>
 #include <map>
 #include <string>
@@ -17,6 +19,7 @@ namespace ptx {
 namespace {
 
 using autokernel::Elements;
+using autokernel::LineCounts;
 using autokernel::Requests;
 using autokernel::SiteKind;
 
@@ -92,12 +95,12 @@ Elements access_at(const Table& table, const AccessProbe& probe) {
   return {on * probe.elements, 0, on * probe.bytes, requests};
 }
 
-/// "ld.global", in place of a macro's text.
+/// "ld.global.b128", with the bits of a lane, in place of a macro's text.
 std::string name_of(const AccessProbe& probe) {
   constexpr const char* operations[] = {"ld", "st", "atom"};
   constexpr const char* spaces[] = {".global", ".shared", ".local", ""};
-  return fmt::format("{}{}", operations[static_cast<int>(probe.direction)],
-                     spaces[static_cast<int>(probe.space)]);
+  return fmt::format("{}{}.b{}", operations[static_cast<int>(probe.direction)],
+                     spaces[static_cast<int>(probe.space)], 8 * probe.bytes);
 }
 
 autokernel::Trips trips_at(const Table& table, std::size_t word) {
@@ -116,6 +119,45 @@ autokernel::Trips trips_at(const Table& table, std::size_t word) {
   return trips;
 }
 
+/// The addresses in global memory between which one access fell.
+struct Extent {
+  bool is_load;
+  std::uint64_t begin;
+  std::uint64_t end;
+  std::uint64_t bytes;  ///< of its sectors, with repeats
+  std::uint32_t line;
+};
+
+/// Accesses whose extents overlap are taken to be of one array.
+void add_distinct_bytes(std::vector<Extent> extents, ByLine<LineCounts>& line_at) {
+  std::sort(extents.begin(), extents.end(), [](const Extent& a, const Extent& b) {
+    return std::tie(a.is_load, a.begin) < std::tie(b.is_load, b.begin);
+  });
+  for (auto first = extents.begin(), next = first; first != extents.end(); first = next) {
+    std::uint64_t end = first->end;
+    std::uint64_t bytes = 0;
+    for (; next != extents.end() && next->is_load == first->is_load && next->begin < end; ++next) {
+      end = std::max(end, next->end);
+      bytes += next->bytes;
+    }
+    const double kept = std::min(autokernel::detail::share(end - first->begin, bytes), 1.0);
+    for (auto each = first; each != next; ++each) {
+      line_at(each->line, "").distinct_bytes +=
+          static_cast<std::uint64_t>(std::llround(kept * static_cast<double>(each->bytes)));
+    }
+  }
+}
+
+void add_instructions(LineCounts& line, const Instruction& instruction, std::uint64_t warps,
+                      std::uint64_t lanes) {
+  line.instructions += warps * instruction.length;
+  line.lane_instructions += lanes * instruction.length;
+  if (instruction.is_fp64) line.fp64 += warps * instruction.length;
+  if (instruction.is_conversion) line.fp64_conversions += warps;
+  if (instruction.is_special) line.special += warps;
+  if (instruction.is_matrix) line.matrix += warps;
+}
+
 }  // namespace
 
 std::optional<LaunchCounts> counts_of(const Twin& twin, const DebugInfo& debug,
@@ -129,26 +171,32 @@ std::optional<LaunchCounts> counts_of(const Twin& twin, const DebugInfo& debug,
   ByLine site_at(all.sites, debug);
   ByLine loop_at(all.loops, debug);
   ByLine line_at(all.lines, debug);
+  std::vector<Extent> extents;
   for (const AccessProbe& probe : twin.accesses) {
     const Elements counts = access_at(table, probe);
     if (counts.total == 0) continue;
     autokernel::Site& site = site_at(probe.line, name_of(probe));
     site.kind = probe.direction == Direction::load ? SiteKind::load : SiteKind::store;
     add(site, counts);
-    if (probe.direction != Direction::atomic || probe.space == Space::shared || counts.bytes == 0)
-      continue;
-    CountedLine& line = line_at(probe.line, "");
+    const std::uint64_t begin = ~table.most(probe.word + not_least_address);
+    const std::uint64_t end = table.most(probe.word + most_address) + probe.bytes;
+    const std::uint64_t sectors = table.sum(probe.word + sectors_word);
+    if (sectors != 0 && begin < end)
+      extents.push_back({probe.direction == Direction::load, begin, end, 32 * sectors, probe.line});
+    if (probe.direction != Direction::atomic || counts.bytes == 0) continue;
+    LineCounts& line = line_at(probe.line, "");
     line.atomics += counts.bytes / probe.bytes;
     line.atomic_collisions += table.sum(probe.word + collisions_word);
-    const std::uint64_t span =
-        table.most(probe.word + most_address) - ~table.most(probe.word + not_least_address);
-    line.atomic_span = std::max(line.atomic_span, (span / probe.bytes) + 1);
+    if (sectors != 0) line.atomic_span = std::max(line.atomic_span, (end - begin) / probe.bytes);
   }
+  add_distinct_bytes(std::move(extents), line_at);
   for (const LineProbe& probe : twin.branches) {
     // A branch that all lanes take, or none, masks nothing.
     const Elements counts = mask_at(table, probe.word);
     if (counts.false_count != 0 && counts.false_count != counts.total)
       add(site_at(probe.line, "bra"), counts);
+    if (const std::uint64_t warps = table.sum(probe.word + scattered_warps))
+      line_at(probe.line, "").scattered_branches += warps;
   }
   for (const LineProbe& probe : twin.loops) {
     if (table.sum(probe.word + entries_word) != 0)
@@ -158,13 +206,8 @@ std::optional<LaunchCounts> counts_of(const Twin& twin, const DebugInfo& debug,
     const std::uint64_t warps = table.sum(probe.word + warps_word);
     const std::uint64_t lanes = table.sum(probe.word + lanes_word);
     if (warps == 0) continue;
-    for (const Instruction& instruction : probe.instructions) {
-      CountedLine& line = line_at(instruction.line, "");
-      line.warp_instructions += warps;
-      line.lane_instructions += lanes;
-      if (instruction.is_fp64) line.fp64 += warps;
-      if (instruction.is_conversion) line.fp64_conversions += warps;
-    }
+    for (const Instruction& instruction : probe.instructions)
+      add_instructions(line_at(instruction.line, ""), instruction, warps, lanes);
   }
   return all;
 }

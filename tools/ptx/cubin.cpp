@@ -57,15 +57,33 @@ class Image {
     return std::string_view(bytes_).substr(header.sh_offset, header.sh_size);
   }
 
+  struct Symbol {
+    std::string_view name;
+    std::string_view section;
+    std::uint64_t offset;
+    bool is_section;
+  };
+
+  [[nodiscard]] std::size_t symbol_count() const {
+    return contents(".symtab").size() / sizeof(Elf64_Sym);
+  }
+
+  [[nodiscard]] Symbol symbol_at(std::uint64_t position) const {
+    Elf64_Sym symbol{};
+    if (position >= symbol_count()) fail();
+    std::memcpy(&symbol, contents(".symtab").data() + (position * sizeof symbol), sizeof symbol);
+    std::string_view name = contents(".strtab");
+    name.remove_prefix(std::min<std::size_t>(symbol.st_name, name.size()));
+    return {name.substr(0, name.find('\0')),
+            symbol.st_shndx < names_.size() ? names_[symbol.st_shndx] : "", symbol.st_value,
+            ELF64_ST_TYPE(symbol.st_info) == STT_SECTION};
+  }
+
   /// The machine code of the function with this position in the symbol table.
   [[nodiscard]] std::string_view code_of(std::uint64_t position) const {
-    const std::string_view symbols = contents(".symtab");
-    Elf64_Sym symbol{};
-    if (position >= symbols.size() / sizeof symbol) fail();
-    std::memcpy(&symbol, symbols.data() + (position * sizeof symbol), sizeof symbol);
-    if (symbol.st_shndx >= names_.size()) fail();
-    const std::string_view section = contents(names_[symbol.st_shndx]);
-    return section.substr(std::min(symbol.st_value, section.size()));
+    const Symbol symbol = symbol_at(position);
+    const std::string_view section = contents(symbol.section);
+    return section.substr(std::min(symbol.offset, section.size()));
   }
 
   /// Each function's rows begin at address 0, with a relocation. This gives function `n` the
@@ -186,7 +204,30 @@ CubinSummary summary_of(std::string_view cubin) {
     summary.has_ptx |= autokernel::detail::names::starts_with(name, ptx_section);
     if (autokernel::detail::names::consume(name, ".text.")) summary.functions.emplace_back(name);
   }
+  for (std::size_t at = 0; summary.has_ptx && at < image.symbol_count(); ++at) {
+    const Image::Symbol symbol = image.symbol_at(at);
+    if (!symbol.is_section && autokernel::detail::names::listed(
+                                  symbol.section, ".nv.global .nv.global.init .nv.constant3"))
+      summary.variables.emplace_back(symbol.name);
+  }
   return summary;
+}
+
+LineTable::LineTable(std::string_view cubin) {
+  const Image image(cubin);
+  for (const auto& [address, source] : rows_of(cubin, ".debug_line")) {
+    // A function that was not inlined lies in the section of the kernel that calls it.
+    const Image::Symbol symbol = image.symbol_at(address.first);
+    std::string_view kernel = symbol.section;
+    autokernel::detail::names::consume(kernel, ".text.");
+    rows_[{std::string(kernel), symbol.offset + address.second}] = source;
+  }
+}
+
+SourceLine LineTable::source_at(const std::string& function, std::uint64_t offset) const {
+  const auto after = rows_.upper_bound({function, offset});
+  const bool is_known = after != rows_.begin() && std::prev(after)->first.first == function;
+  return is_known ? std::prev(after)->second : SourceLine{};
 }
 
 DebugInfo::DebugInfo(std::string_view cubin) {

@@ -6,8 +6,10 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 namespace ptx {
@@ -19,12 +21,25 @@ struct SourceLine {
 
 struct CubinSummary {
   std::vector<std::string> functions;
+  std::vector<std::string> variables;  ///< in global and constant memory
   bool has_ptx = false;
 };
 
-// Both throw Unsupported if libdw is missing, or the cubin cannot be read.
+// These throw Unsupported if libdw is missing, or the cubin cannot be read.
 
 CubinSummary summary_of(std::string_view cubin);
+
+/// The source line of each instruction of machine code.
+class LineTable {
+ public:
+  explicit LineTable(std::string_view cubin);
+
+  /// As `DebugInfo::source_of`, for the instruction at this offset in a function.
+  [[nodiscard]] SourceLine source_at(const std::string& function, std::uint64_t offset) const;
+
+ private:
+  std::map<std::pair<std::string, std::uint64_t>, SourceLine> rows_;
+};
 
 class DebugInfo {
  public:

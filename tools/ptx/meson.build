@@ -1,4 +1,4 @@
-# tests/ptx builds these.
+# tools/inject and tests/ptx build these.
 ptx_sources = files(
   'accesses.cpp',
   'control_flow.cpp',
@@ -7,5 +7,7 @@ ptx_sources = files(
   'module.cpp',
   'probes.cpp',
   'rounding.cpp',
+  'samples.cpp',
+  'statements.cpp',
   'twin.cpp',
 )

@@ -97,6 +97,12 @@ void ProbeWriter::count_branch(std::size_t word, std::string_view guard) {
   set_on(guard);
   emit(out_, "not.pred %ak_is_on, %ak_is_on;");
   count_mask(word);
+  // Each bit says whether a lane differs from the next, if both are active.
+  emit(out_,
+       "shr.u32 %ak_a, %ak_on, 1; xor.b32 %ak_a, %ak_a, %ak_on; shr.u32 %ak_b, %ak_lanes, 1; "
+       "and.b32 %ak_b, %ak_b, %ak_lanes; and.b32 %ak_a, %ak_a, %ak_b; popc.b32 %ak_a, %ak_a; "
+       "setp.gt.u32 %ak_q, %ak_a, 1;");
+  add_if(word + scattered_warps, "%ak_q");
 }
 
 /// Leaves the first lanes in %ak_a, and their number in %ak_c. `key` is a 64-bit register.
@@ -115,6 +121,15 @@ void ProbeWriter::count_global(std::size_t word, const Access& access) {
   emit(out_, "shr.u64 %ak_x, %ak_address, 5;");
   find_firsts("%ak_x");
   add(word + sectors_word, "%ak_c");
+  // The lowest lane that is on has the least address as a rule, and the highest the greatest.
+  emit(out_,
+       "and.b32 %ak_a, %ak_on, %ak_below; setp.eq.and.u32 %ak_p, %ak_a, 0, %ak_is_on; "
+       "not.b64 %ak_x, %ak_address; @%ak_p red.global.max.u64 {}, %ak_x;",
+       cell(word + not_least_address));
+  emit(out_,
+       "shr.u32 %ak_a, %ak_on, %ak_lane; setp.eq.u32 %ak_p, %ak_a, 1; "
+       "@%ak_p red.global.max.u64 {}, %ak_address;",
+       cell(word + most_address));
 }
 
 /// By the rules in docs/macros.md. The distinct pieces in one bank of one group are ranked, and
@@ -161,10 +176,6 @@ void ProbeWriter::count_atomic(std::size_t word) {
   find_firsts("%ak_address");
   emit(out_, "popc.b32 %ak_a, %ak_on; sub.u32 %ak_c, %ak_a, %ak_c;");
   add(word + collisions_word, "%ak_c");
-  emit(out_,
-       "@%ak_first red.global.max.u64 {}, %ak_address; not.b64 %ak_x, %ak_address; "
-       "@%ak_first red.global.max.u64 {}, %ak_x;",
-       cell(word + most_address), cell(word + not_least_address));
 }
 
 void ProbeWriter::count_access(std::size_t word, const Access& access, std::string_view base,

@@ -31,13 +31,16 @@ enum BlockWord : std::uint8_t { warps_word, lanes_word, block_words };
 /// takes the branch.
 enum MaskWord : std::uint8_t { off_lanes = block_words, off_warps, split_warps, mask_words };
 
+/// A warp is scattered if its lanes that are on and off change places more than once.
+enum BranchWord : std::uint8_t { scattered_warps = mask_words, branch_words };
+
 enum AccessWord : std::uint8_t {
   sectors_word = mask_words,
   ideal_sectors_word,
   shared_requests_word,
   conflicts_word,
   collisions_word,  ///< atomics on an address that a lower lane of the warp has too
-  most_address,
+  most_address,     ///< in global memory
   not_least_address,
   access_words,
 };

@@ -109,6 +109,8 @@ Bindings declare_variables(const Module& module, const std::set<std::string_view
       out += with_replaced(variable.text, ".const ", ".global ") + '\n';
       continue;
     }
+    if (variable.name.find("10autokernel") != std::string_view::npos)
+      throw Unsupported("its macros count it already");
     const bool is_data = (variable.space == ".global" || variable.space == ".const") &&
                          variable.text.find("ref ") == std::string_view::npos;
     const auto address = is_data ? request.address_of(std::string(variable.name)) : std::nullopt;
@@ -130,13 +132,40 @@ std::string head_of_kernel(const Function& kernel, std::uint32_t max_threads) {
   return std::string(kernel.head) + (has_limit ? "" : fmt::format("\n.maxntid {}", max_threads));
 }
 
+/// About how many instructions of machine code it takes, on the path that ordinary operands take.
+std::uint32_t length_of(const Statement& statement) {
+  if (!text::listed(statement.operation(), "div rem rcp sqrt") || statement.has("approx")) return 1;
+  if (statement.has("f32") || statement.has("f64")) return statement.has("full") ? 2 : 8;
+  return 20;
+}
+
 Instruction instruction_of(const Statement& statement) {
   const std::string_view operation = statement.operation();
   const bool is_fp64 =
       statement.has("f64") && !text::listed(operation, "ld ldu st mov selp atom red");
-  return {statement.line, is_fp64,
+  return {statement.line,
+          length_of(statement),
+          is_fp64,
           is_fp64 && operation == "cvt" &&
-              (statement.has("f32") || statement.has("f16") || statement.has("bf16"))};
+              (statement.has("f32") || statement.has("f16") || statement.has("bf16")),
+          text::listed(operation, "div rem rcp sqrt rsqrt ex2 lg2 sin cos tanh"),
+          text::listed(operation, "mma wmma") || statement.has("mma_async")};
+}
+
+/// Whether the function can see what other blocks write while it runs.
+bool can_poll(const Function& function) {
+  std::map<std::string_view, int> uses;
+  for (const Statement& statement : function.body) {
+    for (const std::string_view word : words_of(statement.text)) ++uses[word];
+  }
+  return std::any_of(function.body.begin(), function.body.end(), [&](const Statement& statement) {
+    if (statement.kind != StatementKind::instruction || statement.has("shared")) return false;
+    const std::string_view operation = statement.operation();
+    if (operation == "atom") return !statement.operands.empty() && uses[statement.operands[0]] > 1;
+    if (operation == "ld")
+      return statement.has("volatile") || statement.has("acquire") || statement.has("relaxed");
+    return operation == "membar" || (operation == "fence" && !statement.has("proxy"));
+  });
 }
 
 class FunctionRewriter {
@@ -298,7 +327,7 @@ class FunctionRewriter {
         continue;
       }
       if (is_branch && !statement.guard.empty() && !leaves_loop(number)) {
-        twin_.branches.push_back({take_words(mask_words), statement.line});
+        twin_.branches.push_back({take_words(branch_words), statement.line});
         probes_.count_branch(twin_.branches.back().word, guard_of(statement));
       }
       if (const auto rounded = rounding_.statements.find(at);
@@ -349,10 +378,12 @@ Twin twin_of(const Module& module, const TwinRequest& request) {
                                    : std::string(function.head);
     if (function.is_defined) {
       FunctionRewriter(function, request, bindings, twin).write();
+      twin.may_wait |= can_poll(function);
     } else {
       twin.text += ";\n";
     }
   }
+  twin.may_wait &= !twin.loops.empty();
   twin.text =
       fmt::format(
           ".version {}\n.target {}\n.address_size 64\n.visible .global .align 8 .u64 {}[{}];\n",

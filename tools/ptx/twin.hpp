@@ -16,9 +16,12 @@ namespace ptx {
 
 /// One instruction that has machine code.
 struct Instruction {
-  std::uint32_t line = 0;  ///< of the PTX, here and below
+  std::uint32_t line = 0;    ///< of the PTX, here and below
+  std::uint32_t length = 1;  ///< more for a division or a root, which becomes a sequence
   bool is_fp64 = false;
   bool is_conversion = false;  ///< between fp64 and a narrower real number
+  bool is_special = false;     ///< these two are as in LineCounts
+  bool is_matrix = false;
 };
 
 /// Each probe has the position of its first word in a row of the table. See probes.hpp.
@@ -42,6 +45,7 @@ struct AccessProbe : LineProbe {
 struct Twin {
   std::string text;  ///< a module, whose kernel has the original's name
   std::size_t row_words = 0;
+  bool may_wait = false;  ///< for other blocks, which then all have to be on the GPU at once
   std::vector<BlockProbe> blocks;
   std::vector<LineProbe> branches;
   std::vector<AccessProbe> accesses;

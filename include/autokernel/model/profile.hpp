@@ -128,7 +128,8 @@ struct Kernel : Timing {
   std::optional<Resources> resources = {};
   std::vector<RankSplit> ranks = {};  ///< in a merged profile; in ascending order
   bool timed_apart = false;           ///< its times and setups are from a build without counters
-  bool unlike_counts = false;  ///< those times are of other shapes or iterations than its counts
+  bool unlike_counts = false;    ///< those times are of other shapes or iterations than its counts
+  std::string not_counted = {};  ///< why `autokernel run --lines` has no counts of it
 };
 
 /// A Transfer's calls under one stack of ranges.
@@ -218,13 +219,16 @@ struct Origin {
   std::vector<NamedValue> values;
   std::optional<std::uint64_t> launches;  ///< known under AK_KERNEL, and in the emulator
   bool merged = false;  ///< the counter table was full, so different launches share this split
+  /// If not 0, a counting twin ran this many of the launches, and its counts are scaled to all.
+  std::uint64_t sampled = 0;
 };
 
-/// The location of a macro in the source.
+/// The location of a macro in the source, or of an instruction that a twin counted.
 struct Place {
   std::string file;
   std::uint32_t line = 0;
-  /// The macro as the compiler saw it, such as "AK_MASK(i < n)".
+  /// The macro as the compiler saw it, such as "AK_MASK(i < n)"; or the PTX, such as
+  /// "ld.global.b32".
   std::string macro;
   /// Distinguishes macros with the same text on the same line: 0 for the first.
   std::uint32_t ordinal = 0;
@@ -287,6 +291,29 @@ struct Loop : Place, Trips {
   bool exact = true;                    ///< if not, `Profile::warnings` says why
   std::vector<LoopSplit> splits;
   bool scoped = true;  ///< as for a Site
+};
+
+/// What one kernel did at one source line: its counts in one op from a twin, scaled like a site's,
+/// or its samples from `--stalls`. Instructions are those of PTX that have machine code.
+struct LineCounts : Place {
+  std::string kernel;  ///< a `Kernel::name`
+  std::string op;
+  std::uint64_t instructions = 0;       ///< of warps
+  std::uint64_t lane_instructions = 0;  ///< each of those, times its active lanes
+  std::uint64_t fp64 = 0;               ///< this and the next three are among `instructions`
+  std::uint64_t fp64_conversions = 0;   ///< to or from a narrower real number; among `fp64`
+  std::uint64_t special = 0;            ///< reciprocals, roots, exponentials and sines
+  std::uint64_t matrix = 0;             ///< on tensor cores
+  /// The branches at which a warp split, other than into its lower and its upper lanes.
+  std::uint64_t scattered_branches = 0;
+  std::uint64_t atomics = 0;            ///< of lanes
+  std::uint64_t atomic_collisions = 0;  ///< those whose address a lower lane of the warp had too
+  /// The most elements from the lowest address to the highest, of its atomics on global memory.
+  std::uint64_t atomic_span = 0;
+  /// Its share of the global memory that each launch reads, plus that which it writes: the bytes
+  /// from the lowest address to the highest, or those of the sectors if that is less.
+  std::uint64_t distinct_bytes = 0;
+  std::vector<NamedValue> stalls;  ///< samples of warps, by the reason why they were not running
 };
 
 /// One launch's share of the entry at `index` in `Profile::sites`.
@@ -355,6 +382,7 @@ struct Profile {
   std::vector<ApiCall> api_calls = {};
   std::optional<Warmup> warmup = {};
   std::vector<Gap> gaps = {};
+  std::vector<LineCounts> lines = {};
 };
 
 AK_DETAIL_NAMESPACE_END

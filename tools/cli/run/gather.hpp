@@ -98,6 +98,8 @@ class Gatherer {
     control_->toggle_signal = toggle_signal;
     control_->keeps_timeline = options.timeline;
     control_->keeps_warmup = options.keeps_warmup;
+    control_->counts_lines = options.lines;
+    control_->samples_stalls = options.stalls;
     control_->is_recording = !options.delay_seconds && toggle_signal == 0 ? 1 : 0;
   }
 

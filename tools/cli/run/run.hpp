@@ -19,6 +19,8 @@ struct RunOptions {
   bool timeline = false;
   bool keeps_warmup = false;
   bool no_python = false;
+  bool lines = false;
+  bool stalls = false;
 };
 
 /// Calls `report` whenever a recording window closes, including at the program's exit. Returns the

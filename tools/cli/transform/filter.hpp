@@ -53,6 +53,10 @@ class Subset {
     for (const Kernel& kernel : whole.kernels) add_kernel(kernel);
     const auto sites = add_lines<Elements>(part_.sites, whole.sites);
     const auto loops = add_lines<Trips>(part_.loops, whole.loops);
+    // Samples of stalls belong to no op.
+    for (const LineCounts& line : whole.lines) {
+      if (wants(line.kernel, line.op)) part_.lines.push_back(line);
+    }
     for (const KernelLaunch& launch : whole.launches) {
       if (!wants(launch.kernel, launch.op)) continue;
       KernelLaunch& kept = part_.launches.emplace_back(launch);

@@ -192,7 +192,7 @@ class Collector {
     resources_.add(event, row);
     launches_.add(event, row);
     timeline_.add(event, row);
-    wall_time_.add(event, /*is_kernel=*/true);
+    wall_time_.add(event, /*is_kernel=*/true, event.paused_ns);
     for (const Period& span : wall_time_.take_data_loading()) kernels_.add_host(span);
     if (record_options_.masks || record_options_.loops) {
       launch_index_.add({event.context, row.kernel, shape_of(event.geometry), row.range},

@@ -65,6 +65,8 @@ class KernelAggregator {
                         event.range, timing.number};
       if (device_of(event).add_kernel(span, types_[row.kernel], event.stream))
         ++timing.chained_calls;
+      if (event.paused_ns != 0)
+        device_of(event).idle.add({event.end_ns, event.end_ns + event.paused_ns});
       detail::add(timing.setups, setup_of(event, *time), max_setups);
     }
     ++(time ? ledger_.timed : ledger_.untimed);

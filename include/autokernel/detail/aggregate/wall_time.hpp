@@ -32,6 +32,7 @@ class WallTime {
     std::uint64_t end_ns = 0;
     std::uint32_t device = 0;
     bool is_kernel = true;
+    std::uint64_t paused_ns = 0;  ///< as in KernelEvent
   };
 
   /// At least the last `max_open_steps` steps stay open. A record that arrives for a step that has
@@ -60,15 +61,18 @@ class WallTime {
   void add(const Activity& activity) {
     first_ns_ = std::min(first_ns_, activity.start_ns);
     if (activity.called_ns != 0) first_ns_ = std::min(first_ns_, activity.called_ns);
-    last_ns_ = std::max(last_ns_, activity.end_ns);
+    const std::uint64_t resumed_ns = activity.end_ns + activity.paused_ns;
+    last_ns_ = std::max(last_ns_, resumed_ns);
+    paused_ns_ += activity.paused_ns;
     active_.try_emplace(activity.device, max_intervals)
-        .first->second.add(activity.start_ns, activity.end_ns);
+        .first->second.add(activity.start_ns, resumed_ns);
 
     Step& step = *(std::partition_point(
                        open_.begin() + 1, open_.end(),
                        [&](const Step& next) { return next.start_ns <= activity.launched_ns; }) -
                    1);
-    step.end_ns = std::max(step.end_ns, activity.end_ns);
+    step.end_ns = std::max(step.end_ns, resumed_ns);
+    step.paused_ns += activity.paused_ns;
     (activity.is_kernel ? step.kernels_ns : step.transfers_ns) +=
         activity.end_ns - activity.start_ns;
   }
@@ -76,9 +80,10 @@ class WallTime {
   /// Sets `wall_ns`, `gpu_idle_ns` and `steps`, unless the GPU did nothing.
   void fill(Run& run) {
     if (active_.empty()) return;
-    run.wall_ns = last_ns_ - first_ns_;
+    run.wall_ns = last_ns_ - first_ns_ - std::min(paused_ns_, last_ns_ - first_ns_);
     std::uint64_t active_ns = 0;
     for (auto& [device, time] : active_) active_ns += time.total();
+    active_ns -= std::min(paused_ns_, active_ns);
     run.gpu_idle_ns =
         *run.wall_ns - std::min<std::uint64_t>(active_ns / active_.size(), *run.wall_ns);
 
@@ -95,6 +100,7 @@ class WallTime {
     std::uint64_t end_ns = 0;
     std::uint64_t kernels_ns = 0;
     std::uint64_t transfers_ns = 0;
+    std::uint64_t paused_ns = 0;
   };
 
   struct Closed {
@@ -105,7 +111,7 @@ class WallTime {
       const std::uint64_t start_ns = end_ns;
       end_ns = std::max(end_ns, step.end_ns);
       if (start_ns == 0) return;
-      add_call(steps.wall, end_ns - start_ns);
+      add_call(steps.wall, end_ns - start_ns - std::min(step.paused_ns, end_ns - start_ns));
       add_call(steps.kernels, step.kernels_ns);
       add_call(steps.transfers, step.transfers_ns);
     }
@@ -118,6 +124,7 @@ class WallTime {
   std::map<std::uint32_t, BusyTime> active_;
   std::uint64_t first_ns_ = UINT64_MAX;
   std::uint64_t last_ns_ = 0;
+  std::uint64_t paused_ns_ = 0;
 };
 
 /// A thread-safe WallTime: the program's threads end steps while CUPTI's thread adds records.
@@ -151,14 +158,14 @@ class LiveWallTime {
 
   /// `event` is a KernelEvent or a TransferEvent.
   template <class Event>
-  void add(const Event& event, bool is_kernel) {
+  void add(const Event& event, bool is_kernel, std::uint64_t paused_ns = 0) {
     if (event.start_ns == 0 || event.end_ns < event.start_ns) return;
     const std::uint64_t launched_ns = event.called_ns != 0 ? event.called_ns : event.start_ns;
     const std::lock_guard<std::mutex> lock(mutex_);
     shares_clock_ |= event.called_ns != 0;
     // Without the type, nvcc drops the braces.
     wall_time_.add(WallTime::Activity{launched_ns, event.called_ns, event.start_ns, event.end_ns,
-                                      event.device, is_kernel});
+                                      event.device, is_kernel, paused_ns});
   }
 
   void fill(Run& run) {

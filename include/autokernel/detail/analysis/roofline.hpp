@@ -65,9 +65,12 @@ struct RooflinePoint {
 };
 
 /// The bytes of a workload's annotated loads and stores. Under AUTOKERNEL_DEEP, shared memory is
-/// left out, and bytes that several lanes of a warp access count once.
+/// left out, and bytes that several lanes of a warp access count once. A twin also knows which
+/// bytes a launch accesses again.
 inline double requested_bytes(const Workload& workload) {
   double sum = 0;
+  for (const LineCounts* line : workload.lines) sum += real(line->distinct_bytes);
+  if (!workload.lines.empty()) return sum;
   for (const SiteShare& site : workload.sites) {
     const double bytes = real(site.counts.bytes);
     const auto& requests = site.counts.requests;

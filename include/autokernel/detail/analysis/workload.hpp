@@ -51,9 +51,14 @@ struct Workload {
   std::vector<LaunchSetup> setups;  ///< the one with the most time first
   std::vector<SiteShare> sites;
   std::vector<LoopShare> loops;
+  std::vector<const LineCounts*> lines;  ///< not empty if its counts are from a twin
   Instrumentation instrumentation = Instrumentation::none;
   Work declared;  ///< its share of the op's declared work, if it takes nearly all of the op's time
 };
+
+inline bool has_macros(const Workload& workload) {
+  return workload.lines.empty() && !(workload.sites.empty() && workload.loops.empty());
+}
 
 inline std::optional<Residency> residency_of(const Workload& workload) {
   if (workload.setups.empty()) return std::nullopt;
@@ -84,13 +89,19 @@ class WorkloadFinder {
     for (std::size_t i = 0; i < profile_.kernels.size(); ++i) add_kernel(i);
     add_lines(profile_.sites, &Workload::sites);
     add_lines(profile_.loops, &Workload::loops);
+    for (const LineCounts& line : profile_.lines) {
+      const auto found = kernels_.find(line.kernel);
+      if (found != kernels_.end() && line.instructions + line.distinct_bytes + line.atomics != 0)
+        workload_of(found->second, line.op).lines.push_back(&line);
+    }
     const Kernel* kernel = nullptr;
     bool is_vendors = false;
     for (Workload& workload : workloads_) {
       if (std::exchange(kernel, workload.kernel) != workload.kernel)
         is_vendors = is_vendor_kernel(kernel->name);
-      workload.is_vendors =
-          (is_vendors || is_aten(workload.op)) && workload.sites.empty() && workload.loops.empty();
+      workload.is_vendors = workload.lines.empty()
+                                ? (is_vendors || is_aten(workload.op)) && !has_macros(workload)
+                                : is_vendors;
       finish(workload);
     }
     return std::move(workloads_);
@@ -184,9 +195,10 @@ class WorkloadFinder {
     if (workload.kernel->unlike_counts) {
       workload.sites.clear();
       workload.loops.clear();
+      workload.lines.clear();
       return;
     }
-    if (!workload.kernel->timed_apart && !(workload.sites.empty() && workload.loops.empty()))
+    if (!workload.kernel->timed_apart && has_macros(workload))
       workload.instrumentation =
           is_deep ? Instrumentation::deep_counters : Instrumentation::counters;
 

@@ -27,6 +27,7 @@ constexpr std::uint32_t fatal_error = 1;
 enum ResourceEvent : std::uint32_t {
   context_created = 1,
   context_destroying = 2,
+  module_loaded = 6,
   module_unloading = 7,
   node_created = 13,
   node_destroying = 14,
@@ -47,6 +48,8 @@ enum class Call : std::uint8_t {
   destroy_context,
   start_profiler,
   stop_profiler,
+  load_module,  ///< this and the next are only for the Interceptor
+  find_function,
 };
 
 constexpr bool is_launch(Call call) {
@@ -91,6 +94,11 @@ inline constexpr Hook hooks[] = {
     {545, Call::destroy_context, "cuDevicePrimaryCtxReset_v2"},
     {308, Call::start_profiler, "cuProfilerStart"},
     {309, Call::stop_profiler, "cuProfilerStop"},
+    {18, Call::load_module, "cuModuleLoad"},
+    {19, Call::load_module, "cuModuleLoadData"},
+    {20, Call::load_module, "cuModuleLoadDataEx"},
+    {21, Call::load_module, "cuModuleLoadFatBinary"},
+    {23, Call::find_function, "cuModuleGetFunction"},
 };
 
 inline Call call_of(std::uint32_t id) {

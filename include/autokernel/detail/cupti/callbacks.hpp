@@ -110,7 +110,7 @@ class AK_DETAIL_PER_OBJECT CallbackHandler {
     } else if (id == cupti::context_destroying) {
       local_memory.invalidate_handles();
       if (const auto trace = state.lock()) trace->context_destroyed(data.context);
-    } else if (data.graph != nullptr) {
+    } else if (id != cupti::module_loaded && data.graph != nullptr) {
       on_node(id, *data.graph);
     }
   }

@@ -6,6 +6,7 @@
 #include <autokernel/detail/cupti/graphs.hpp>
 #include <autokernel/detail/process/events.hpp>
 #include <autokernel/detail/process/observers.hpp>
+#include <autokernel/detail/process/process_state.hpp>
 #include <autokernel/detail/ranges/range_tree.hpp>
 
 #include <algorithm>
@@ -125,6 +126,8 @@ class LaunchTracker {
       event.was_counted = launch.records_due != 0;
       if (event.was_counted && --launch.records_due == 0) pending_.erase(found);
     }
+    if (const Interceptor* interceptor = load_shared(process_state().interceptor))
+      interceptor->on_kernel(&event, record.correlation);
     observers_.notify(&Observer::kernel, &event);
   }
 

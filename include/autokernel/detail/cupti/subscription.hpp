@@ -5,6 +5,7 @@
 #include <autokernel/detail/base/fmt.hpp>
 #include <autokernel/detail/cupti/api.hpp>
 #include <autokernel/detail/cupti/api_calls.hpp>
+#include <autokernel/detail/process/process_state.hpp>
 
 #include <atomic>
 #include <cstdint>
@@ -156,6 +157,8 @@ class AK_DETAIL_PER_OBJECT Subscription {
       const int status = api_.enable_callback(1, handle_, cupti::resource_domain, event);
       if (status != 0) return failed(api_.enable_callback.name(), status);
     }
+    if (load_shared(process_state().interceptor) != nullptr)
+      api_.enable_callback(1, handle_, cupti::resource_domain, cupti::module_loaded);
     api_.enable_callback(1, handle_, cupti::state_domain, cupti::fatal_error);
     enable_transfer_callbacks();
     std::uint32_t version = 0;

@@ -148,17 +148,21 @@ class AK_DETAIL_PER_OBJECT Tracer {
 
  private:
   static void on_callback(void*, std::uint32_t domain, std::uint32_t id, const void* data) {
+    const auto intercept = [&] {
+      if (const Interceptor* interceptor = load_shared(process_state().interceptor))
+        interceptor->on_callback(domain, id, data);
+    };
     if (load_shared(process_state().recording) == 0) {  // also in a forked child
       if (domain == cupti::driver_domain && cupti::is_launch(cupti::call_of(id)))
         ForkedLaunches::on_launch();
+      intercept();
     } else if (domain == cupti::driver_domain) {
       const auto& call = *static_cast<const cupti::CallData*>(data);
-      if (call.returning == 0) {
-        instance->handler_.on_call_entry(id, call);
-      } else {
-        instance->handler_.on_call_exit(id, call);
-      }
+      if (call.returning == 0) instance->handler_.on_call_entry(id, call);
+      intercept();
+      if (call.returning != 0) instance->handler_.on_call_exit(id, call);
     } else if (domain == cupti::resource_domain) {
+      intercept();
       instance->handler_.on_resource(id, *static_cast<const cupti::ResourceData*>(data));
     } else if (domain == cupti::state_domain) {
       instance->has_fatal_error_ = true;

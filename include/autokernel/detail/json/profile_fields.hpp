@@ -65,6 +65,7 @@ struct ProfileFields {
     field("values", origin.values);
     field("launches", origin.launches);
     field("merged", origin.merged);
+    field.if_set("sampled", origin.sampled);
   }
 
   void place_rows(Ref<Place> place) {
@@ -218,6 +219,7 @@ struct ProfileFields {
     field("resources", kernel.resources);
     field.if_set("timed_apart", kernel.timed_apart);
     field.if_set("unlike_counts", kernel.unlike_counts);
+    field.if_set("not_counted", kernel.not_counted);
     field("splits", kernel.splits);
     field("ranks", kernel.ranks);
   }
@@ -299,6 +301,17 @@ struct ProfileFields {
     field("splits", loop.splits);
   }
 
+  void rows(Ref<LineCounts> line) {
+    field("kernel", line.kernel);
+    field("op", line.op);
+    field("file", line.file);
+    field("line", line.line);
+    field("code", line.code);
+    for (const auto& [key, member] : line_sums) field.if_set(key, line.*member);
+    field.if_set("atomic_span", line.atomic_span);
+    field("stalls", line.stalls);
+  }
+
   // Single launches and the timeline.
 
   void rows(Ref<LaunchSite> site) {
@@ -358,6 +371,7 @@ struct ProfileFields {
     field("ops", profile.ops);
     field("sites", profile.sites);
     field("loops", profile.loops);
+    field.if_set("lines", profile.lines);
     field("launches", profile.launches);
     field.flatten("timeline_names", profile.timeline);
     field.if_set("warmup", profile.warmup);

@@ -71,6 +71,9 @@ struct KernelEvent {
   std::uint32_t shared_bytes;  ///< of a block
   std::uint32_t carveout;      ///< as in `LaunchSetup`, or `no_carveout`
   bool was_counted;            ///< whether `Observer::launched` has counted it
+  /// The time after `end_ns` for which `autokernel run --lines` held the program up. It is left out
+  /// of the wall time.
+  std::uint64_t paused_ns;
 };
 
 /// A copy or a memset. Also a CUDA call on the host, for `Observer::api_call`.

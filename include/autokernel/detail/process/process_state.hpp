@@ -14,6 +14,7 @@
 AK_DETAIL_NAMESPACE_BEGIN
 namespace detail {
 
+struct KernelEvent;  // process/events.hpp
 struct Listener;     // process/listeners.hpp
 struct RecorderApi;  // process/recorder_api.hpp
 struct Unit;         // process/units.hpp
@@ -27,6 +28,15 @@ enum class ThreadEvent : std::uint32_t {
   end_call,    ///< follows each of the three above
   begin_capture,
   end_capture,
+};
+
+/// Lets the injection library replace launches, since CUPTI has only one subscriber.
+struct Interceptor {
+  std::size_t struct_size = sizeof(Interceptor);
+  /// Receives each of CUPTI's callbacks: after the tracer on entry to a call, and else before it.
+  void (*on_callback)(std::uint32_t domain, std::uint32_t id, const void* data);
+  /// May change a kernel's record before the sessions get it.
+  void (*on_kernel)(KernelEvent* event, std::uint32_t correlation);
 };
 
 /// The version of the C structures that objects share: ProcessState, everything that it points to,
@@ -53,6 +63,7 @@ struct ProcessState {
   std::uint32_t tracing;  ///< non-zero while CUPTI reports launches
   /// Lets the injection library open PyTorch's ranges late, and only if something happens in them.
   void (*on_thread_event)(ThreadEvent event);
+  const Interceptor* interceptor;  ///< set before tracing begins, if at all
 };
 
 template <class T>

@@ -72,6 +72,8 @@ struct RecorderApi {
   void (*pause)(const Observer* observer);
   /// Waits for the GPU, and returns true if it is still busy after this long.
   bool (*stays_busy)(std::uint32_t timeout_ms);
+  /// Copies up to `size` bytes of the calling thread's innermost op, and returns its full size.
+  std::size_t (*current_op)(char* name, std::size_t size);
 };
 
 /// How many of this thread's open ranges began while nothing was recording.

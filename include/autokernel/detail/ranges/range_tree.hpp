@@ -40,8 +40,8 @@ struct RangeNode {
       dtype = mixed_dtypes;
   }
 
-  /// Combines the key's `site` tokens, and returns how many there are.
-  std::size_t read_site(RangeSite& site) const {
+  /// Combines the key's `site` tokens, and appends the rest of it to `name`.
+  void describe(std::string& name, RangeSite& site) const {
     std::size_t count = 0;
     for (; count < key.size() && static_cast<KeyToken>(key[count]) == KeyToken::site; ++count) {
       // NOLINTNEXTLINE(performance-no-int-to-ptr): a key has only integers
@@ -53,7 +53,7 @@ struct RangeNode {
       }
       if (more.file != nullptr) site.line = more.line;
     }
-    return count;
+    format_key(name, key.data() + count, key.size() - count);
   }
 
   const RangeId id;
@@ -178,8 +178,7 @@ class RangeTree {
       }
       name.clear();
       RangeSite site;
-      const std::size_t skipped = node->read_site(site);
-      format_key(name, node->key.data() + skipped, node->key.size() - skipped);
+      node->describe(name, site);
       visit(RangeEvent{sizeof(RangeEvent), node->id,
                        node->parent != nullptr ? node->parent->id : no_range, name.data(),
                        name.size(), calls, node->replays, node->captures, node->flops, node->bytes,

@@ -60,7 +60,8 @@ class AK_DETAIL_PER_OBJECT Recorder {
                                       find_range,
                                       resume_range,
                                       pause,
-                                      stays_busy};
+                                      stays_busy,
+                                      current_op};
     keep_code_loaded(push);
     const RecorderApi* winner = nullptr;
     __atomic_compare_exchange_n(&process_state().recorder, &winner, &mine, false, __ATOMIC_ACQ_REL,
@@ -91,6 +92,15 @@ class AK_DETAIL_PER_OBJECT Recorder {
   static void close_range(std::uint64_t token) { end_ranges(self().stacks_.close(token)); }
 
   static RangeHandle current_range() { return self().stacks_.handle(); }
+  static std::size_t current_op(char* buffer, std::size_t size) {
+    std::string name;
+    RangeSite site;
+    for (const auto* node = static_cast<const RangeNode*>(current_range().node);
+         node != nullptr && name.empty(); node = node->parent)
+      node->describe(name, site);
+    name.copy(buffer, size);
+    return name.size();
+  }
   static std::size_t range_count() { return self().stacks_.range_count(); }
   static RangeHandle find_range(RangeHandle outer, const std::uint64_t* key, std::size_t size,
                                 bool adds) {

@@ -1,0 +1,115 @@
+// `autokernel run --lines`: chooses the launches to count, and runs a twin in their place.
+#pragma once
+
+#include "inject/lines/launch.hpp"
+#include "inject/lines/modules.hpp"
+#include "inject/lines/variant.hpp"
+
+#include <ptx/samples.hpp>
+
+#include <autokernel/detail/process/events.hpp>
+
+#include <array>
+#include <chrono>
+#include <condition_variable>
+#include <cstdint>
+#include <deque>
+#include <list>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <unordered_map>
+
+namespace lines {
+
+/// Thread-safe, and never destroyed. A function's twin is built in the background after its first
+/// launch. A launch that is counted waits for that, for the GPU, and then for the twin.
+class LineCounter {
+ public:
+  explicit LineCounter(const Modules& modules) : modules_(modules) {}
+
+  void before_launch(const Launch& launch);
+  void after_launch(const Launch& launch);
+
+  /// Waiting for the GPU would break a capture, so nothing is counted during one.
+  void begin_capture();
+  void end_capture();
+
+  /// Other functions may take the handles of those that are about to be unloaded: of `cubin`, or
+  /// if that is null, of the whole context.
+  void forget_functions(Handle context, const Cubin* cubin);
+
+  /// Waits for the builds in progress, which need their context. With `is_last`, starts no more.
+  void finish_builds(bool is_last);
+
+  /// Gives a twin's record the time of the launch before it.
+  void correct(ak::KernelEvent& event, std::uint32_t correlation);
+
+  void add_to(autokernel::Profile& profile);
+
+ private:
+  struct Function;
+
+  /// The launches of a function in one op, with one grid and block.
+  struct Series {
+    Function* function;
+    ptx::Sample sample;
+    bool is_done = false;
+    std::uint64_t last_ns = 0;  ///< the duration of the launch before a counted one
+    std::uint32_t registers = 0;
+  };
+
+  struct Function {
+    std::string symbol;
+    std::string name;                  ///< demangled
+    std::shared_ptr<Variant> variant;  ///< null if it has no line information
+    std::string failure;               ///< why it is not counted, or no longer
+    bool is_built = false;
+    std::uint64_t counted = 0;
+    std::map<std::pair<std::string, std::array<unsigned, 6>>, Series> series;
+  };
+
+  /// A launch whose record `correct` is to see.
+  struct Watched {
+    Series* series;
+    std::uint64_t paused_from_ns = 0;  ///< 0 unless a twin took it
+    std::uint64_t paused_until_ns = 0;
+  };
+
+  /// The calling thread's launch, while a twin has taken it.
+  struct Swap {
+    Series* series;
+    Handle original;
+  };
+
+  Function* add_function(const Launch& launch);
+  /// Returns the launch's series if a twin is to take it.
+  Series* count_launch(Function& function, const Launch& launch, const std::string& op);
+  void swap_in_twin(Series& series, const Launch& launch);
+  void read_twin(const Swap& swapped, const Launch& launch);
+  void start_build(Function& function);
+  void run_builds();
+  /// Runs `task` on a helper thread. If it throws or times out, the function gets no more counts.
+  template <class Task>
+  bool attempt(Function& function, std::chrono::seconds timeout, const Task& task);
+
+  static inline thread_local Swap swap{};
+
+  const Modules& modules_;
+  std::mutex twin_mutex_;  ///< held from the choice of a launch until its counts are read
+
+  std::mutex mutex_;  ///< guards the rest; never held during a call to CUDA
+  std::condition_variable built_;
+  std::list<Function> functions_;
+  std::map<std::pair<Handle, Handle>, Function*> by_handle_;  ///< by context and function
+  std::deque<Function*> to_build_;
+  unsigned builders_ = 0;
+  std::unordered_map<std::uint32_t, Watched> watched_;  ///< by correlation id
+  ptx::Statements statements_;
+  int captures_ = 0;
+  std::uint64_t paused_ns_ = 0;
+  std::string stopped_;  ///< why nothing more is counted
+};
+
+}  // namespace lines
