@@ -6,6 +6,7 @@
 #include <cuda.h>
 #include <cuda_runtime_api.h>
 #include <cupti.h>
+#include <cupti_pcsampling.h>
 #include <doctest/doctest.h>
 
 #include <cstddef>
@@ -15,6 +16,7 @@
 #include <type_traits>
 
 #include "cupti/watched_calls.hpp"
+#include "inject/lines/pc_sampling.hpp"
 
 namespace cu = autokernel::detail::cu;
 namespace cupti = autokernel::detail::cupti;
@@ -229,6 +231,68 @@ TEST_CASE("callback data has the layout of cupti.h") {
   SAME_FIELD(cupti::SubscriberParameters, name, CUpti_SubscriberParams, subscriberName);
   SAME_FIELD(cupti::SubscriberParameters, holder, CUpti_SubscriberParams, oldSubscriberName);
   SAME_FIELD(cupti::SubscriberParameters, holder_size, CUpti_SubscriberParams, oldSubscriberSize);
+}
+
+TEST_CASE("--lines has the driver's functions, constants and parameters") {
+  const lines::Driver driver;
+  SAME_FUNCTION(driver.function_module, cuFuncGetModule);
+  SAME_FUNCTION(driver.kernel_function, cuKernelGetFunction);
+  SAME_FUNCTION(driver.find_function, cuModuleGetFunction);
+  SAME_FUNCTION(driver.find_variable, cuModuleGetGlobal);
+  SAME_FUNCTION(driver.set_attribute, cuFuncSetAttribute);
+  SAME_FUNCTION(driver.resident_blocks, cuOccupancyMaxActiveBlocksPerMultiprocessor);
+  SAME_FUNCTION(driver.begin_link, cuLinkCreate);
+  SAME_FUNCTION(driver.add_to_link, cuLinkAddData);
+  SAME_FUNCTION(driver.finish_link, cuLinkComplete);
+  SAME_FUNCTION(driver.destroy_link, cuLinkDestroy);
+  SAME_VALUE(lines::max_threads_attribute, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
+  SAME_VALUE(lines::max_dynamic_shared_attribute, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES);
+  SAME_VALUE(lines::sms_attribute, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
+  SAME_VALUE(lines::ptx_input, CU_JIT_INPUT_PTX);
+  SAME_VALUE(lines::cooperative_attribute, CU_LAUNCH_ATTRIBUTE_COOPERATIVE);
+  SAME_VALUE(lines::cluster_attribute, CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION);
+  SAME_VALUE(cupti::module_loaded, CUPTI_CBID_RESOURCE_MODULE_LOADED);
+  SAME_VALUE(sizeof(lines::LaunchAttribute), sizeof(CUlaunchAttribute));
+  SAME_FIELD(lines::LaunchAttribute, value, CUlaunchAttribute, value);
+  SAME_FIELD(lines::LaunchConfig, shape.shared_bytes, CUlaunchConfig, sharedMemBytes);
+  SAME_FIELD(lines::LaunchConfig, shape.stream, CUlaunchConfig, hStream);
+  SAME_FIELD(lines::LaunchConfig, attribute_count, CUlaunchConfig, numAttrs);
+  SAME_FIELD(lines::LaunchParameters, shape.shared_bytes, cuLaunchKernel_params, sharedMemBytes);
+  SAME_FIELD(lines::LaunchParameters, shape.stream, cuLaunchCooperativeKernel_params, hStream);
+  SAME_FIELD(lines::LaunchParameters, extra, cuLaunchKernel_ptsz_params, extra);
+  SAME_FIELD(lines::LaunchExParameters, function, cuLaunchKernelEx_params, f);
+  SAME_FIELD(lines::LaunchExParameters, extra, cuLaunchKernelEx_ptsz_params, extra);
+  SAME_FIELD(lines::ModuleData, size, CUpti_ModuleResourceData, cubinSize);
+  SAME_FIELD(lines::ModuleData, cubin, CUpti_ModuleResourceData, pCubin);
+  SAME_FIELD(cupti::HandleParameters, first, cuModuleLoadDataEx_params, module);
+  SAME_FIELD(cupti::HandleParameters, second, cuModuleGetFunction_params, hmod);
+}
+
+TEST_CASE("--stalls has the layouts of cupti_pcsampling.h") {
+  namespace pc = lines::pc;
+  SAME_VALUE(pc::not_permitted, CUPTI_ERROR_INSUFFICIENT_PRIVILEGES);
+  SAME_VALUE(pc::name_bytes, CUPTI_STALL_REASON_STRING_SIZE);
+  SAME_VALUE(pc::continuous, CUPTI_PC_SAMPLING_COLLECTION_MODE_CONTINUOUS);
+  SAME_VALUE(pc::sampling_period, CUPTI_PC_SAMPLING_CONFIGURATION_ATTR_TYPE_SAMPLING_PERIOD);
+  SAME_VALUE(pc::stall_reasons, CUPTI_PC_SAMPLING_CONFIGURATION_ATTR_TYPE_STALL_REASON);
+  SAME_VALUE(pc::collection_mode, CUPTI_PC_SAMPLING_CONFIGURATION_ATTR_TYPE_COLLECTION_MODE);
+  SAME_VALUE(pc::data_buffer, CUPTI_PC_SAMPLING_CONFIGURATION_ATTR_TYPE_SAMPLING_DATA_BUFFER);
+  SAME_VALUE(sizeof(pc::Stall), sizeof(CUpti_PCSamplingStallReason));
+  SAME_VALUE(sizeof(pc::Instruction), sizeof(CUpti_PCSamplingPCData));
+  SAME_VALUE(sizeof(pc::Data), sizeof(CUpti_PCSamplingData));
+  SAME_VALUE(sizeof(pc::Attribute), sizeof(CUpti_PCSamplingConfigurationInfo));
+  SAME_FIELD(pc::Instruction, function, CUpti_PCSamplingPCData, functionName);
+  SAME_FIELD(pc::Instruction, stalls, CUpti_PCSamplingPCData, stallReason);
+  SAME_FIELD(pc::Data, remaining, CUpti_PCSamplingData, remainingNumPcs);
+  SAME_FIELD(pc::Data, instructions, CUpti_PCSamplingData, pPcData);
+  SAME_FIELD(pc::Data, was_full, CUpti_PCSamplingData, hardwareBufferFull);
+  SAME_FIELD(pc::Attribute, data, CUpti_PCSamplingConfigurationInfo, attributeData);
+  SAME_FIELD(pc::CrcParameters, crc, CUpti_GetCubinCrcParams, cubinCrc);
+  const std::size_t word = 0;
+  CHECK(pc::Parameters(nullptr).size == CUpti_PCSamplingEnableParamsSize);
+  CHECK(pc::Parameters(nullptr, word).size == CUpti_PCSamplingGetDataParamsSize);
+  CHECK(pc::Parameters(nullptr, word, word).size == CUpti_PCSamplingConfigurationInfoParamsSize);
+  CHECK(pc::Parameters(nullptr, word, word, word).size == CUpti_PCSamplingGetStallReasonsParamsSize);
 }
 
 TEST_CASE("the hooked functions begin with the parameters that we read") {

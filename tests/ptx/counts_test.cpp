@@ -88,7 +88,7 @@ struct Counted {
   [[nodiscard]] const autokernel::Site& site(const char* text, const char* what) const {
     return find(counts.sites, text, what);
   }
-  [[nodiscard]] const autokernel::LineCounts& line(const char* text) const {
+  [[nodiscard]] const autokernel::CountedLine& line(const char* text) const {
     return find(counts.lines, text, "");
   }
 
@@ -113,7 +113,7 @@ TEST_CASE("an early return masks the padding of each row") {
   CHECK(format_requests(branch.requests) == format_requests({{3 * 2, 3, 3}}));
   CHECK(run.site("in[at] + 1", "ld.global.b32").bytes == 3 * 70 * 4);
   CHECK(run.site("in[at] + 1", "st.global.b32").total == 3 * 70);
-  const autokernel::LineCounts& line = run.line("in[at] + 1");
+  const autokernel::CountedLine& line = run.line("in[at] + 1");
   CHECK(line.lane_instructions * 3 == line.instructions * 70);
 }
 
@@ -187,7 +187,7 @@ TEST_CASE("atomics have their collisions and their span, at the line that called
   for (int& bin : launch.in) bin = bin % 4 * 3;
   const Counted run(launch);
   CHECK(run.out[9] == 16);
-  const autokernel::LineCounts& line = run.line("atomicAdd(");
+  const autokernel::CountedLine& line = run.line("atomicAdd(");
   CHECK(line.atomics == 64);
   CHECK(line.atomic_collisions == 2 * (32 - 4));
   CHECK(line.atomic_span == 10);

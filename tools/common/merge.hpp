@@ -63,7 +63,7 @@ class Merger {
     }
     const std::vector<std::size_t> sites = add_lines<Elements>(sum_.sites, profile.sites, 's');
     const std::vector<std::size_t> loops = add_lines<Trips>(sum_.loops, profile.loops, 'l');
-    for (const LineCounts& line : profile.lines) add_line(line);
+    for (const CountedLine& line : profile.lines) add_line(line);
     for (const KernelLaunch& more : profile.launches) {
       KernelLaunch& launch = sum_.launches.emplace_back(more);
       for (LaunchSite& site : launch.sites) site.index = sites.at(site.index);
@@ -329,8 +329,8 @@ class Merger {
     return positions;
   }
 
-  void add_line(const LineCounts& more) {
-    LineCounts& line =
+  void add_line(const CountedLine& more) {
+    CountedLine& line =
         sum_.lines[entry(sum_.lines, key('L', more.kernel, more.op, more.file, more.line))];
     if (is_new_) {
       line = more;

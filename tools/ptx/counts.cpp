@@ -19,7 +19,7 @@ namespace ptx {
 namespace {
 
 using autokernel::Elements;
-using autokernel::LineCounts;
+using autokernel::CountedLine;
 using autokernel::Requests;
 using autokernel::SiteKind;
 
@@ -129,7 +129,7 @@ struct Extent {
 };
 
 /// Accesses whose extents overlap are taken to be of one array.
-void add_distinct_bytes(std::vector<Extent> extents, ByLine<LineCounts>& line_at) {
+void add_distinct_bytes(std::vector<Extent> extents, ByLine<CountedLine>& line_at) {
   std::sort(extents.begin(), extents.end(), [](const Extent& a, const Extent& b) {
     return std::tie(a.is_load, a.begin) < std::tie(b.is_load, b.begin);
   });
@@ -148,7 +148,7 @@ void add_distinct_bytes(std::vector<Extent> extents, ByLine<LineCounts>& line_at
   }
 }
 
-void add_instructions(LineCounts& line, const Instruction& instruction, std::uint64_t warps,
+void add_instructions(CountedLine& line, const Instruction& instruction, std::uint64_t warps,
                       std::uint64_t lanes) {
   line.instructions += warps * instruction.length;
   line.lane_instructions += lanes * instruction.length;
@@ -184,7 +184,7 @@ std::optional<LaunchCounts> counts_of(const Twin& twin, const DebugInfo& debug,
     if (sectors != 0 && begin < end)
       extents.push_back({probe.direction == Direction::load, begin, end, 32 * sectors, probe.line});
     if (probe.direction != Direction::atomic || counts.bytes == 0) continue;
-    LineCounts& line = line_at(probe.line, "");
+    CountedLine& line = line_at(probe.line, "");
     line.atomics += counts.bytes / probe.bytes;
     line.atomic_collisions += table.sum(probe.word + collisions_word);
     if (sectors != 0) line.atomic_span = std::max(line.atomic_span, (end - begin) / probe.bytes);

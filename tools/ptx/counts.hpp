@@ -16,7 +16,7 @@ namespace ptx {
 struct LaunchCounts {
   std::vector<autokernel::Site> sites;
   std::vector<autokernel::Loop> loops;
-  std::vector<autokernel::LineCounts> lines;
+  std::vector<autokernel::CountedLine> lines;
 };
 
 /// Empty unless `threads` threads have begun and ended in `words`, the twin's table.

@@ -67,7 +67,7 @@ Profile scaled(const Sample& sample, long double launches) {
     scale(loop);
     loop.splits.push_back({origin, loop});
   }
-  for (autokernel::LineCounts& line : part.lines) {
+  for (autokernel::CountedLine& line : part.lines) {
     for (const auto& sum : ak::line_sums) scale(line.*sum.second);
     line.kernel = sample.kernel;
     line.op = sample.op;

@@ -20,7 +20,7 @@ struct Instruction {
   std::uint32_t length = 1;  ///< more for a division or a root, which becomes a sequence
   bool is_fp64 = false;
   bool is_conversion = false;  ///< between fp64 and a narrower real number
-  bool is_special = false;     ///< these two are as in LineCounts
+  bool is_special = false;     ///< these two are as in CountedLine
   bool is_matrix = false;
 };
 

@@ -295,7 +295,7 @@ struct Loop : Place, Trips {
 
 /// What one kernel did at one source line: its counts in one op from a twin, scaled like a site's,
 /// or its samples from `--stalls`. Instructions are those of PTX that have machine code.
-struct LineCounts : Place {
+struct CountedLine : Place {
   std::string kernel;  ///< a `Kernel::name`
   std::string op;
   std::uint64_t instructions = 0;       ///< of warps
@@ -382,7 +382,7 @@ struct Profile {
   std::vector<ApiCall> api_calls = {};
   std::optional<Warmup> warmup = {};
   std::vector<Gap> gaps = {};
-  std::vector<LineCounts> lines = {};
+  std::vector<CountedLine> lines = {};
 };
 
 AK_DETAIL_NAMESPACE_END

@@ -54,7 +54,7 @@ class Subset {
     const auto sites = add_lines<Elements>(part_.sites, whole.sites);
     const auto loops = add_lines<Trips>(part_.loops, whole.loops);
     // Samples of stalls belong to no op.
-    for (const LineCounts& line : whole.lines) {
+    for (const CountedLine& line : whole.lines) {
       if (wants(line.kernel, line.op)) part_.lines.push_back(line);
     }
     for (const KernelLaunch& launch : whole.launches) {

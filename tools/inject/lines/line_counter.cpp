@@ -309,7 +309,7 @@ void LineCounter::add_to(autokernel::Profile& profile) {
   }
   ptx::add_samples(profile, samples);
   std::set<std::string_view> counted;
-  for (const autokernel::LineCounts& line : profile.lines) {
+  for (const autokernel::CountedLine& line : profile.lines) {
     if (line.instructions != 0) counted.insert(line.kernel);
   }
   for (autokernel::Kernel& kernel : profile.kernels) {

@@ -164,7 +164,7 @@ void StallSampler::add_to(autokernel::Profile& profile) {
     if (name.empty()) name = ak::demangle(function);
     if (kernels.count(name) == 0 || stalls.empty()) continue;
     const ptx::SourceLine source = source_of(modules_.at(crc), function, offset);
-    autokernel::LineCounts& line = sampled.lines.emplace_back();
+    autokernel::CountedLine& line = sampled.lines.emplace_back();
     line.kernel = name;
     line.file = source.file;
     line.line = source.line;
@@ -172,7 +172,7 @@ void StallSampler::add_to(autokernel::Profile& profile) {
   }
   ak::Merger merger;
   merger.add(sampled);
-  for (autokernel::LineCounts& line : std::move(merger).result().lines) {
+  for (autokernel::CountedLine& line : std::move(merger).result().lines) {
     line.code = statements_.at(line.file, line.line);
     profile.lines.push_back(std::move(line));
   }

@@ -69,7 +69,7 @@ struct RooflinePoint {
 /// bytes a launch accesses again.
 inline double requested_bytes(const Workload& workload) {
   double sum = 0;
-  for (const LineCounts* line : workload.lines) sum += real(line->distinct_bytes);
+  for (const CountedLine* line : workload.lines) sum += real(line->distinct_bytes);
   if (!workload.lines.empty()) return sum;
   for (const SiteShare& site : workload.sites) {
     const double bytes = real(site.counts.bytes);

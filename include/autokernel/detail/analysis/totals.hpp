@@ -89,18 +89,18 @@ inline constexpr std::pair<const char*, std::uint64_t Requests::*> request_count
     {"shared_requests", &Requests::shared_requests},
     {"bank_conflicts", &Requests::bank_conflicts}};
 
-/// The members of LineCounts that add up, likewise.
-inline constexpr std::pair<const char*, std::uint64_t LineCounts::*> line_sums[] = {
-    {"instructions", &LineCounts::instructions},
-    {"lane_instructions", &LineCounts::lane_instructions},
-    {"fp64", &LineCounts::fp64},
-    {"fp64_conversions", &LineCounts::fp64_conversions},
-    {"special", &LineCounts::special},
-    {"matrix", &LineCounts::matrix},
-    {"scattered_branches", &LineCounts::scattered_branches},
-    {"atomics", &LineCounts::atomics},
-    {"atomic_collisions", &LineCounts::atomic_collisions},
-    {"distinct_bytes", &LineCounts::distinct_bytes}};
+/// The members of CountedLine that add up, likewise.
+inline constexpr std::pair<const char*, std::uint64_t CountedLine::*> line_sums[] = {
+    {"instructions", &CountedLine::instructions},
+    {"lane_instructions", &CountedLine::lane_instructions},
+    {"fp64", &CountedLine::fp64},
+    {"fp64_conversions", &CountedLine::fp64_conversions},
+    {"special", &CountedLine::special},
+    {"matrix", &CountedLine::matrix},
+    {"scattered_branches", &CountedLine::scattered_branches},
+    {"atomics", &CountedLine::atomics},
+    {"atomic_collisions", &CountedLine::atomic_collisions},
+    {"distinct_bytes", &CountedLine::distinct_bytes}};
 
 /// `requests` must cover all the elements, so it is dropped if only one side has it.
 inline void add(Elements& elements, const Elements& more) {

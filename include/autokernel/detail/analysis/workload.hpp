@@ -51,7 +51,7 @@ struct Workload {
   std::vector<LaunchSetup> setups;  ///< the one with the most time first
   std::vector<SiteShare> sites;
   std::vector<LoopShare> loops;
-  std::vector<const LineCounts*> lines;  ///< not empty if its counts are from a twin
+  std::vector<const CountedLine*> lines;  ///< not empty if its counts are from a twin
   Instrumentation instrumentation = Instrumentation::none;
   Work declared;  ///< its share of the op's declared work, if it takes nearly all of the op's time
 };
@@ -89,7 +89,7 @@ class WorkloadFinder {
     for (std::size_t i = 0; i < profile_.kernels.size(); ++i) add_kernel(i);
     add_lines(profile_.sites, &Workload::sites);
     add_lines(profile_.loops, &Workload::loops);
-    for (const LineCounts& line : profile_.lines) {
+    for (const CountedLine& line : profile_.lines) {
       const auto found = kernels_.find(line.kernel);
       if (found != kernels_.end() && line.instructions + line.distinct_bytes + line.atomics != 0)
         workload_of(found->second, line.op).lines.push_back(&line);

@@ -301,7 +301,7 @@ struct ProfileFields {
     field("splits", loop.splits);
   }
 
-  void rows(Ref<LineCounts> line) {
+  void rows(Ref<CountedLine> line) {
     field("kernel", line.kernel);
     field("op", line.op);
     field("file", line.file);
