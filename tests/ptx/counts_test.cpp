@@ -153,9 +153,9 @@ TEST_CASE("sectors and bank conflicts equal those of the reference, for any addr
       for (LanePlan& plan : plans) plan.is_shared = is_shared;
       autokernel::Requests expected;
       add_reference_request(expected, plans, /*is_load=*/true);
-      const autokernel::Site& site =
-          run.site(is_shared ? "= tile[index]" : "= elements[index]",
-                   fmt::format("ld.{}.b{}", is_shared ? "shared" : "global", 8 * bytes).c_str());
+      const autokernel::Site& site = run.site(
+          is_shared ? "= tile[index]" : "= elements[index]",
+          fmt::format(is_shared ? "ld.shared.b{}" : "ld.global.b{}, indirect", 8 * bytes).c_str());
       CHECK(format_requests(site.requests) == format_requests(expected));
     }
   }

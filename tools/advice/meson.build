@@ -1,9 +1,13 @@
 # tools/cli builds these.
 advice_sources = files(
+  'access_rules.cpp',
   'attention_rule.cpp',
+  'demand.cpp',
   'dtype_rules.cpp',
+  'kernel_advice.cpp',
   'memory_rules.cpp',
   'program_changes.cpp',
   'pytorch_advice.cpp',
   'rows.cpp',
+  'warp_rules.cpp',
 )

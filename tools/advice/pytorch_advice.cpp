@@ -10,6 +10,7 @@
 //    tests/command/op_advice_test.py.
 #include <advice/pytorch_advice.hpp>
 
+#include <advice/kernel_advice.hpp>
 #include <advice/rules.hpp>
 
 namespace advice {
@@ -32,7 +33,10 @@ void find_in_pytorch(ProgramContext& context) {
 }  // namespace
 
 Findings findings_of(const autokernel::Profile& profile) {
-  return autokernel::detail::findings_of(profile, find_in_pytorch);
+  return autokernel::detail::findings_of(profile, [](ProgramContext& context) {
+    find_in_kernels(context);
+    find_in_pytorch(context);
+  });
 }
 
 }  // namespace advice

@@ -18,8 +18,8 @@
 namespace ptx {
 namespace {
 
-using autokernel::Elements;
 using autokernel::CountedLine;
+using autokernel::Elements;
 using autokernel::Requests;
 using autokernel::SiteKind;
 
@@ -99,8 +99,9 @@ Elements access_at(const Table& table, const AccessProbe& probe) {
 std::string name_of(const AccessProbe& probe) {
   constexpr const char* operations[] = {"ld", "st", "atom"};
   constexpr const char* spaces[] = {".global", ".shared", ".local", ""};
-  return fmt::format("{}{}.b{}", operations[static_cast<int>(probe.direction)],
-                     spaces[static_cast<int>(probe.space)], 8 * probe.bytes);
+  return fmt::format("{}{}.b{}{}", operations[static_cast<int>(probe.direction)],
+                     spaces[static_cast<int>(probe.space)], 8 * probe.bytes,
+                     probe.is_indirect && probe.space == Space::global ? ", indirect" : "");
 }
 
 autokernel::Trips trips_at(const Table& table, std::size_t word) {

@@ -4,6 +4,7 @@ ptx_sources = files(
   'control_flow.cpp',
   'counts.cpp',
   'cubin.cpp',
+  'instructions.cpp',
   'module.cpp',
   'probes.cpp',
   'rounding.cpp',

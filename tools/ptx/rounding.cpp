@@ -27,6 +27,32 @@ bool may_fuse(const Statement& statement, std::string_view operations) {
          !statement.has("rp");
 }
 
+/// ptxas turns it into a multiplication by a reciprocal, which it may fuse too.
+bool is_quick_division(const Statement& statement) {
+  return statement.operation() == "div" && statement.operands.size() == 3 &&
+         (statement.has("full") || statement.has("approx"));
+}
+
+/// Sets `left` and `right` to the factors that ptxas makes of it. It first scales both operands if
+/// the divisor's reciprocal would be out of range.
+std::string factors_of_division(const Statement& division, const std::string& left,
+                                const std::string& right) {
+  const std::string_view flush = division.has("ftz") ? ".ftz" : "";
+  const auto scale_if = [&](std::string_view comparison, std::string_view limit,
+                            std::string_view scale) {
+    return fmt::format("setp.{0}.f32 %ak_p, {1}, {2}; selp.f32 {3}, {4}, {3}, %ak_p; ", comparison,
+                       left, limit, right, scale);
+  };
+  return fmt::format("abs.f32 {}, {}; mov.f32 {}, 0f3F800000; ", left, division.operands[2],
+                     right) +
+         (division.has("full") ? scale_if("gt", "0f7E800000", "0f3E800000") : "") +
+         (flush.empty() ? scale_if("lt", "0f00800000", "0f4B800000") : "") +
+         fmt::format(
+             "mul.rn{0}.f32 {1}, {3}, {2}; mul.rn{0}.f32 {2}, {4}, {2}; rcp.approx.ftz.f32 {2}, "
+             "{2};",
+             flush, left, right, division.operands[1], division.operands[2]);
+}
+
 /// The type of a register that holds such a value.
 std::string_view storage_of(std::string_view type) {
   if (type == "f32" || type == "f64") return type;
@@ -71,7 +97,7 @@ class RoundingFinder {
       if (found == writers_.end() || found->second.size() != 1) break;
       const Statement& writer = body_[found->second[0]];
       if (!writer.guard.empty() || writer.operands[0] != name) break;
-      if (may_fuse(writer, "mul") && type_of(writer) == type_of(sum))
+      if ((may_fuse(writer, "mul") || is_quick_division(writer)) && type_of(writer) == type_of(sum))
         return Product{found->second[0], operand, is_negated};
       if (writer.operands.size() != 2 ||
           (writer.operation() != "mov" && writer.operation() != "neg"))
@@ -101,7 +127,9 @@ class RoundingFinder {
     if (!is_fused) return keep_apart(at);
     if (!absorbed.empty()) products = absorbed;
     if (products.size() != 1 || own.has_sum)
-      throw Unsupported("a twin might round differently. Build it with -fmad=false, or use fmaf");
+      throw Unsupported(
+          "a twin might round differently. Build it with -fmad=false, or in Triton with "
+          "enable_fp_fusion=False");
     fuse(at, products[0]);
   }
 
@@ -128,9 +156,14 @@ class RoundingFinder {
     if (rounding_.statements.count(product.position) == 0) {
       rounding_.declarations +=
           fmt::format(".reg .{0} %ak_left{1}, %ak_right{1};\n", storage, product.position);
+      const std::string left = fmt::format("%ak_left{}", product.position);
+      const std::string right = fmt::format("%ak_right{}", product.position);
       rounding_.statements[product.position] =
-          fmt::format("mov.{0} %ak_left{1}, {2}; mov.{0} %ak_right{1}, {3}; {4}", storage,
-                      product.position, factors.operands[1], factors.operands[2], factors.text);
+          (is_quick_division(factors)
+               ? factors_of_division(factors, left, right)
+               : fmt::format("mov.{0} {1}, {2}; mov.{0} {3}, {4};", storage, left,
+                             factors.operands[1], right, factors.operands[2])) +
+          ' ' + std::string(factors.text);
     }
     rounding_.declarations += fmt::format(".reg .{0} %ak_factor{1}, %ak_term{1};\n", storage, at);
     const auto copy = [&](bool negates) {

@@ -132,42 +132,6 @@ std::string head_of_kernel(const Function& kernel, std::uint32_t max_threads) {
   return std::string(kernel.head) + (has_limit ? "" : fmt::format("\n.maxntid {}", max_threads));
 }
 
-/// About how many instructions of machine code it takes, on the path that ordinary operands take.
-std::uint32_t length_of(const Statement& statement) {
-  if (!text::listed(statement.operation(), "div rem rcp sqrt") || statement.has("approx")) return 1;
-  if (statement.has("f32") || statement.has("f64")) return statement.has("full") ? 2 : 8;
-  return 20;
-}
-
-Instruction instruction_of(const Statement& statement) {
-  const std::string_view operation = statement.operation();
-  const bool is_fp64 =
-      statement.has("f64") && !text::listed(operation, "ld ldu st mov selp atom red");
-  return {statement.line,
-          length_of(statement),
-          is_fp64,
-          is_fp64 && operation == "cvt" &&
-              (statement.has("f32") || statement.has("f16") || statement.has("bf16")),
-          text::listed(operation, "div rem rcp sqrt rsqrt ex2 lg2 sin cos tanh"),
-          text::listed(operation, "mma wmma") || statement.has("mma_async")};
-}
-
-/// Whether the function can see what other blocks write while it runs.
-bool can_poll(const Function& function) {
-  std::map<std::string_view, int> uses;
-  for (const Statement& statement : function.body) {
-    for (const std::string_view word : words_of(statement.text)) ++uses[word];
-  }
-  return std::any_of(function.body.begin(), function.body.end(), [&](const Statement& statement) {
-    if (statement.kind != StatementKind::instruction || statement.has("shared")) return false;
-    const std::string_view operation = statement.operation();
-    if (operation == "atom") return !statement.operands.empty() && uses[statement.operands[0]] > 1;
-    if (operation == "ld")
-      return statement.has("volatile") || statement.has("acquire") || statement.has("relaxed");
-    return operation == "membar" || (operation == "fence" && !statement.has("proxy"));
-  });
-}
-
 class FunctionRewriter {
  public:
   FunctionRewriter(const Function& function, const TwinRequest& request, const Bindings& bindings,
@@ -178,6 +142,7 @@ class FunctionRewriter {
         twin_(twin),
         blocks_(blocks_of(function)),
         rounding_(rounding_of(function, request.code_of)),
+        loaded_(loaded_registers(function)),
         probes_(twin.text) {}
 
   void write() {
@@ -282,8 +247,12 @@ class FunctionRewriter {
 
   void count_access(const Statement& statement, const Access& access) {
     const std::size_t word = take_words(access_words);
-    twin_.accesses.push_back(
-        {{word, statement.line}, access.direction, access.space, access.bytes, access.elements});
+    twin_.accesses.push_back({{word, statement.line},
+                              access.direction,
+                              access.space,
+                              access.bytes,
+                              access.elements,
+                              loaded_.count(access.base) != 0});
     probes_.count_access(word, access, register_for(access.base), bits_of(access.base),
                          guard_of(statement), bits_of(access.size) == 1);
   }
@@ -353,6 +322,7 @@ class FunctionRewriter {
   Twin& twin_;
   std::vector<Block> blocks_;
   Rounding rounding_;
+  std::set<std::string_view> loaded_;
   ProbeWriter probes_;
   std::map<std::size_t, LoopNumbers> loops_;  ///< by header
   std::map<std::string_view, int> register_bits_;

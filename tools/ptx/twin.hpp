@@ -2,6 +2,7 @@
 #pragma once
 
 #include <ptx/accesses.hpp>
+#include <ptx/instructions.hpp>
 #include <ptx/module.hpp>
 
 #include <cstddef>
@@ -14,16 +15,6 @@
 
 namespace ptx {
 
-/// One instruction that has machine code.
-struct Instruction {
-  std::uint32_t line = 0;    ///< of the PTX, here and below
-  std::uint32_t length = 1;  ///< more for a division or a root, which becomes a sequence
-  bool is_fp64 = false;
-  bool is_conversion = false;  ///< between fp64 and a narrower real number
-  bool is_special = false;     ///< these two are as in CountedLine
-  bool is_matrix = false;
-};
-
 /// Each probe has the position of its first word in a row of the table. See probes.hpp.
 struct BlockProbe {
   std::size_t word = 0;
@@ -32,7 +23,7 @@ struct BlockProbe {
 
 struct LineProbe {
   std::size_t word = 0;
-  std::uint32_t line = 0;
+  std::uint32_t line = 0;  ///< of the PTX
 };
 
 struct AccessProbe : LineProbe {
@@ -40,6 +31,7 @@ struct AccessProbe : LineProbe {
   Space space = Space::global;
   std::uint32_t bytes = 0;
   std::uint32_t elements = 0;
+  bool is_indirect = false;  ///< its address follows from a value that was read from memory
 };
 
 struct Twin {

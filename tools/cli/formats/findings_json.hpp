@@ -78,6 +78,16 @@ constexpr std::string_view cause_name(detail::Cause cause) {
       return "low_occupancy";
     case Cause::local_memory:
       return "local_memory";
+    case Cause::small_blocks:
+      return "small_blocks";
+    case Cause::divergence:
+      return "divergence";
+    case Cause::narrow_access:
+      return "narrow_access";
+    case Cause::atomics:
+      return "atomics";
+    case Cause::low_reuse:
+      return "low_reuse";
   }
   return {};
 }

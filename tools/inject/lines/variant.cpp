@@ -69,10 +69,7 @@ void Variant::build() {
   if (call(driver().finish_link, link, &image, &bytes))
     image_.assign(static_cast<const char*>(image), bytes);
   driver().destroy_link(link);
-  if (!call.ok()) {
-    std::fprintf(stderr, "DEBUG link: %s\n", call.failure().c_str());
-    image_ = text;
-  }
+  if (!call.ok()) throw Unsupported("its twin could not be compiled: " + call.failure());
 }
 
 /// A twin has more registers, so fewer of its blocks fit on the GPU.

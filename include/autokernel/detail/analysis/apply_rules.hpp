@@ -48,11 +48,7 @@ inline std::vector<Finding> find_all(const Profile& profile, const Findings& all
   for (std::size_t number = 0; number < all.workloads.size(); ++number) {
     const Workload& workload = all.workloads[number];
     if (workload.total_ns == 0) continue;
-    const CallSite* site = workload.splits.empty() ? nullptr : site_of(*workload.splits[0]);
-    const Subject subject{
-        workload.calls, workload.total_ns, workload.op, workload.kernel, number, site};
-    KernelContext context{
-        {profile, all.split, found}, subject, workload, headroom_of(workload), overlap};
+    KernelContext context = kernel_context({profile, all.split, found}, workload, number, overlap);
     const std::size_t first = found.size();
     for (const Rule& rule : rules) {
       if (rule.for_kernel != nullptr && !context.skips_later_rules) rule.for_kernel(context);

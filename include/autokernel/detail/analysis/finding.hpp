@@ -52,6 +52,12 @@ enum class Cause : std::uint8_t {
   tail,             ///< the blocks of a launch, and the SMs
   low_occupancy,    ///< warps on an SM, and the maximum
   local_memory,     ///< bytes per thread
+  small_blocks,     ///< the threads of a block
+  divergence,       ///< warps that split, of all
+  // These are in tools/advice, which also finds `fp64` at a line.
+  narrow_access,
+  atomics,
+  low_reuse,
 };
 
 /// Of wall time, over the whole profile. `high_ns` is at most twice `low_ns`.

@@ -31,6 +31,7 @@ inline Findings findings_of(const Profile& profile, void (*last)(ProgramContext&
       skip_vendor_kernels,
       find_tiny_launches,
       find_idle_sms,
+      find_small_blocks,
       find_low_occupancy,
       find_local_memory,
       // Kernels, from the counts at their lines.

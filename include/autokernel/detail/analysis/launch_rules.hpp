@@ -79,6 +79,18 @@ inline void find_idle_sms(KernelContext& context) {
   context.estimate_share(worst, cost_ns / context.headroom.time_ns);
 }
 
+/// A block takes a whole warp, and an SM holds too few blocks of one warp to fill it.
+inline void find_small_blocks(KernelContext& context) {
+  const std::optional<Residency> residency = residency_of(context.workload);
+  if (!residency) return;
+  const LaunchSetup& setup = context.workload.setups[0];
+  if (setup.block_threads > warp_size || setup.blocks < residency->wave ||
+      residency->limit != Limit::blocks)
+    return;
+  context.estimate_share({Cause::small_blocks, setup.block_threads},
+                         1 - share(setup.block_threads, 3 * warp_size));
+}
+
 /// Few warps may be enough, so this applies only to a kernel that is known to be slow. Products
 /// accept low occupancy and a few spills, to keep large tiles in registers.
 inline void find_low_occupancy(KernelContext& context) {

@@ -55,7 +55,11 @@ inline std::optional<Finding> padding_at(const SiteShare& site) {
   const std::uint64_t on = split.total - split.false_count;
   for (const NamedValue& value : split.values) {
     if (on == 0 || value.value <= 0) continue;
-    if (split.values.size() > 1 && !has_word(site.line->macro, value.name)) continue;
+    // A mask that does not name the value may still be about it, unless it looks at data or at
+    // bits.
+    if (!has_word(site.line->macro, value.name) &&
+        (split.values.size() > 1 || site.line->macro.find_first_of("%&[") != std::string::npos))
+      continue;
     const auto size = static_cast<std::uint64_t>(value.value);
     const std::uint64_t product = saturating_product(size, split.total);
     const std::uint64_t lanes = product / on;
@@ -94,6 +98,7 @@ inline void find_oversized_grid(KernelContext& context) {
 /// A masked lane moves no bytes, but still occupies its slot in every instruction. So a saving is
 /// estimated only for padding, which can be removed, in a kernel known not to be memory-bound.
 inline void find_masked_lanes(KernelContext& context) {
+  if (!has_macros(context.workload)) return;  // a twin counts every branch: see tools/advice
   Waste all;
   const SiteShare* worst = nullptr;
   for (const SiteShare& site : context.workload.sites) {
@@ -116,7 +121,12 @@ inline void find_masked_lanes(KernelContext& context) {
     return;
   }
   const std::optional<Finding> padding = padding_at(*worst);
-  if (!padding) {
+  const Requests requests = worst->counts.requests.value_or(Requests{});
+  if (!padding && worst->line->kind == SiteKind::mask &&
+      2 * requests.warps_split > warps_of(requests)) {
+    context.add_unestimated(
+        {Cause::divergence, requests.warps_split, warps_of(requests), worst->line});
+  } else if (!padding) {
     context.add_unestimated(
         {Cause::masked_lanes, worst->counts.false_count, worst->counts.total, worst->line});
   } else if (context.headroom.is_below_roof) {

@@ -69,14 +69,14 @@ struct RooflinePoint {
 /// bytes a launch accesses again.
 inline double requested_bytes(const Workload& workload) {
   double sum = 0;
-  for (const CountedLine* line : workload.lines) sum += real(line->distinct_bytes);
-  if (!workload.lines.empty()) return sum;
   for (const SiteShare& site : workload.sites) {
     const double bytes = real(site.counts.bytes);
     const auto& requests = site.counts.requests;
     sum += requests ? std::min(bytes, bytes_in_a_sector * real(requests->ideal_sectors)) : bytes;
   }
-  return sum;
+  double distinct = 0;
+  for (const CountedLine* line : workload.lines) distinct += real(line->distinct_bytes);
+  return workload.lines.empty() ? sum : std::min(sum, distinct);
 }
 
 /// Most launches were late, and the GPU was idle before them for at least half as long as they ran.

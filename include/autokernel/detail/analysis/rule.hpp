@@ -136,6 +136,15 @@ struct KernelContext : RuleContext {
   }
 };
 
+/// `number` is the workload's position among all.
+inline KernelContext kernel_context(const RuleContext& rules, const Workload& workload,
+                                    std::size_t number, bool kernels_overlap) {
+  const CallSite* site = workload.splits.empty() ? nullptr : site_of(*workload.splits[0]);
+  const Subject subject{
+      workload.calls, workload.total_ns, workload.op, workload.kernel, number, site};
+  return {rules, subject, workload, headroom_of(workload), kernels_overlap};
+}
+
 /// A function that looks for a cause. The type of its parameter determines its subject.
 struct Rule {
   // NOLINTBEGIN(*-explicit-con*): a list of rules is a plain list of functions

@@ -20,10 +20,14 @@ namespace detail {
 inline NumberByName annotated_kernels(const Profile& profile) {
   NumberByName names;
   for (const Site& site : profile.sites) {
-    for (const Origin& origin : site.splits) number_of(names, origin.kernel);
+    for (const Origin& origin : site.splits) {
+      if (origin.sampled == 0) number_of(names, origin.kernel);
+    }
   }
   for (const Loop& loop : profile.loops) {
-    for (const Origin& origin : loop.splits) number_of(names, origin.kernel);
+    for (const Origin& origin : loop.splits) {
+      if (origin.sampled == 0) number_of(names, origin.kernel);
+    }
   }
   return names;
 }

@@ -30,6 +30,8 @@ inline std::string inspection_command(const Kernel& kernel, const Findings& all)
 /// Why the plan cannot judge a workload.
 inline std::string uninspected_reason(const Workload& workload) {
   if (workload.kernel->op_type == OpType::communication) return "It is a collective.";
+  if (!workload.is_vendors && !workload.kernel->not_counted.empty())
+    return "It was not counted, as " + workload.kernel->not_counted + '.';
   const std::string roof = roof_text(workload);
   return roof.empty() ? "Its bytes and FLOPs are unknown." : roof;
 }
@@ -60,11 +62,15 @@ NextCommand next_command(const Findings& all, Labels& labels) {
   if (all.split.is_pytorch && !has_work && !all.run.host && !is_amd(all.run))
     return {"To get the ops' shapes and rates:", "autokernel run -- PROGRAM"};
   for (const KernelShare& each : coverage.uninspected) {
-    const Kernel& kernel = *all.workloads[each.workload].kernel;
+    const Workload& workload = all.workloads[each.workload];
+    const Kernel& kernel = *workload.kernel;
     if (kernel.op_type == OpType::communication) continue;
+    const bool can_count = !workload.is_vendors && workload.sites.empty() &&
+                           kernel.not_counted.empty() && !is_amd(all.run);
     return {fmt::format("To inspect {}, which has {}:", labels(kernel.name),
                         percent(each.time_ns, coverage.total_ns(), 0)),
-            inspection_command(kernel, all)};
+            can_count ? "autokernel run --lines -- PROGRAM  # if it is C++, built with -lineinfo"
+                      : inspection_command(kernel, all)};
   }
   return {};
 }

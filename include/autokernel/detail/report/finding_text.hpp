@@ -212,6 +212,17 @@ inline FindingText cause_text(const Finding& finding, const Findings& all) {
       return {
           "Local memory", fmt::format("Each thread has {} of stack or spills.", byte_size(part)),
           "Index its arrays only by constants, in fully unrolled loops; -Xptxas -v shows spills."};
+    case Cause::small_blocks:
+      return {
+          "Blocks too small",
+          fmt::format("A block has {}, which leaves most of an SM idle.", counted(part, "thread")),
+          "Give each block 128 or 256 threads, and several rows or tiles if need be."};
+    case Cause::divergence:
+      return {
+          "Divergence",
+          fmt::format("{} of warps split here, and run each path in turn.", percent(part, whole)),
+          "Order the work so that a warp's 32 lanes take the same path, or compute both results "
+          "with shared code and select one."};
     default:
       return program_text(finding, all);
   }

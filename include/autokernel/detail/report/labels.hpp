@@ -75,6 +75,7 @@ class ShortPlaces {
   explicit ShortPlaces(const Profile& profile) {
     for (const Site& site : profile.sites) add_file(site.file);
     for (const Loop& loop : profile.loops) add_file(loop.file);
+    for (const CountedLine& line : profile.lines) add_file(line.file);
   }
 
   std::string operator()(const Place& place) const {

@@ -34,6 +34,12 @@ inline void print_site(Page& page, std::size_t rank, const Site& site, KernelLab
             fmt::format("{}{} ({})", number, place_label(site, site.file), kind_name(site.kind)));
   page.line(indent, "Total elements: " + grouped(site.total));
   page.line(indent, "False elements: " + false_elements(site));
+  if (const SiteSplit* only = site.splits.size() == 1 ? site.splits.data() : nullptr;
+      only != nullptr && only->sampled != 0 && only->launches > 1U) {
+    page.line(indent, fmt::format("In one launch:  {} of {}",
+                                  grouped(rounded_quotient(site.false_count, *only->launches)),
+                                  grouped(rounded_quotient(site.total, *only->launches))));
+  }
   if (site.requests) page.line(indent, "Warps: " + warp_shares(*site.requests));
   if (!site.exact) page.line(indent, "These counts are not exact: see the warnings at the top.");
   if (!code_of(site).empty()) {

@@ -21,6 +21,8 @@ inline std::string origin_label(const Origin& origin, KernelLabels& labels) {
   std::string text = labels(origin.kernel);
   list_item(text, values_label(origin), " with ");
   if (origin.launches) list_item(text, counted(*origin.launches, "launch", "launches"));
+  if (origin.sampled != 0)
+    text += fmt::format(" (scaled from {} counted)", grouped(origin.sampled));
   return text;
 }
 
