@@ -42,3 +42,4 @@ executable(
 )
 
 subdir('host')
+subdir('lines')

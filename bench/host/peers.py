@@ -26,7 +26,7 @@ import torch  # type: ignore[import-not-found]
 LAYERS = 32
 TOKENS = 4
 STEPS = 3
-ROUNDS = 30
+ROUNDS = 15
 COPIES = 2
 RUN = "autokernel run"
 UNHOOKED = "autokernel run --no-python"

@@ -75,10 +75,12 @@ def ranks():
 
 def run(name):
     torch.manual_seed(0)
-    torch.use_deterministic_algorithms(True, warn_only=True)
+    torch.use_deterministic_algorithms(True)
+    torch.backends.cuda.enable_cudnn_sdp(False)  # its results differ from run to run
     torch.utils.deterministic.fill_uninitialized_memory = False
     digest = hashlib.sha256()
     for result in globals()[name]():
+        assert result.isfinite().all()
         digest.update(result.detach().cpu().reshape(-1).view(torch.uint8).numpy().tobytes())
     print(digest.hexdigest())
 

@@ -113,17 +113,22 @@ void find_atomics(const CountedKernel& kernel) {
   double sum_ns = 0;
   for (const CountedLine* line : kernel.workload.lines) {
     const double collisions = real(line->atomic_collisions);
-    // One a nanosecond on an address in L2, and more across a dozen. In shared memory, one a cycle.
-    const double own_ns =
-        line->atomic_span == 0
-            ? 2 * collisions / sm_cycles_per_ns(kernel.workload.gpu)
-            : std::max(real(line->atomics) / std::clamp(real(line->atomic_span) / 12, 1.0, 400.0),
-                       collisions / 10);
+    double sectors = 0;
+    for (const SiteShare& site : kernel.workload.sites) {
+      if (is_atomic(site) && site.line->line == line->line && site.line->file == line->file)
+        sectors += real(requests_of(site).sectors);
+    }
+    // L2 does about one a nanosecond on an address, 2 across 64 elements and 9 across 4,096.
+    const double per_ns = std::max(0.55 * std::cbrt(real(line->atomic_span)), 1.0);
+    const bool is_contended = line->atomic_span <= 65'536 || collisions > 0.1 * real(line->atomics);
+    const double own_ns = line->atomic_span == 0
+                              ? 2 * collisions / sm_cycles_per_ns(kernel.workload.gpu)
+                              : (is_contended ? (sectors + collisions) / per_ns : 0);
     sum_ns += own_ns;
     if (own_ns > worst_ns) worst = line;
     worst_ns = std::max(worst_ns, own_ns);
   }
-  if (worst == nullptr || sum_ns < min_gain * kernel.time_ns) return;
+  if (worst == nullptr || sum_ns < kernel.time_ns / 4) return;
   const bool is_shared = worst->atomic_span == 0;
   kernel.report(
       Cause::atomics, worst,
@@ -137,7 +142,7 @@ void find_atomics(const CountedKernel& kernel) {
                  : "Add up within the block first, in registers and shared memory, and make one "
                    "atomic for each block and address.",
        "", "Sums of real numbers change in their last bits."},
-      std::min(4 * sum_ns, kernel.waiting_ns()));
+      std::min(2 * sum_ns, kernel.waiting_ns()));
 }
 
 void find_low_reuse(const CountedKernel& kernel) {

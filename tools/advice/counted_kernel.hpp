@@ -68,6 +68,7 @@ void find_narrow_access(KernelContext& context);
 // warp_rules.cpp
 void find_stray_fp64(const CountedKernel& kernel);
 void find_idle_lanes(const CountedKernel& kernel);
+void weigh_imbalance(const CountedKernel& kernel);
 void find_short_loops(const CountedKernel& kernel);
 void weigh_occupancy(const CountedKernel& kernel);
 

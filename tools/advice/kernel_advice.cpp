@@ -21,7 +21,7 @@ void apply_kernel_rules(KernelContext& context) {
   const CountedKernel kernel(context);
   for (const auto rule :
        {weigh_uncoalesced, weigh_bank_conflicts, weigh_local_memory, weigh_occupancy, find_atomics,
-        find_stray_fp64, find_idle_lanes, find_short_loops, find_low_reuse}) {
+        find_stray_fp64, find_idle_lanes, weigh_imbalance, find_short_loops, find_low_reuse}) {
     rule(kernel);
   }
 }

@@ -17,6 +17,18 @@ FindingText for_launches(const Program& program) {
       std::any_of(program.rows.begin(), program.rows.end(), [](const Row& row) {
         return contains_any(row.kernel(), "triton_poi_ triton_red_ triton_per_");
       });
+  const bool generates = std::any_of(program.rows.begin(), program.rows.end(), [](const Row& row) {
+    const CallSite* site = site_of(*row.split);
+    return site != nullptr && !site->modules.empty() && contains_any(site->code, ".generate(") &&
+           contains_any(site->modules[0].model, "ForCausalLM ForConditionalGeneration LMHeadModel");
+  });
+  if (generates && !is_compiled) {
+    return changed(
+        "With a static cache, transformers compiles the model and replays it as a CUDA graph. A "
+        "larger batch helps too.",
+        "model.generate(..., cache_implementation=\"static\")",
+        "Results change in their last bits.");
+  }
   return changed(fmt::format("{} It needs shapes that do not change: for generate(), also pass "
                              "cache_implementation=\"static\". A larger batch helps too.",
                              is_compiled ? "Replay the compiled code as a CUDA graph."

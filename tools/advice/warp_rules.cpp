@@ -112,6 +112,34 @@ void find_idle_lanes(const CountedKernel& kernel) {
       share(counts.false_count, counts.total) * kernel.time_ns);
 }
 
+/// A launch lasts as long as its longest thread. The compiler splits a loop into an unrolled one
+/// and a remainder, so the short rows may never enter the loop of the long ones.
+void weigh_imbalance(const CountedKernel& kernel) {
+  const Workload& workload = kernel.workload;
+  kernel.take(Cause::unbalanced_grid);
+  const LoopShare* longest = nullptr;
+  for (const LoopShare& loop : workload.loops) {
+    if (longest == nullptr || loop.counts.max_trips > longest->counts.max_trips) longest = &loop;
+  }
+  const std::optional<Residency> residency = residency_of(workload);
+  if (longest == nullptr || !residency) return;
+  const LaunchSetup& setup = workload.setups[0];
+  const double trips = lane_trips(longest->counts) / real(workload.calls);
+  const double most_trips = real(longest->counts.max_trips);
+  const double threads = real(setup.blocks) * setup.block_threads;
+  const double balanced =
+      trips / std::max(real(std::min(setup.blocks, residency->wave)) * setup.block_threads, 1.0);
+  // If a trip would have to take longer than this, that loop is not what the launch waits for.
+  constexpr double longest_trip_ns = 4000;
+  if (most_trips < 8 || most_trips < 2 * balanced ||
+      kernel.time_ns > longest_trip_ns * most_trips * real(workload.calls))
+    return;
+  const Finding finding{Cause::unbalanced_grid, rounded_ns(trips / threads),
+                        longest->counts.max_trips, longest->line};
+  kernel.context.estimate(
+      finding, std::min(kernel.waiting_ns(), (1 - (balanced / most_trips)) * kernel.time_ns));
+}
+
 /// The compiler unrolls a short loop wholly if it knows the bound, so one that is left has none.
 void find_short_loops(const CountedKernel& kernel) {
   const Workload& workload = kernel.workload;
@@ -149,8 +177,7 @@ void weigh_occupancy(const CountedKernel& kernel) {
   const bool is_on_tensor_cores = total(workload, &CountedLine::matrix) != 0;
   if (std::optional<Finding> low = kernel.take(Cause::low_occupancy); low && !is_on_tensor_cores) {
     const double lacking = 1 - share(2 * low->part, low->whole);
-    const double waiting_ns = kernel.time_ns - (1.5 * kernel.demand.together());
-    kernel.context.estimate(*low, std::min(lacking * kernel.time_ns, waiting_ns));
+    kernel.context.estimate(*low, std::min(lacking * kernel.time_ns, kernel.waiting_ns()));
   }
   if (std::optional<Finding> small = kernel.take(Cause::small_blocks)) {
     const double lanes = share(small->part, warp_size);

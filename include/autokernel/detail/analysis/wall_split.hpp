@@ -98,10 +98,12 @@ class Recurrence {
     return sum_ns;
   }
 
-  /// The same, but a gap in every step may end at a different op each time.
+  [[nodiscard]] bool is_frequent(const Timing& timing) const { return timing.calls >= outside_; }
+
+  /// As `ns`, but a gap in every step may end at a different op each time.
   [[nodiscard]] double anywhere_ns(const Gap& gap) const {
-    const bool is_frequent = steps_ > 1 && gap.calls >= std::max<std::uint64_t>(steps_, 10);
-    return std::max(is_frequent ? without_outlier_ns(gap) : 0, ns(gap));
+    const bool is_in_each = steps_ > 1 && gap.calls >= std::max<std::uint64_t>(steps_, 10);
+    return std::max(is_in_each ? without_outlier_ns(gap) : 0, ns(gap));
   }
 
  private:
@@ -228,11 +230,13 @@ inline void split_busy_time(WallSplit& split, const Profile& profile) {
 inline void split_idle_time(WallSplit& split, const Profile& profile) {
   const Run& run = profile.run;
   const auto gaps = [&](GapKind kind) -> const Gap& { return gaps_of(profile, kind); };
-  split[Part::launching] = time_of(gaps(GapKind::launch));
-  split.late_launches = gaps(GapKind::launch).calls;
-  // Between two launches, PyTorch often runs several ops that launch nothing.
-  split[split.is_pytorch ? Part::launching : Part::host_work] += time_of(gaps(GapKind::short_work));
-  if (split.is_pytorch) split.late_launches += gaps(GapKind::short_work).calls;
+  for (const GapKind kind : {GapKind::launch, GapKind::short_work}) {
+    // Between two launches, PyTorch often runs several ops that launch nothing.
+    Part part = kind == GapKind::launch || split.is_pytorch ? Part::launching : Part::host_work;
+    if (!split.recurring.is_frequent(gaps(kind))) part = Part::pauses;
+    split[part] += time_of(gaps(kind));
+    if (part == Part::launching) split.late_launches += gaps(kind).calls;
+  }
   constexpr std::pair<GapKind, Part> parts[] = {{GapKind::sync, Part::synchronizing},
                                                 {GapKind::allocation, Part::allocating},
                                                 {GapKind::data, Part::loading_data},
