@@ -62,6 +62,13 @@ class Program(PlanCase):
         self.assertEqual(check("launch_bound", 500 * 12_000), (1, "FAILED: launch_bound: the fix gained nothing"))
         self.assertEqual(check("sync", 500 * 3000), (1, "FAILED: sync: the first finding is launch_bound"))
 
+    def test_the_pairs_that_a_gpu_recorded(self):
+        command = [sys.executable, harness.ROOT / "examples/pytorch/check", harness.COMMAND, harness.ROOT / "tests/command/recorded/pytorch"]
+        result = subprocess.run(command, capture_output=True, text=True, check=False)
+        self.assertEqual(result.returncode, 0, result.stdout + result.stderr)
+        self.assertEqual(result.stdout.count(" HIGH "), 15)
+        self.assertGreaterEqual(result.stdout.count(" hit\n"), 12)
+
     def test_a_program_that_only_copies(self):
         (finding,) = self.findings(lambda host: [host.item() for _ in range(100)])
         self.assertEqual((finding["cause"], finding["priority"]), ("sync", "HIGH"))

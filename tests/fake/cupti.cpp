@@ -155,6 +155,12 @@ void announce_resource(std::uint32_t id, void* context, Number node, Number orig
   announce(cupti::resource_domain, id, &data);
 }
 
+void announce_module(std::uint32_t id, const void* module) {
+  const cupti::ResourceData data{current_context(), nullptr,
+                                 static_cast<const cupti::GraphData*>(module)};
+  announce(cupti::resource_domain, id, &data);
+}
+
 void announce_fatal_error() { announce(cupti::state_domain, cupti::fatal_error, nullptr); }
 
 void hoard_buffer() {

@@ -52,6 +52,8 @@ std::size_t hoarded_buffers();
 
 void announce_call(std::uint32_t id, const cupti::CallData& call);
 void announce_resource(std::uint32_t id, void* context, Number node = 0, Number original = 0);
+/// `module` is a CUpti_ModuleResourceData.
+void announce_module(std::uint32_t id, const void* module);
 void announce_fatal_error();
 
 /// Records are delivered by a flush, or once a thousand wait; and last first, since CUPTI promises

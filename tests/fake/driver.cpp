@@ -110,13 +110,6 @@ int block(int status) {
   return finish_queued(status);
 }
 
-void run_action(const char* function) {
-  auto held = lock();
-  const auto action = std::exchange(state().actions[function], {});
-  held.unlock();
-  if (action) action();
-}
-
 int wait_for_context(const char* function) {
   auto held = lock();
   int status = called(function);
@@ -136,6 +129,13 @@ void zero(char* address, std::size_t bytes) {
 }
 
 }  // namespace
+
+void run_action(const char* function) {
+  auto held = lock();
+  const auto action = std::exchange(state().actions[function], {});
+  held.unlock();
+  if (action) action();
+}
 
 Number new_number() {
   static std::atomic<Number> last{0};
@@ -275,7 +275,8 @@ int cuDeviceGetAttribute(int* value, int attribute, int /*device*/) {
   });
 }
 
-int cuFuncGetAttribute(int* /*value*/, int /*attribute*/, void* /*function*/) {
+int cuFuncGetAttribute(int* value, int attribute, void* /*function*/) {
+  if (attribute == 0) return call(__func__, [&] { *value = 1024; });  // the most threads of a block
   run_action(__func__);
   const int status = called(__func__);
   return status != 0 ? status : invalid_value;

@@ -73,14 +73,24 @@ std::uint64_t hangs();
 void load_code();
 
 /// Runs `action` on the thread that next calls `function`, before that does anything. For
-/// cuCtxRecordEvent, cuFuncGetAttribute and cuModuleLoadData.
+/// cuCtxRecordEvent, cuFuncGetAttribute, cuLinkComplete and cuModuleLoadData.
 void before_next_call(const std::string& function, std::function<void()> action);
+/// For those functions to call.
+void run_action(const char* function);
 
 /// New memory is full of rubbish unless this is called. Filling it is most of a short test's time.
 void allocate_clean_memory();
 
 /// The current context's copy of a device variable of up to 16 bytes, zero at first.
 void* symbol_address(const void* symbol);
+
+struct Twin {
+  std::string text;
+  std::vector<std::uint64_t> table;
+};
+
+/// Null if the function is not a twin.
+Twin* twin_with_handle(const void* function);
 
 struct GraphNode {
   Number id;

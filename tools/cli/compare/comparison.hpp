@@ -187,11 +187,17 @@ class Comparison : public compare::GateResults {
     if ((before.source == "ncu") != (after.source == "ncu"))
       warnings.emplace_back(
           "Only one run is from ncu, whose fixed clocks and cold caches change times.");
-    if ((before.sites.empty() && before.loops.empty()) !=
-        (after.sites.empty() && after.loops.empty()))
+    // The launches that a twin counted are not timed.
+    const auto has_macros = [](const Profile& profile) {
+      return !(profile.sites.empty() && profile.loops.empty()) &&
+             std::none_of(profile.lines.begin(), profile.lines.end(),
+                          [](const auto& line) { return line.instructions != 0; });
+    };
+    if (has_macros(before) != has_macros(after))
       warnings.emplace_back("Only one run has counters, which slow kernels down.");
-    const auto is_timed_deep = [](const Profile& profile) {
-      return std::any_of(profile.sites.begin(), profile.sites.end(),
+    const auto is_timed_deep = [&](const Profile& profile) {
+      return has_macros(profile) &&
+             std::any_of(profile.sites.begin(), profile.sites.end(),
                          [](const auto& site) { return site.requests.has_value(); }) &&
              std::none_of(profile.kernels.begin(), profile.kernels.end(),
                           [](const auto& kernel) { return kernel.timed_apart; });

@@ -56,10 +56,10 @@ class LineTotals {
     lines = std::move(merger).result().lines;
   }
 
-  /// Of its kernel's samples if that has any, and otherwise of its instructions.
-  [[nodiscard]] double share_of(const CountedLine& line) const {
-    return has_samples(line) ? detail::share(samples_of(line), samples_.at(line.kernel))
-                             : detail::share(line.instructions, instructions_.at(line.kernel));
+  /// Of its kernel's samples, or of its instructions.
+  [[nodiscard]] double share_of(const CountedLine& line, bool of_samples) const {
+    return of_samples ? detail::share(samples_of(line), samples_.at(line.kernel))
+                      : detail::share(line.instructions, instructions_.at(line.kernel));
   }
 
   [[nodiscard]] bool has_samples(const CountedLine& line) const {
@@ -94,7 +94,7 @@ inline TitledTable hot_lines(const Profile& profile, std::size_t top,
   for (const Kernel& kernel : profile.kernels) times[kernel.name] = detail::time_of(kernel);
   const LineTotals totals(profile);
   const auto by_time = [&](const CountedLine& line) {
-    return detail::Weight{times[line.kernel] * totals.share_of(line)};
+    return detail::Weight{times[line.kernel] * totals.share_of(line, totals.has_samples(line))};
   };
   const detail::ShortPlaces places(profile);
   detail::Table table("uurc", {"Kernel", "Line", "Share", "Notes"});
@@ -104,9 +104,9 @@ inline TitledTable hot_lines(const Profile& profile, std::size_t top,
     const CountedLine& line = totals.lines[at];
     if (table.rows.size() == top) break;
     (totals.has_samples(line) ? has_samples : has_instructions) = true;
-    table.row({detail::clipped(labels(line.kernel), 36),
-               line.file.empty() ? "unknown" : places(line),
-               detail::rough_percent(totals.share_of(line)), line_notes(line)});
+    table.row(
+        {detail::clipped(labels(line.kernel), 36), line.file.empty() ? "unknown" : places(line),
+         detail::rough_percent(totals.share_of(line, totals.has_samples(line))), line_notes(line)});
     if (!line.code.empty())
       table.below().line(2,
                          detail::clipped(detail::on_one_line(line.code), detail::page_columns - 2));
@@ -135,7 +135,8 @@ inline TitledTable uncounted_kernels(const Profile& profile, std::size_t top, bo
         (!full && detail::priority_of(time_ns, all_ns) == detail::Priority::low) || ++all > top)
       continue;
     table.row({labels(kernel.name), detail::percent(time_ns, all_ns)});
-    table.below().paragraph(2, "", "Not counted, as " + kernel.not_counted + '.');
+    table.notes.paragraph(
+        fmt::format("{} was not counted, as {}.", labels(kernel.name), kernel.not_counted));
   }
   return {"Kernels that were not counted", table, all};
 }

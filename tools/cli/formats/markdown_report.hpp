@@ -1,6 +1,7 @@
 // The report as Markdown. Where the text report has the same table, this one reuses it.
 #pragma once
 
+#include <cli/formats/line_tables.hpp>
 #include <cli/formats/markdown.hpp>
 #include <cli/formats/phrases.hpp>
 #include <cli/formats/pytorch_tables.hpp>
@@ -48,6 +49,8 @@ class MarkdownReport {
     add_summary();
     add_split(findings);
     add_plan(findings);
+    for (const auto& [title, table, all] : line_tables(profile_, top_, is_full_, labels_))
+      add_table(title, table, all);
     for (const auto& [title, table, all] : PyTorchTables(profile_, top_).tables(labels_))
       add_table(title, table, all);
     add_kernels();

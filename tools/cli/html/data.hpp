@@ -65,7 +65,7 @@ struct RunData {
   detail::KernelLabels labels;
   detail::Ranking ranking;
   detail::NumberByName kernel_positions = {};  ///< in the page's list of kernels
-  std::vector<const Place*> lines = {};  ///< the page's list of lines: the sites, then the loops
+  std::vector<const Place*> lines = {};        ///< the page's list: sites, loops and counted lines
 
   [[nodiscard]] std::optional<std::size_t> kernel_position(const std::string& name) const {
     const auto found = kernel_positions.find(name);

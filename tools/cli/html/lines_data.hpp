@@ -1,6 +1,7 @@
-// Writes the page's data for the annotated lines and the source around them.
+// Writes the page's data for the counted lines and the source around them.
 #pragma once
 
+#include <cli/formats/line_tables.hpp>
 #include <cli/html/data.hpp>
 #include <cli/html/source_files.hpp>
 
@@ -38,6 +39,7 @@ void write_line(RunData& run, const Line& line, const std::string& place,
       json.value(run.names(op));
     json.end_array();
     json.member("values", detail::values_label(split));
+    json.member("sampled", split.sampled);
     json.member("is_merged", split.merged);
     write_waste(json, detail::waste_of(split));
   });
@@ -65,6 +67,31 @@ inline void write_trips(JsonWriter& json, const Loop& loop) {
   json.member("advice", fmt::to_string(fmt::join(detail::advice_sentences(loop), " ")));
 }
 
+/// A line of `--lines` or `--stalls`. It has no idle elements of its own.
+inline void write_counted(RunData& run, const CountedLine& line, const std::string& place,
+                          const LineTotals& totals) {
+  JsonWriter& json = run.json;
+  const bool is_sampled = !line.stalls.empty();
+  json.member("path", line.file);
+  json.member("number", line.line);
+  json.member("place", place);
+  json.member("macro", run.labels(line.kernel));
+  json.member("kind", std::string_view(is_sampled ? "samples" : "instructions"));
+  json.member("is_exact", true);
+  write_waste(json, {});
+  json.key("splits").begin_array();
+  json.end_array();
+  json.key("loop").null();
+  json.key("access").null();
+  json.key("work").object([&] {
+    json.member("op", run.names(line.op));
+    json.member("kernel", run.kernel_position(line.kernel));
+    json.member("count", is_sampled ? samples_of(line) : line.instructions);
+    json.member("share", totals.share_of(line, is_sampled));
+    json.member("notes", line_notes(line));
+  });
+}
+
 inline void write_lines(RunData& run) {
   JsonWriter& json = run.json;
   const detail::ShortPlaces places(run.profile);
@@ -82,6 +109,10 @@ inline void write_lines(RunData& run) {
       json.key("access").null();
       json.key("loop").object([&] { write_trips(json, loop); });
     });
+  }
+  const LineTotals totals(run.profile);
+  for (const CountedLine& line : run.profile.lines) {
+    if (!line.file.empty()) json.object([&] { write_counted(run, line, places(line), totals); });
   }
   json.end_array();
 }

@@ -17,6 +17,7 @@ page_assets = custom_target(
     'web/stacks.js',
     'web/totals.js',
     'web/plan.js',
+    'web/hot_lines.js',
     'web/ops.js',
     'web/frames.js',
     'web/flame.js',

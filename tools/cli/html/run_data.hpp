@@ -123,6 +123,7 @@ inline void write_kernel(RunData& run, const detail::CountedKernel& row) {
   json.member("elements", row.elements.total);
   json.member("idle", row.elements.false_count);
   json.member("trips", row.trips);
+  json.member("not_counted", unless_empty(kernel.not_counted));
   write_setups(json, run.profile, kernel);
   json.key("spread").object_or_null(detail::has_timed_ranks(run.profile, run.ranking),
                                     [&] { write_spread(json, run.profile.run, kernel); });
@@ -138,6 +139,9 @@ inline void write_run(JsonWriter& json, const Profile& profile, const Shortener&
     run.kernel_positions.try_emplace(rows[at].ranked.kernel->name, at);
   for (const Site& site : profile.sites) run.lines.push_back(&site);
   for (const Loop& loop : profile.loops) run.lines.push_back(&loop);
+  for (const CountedLine& line : profile.lines) {
+    if (!line.file.empty()) run.lines.push_back(&line);
+  }
 
   json.member("title", stacks.bars[0].title);
   write_summary(json, profile, run.ranking);

@@ -8,6 +8,7 @@
 #include <cli/commands/output.hpp>
 #include <cli/import/text.hpp>
 
+#include <autokernel/detail/analysis/vendors.hpp>
 #include <autokernel/detail/report/labels.hpp>
 #include <autokernel/detail/report/wasted_share.hpp>
 #include <autokernel/detail/source/files.hpp>
@@ -66,10 +67,10 @@ inline bool is_below(const std::string& path, const std::string& folder) {
   return !folder.empty() && import::starts_with(path, folder + '/');
 }
 
-/// Returns "" unless `real` is a regular C++ or CUDA source file of at most 2 MiB.
+/// Returns "" unless `real` is a regular C++, CUDA or Python source file of at most 2 MiB.
 inline std::string read_source(const std::string& real) {
   const std::string extension = import::lower(real.substr(real.rfind('.') + 1));
-  if (!detail::names::listed(extension, "cu cuh c cc cpp cxx h hh hpp hxx inl inc ipp tpp"))
+  if (!detail::names::listed(extension, "cu cuh c cc cpp cxx h hh hpp hxx inl inc ipp tpp py"))
     return {};
   return detail::source::read_text(real, 2 << 20, O_NOFOLLOW);
 }
@@ -120,11 +121,23 @@ class SourceFinder {
   Listing listing_of(const Places& places) {
     Listing listing;
     const Lines lines = matching_file(places);
+    // A kernel without macros has to be known by several whole statements instead, since a profile
+    // could guess a short one of any file.
+    std::set<std::string> statements;
+    for (const Place* place : places) {
+      if (const std::string code = detail::without_spaces(place->code); code.size() >= 20)
+        statements.insert(code);
+    }
+    const bool has_kernels = std::any_of(lines.begin(), lines.end(), [](const std::string& line) {
+      return detail::contains_any(line, "__global__ __device__ @triton.jit");
+    });
+    const bool is_quoted = has_kernels && statements.size() >= 2;
     for (const Place* place : places) {
       const auto is_verified = [&](const std::string& code) {
         return has_whole_macro(code) && appears_at(lines, place->line, code);
       };
-      if (lines_left_ > 0 && (is_verified(place->macro) || is_verified(place->code)))
+      const bool is_known = is_quoted && appears_at(lines, place->line, place->code);
+      if (lines_left_ > 0 && (is_known || is_verified(place->macro) || is_verified(place->code)))
         add_surroundings(listing, lines, place->line - 1);
     }
     return listing;
@@ -150,7 +163,9 @@ class SourceFinder {
         bytes_read_ += source.size();
         Lines lines = lines_of(source);
         const auto matches = [&lines](const Place* place) {
-          return appears_at(lines, place->line, place->code) ||
+          // A counted line that was too long to quote has no text.
+          return (place->code.empty() && place->macro.empty()) ||
+                 appears_at(lines, place->line, place->code) ||
                  appears_at(lines, place->line, place->macro);
         };
         if (std::all_of(places.begin(), places.end(), matches)) return lines;
@@ -172,7 +187,7 @@ class SourceFinder {
     std::size_t first = at - std::min(at, few);
     for (std::size_t back = 0; back <= std::min(at, far) && !ends_function(at - back); ++back) {
       const std::size_t line = at - back;
-      if (!has_word(line, "__global__") && !has_word(line, "__device__")) continue;
+      if (!detail::contains_any(lines[line], "__global__ __device__ @triton.jit")) continue;
       first = line > 0 && has_word(line - 1, "template") ? line - 1 : line;
       break;
     }

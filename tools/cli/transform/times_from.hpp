@@ -163,7 +163,7 @@ class TimesFrom {
          scaled_);
     list(fmt::format("Ops differ in {}, so the time in each op is an estimate for", path_),
          apportioned_);
-    if (!times_.sites.empty() || !times_.loops.empty()) {
+    if (!counted_.empty()) {
       warnings.push_back(path_ +
                          " has counts too, so its times include their cost. Build that "
                          "run with -DAUTOKERNEL_DISABLE.");

@@ -215,7 +215,8 @@ class Collector {
     if (emulated_.empty() && !only_emulates()) return profile;
     if (profile.kernels.empty() && profile.sites.empty() && profile.loops.empty())
       return from_emulator();
-    profile.warnings.emplace_back(
+    add_warning(
+        profile,
         "Emulated launches are left out, since kernels also ran on a GPU. Give each a session of "
         "its own.");
     return profile;
@@ -234,7 +235,8 @@ class Collector {
 
   void add_ops(Profile& profile, bool timed, bool kernels_merged) const {
     if (saw_unrecorded_range_) {
-      profile.warnings.emplace_back(
+      add_warning(
+          profile,
           "Some kernels lack an op: they ran in a range that was opened before the session, and "
           "whose name is unknown. Start the session before that range.");
     }
@@ -262,12 +264,14 @@ class Collector {
           in_flight != 0 || (ledger && ledger->timed < ledger->launched))
         profile.run.gpu_idle_ns.reset();
       if (gpus_.empty() && profile.kernels.empty()) {
-        profile.warnings.emplace_back(
+        add_warning(
+            profile,
             "No GPU was used: the program made no CUDA call, or CUDA found no device. Check "
             "nvidia-smi and CUDA_VISIBLE_DEVICES.");
       }
     } else if (record_options_.per_launch_limit != 0) {
-      profile.warnings.emplace_back(
+      add_warning(
+          profile,
           "per_launch lists no launches, since it needs CUPTI to trace them. Turn on kernel "
           "timing.");
     }

@@ -152,7 +152,8 @@ class KernelAggregator {
     profile.kernels = kernels(ranges);
     profile.ledger = ledger(in_flight);
     if (estimated) {
-      profile.warnings.emplace_back(
+      add_warning(
+          profile,
           "GPU-busy time is an estimate: some records came too late to be checked for overlap. A "
           "shorter session gives the exact figure.");
     }

@@ -159,16 +159,26 @@ inline void find_uncoalesced(KernelContext& context) {
 inline void find_bank_conflicts(KernelContext& context) {
   Finding worst{Cause::bank_conflicts};
   double passes = 0;
+  bool may_merge = false;
   for (const SiteShare& site : context.workload.sites) {
     const Requests requests = site.counts.requests.value_or(Requests{});
     if (share(requests.bank_conflicts, requests.shared_requests) < 0.5) continue;
     passes += real(requests.bank_conflicts);
     if (requests.bank_conflicts > worst.part) {
       worst = {Cause::bank_conflicts, requests.bank_conflicts, requests.shared_requests, site.line};
+      may_merge = site.line->kind == SiteKind::load && has_macros(context.workload) &&
+                  share(worst.part, worst.whole) < 4 &&
+                  share(site.counts.bytes, site.counts.total - site.counts.false_count) < 16;
     }
   }
-  if (worst.place != nullptr)
+  // A macro counts the loads of the source. If a thread's are adjacent, ptxas merges them in a
+  // build without macros, and conflicts this small go away.
+  if (may_merge) {
+    worst.argument = "unmerged";
+    context.add_unestimated(worst);
+  } else if (worst.place != nullptr) {
     context.estimate_at_rate(worst, passes, sm_cycles_per_ns(context.workload.gpu));
+  }
 }
 
 /// The only evidence that the compiler did not know a loop's bound is an argument of AK_KERNEL in

@@ -12,10 +12,10 @@
 AK_DETAIL_NAMESPACE_BEGIN
 namespace detail {
 
-constexpr double real(std::uint64_t count) { return static_cast<double>(count); }
+AK_DETAIL_NOT_INLINED double real(std::uint64_t count) { return static_cast<double>(count); }
 
 /// 0 if `whole` is 0.
-constexpr double share(std::uint64_t part, std::uint64_t whole) {
+AK_DETAIL_NOT_INLINED double share(std::uint64_t part, std::uint64_t whole) {
   return whole == 0 ? 0.0 : real(part) / real(whole);
 }
 
@@ -65,7 +65,7 @@ struct Weight {
   std::uint64_t tie_break = 0;
 };
 
-constexpr Weight weight(std::uint64_t first, std::uint64_t tie_break = 0) {
+inline Weight weight(std::uint64_t first, std::uint64_t tie_break = 0) {
   return {real(first), tie_break};
 }
 

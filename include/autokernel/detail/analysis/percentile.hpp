@@ -12,7 +12,8 @@ namespace detail {
 
 /// Estimates the shortest duration that `percent`% of the timed calls did not exceed: the middle of
 /// that call's bucket, clamped to the minimum and the maximum.
-inline std::optional<std::uint64_t> percentile_ns(const Timing& timing, std::uint64_t percent) {
+AK_DETAIL_NOT_INLINED std::optional<std::uint64_t> percentile_ns(const Timing& timing,
+                                                                 std::uint64_t percent) {
   if (timing.min_ns && timing.min_ns == timing.max_ns) return timing.min_ns;
   std::uint64_t timed = 0;
   for (const Bucket& bucket : timing.histogram) timed += bucket.count;

@@ -29,6 +29,11 @@ inline bool has_work(const Profile& profile) {
          !profile.sites.empty() || !profile.loops.empty();
 }
 
+/// `emplace_back` would be instantiated again for each length of literal.
+inline void add_warning(Profile& profile, const std::string& text) {
+  profile.warnings.push_back(text);
+}
+
 /// Whether the profile was converted from another tool's file.
 inline bool is_imported(const Profile& profile) {
   const std::string& source = profile.source;

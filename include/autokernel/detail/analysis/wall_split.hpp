@@ -88,7 +88,7 @@ class Recurrence {
   }
 
   /// Its time if it recurs, and otherwise 0.
-  [[nodiscard]] double ns(const TransferSplit& split) const {
+  [[nodiscard]] AK_DETAIL_NOT_INLINED double ns(const TransferSplit& split) const {
     return split.calls < (split.op.empty() ? outside_ : in_op_) ? 0 : without_outlier_ns(split);
   }
 

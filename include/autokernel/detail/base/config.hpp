@@ -26,6 +26,10 @@
 /// Gives each executable or shared object its own copy, whatever its default visibility.
 #define AK_DETAIL_PER_OBJECT __attribute__((visibility("hidden")))
 
+/// For a small function with many callers and no need of speed. Inlining it at each would slow the
+/// compilation of a header-only build.
+#define AK_DETAIL_NOT_INLINED __attribute__((noinline)) inline
+
 // Anything whose definition depends on AUTOKERNEL_DISABLE goes in `inline namespace
 // AK_DETAIL_MODE`. Plain values (Profile, TensorMeta) stay outside it, so that both kinds of file
 // can share them.

@@ -19,7 +19,7 @@ using NumberByName = std::unordered_map<std::string, std::size_t>;
 using IntegerMap = std::unordered_map<std::uint64_t, std::uint64_t>;
 
 /// Gives a new name the next number, so the result can index a vector that grows with the map.
-inline std::size_t number_of(NumberByName& numbers, std::string name) {
+AK_DETAIL_NOT_INLINED std::size_t number_of(NumberByName& numbers, std::string name) {
   const std::size_t next = numbers.size();
   return numbers.try_emplace(std::move(name), next).first->second;
 }

@@ -29,7 +29,7 @@ class FieldWriter {
   explicit FieldWriter(JsonWriter& json) : json_(json) {}
 
   template <typename Member>
-  void operator()(const char* key, const Member& member) {
+  AK_DETAIL_NOT_INLINED void operator()(const char* key, const Member& member) {
     json_.key(key);
     write(member);
   }

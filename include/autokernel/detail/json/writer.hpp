@@ -159,7 +159,7 @@ class JsonWriter {
            (closers_.back() == '}' ? style_.multiline_object_depth : style_.multiline_array_depth);
   }
 
-  void open(std::string_view opener, char closer) {
+  AK_DETAIL_NOT_INLINED void open(std::string_view opener, char closer) {
     raw(opener);
     closers_ += closer;
     is_first_ = true;

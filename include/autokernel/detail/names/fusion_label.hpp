@@ -30,7 +30,7 @@ inline std::vector<std::string> fused_parts(std::string_view list) {
     if (continues && !parts.empty()) {
       join(parts.back(), "_", word);
     } else {
-      parts.emplace_back(word);
+      parts.emplace_back() = word;
     }
     previous = word;
   }

@@ -71,7 +71,7 @@ inline std::string nearest_peak_text(const RooflinePoint& point) {
 /// The peaks that the point needs but that are unknown, such as "DRAM" or "bf16".
 inline std::vector<std::string> unknown_peaks(const RooflinePoint& point) {
   std::vector<std::string> names;
-  if (point.lacks_memory_peak()) names.emplace_back("DRAM");
+  if (point.lacks_memory_peak()) names.emplace_back() = "DRAM";
   if (point.lacks_compute_peak())
     names.push_back(point.dtype.empty() ? "mixed dtypes" : point.dtype);
   return names;
@@ -174,7 +174,11 @@ inline FindingText cause_text(const Finding& finding, const Findings& all) {
       return {"Bank conflicts",
               fmt::format("A request makes {} extra passes through shared memory ({} in all).",
                           decimal(share(part, whole), 1), grouped(part)),
-              bank_conflicts_change(share(part, whole))};
+              argument.empty()
+                  ? bank_conflicts_change(share(part, whole))
+                  : "Change nothing yet: the compiler may merge a thread's adjacent loads, which "
+                    "removes such conflicts. `autokernel run --lines` on a build without macros "
+                    "counts the merged loads."};
     case Cause::runtime_bound:
       return {
           "Runtime loop bound",

@@ -15,14 +15,15 @@ AK_DETAIL_NAMESPACE_BEGIN
 namespace detail {
 
 /// "67,108,864".
-inline std::string grouped(std::uint64_t count) {
+AK_DETAIL_NOT_INLINED std::string grouped(std::uint64_t count) {
   std::string digits = std::to_string(count);
   for (std::size_t end = digits.size(); end > 3; end -= 3) digits.insert(end - 3, 1, ',');
   return digits;
 }
 
 /// "1 call", "1,024 calls".
-inline std::string counted(std::uint64_t count, std::string_view one, std::string_view many = {}) {
+AK_DETAIL_NOT_INLINED std::string counted(std::uint64_t count, std::string_view one,
+                                          std::string_view many = {}) {
   std::string text = grouped(count) + ' ';
   if (count == 1) return text.append(one);
   return many.empty() ? text.append(one) + 's' : text.append(many);
@@ -47,14 +48,15 @@ constexpr std::uint64_t rounded_quotient(std::uint64_t dividend, std::uint64_t d
 }
 
 /// `value` must not be negative.
-inline std::string decimal(double value, std::size_t decimals) {
+AK_DETAIL_NOT_INLINED std::string decimal(double value, std::size_t decimals) {
   const double units = (value * static_cast<double>(power_of_ten(decimals))) + 0.5;
   if (units < 0x1p64) return fixed_point(static_cast<std::uint64_t>(units), decimals);
   return grouped(value < 0x1p64 ? static_cast<std::uint64_t>(value) : UINT64_MAX);
 }
 
 /// "43.8%". A share that would only round to "0.0%" or "100.0%" is "<0.1%" or ">99.9%".
-inline std::string percent(std::uint64_t part, std::uint64_t whole, std::size_t decimals = 1) {
+AK_DETAIL_NOT_INLINED std::string percent(std::uint64_t part, std::uint64_t whole,
+                                          std::size_t decimals = 1) {
   if (whole == 0) return "-";
   const std::uint64_t all = 100 * power_of_ten(decimals);
   if (part >= whole) return fixed_point(all, decimals) + '%';
@@ -80,7 +82,7 @@ inline std::string percent_at_most(std::uint64_t part, std::uint64_t whole) {
 }
 
 /// "12.345", with no unit.
-inline std::string milliseconds(std::optional<std::uint64_t> time_ns) {
+AK_DETAIL_NOT_INLINED std::string milliseconds(std::optional<std::uint64_t> time_ns) {
   if (!time_ns) return "-";
   const std::uint64_t time_us = rounded_quotient(*time_ns, 1000);
   return time_us == 0 && *time_ns > 0 ? "<0.001" : fixed_point(time_us, 3);
@@ -102,12 +104,12 @@ inline std::string scaled(std::uint64_t value, std::initializer_list<std::string
 }
 
 /// "75.0 us".
-inline std::string duration(std::optional<std::uint64_t> time_ns) {
+AK_DETAIL_NOT_INLINED std::string duration(std::optional<std::uint64_t> time_ns) {
   return time_ns ? scaled(*time_ns, {" ns", " us", " ms", " s"}) : "-";
 }
 
 /// "151 MB", in powers of ten, as bandwidths are quoted.
-inline std::string byte_size(std::uint64_t bytes) {
+AK_DETAIL_NOT_INLINED std::string byte_size(std::uint64_t bytes) {
   return scaled(bytes, {" B", " kB", " MB", " GB", " TB", " PB"});
 }
 

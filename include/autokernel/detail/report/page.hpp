@@ -44,13 +44,13 @@ inline std::string_view take_line(std::string_view& text, std::size_t columns) {
 class Page {
  public:
   /// Never wrapped, so that a name, a path or a line of source can be searched for and copied.
-  void line(std::size_t indent, std::string_view text) {
+  AK_DETAIL_NOT_INLINED void line(std::size_t indent, std::string_view text) {
     text = text.substr(0, text.find_last_not_of(' ') + 1);
     if (!text.empty()) text_.append(indent, ' ').append(printable(text));
     text_ += '\n';
   }
 
-  void blank() { text_ += '\n'; }
+  AK_DETAIL_NOT_INLINED void blank() { text_ += '\n'; }
 
   void heading(std::string_view title) {
     if (!text_.empty()) blank();
@@ -71,7 +71,7 @@ class Page {
     while (!rest.empty()) line(left, take_line(rest, columns_after(left)));
   }
 
-  void paragraph(std::string_view text) { paragraph(0, "", text); }
+  AK_DETAIL_NOT_INLINED void paragraph(std::string_view text) { paragraph(0, "", text); }
 
   /// Source text, line for line, with tabs expanded.
   void code(std::size_t indent, std::string_view source) {
@@ -87,7 +87,7 @@ class Page {
     }
   }
 
-  void append(const Page& more) { text_ += more.text_; }
+  AK_DETAIL_NOT_INLINED void append(const Page& more) { text_ += more.text_; }
 
   /// Appends a blank line and `more`, unless `more` is empty.
   void append_apart(const Page& more) {

@@ -22,7 +22,7 @@ inline std::uint64_t per_step_ns(double time_ns, const Run& run) {
 }
 
 /// "1.20 ms a step", or "1.20 ms" if there are no steps.
-inline std::string step_time(double time_ns, const Run& run) {
+AK_DETAIL_NOT_INLINED std::string step_time(double time_ns, const Run& run) {
   return duration(per_step_ns(time_ns, run)) + (has_steps(run) ? " a step" : "");
 }
 

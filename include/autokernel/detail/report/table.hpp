@@ -31,17 +31,20 @@ struct Table {
     Page below;  ///< lines under the row, in text only
   };
 
-  Table(std::string_view column_letters, std::initializer_list<std::string_view> column_titles)
+  AK_DETAIL_NOT_INLINED Table(std::string_view column_letters,
+                              std::initializer_list<std::string_view> column_titles)
       : layout(column_letters), titles(row_of(column_titles)) {}
 
   /// Missing cells are empty, and cells beyond the last column are dropped.
-  void row(std::initializer_list<std::string_view> cells) { rows.push_back(row_of(cells)); }
+  AK_DETAIL_NOT_INLINED void row(std::initializer_list<std::string_view> cells) {
+    rows.push_back(row_of(cells));
+  }
 
   /// `cell(i)` gives the new column's text in row `i`.
   template <class Cell>
   void add_column(char letter, const char* title, Cell cell) {
     layout += letter;
-    titles.cells.emplace_back(title);
+    titles.cells.push_back(printable(title));
     for (std::size_t i = 0; i < rows.size(); ++i) rows[i].cells.push_back(printable(cell(i)));
   }
 

@@ -42,22 +42,24 @@ inline std::vector<std::pair<std::string, std::string>> wall_time_fields(const P
                               percent(*run.gpu_idle_ns, *run.wall_ns))
                 : "; the GPU's idle share is unknown";
   }
-  std::vector<std::pair<std::string, std::string>> fields{{"Wall time", wall}};
+  std::vector<std::pair<std::string, std::string>> fields;
+  const auto add = [&](const std::string& name, const std::string& value) {
+    fields.emplace_back(name, value);
+  };
+  add("Wall time", wall);
   if (run.steps) {
     const Timing& steps = run.steps->wall;
-    fields.emplace_back(
-        "Step wall time",
+    add("Step wall time",
         fmt::format("median {}, from {} to {} ({})", duration(percentile_ns(steps, 50)),
                     duration(steps.min_ns), duration(steps.max_ns), counted(steps.calls, "step")));
   }
-  if (const std::string kind = step_kind_text(run); !kind.empty())
-    fields.emplace_back("Steps", kind);
+  if (const std::string kind = step_kind_text(run); !kind.empty()) add("Steps", kind);
   if (const auto& warmup = profile.warmup) {
     std::string text =
         fmt::format("{} ({})", duration(warmup->wall_ns), counted(warmup->steps, "step"));
     if (warmup->compile_ns != 0)
       text += fmt::format(", of which {} is compiling", duration(warmup->compile_ns));
-    fields.emplace_back("Warm-up", text + "; left out of all other figures");
+    add("Warm-up", text + "; left out of all other figures");
   }
   return fields;
 }

@@ -134,7 +134,7 @@ class SessionState {
 
   static Profile forked_profile() {
     Profile profile;
-    profile.warnings.emplace_back(nothing_after_fork);
+    add_warning(profile, nothing_after_fork);
     return profile;
   }
 
@@ -160,7 +160,8 @@ class SessionState {
     // Periodic snapshots skip this check. It takes the loader's lock, which a child forked at that
     // time would inherit locked.
     if (waits_for_gpu && has_other_process_state()) {
-      profile.warnings.emplace_back(
+      add_warning(
+          profile,
           "Part of this process was built with another version of autokernel, whose ops, masks and "
           "loops are not in this profile. Build all of it with " AUTOKERNEL_VERSION ".");
     }

@@ -85,6 +85,7 @@ interface Kernel {
   p99_ns: NumberOrNull;
   max_ns: NumberOrNull;
   durations: { low_ns: number; high_ns: number; calls: number[] } | null;
+  not_counted: string | null;
   elements: number;
   idle: number;
   trips: number;
@@ -146,6 +147,8 @@ interface Line extends Waste {
   loop: Loop | null;
   access: { bytes: number; requests: Record<string, number> | null } | null;
   splits: Split[];
+  /** From `--lines` or `--stalls`: `kind` says what is counted, and `macro` labels the kernel. */
+  work?: { kernel: NumberOrNull; op: Name; count: number; share: number; notes: string };
 }
 
 interface Split extends Waste {
@@ -153,6 +156,8 @@ interface Split extends Waste {
   label: string;
   ops: Name[];
   values: string;
+  /** How many launches a twin counted, or 0. */
+  sampled: number;
   is_merged: boolean;
 }
 

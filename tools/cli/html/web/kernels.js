@@ -1,5 +1,6 @@
 // The kernel ranking, and the panel with the details of one kernel.
 import { h } from "./dom.js";
+import { hotLines } from "./hot_lines.js";
 import { byteSize, counted, duration, grouped, percent } from "./numbers.js";
 import { hasOps, innermostTable } from "./ops.js";
 import {
@@ -140,7 +141,9 @@ export function kernelPanel(run, at) {
       "Findings",
       findingList(run, (finding) => finding.kernel === at),
     ),
-    panelPart("Annotated lines", linesPart(run, at)),
+    panelPart("Not counted", kernel.not_counted && h("p", {}, `Because ${kernel.not_counted}.`)),
+    panelPart("Hot lines", hotLines(run, at)),
+    panelPart("Masks and loops", linesPart(run, at)),
     panelPart("Spread of times", timesPart(kernel)),
     panelPart("Launch shape", setupsPart(kernel)),
     panelPart("Launched by", hasOps(run) && innermostTable(run, "shape", splits)),

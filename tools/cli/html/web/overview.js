@@ -30,6 +30,7 @@ function wallTimeFigures({ wall_ns, wall_sum, idle_ns, steps }) {
 /** @param {Run} run */
 function headlineFigures(run) {
   const sites = run.lines.filter((line) => !line.loop);
+  const places = new Set(run.lines.map((line) => line.place));
   const elements = sites.reduce((sum, line) => sum + line.total, 0);
   const idle = sites.reduce((sum, line) => sum + line.idle, 0);
   const { total_ns, busy_ns, ledger } = run;
@@ -51,7 +52,7 @@ function headlineFigures(run) {
       "Launches",
       run.calls > 0 && withNote(grouped(run.calls), isTimed && timed && `${timed} timed`),
     ],
-    ["Annotated lines", run.lines.length > 0 && grouped(run.lines.length)],
+    ["Counted lines", places.size > 0 && grouped(places.size)],
     [
       "Masked off",
       elements > 0 && withNote(percent(idle, elements), `of ${compact(elements)} elements`),

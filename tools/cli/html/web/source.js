@@ -1,6 +1,7 @@
-// The source view: each annotated line with its share of idle lanes, and each loop's histogram.
+// The source view: each counted line with its share of the work or of idle lanes, and each loop's histogram.
 import { h } from "./dom.js";
 import { replaceAddress } from "./history.js";
+import { bestMeasured, hotLines, workDetails, workShare } from "./hot_lines.js";
 import { byteSize, compact, counted, grouped, interval, percent, share } from "./numbers.js";
 import {
   card,
@@ -26,12 +27,14 @@ const tokens = new RegExp(
   "g",
 );
 
-/** @param {string} code */
-function highlighted(code) {
+const pythonTokens = /"(?:\\.|[^"])*"|(#.*)|\b(tl\.\w+)|\b(def|elif|else|for|if|in|return|while)\b/g;
+
+/** @param {string} code @param {RegExp} pattern with a group for each of `tokenKinds` */
+function highlighted(code, pattern) {
   /** @type {Child[]} */
   const pieces = [];
   let done = 0;
-  for (const match of code.matchAll(tokens)) {
+  for (const match of code.matchAll(pattern)) {
     const kind = tokenKinds[match.slice(1).findIndex(Boolean)];
     pieces.push(code.slice(done, match.index), h("span", { class: kind }, match[0]));
     done = match.index + match[0].length;
@@ -48,10 +51,12 @@ function tripColumns({ histogram, entries }) {
   }));
 }
 
-/** @param {Line} line */
-function lineSummary(line) {
-  if (!line.loop)
-    return h("span", {}, `${compact(line.total)} ${line.kind === "mask" ? "test" : line.kind}s`);
+/** @param {Line} line @param {boolean} withIdle whether the row's figure is about something else */
+function lineSummary(line, withIdle) {
+  if (!line.loop) {
+    const idle = withIdle && line.idle > 0 && `, ${idleShare(line)} idle`;
+    return h("span", {}, `${compact(line.total)} ${line.kind === "mask" ? "test" : line.kind}s`, idle);
+  }
   const { min, max } = line.loop;
   const columns = tripColumns(line.loop).map(({ count, tip }) => ({ count, tip }));
   return h("span", {}, `${interval(min, max)} ${max === 1 ? "trip" : "trips"}`, histogram(columns));
@@ -85,6 +90,7 @@ function lineFigures({ loop, access, idle, total }) {
 /** @param {Run} run @param {number} at */
 function lineDetails(run, at) {
   const line = run.lines[at];
+  if (line.work) return workDetails(run, at);
   const { loop } = line;
   const splits = table(
     line.splits.toSorted((a, b) => b.idle - a.idle),
@@ -95,9 +101,10 @@ function lineDetails(run, at) {
       },
       {
         title: "In",
-        cell: ({ ops, values, is_merged }) => [
+        cell: ({ ops, values, sampled, is_merged }) => [
           ops.map((op, nth) => h("div", {}, nth > 0 && "or ", opName(op))),
           values && h("div", { class: "op" }, values),
+          sampled > 0 && h("div", { class: "faint" }, `Scaled from ${grouped(sampled)} counted.`),
           is_merged && h("div", { class: "faint" }, "Launches merged: the counter table was full."),
         ],
       },
@@ -118,25 +125,34 @@ function lineDetails(run, at) {
   );
 }
 
-/** @param {Run} run @param {SourceFile["rows"][number]} row @param {number[]} annotated */
-function sourceRow(run, { number, code }, annotated) {
+/** The heat of a row, and its figure: its share of a kernel's work if known, else of idle lanes.
+ * @param {Line[]} lines @returns {[number, string]} */
+function heatOf(lines) {
+  const heat = (/** @type {Line} */ line) => line.work?.share ?? share(line.idle, line.total);
+  const measured = bestMeasured(lines);
+  const candidates = measured.length > 0 ? measured : lines;
+  const hottest = candidates.reduce((most, line) => (heat(line) > heat(most) ? line : most));
+  return [heat(hottest), hottest.work ? workShare(hottest) : idleShare(hottest)];
+}
+
+/** @param {Run} run @param {SourceFile["rows"][number]} row @param {number[]} annotated @param {boolean} isPython */
+function sourceRow(run, { number, code }, annotated, isPython) {
   const text = [
     h("span", { class: "line-number" }, String(number)),
-    h("code", {}, highlighted(code.join("\n"))),
+    h("code", {}, highlighted(code.join("\n"), isPython ? pythonTokens : tokens)),
   ];
   if (annotated.length === 0) return h("div", { class: "row" }, h("span", {}), text);
   const lines = annotated.map((at) => run.lines[at]);
-  const heat = (/** @type {Line} */ line) => share(line.idle, line.total);
-  const hottest = lines.reduce((most, line) => (heat(line) > heat(most) ? line : most));
+  const [heat, figure] = heatOf(lines);
   const findings = run.plan.findings.filter(({ line }) => annotated.includes(line ?? -1));
   /** @param {Finding} finding */
   const flag = ({ priority, title }) => h("span", { class: `badge ${priority}` }, prose(title));
   const summary = h(
     "summary",
-    { class: "row", "--heat": heat(hottest) },
-    h("span", { class: hottest.idle > 0 ? "heat" : "heat faint" }, idleShare(hottest)),
+    { class: "row", "--heat": heat },
+    h("span", { class: heat > 0 ? "heat" : "heat faint" }, figure),
     text,
-    h("span", { class: "beside" }, lines.map(lineSummary), findings.map(flag)),
+    h("span", { class: "beside" }, lines.filter((line) => !line.work).map((line) => lineSummary(line, lines.some(({ work }) => work))), findings.map(flag)),
   );
   const details = h("details", { "data-line": number, "data-lines": annotated.join(" ") }, summary);
   const complete = () => details.append(...annotated.map((at) => lineDetails(run, at)));
@@ -175,19 +191,21 @@ function linesByPlace(run) {
 function fileCard(run, { path, rows, is_from_file }, nth, byPlace) {
   const drawn = rows.map((row, at) => [
     at > 0 && row.number > rows[at - 1].number + 1 && is_from_file && h("hr", {}),
-    sourceRow(run, row, byPlace.get(`${row.number}:${path}`) ?? []),
+    sourceRow(run, row, byPlace.get(`${row.number}:${path}`) ?? [], path.endsWith(".py")),
   ]);
   const absent = page.content.with_source
     ? "The file has changed, or is neither in the project nor beside the profile."
     : "--source adds the lines around these.";
-  const legend = "The figure is the share of idle lanes. Click a line for its counts.";
+  const kinds = new Set(bestMeasured(run.lines.filter((line) => line.path === path)).map(({ kind }) => kind));
+  const measure = kinds.size > 0 ? `its kernel's ${[...kinds].join(" or ")}` : "idle lanes";
+  const legend = `The figure is the share of ${measure}. Click a line for its counts.`;
   const note = is_from_file ? legend : `${legend} ${absent}`;
   return card(`file-${nth}`, path || "(unknown file)", note, h("div", { class: "source" }, drawn));
 }
 
 /** @param {Run} run */
 export function sourceView(run) {
-  const rows = run.lines.map((line, at) => ({ ...line, at })).sort((a, b) => b.idle - a.idle);
+  const rows = run.lines.flatMap((line, at) => (line.work ? [] : { ...line, at })).sort((a, b) => b.idle - a.idle);
   const list = table(
     rows,
     [
@@ -200,8 +218,10 @@ export function sourceView(run) {
   );
   const note = "An idle lane is not always lost time: a masked-off load moves no bytes.";
   const byPlace = linesByPlace(run);
+  const hot = hotLines(run);
   return [
-    card("lines", counted(rows.length, "annotated line"), note, list),
+    hot && card("hot", "Hot lines", "A sample lands on the instruction that waits, such as the first use of a load.", hot),
+    rows.length > 0 && card("lines", counted(rows.length, "mask or loop", "masks and loops"), note, list),
     run.files.map((file, nth) => fileCard(run, file, nth, byPlace)),
   ];
 }
