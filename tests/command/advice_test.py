@@ -42,7 +42,7 @@ class Advice(harness.Case):
 
     def test_a_collective_gets_no_ncu_command(self):
         for name, has_command in {"ncclDevKernel_AllReduce_Sum_f32_RING_LL": False, "mine": True}.items():
-            report = self.autokernel("report", self.write("trace.json", [event("kernel", name, 0, 900)])).stdout
+            report = self.autokernel("report", self.write("trace.json", [event("kernel", name, 0, 900)]), "--full").stdout
             self.assertEqual("ncu --set" in report, has_command)
 
     def test_an_ncu_command_matches_its_kernel_alone_or_says_so(self):
@@ -57,11 +57,11 @@ class Advice(harness.Case):
             [(f"k<f()::{{lambda()#{n}}}>", f"k<f()::[lambda() (instance {n})]>") for n in (7, 3)],
         ]:
             events = [event("kernel", f"void {name}(int)", 1000 * i, time) for i, (name, time) in enumerate([(ours[0], 900), (others[0], 1)])]
-            report = self.autokernel("report", self.write("trace.json", events)).stdout
+            report = self.autokernel("report", self.write("trace.json", events), "--full").stdout
             (pattern,) = re.findall(r"demangled -k 'regex:(.*)' PROGRAM$", report, re.MULTILINE)
             self.assertEqual([bool(re.search(pattern, f"void {name[1]}(int)")) for name in (ours, others)], [True, False], pattern)
         twins = [event("kernel", "a::k(int)", 0, 900), event("kernel", "b::k(int)", 1000, 1)]
-        self.assertIn("PROGRAM  # others may match", self.autokernel("report", self.write("trace.json", twins)).stdout)
+        self.assertIn("PROGRAM  # others may match", self.autokernel("report", self.write("trace.json", twins), "--full").stdout)
 
     def test_the_check_fails_on_a_wrong_cause_and_on_a_remedy_that_gains_nothing(self):
         for file in RECORDED.glob("*.json"):

@@ -42,7 +42,12 @@ class Counting(Case):
         self.assertEqual((kernel["calls"], kernel["total_ns"], kernel["max_ns"]), (12, 12 * 20_000, 20_000))
         self.assertEqual([setup["registers"] for setup in kernel["splits"][0]["setups"]], [16])
         self.assertLess(profile["run"]["wall_ns"], 900_000_000, "the second of compiling is in it")
-        self.assertEqual(profile["ledger"]["timed"], 12)
+        self.assertEqual((profile["ledger"]["timed"], profile["transfers"], profile.get("api_calls")), (12, [], None))
+
+    def test_a_twin_whose_record_comes_first_is_left_without_a_time(self):
+        profile = self.record("reverse_records", LOAD, *[LAUNCH] * 3)
+        self.assertEqual((profile["kernels"][0]["total_ns"], profile["ledger"]["untimed"]), (2 * 20_000, 1))
+        self.assertEqual([site["false"] for site in profile["sites"] if site["macro"] == "bra"], [3 * 3 * 58])
 
     def test_each_grid_is_counted_by_itself(self):
         profile = self.record(LOAD, *[LAUNCH] * 3, "blocks:1", *[LAUNCH] * 5)
@@ -79,6 +84,14 @@ class Counting(Case):
     def test_the_program_gets_its_launch_if_the_twins_fails(self):
         printed = UNDISTURBED.replace("0 launches", "1 launches")
         self.assertIn("launch of its twin failed", self.reason("fail_twins:2", LOAD, *[LAUNCH] * 12, printed=printed))
+
+    def test_a_twin_does_not_hide_a_launch_that_fails(self):
+        steps = [LOAD, LAUNCH, "fail_originals:1", "blocks:2", *[LAUNCH] * 3]
+        self.assertIn("launches failed", self.reason(*steps, printed="status 1\n" * 3 + UNDISTURBED))
+
+    def test_counts_from_before_the_programs_start_are_replaced(self):
+        profile = self.record(LOAD, *[LAUNCH] * 3, "start", "row:100", *[LAUNCH] * 4)
+        self.assertEqual([site["false"] for site in profile["sites"] if site["macro"] == "bra"], [4 * 3 * 28])
 
     def test_a_driver_that_ignores_the_swap_gives_no_counts(self):
         self.assertIn("did not count every thread", self.reason("ignore_swap", LOAD, *[LAUNCH] * 3))

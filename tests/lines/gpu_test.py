@@ -60,6 +60,11 @@ class Lines(Case):
         self.assertGreaterEqual(list(reasons.values()).count(None), 22)
 
     @needs("triton")
+    def test_the_copies_are_the_programs_own(self):
+        calls = {each["kind"]: each["calls"] for each in self.profile("kernels.cu")["transfers"]}
+        self.assertEqual((calls["memset"], calls["memcpy DtoH"]), (2 * 14, 14))
+
+    @needs("triton")
     def test_masks_equal_arithmetic(self):
         for name in PROGRAMS:
             found = defaultdict(set)

@@ -24,7 +24,6 @@ namespace cupti = fake::cupti;
 using Text = const std::string&;
 
 constexpr unsigned block_threads = 128;
-constexpr std::uint64_t row_length = 70;
 constexpr std::uint64_t original_ns = 20'000;
 constexpr std::uint64_t twin_ns = 900'000;
 
@@ -32,9 +31,12 @@ struct State {
   std::uint32_t module = 0;  ///< the latest; also the handle of its functions
   unsigned blocks = 3;
   const char* function = "cuLaunchKernel";
+  int status = 0;  ///< of the original's launches
   int twin_status = 0;
+  std::uint64_t row_length = 70;
   bool ignores_swap = false;
   bool is_capturing = false;
+  bool keeps_order = true;  ///< if not, the fake delivers the last record first
 } state;
 
 /// Announces a driver call around `body`, which returns its status.
@@ -73,7 +75,7 @@ void interpret(fake::Twin& twin, Text kernel) {
   const ptx::Module module = ptx::parse(twin.text);
   const interpreter::Symbols symbols{{kernel + "_param_0", 0x1000'0000},
                                      {kernel + "_param_1", 0x2000'0000},
-                                     {kernel + "_param_2", row_length},
+                                     {kernel + "_param_2", state.row_length},
                                      {ptx::table_name, table}};
   interpreter::Memory memory;
   for (unsigned block = 0; block < state.blocks; ++block) {
@@ -87,6 +89,7 @@ void interpret(fake::Twin& twin, Text kernel) {
 int run_kernel(Text kernel, const void* function, std::uint32_t correlation) {
   fake::Twin* twin = state.ignores_swap ? nullptr : fake::twin_with_handle(function);
   if (twin != nullptr && state.twin_status != 0) return state.twin_status;
+  if (twin == nullptr && state.status != 0) return state.status;
   if (state.is_capturing) {
     if (twin != nullptr) std::puts("a twin was captured");
     fake::announce_resource(cupti::node_created, fake::current_context(), fake::new_number());
@@ -116,6 +119,7 @@ void launch(Text kernel) {
   const int status =
       traced(307, state.function, kernel.c_str(), &parameters,
              [&](std::uint32_t id) { return run_kernel(kernel, parameters.function, id); });
+  if (state.keeps_order) cupti::Api().flush(0);
   if (status != 0 || parameters.function != function) std::printf("status %d\n", status);
 }
 
@@ -144,6 +148,10 @@ int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape)
       {"blocks", [](Text text) { state.blocks = static_cast<unsigned>(number_in(text)); }},
       {"call", [](Text text) { state.function = (new std::string(text))->c_str(); }},
       {"fail", [&](Text function) { failures.emplace_back(function, 2); }},
+      {"fail_originals", [](Text text) { state.status = number_in(text); }},
+      {"row", [](Text text) { state.row_length = std::stoul(text); }},
+      {"start", [](Text) { fake::switch_profiler(true); }},
+      {"reverse_records", [](Text) { state.keeps_order = false; }},
       {"fail_twins", [](Text text) { state.twin_status = number_in(text); }},
       {"ignore_swap", [](Text) { state.ignores_swap = true; }},
       {"slow_compiler", [](Text) { fake::before_next_call("cuLinkComplete", [] { sleep(1); }); }},

@@ -58,6 +58,7 @@ void weigh_uncoalesced(const CountedKernel& kernel) {
     if (!indirect) {
       kernel.context.estimate(finding, cost_ns);
     } else if (cost_ns > min_gain * kernel.time_ns) {
+      finding.argument = "indirect";
       finding.text.title = "Scattered access";
       finding.text.change =
           "The addresses come from data, so this may be unavoidable. If each lane walks its own "

@@ -1,10 +1,20 @@
+// The list of rules for the lines of kernels that `autokernel run --lines` has counted.
+//
+// To add one:
+// 1. Add a Cause in the library's analysis/finding.hpp, and its name in
+//    cli/formats/findings_json.hpp.
+// 2. Write a function that takes a CountedKernel and calls its `report`. Declare it in
+//    counted_kernel.hpp. warp_rules.cpp has short examples.
+// 3. Add it to the list below, and if they apply, to `stalls_for` and `triton_change`.
+// 4. Add a row to the table in docs/lines.md, its name to docs/command.md, and a case to
+//    tests/lines/advice_test.py.
 #include <advice/kernel_advice.hpp>
 
 #include <advice/counted_kernel.hpp>
 
 #include <autokernel/detail/report/finding_text.hpp>
 
-#include <map>
+#include <utility>
 
 namespace advice {
 namespace {
@@ -113,14 +123,13 @@ void find_in_kernels(ProgramContext& context) {
   const bool overlap = kernels_overlap(context.profile);
   for (std::size_t number = 0; number < context.workloads.size(); ++number) {
     const Workload& workload = context.workloads[number];
-    if (workload.sites.empty()) continue;
+    if (workload.sites.empty()) continue;  // nothing has counted it
     KernelContext own = kernel_context(context, workload, number, overlap);
     apply_kernel_rules(own);
   }
   for (Finding& finding : std::exchange(context.findings, {})) {
     if (finding.subject.kernel != nullptr && triton_change(finding.cause) != nullptr &&
-        finding.text.title != "Scattered access" &&
-        is_triton(context.workloads[finding.subject.workload]))
+        finding.argument.empty() && is_triton(context.workloads[finding.subject.workload]))
       finding.text.change = triton_change(finding.cause);
     if (agrees_with_stalls(finding, context.profile))
       context.findings.push_back(std::move(finding));

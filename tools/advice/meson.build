@@ -1,6 +1,7 @@
 # tools/cli builds these.
 advice_sources = files(
   'access_rules.cpp',
+  'all_rules.cpp',
   'attention_rule.cpp',
   'demand.cpp',
   'dtype_rules.cpp',

@@ -2,19 +2,15 @@
 //
 // To add one:
 // 1. Add a Cause in the library's analysis/finding.hpp, and its name in
-// cli/formats/findings_json.hpp.
+//    cli/formats/findings_json.hpp.
 // 2. Write a function that collects its rows in a Selection, and reports them with their text.
 //    Declare it in rules.hpp. memory_rules.cpp has short examples.
 // 3. Call it below.
-// 4. Add a row to the table in docs/causes.md, a pair to examples/pytorch/cases.py, and a case to
-//    tests/command/op_advice_test.py.
-#include <advice/pytorch_advice.hpp>
-
-#include <advice/kernel_advice.hpp>
+// 4. Add a row to the table in docs/causes.md, a pair to examples/pytorch/cases.py with its name
+//    in tests/python/examples_test.py, and a case to tests/command/op_advice_test.py.
 #include <advice/rules.hpp>
 
 namespace advice {
-namespace {
 
 void find_in_pytorch(ProgramContext& context) {
   if (!context.split.is_pytorch) return;
@@ -28,15 +24,6 @@ void find_in_pytorch(ProgramContext& context) {
   find_precision(program);
   find_fusion_and_copies(program);
   give_pytorch_changes(program);
-}
-
-}  // namespace
-
-Findings findings_of(const autokernel::Profile& profile) {
-  return autokernel::detail::findings_of(profile, [](ProgramContext& context) {
-    find_in_kernels(context);
-    find_in_pytorch(context);
-  });
 }
 
 }  // namespace advice

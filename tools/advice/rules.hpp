@@ -5,6 +5,9 @@
 
 namespace advice {
 
+/// Runs all of those below, if the program is PyTorch's.
+void find_in_pytorch(ProgramContext& context);
+
 void find_attention(Program& program);
 
 // dtype_rules.cpp

@@ -55,8 +55,8 @@ const SiteShare* main_mask(const Workload& workload) {
 void find_stray_fp64(const CountedKernel& kernel) {
   const Workload& workload = kernel.workload;
   const double conversions = total(workload, &CountedLine::fp64_conversions);
-  if (conversions == 0) return;
   const double fp64 = total(workload, &CountedLine::fp64);
+  if (conversions == 0 || fp64 < conversions) return;
   const double all = total(workload, &CountedLine::instructions);
   Demand after = kernel.demand;
   after.fp64 = 0;

@@ -4,7 +4,7 @@
 #include <autokernel/names/shortener.hpp>
 #include <autokernel/report/text.hpp>
 
-#include <advice/pytorch_advice.hpp>
+#include <advice/all_rules.hpp>
 #include <cli/formats/line_tables.hpp>
 #include <cli/formats/pytorch_tables.hpp>
 #include <cli/library.hpp>

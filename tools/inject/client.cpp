@@ -131,6 +131,7 @@ class Client {
       slot_.last_request = request;
       due = Clock::now() + std::clamp<Clock::duration>(100 * (Clock::now() - began), 1s, 30s);
     }
+    lines::finish();
     Recording::instance().set_window(false);
     finish();
   }
@@ -151,14 +152,15 @@ class Client {
       open_window(is_first);
       if (!is_first) write_profile();
     } else if (slot_.is_complete == 0) {
+      lines::finish();
       Recording::instance().set_window(false);
       slot_.is_complete = write_profile() ? 1 : 0;
     }
   }
 
   void finish() {
-    Recording::instance().finish();
     lines::finish();
+    Recording::instance().finish();
     if (slot_.is_complete == 0) slot_.is_complete = write_profile() ? 1 : 0;
     slot_.is_finished = 1;
     wake_all(slot_.is_finished);

@@ -46,6 +46,7 @@ void Recording::start() {
     is_warming_up_ = is_step_counted_ = was_too_busy_ = false;
     step_kind_ = {};
     ++restarts_;
+    lines::restart();
     static_cast<void>(with_host_times({}, /*resets=*/true));
   } else if (is_enabled_by_program_) {
     return;
@@ -180,6 +181,7 @@ Profile Recording::snapshot(bool waits_for_gpu) {
 }
 
 void Recording::set_counting(bool is_counting) {
+  lines::before_switch();
   is_counting_ = is_counting;
   pytorch::switch_hooks(is_counting);
 }

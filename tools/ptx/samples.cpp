@@ -81,28 +81,34 @@ void add_op(ak::Merger& merger, const autokernel::Kernel& kernel,
   std::vector<long double> launches(samples.size());
   std::uint64_t all_ns = 0;
   std::uint64_t covered_ns = 0;
+  std::uint64_t all_calls = 0;
+  std::uint64_t covered_calls = 0;
   for (const autokernel::KernelSplit& split : kernel.splits) {
     if (split.op != samples[0]->op) continue;
+    all_calls += split.calls;
     all_ns += split.total_ns.value_or(0);
     for (const autokernel::LaunchSetup& setup : split.setups) {
       const auto weight_of = [&](const Sample* sample) {
         const bool fits =
             sample->blocks == setup.blocks && sample->block_threads == setup.block_threads;
-        return fits ? static_cast<long double>(sample->launches) : 0;
+        return fits ? static_cast<long double>(std::max<std::uint64_t>(sample->launches, 1)) : 0;
       };
       long double weights = 0;
       for (const Sample* sample : samples) weights += weight_of(sample);
       if (weights == 0) continue;
       covered_ns += setup.total_ns;
+      covered_calls += setup.calls;
       for (std::size_t at = 0; at < samples.size(); ++at)
         launches[at] += setup.calls * weight_of(samples[at]) / weights;
     }
   }
   if (covered_ns == 0 || covered_ns < all_ns / 2) return;
+  // A launch with no time is in no setup.
+  const long double factor = covered_ns == all_ns
+                                 ? static_cast<long double>(all_calls) / covered_calls
+                                 : static_cast<long double>(all_ns) / covered_ns;
   for (std::size_t at = 0; at < samples.size(); ++at) {
-    if (launches[at] == 0) continue;
-    merger.add(
-        scaled(*samples[at], launches[at] * (static_cast<long double>(all_ns) / covered_ns)));
+    if (launches[at] != 0) merger.add(scaled(*samples[at], launches[at] * factor));
   }
 }
 

@@ -23,6 +23,10 @@ struct Sample {
   autokernel::Profile sum = {};  ///< of those: only its sites, loops and lines
 
   void add(LaunchCounts counts, Statements& statements);
+  void forget() {
+    sum = {};
+    counted = 0;
+  }
 };
 
 /// A kernel's launches with other grids are taken to do the same work in a nanosecond, if they have

@@ -1,5 +1,5 @@
 // `autokernel report`, and the report that `autokernel run` prints.
-#include <advice/pytorch_advice.hpp>
+#include <advice/all_rules.hpp>
 #include <cli/commands/commands.hpp>
 #include <cli/commands/inputs.hpp>
 #include <cli/commands/output.hpp>

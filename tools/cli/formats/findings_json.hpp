@@ -1,7 +1,7 @@
 // `--format findings`: the plan as JSON. docs/command.md describes its keys.
 #pragma once
 
-#include <advice/pytorch_advice.hpp>
+#include <advice/all_rules.hpp>
 #include <cli/library.hpp>
 
 #include <autokernel/detail/json/writer.hpp>

@@ -88,6 +88,29 @@ inline std::string line_notes(const CountedLine& line) {
   return text;
 }
 
+/// How many launches the counts of twins rest on. Empty if there are none.
+inline std::string sampling_note(const Profile& profile) {
+  std::map<std::pair<std::string_view, std::string_view>, const Origin*> origins;
+  for (const Site& site : profile.sites) {
+    for (const Origin& origin : site.splits) {
+      const Origin*& most = origins[{origin.kernel, origin.op}];
+      if (most == nullptr || origin.sampled > most->sampled) most = &origin;
+    }
+  }
+  std::uint64_t sampled = 0;
+  std::uint64_t launches = 0;
+  for (const auto& [key, origin] : origins) {
+    sampled += origin->sampled;
+    if (origin->sampled != 0) launches += origin->launches.value_or(0);
+  }
+  if (sampled == 0) return {};
+  return fmt::format(
+      "{} counted, and all counts by line are scaled from those to {}. Each counted launch is "
+      "given "
+      "the time of the one before it.",
+      detail::counted(sampled, "launch was", "launches were"), detail::grouped(launches));
+}
+
 inline TitledTable hot_lines(const Profile& profile, std::size_t top,
                              detail::KernelLabels& labels) {
   std::map<std::string_view, double> times;
@@ -118,6 +141,7 @@ inline TitledTable hot_lines(const Profile& profile, std::size_t top,
                     has_samples && has_instructions ? ", or if it has none, of its " : "",
                     has_instructions ? "instructions" : ""));
   }
+  if (const std::string note = sampling_note(profile); !note.empty()) table.notes.paragraph(note);
   return {"Lines of kernels", table, totals.lines.size()};
 }
 

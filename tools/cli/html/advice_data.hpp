@@ -1,7 +1,7 @@
 // Writes the page's data for the plan, the roofline and a kernel's launch configurations.
 #pragma once
 
-#include <advice/pytorch_advice.hpp>
+#include <advice/all_rules.hpp>
 #include <cli/formats/findings_json.hpp>
 #include <cli/html/data.hpp>
 

@@ -6,14 +6,16 @@
 //  2. Register it.
 //     - For a CSV table, declare a TableFormat in csv/table.hpp, and add it to `table_formats` in
 //       csv/find_tables.cpp.
-//     - For other text, declare its reader below and call it from `read_file` in load.cpp.
+//     - For other text, declare its reader below and call it from `read_file` in load.cpp, before
+//       `is_json`, which claims any JSON. A dialect of Chrome's trace belongs in
+//       json/read_json.cpp.
 //     - For a binary format, test for it in `load_file` in load.cpp, which has the path.
 //       `read_file` is too late: it gets a stream of decoded text.
 //  3. Choose its `Profile::source`, and give that a title in `sourceNames` in html/web/main.js. If
 //     the format has no steps, list it beside "nsys" in compare/slowdown_gate.cpp.
-//  4. Name the format wherever users are told what is read: `git grep 'nsys.*ncu' tools docs`.
+//  4. Name the format wherever users are told what is read: `git grep -il proton`.
 //  5. Add tests beside tests/command/tables_test.py. Put a seed in tests/command/fuzz/seeds, and
-//     list it in tests/command/fuzz/meson.build.
+//     list it in tests/command/fuzz/meson.build. target.cpp there repeats the choice of reader.
 #pragma once
 
 #include <cli/import/input.hpp>

@@ -10,7 +10,13 @@ void intercept(bool counts_lines, bool samples_stalls);
 
 // Without `intercept`, these do nothing.
 
-/// Ends our threads' use of CUDA, before the process exits.
+/// Call it before the program pauses or resumes the recording.
+void before_switch();
+
+/// The program has discarded what was recorded so far.
+void restart();
+
+/// Ends our threads' use of CUDA for good. Call it before the recording's window closes.
 void finish();
 
 void add_to(autokernel::Profile& profile);

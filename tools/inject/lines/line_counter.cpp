@@ -4,6 +4,7 @@
 
 #include <autokernel/detail/analysis/vendors.hpp>
 #include <autokernel/detail/base/clock.hpp>
+#include <autokernel/detail/base/small_set.hpp>
 #include <autokernel/detail/cuda/helper_thread.hpp>
 #include <autokernel/detail/names/demangle.hpp>
 #include <autokernel/detail/process/recorder_api.hpp>
@@ -26,6 +27,8 @@ constexpr std::uint64_t counted_launches[] = {2, 10, 100};
 /// A twin that takes longer runs only once in its series.
 constexpr std::uint64_t slow_twin_ns = 100'000'000;
 constexpr std::uint64_t max_counted_of_function = 64;
+/// A twin stays loaded, so this bounds their memory.
+constexpr std::size_t max_variants = 2000;
 constexpr std::size_t max_series_of_function = 4096;
 constexpr std::uint64_t max_paused_ns = 120'000'000'000;
 constexpr std::chrono::seconds idle_timeout = 10s;
@@ -82,15 +85,26 @@ void LineCounter::before_launch(const Launch& launch) {
   if (!launch.is_valid()) return;
   Lock lock(mutex_);
   const auto found = by_handle_.find({launch.call.context, launch.function()});
-  if (found == by_handle_.end() || !found->second->variant || captures_ != 0) return;
+  if (found == by_handle_.end() || !found->second->variant || !capturing_.empty()) return;
   Function& function = *found->second;
+  if (function.symbol != launch.call.symbol) return;
   lock.unlock();
   if (Series* series = count_launch(function, launch, current_op())) swap_in_twin(*series, launch);
 }
 
 void LineCounter::after_launch(const Launch& launch) {
-  if (swap.series != nullptr) return read_twin(std::exchange(swap, {}), launch);
-  if (*launch.call.status != 0 || !launch.is_valid()) return;
+  // A swap of another call is left over from the end of the recording.
+  if (const Swap swapped = std::exchange(swap, {});
+      swapped.series != nullptr && swapped.correlation == launch.call.correlation)
+    return read_twin(swapped, launch);
+  if (!launch.is_valid()) return;
+  if (*launch.call.status != 0) {
+    // A twin might succeed with the same arguments, and so hide the error.
+    const Lock lock(mutex_);
+    const auto found = by_handle_.find({launch.call.context, launch.function()});
+    if (found != by_handle_.end()) found->second->failure = "one of its launches failed";
+    return;
+  }
   // Under lazy loading, a function's cubin is loaded during its first launch.
   Function* function = add_function(launch);
   if (function == nullptr) return;
@@ -102,10 +116,11 @@ void LineCounter::after_launch(const Launch& launch) {
 
 LineCounter::Function* LineCounter::add_function(const Launch& launch) {
   const Lock lock(mutex_);
-  if (captures_ != 0) return nullptr;
+  if (!capturing_.empty()) return nullptr;
   const auto [at, is_new] = by_handle_.try_emplace({launch.call.context, launch.function()});
   if (!is_new) return nullptr;
   Function& function = *(at->second = &functions_.emplace_back());
+  function.context = launch.call.context;
   function.symbol = launch.call.symbol;
   function.name = ak::demangle(function.symbol);
   const Modules::Found cubins = modules_.with_function(launch.call.context, launch.call.symbol);
@@ -115,8 +130,10 @@ LineCounter::Function* LineCounter::add_function(const Launch& launch) {
     if (function.failure.empty()) function.failure = "its module was loaded before recording began";
     return nullptr;
   }
-  function.failure = stopped_;
-  if (!stopped_.empty()) return nullptr;
+  function.failure = ++variants_ > max_variants
+                         ? fmt::format("only the first {} functions get a twin", max_variants)
+                         : stopped_;
+  if (!function.failure.empty()) return nullptr;
   function.variant =
       std::make_shared<Variant>(launch.call.context, launch.function(), launch.call.symbol);
   return &function;
@@ -128,7 +145,8 @@ LineCounter::Series* LineCounter::count_launch(Function& function, const Launch&
   const Lock lock(mutex_);
   if (const char* obstacle = launch.obstacle()) function.failure = obstacle;
   const auto& [grid, block, shared_bytes, stream] = launch.shape();
-  const std::pair key(op, std::array{grid[0], grid[1], grid[2], block[0], block[1], block[2]});
+  const std::pair key(
+      op, std::array{grid[0], grid[1], grid[2], block[0], block[1], block[2], shared_bytes});
   auto found = function.series.find(key);
   if (found == function.series.end()) {
     if (function.series.size() == max_series_of_function) return nullptr;
@@ -149,7 +167,7 @@ void LineCounter::swap_in_twin(Series& series, const Launch& launch) {
   Function& function = *series.function;
   Lock one_twin(twin_mutex_, std::try_to_lock);
   if (!one_twin) return;
-  if (const Lock lock(mutex_); captures_ != 0) return;
+  if (const Lock lock(mutex_); !capturing_.empty()) return;
   const auto wait_for_gpu = [context = launch.call.context] {
     ak::DriverCalls call(driver());
     if (!call(driver().set_context, context) || !call(driver().synchronize_context))
@@ -164,13 +182,17 @@ void LineCounter::swap_in_twin(Series& series, const Launch& launch) {
   const bool is_ready = function.failure.empty();
   lock.unlock();
   const auto twin = std::make_shared<Handle>();
-  const auto prepare = [twin, variant = function.variant, shape = launch.shape()] {
+  const auto prepare = [twin, wait_for_gpu, variant = function.variant, shape = launch.shape()] {
+    wait_for_gpu();  // another thread may have launched something during the build
     *twin = variant->prepare(shape);
   };
   // If the original runs after all, the wait for the build is still left out of the wall time.
-  swap = {&series, nullptr};
-  if (is_ready && attempt(function, idle_timeout, prepare))
+  swap = {&series, nullptr, launch.call.correlation};
+  if (is_ready && attempt(function, idle_timeout, prepare)) {
     swap.original = std::exchange(launch.function(), *twin);
+    lock.lock();
+    watched_[launch.call.correlation].is_twin = true;
+  }
   one_twin.release();
 }
 
@@ -186,19 +208,24 @@ void LineCounter::read_twin(const Swap& swapped, const Launch& launch) {
   const int status = *launch.call.status;
   if (swapped.original != nullptr) launch.function() = swapped.original;
   if (swapped.original != nullptr && status != 0) launch.repeat();
+  const bool has_run = swapped.original != nullptr && status == 0;
+  // A kernel that waits may be waiting for what this thread does next.
   const bool has_counts =
-      swapped.original != nullptr && status == 0 && attempt(function, twin_timeout, read);
+      has_run &&
+      attempt(function, function.variant->may_wait() ? idle_timeout : twin_timeout, read);
 
   const Lock lock(mutex_);
   if (swapped.original != nullptr && status != 0)
     function.failure = "the launch of its twin failed with " + driver().describe(status);
   series.is_done = ak::steady_ns() - launched_ns > slow_twin_ns;
   if (has_counts) {
+    if (std::exchange(series.is_stale, false)) series.sample.forget();
     series.sample.add(std::move(*counts), statements_);
     ++function.counted;
   }
   const auto watched = watched_.find(launch.call.correlation);
   if (watched == watched_.end()) return;
+  watched->second.is_twin &= has_run;
   watched->second.paused_until_ns = ak::steady_ns();
   paused_ns_ += watched->second.paused_until_ns - watched->second.paused_from_ns;
   if (paused_ns_ > max_paused_ns)
@@ -209,22 +236,24 @@ void LineCounter::correct(ak::KernelEvent& event, std::uint32_t correlation) {
   const Lock lock(mutex_);
   const auto found = watched_.find(correlation);
   if (found == watched_.end()) return;
-  const auto [series, from_ns, until_ns] = found->second;
+  const auto [series, from_ns, until_ns, is_twin] = found->second;
   watched_.erase(found);
   if (event.start_ns == 0 || event.end_ns < event.start_ns) return;
-  if (from_ns == 0) {
+  if (!is_twin) {
     series->last_ns = event.end_ns - event.start_ns;
     series->registers = event.registers;
-  } else if (series->last_ns == 0) {
-    event.start_ns = event.end_ns = 0;
-  } else {
-    const std::uint64_t resumed_ns = until_ns != 0 ? until_ns : ak::steady_ns();
-    event.start_ns = from_ns;
-    event.called_ns = std::min(event.called_ns, from_ns);
-    event.end_ns = from_ns + series->last_ns;
-    event.paused_ns = resumed_ns - std::min(resumed_ns, event.end_ns);
-    event.registers = series->registers;
   }
+  if (from_ns == 0) return;
+  if (series->last_ns == 0) {
+    event.start_ns = event.end_ns = 0;
+    return;
+  }
+  const std::uint64_t resumed_ns = until_ns != 0 ? until_ns : ak::steady_ns();
+  event.start_ns = from_ns;
+  event.called_ns = std::min(event.called_ns, from_ns);
+  event.end_ns = from_ns + series->last_ns;
+  event.paused_ns = resumed_ns - std::min(resumed_ns, event.end_ns);
+  event.registers = series->registers;
 }
 
 void LineCounter::start_build(Function& function) {
@@ -265,27 +294,49 @@ void LineCounter::run_builds() {
   built_.notify_all();
 }
 
-void LineCounter::finish_builds(bool is_last) {
-  Lock lock(mutex_);
-  if (is_last) {
-    stopped_ = "it first ran while the program was exiting";
-    for (Function* function : std::exchange(to_build_, {})) {
+void LineCounter::cancel_builds(Handle context) {
+  const Lock lock(mutex_);
+  for (Function* function : std::exchange(to_build_, {})) {
+    if (context != nullptr && function->context != context) {
+      to_build_.push_back(function);
+    } else {
       function->is_built = true;
       function->failure = runs_once;
     }
   }
+}
+
+void LineCounter::wait_for_builds() {
+  Lock lock(mutex_);
   built_.wait_for(lock, 20s, [&] { return builders_ == 0; });
 }
 
-void LineCounter::begin_capture() {
-  const Lock one_twin(twin_mutex_);
+void LineCounter::stop(const char* why) {
   const Lock lock(mutex_);
-  ++captures_;
+  if (stopped_.empty()) stopped_ = why;
 }
 
-void LineCounter::end_capture() {
+void LineCounter::restart() {
   const Lock lock(mutex_);
-  captures_ = std::max(captures_ - 1, 0);
+  for (Function& function : functions_) {
+    function.counted = 0;
+    for (auto& [key, series] : function.series) {
+      series.sample.launches = 0;
+      series.is_done = false;
+      series.is_stale = true;
+    }
+  }
+}
+
+void LineCounter::begin_capture(Handle stream) {
+  const Lock one_twin(twin_mutex_);
+  const Lock lock(mutex_);
+  capturing_.push_back(stream);
+}
+
+void LineCounter::end_capture(Handle stream) {
+  const Lock lock(mutex_);
+  ak::erase_first(capturing_, stream);
 }
 
 void LineCounter::forget_functions(Handle context, const Cubin* cubin) {

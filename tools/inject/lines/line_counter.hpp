@@ -20,6 +20,7 @@
 #include <mutex>
 #include <string>
 #include <unordered_map>
+#include <vector>
 
 namespace lines {
 
@@ -33,15 +34,23 @@ class LineCounter {
   void after_launch(const Launch& launch);
 
   /// Waiting for the GPU would break a capture, so nothing is counted during one.
-  void begin_capture();
-  void end_capture();
+  void begin_capture(Handle stream);
+  void end_capture(Handle stream);
+
+  /// What has been counted so far was warm-up. It is kept only until new counts replace it.
+  void restart();
 
   /// Other functions may take the handles of those that are about to be unloaded: of `cubin`, or
   /// if that is null, of the whole context.
   void forget_functions(Handle context, const Cubin* cubin);
 
-  /// Waits for the builds in progress, which need their context. With `is_last`, starts no more.
-  void finish_builds(bool is_last);
+  /// Builds need their context. This cancels those in one, or with null in all, that have not
+  /// begun.
+  void cancel_builds(Handle context);
+  void wait_for_builds();
+
+  /// Starts no more builds and counts no more launches.
+  void stop(const char* why);
 
   /// Gives a twin's record the time of the launch before it.
   void correct(ak::KernelEvent& event, std::uint32_t correlation);
@@ -51,36 +60,40 @@ class LineCounter {
  private:
   struct Function;
 
-  /// The launches of a function in one op, with one grid and block.
+  /// The launches of a function in one op, with one grid, block and size of shared memory.
   struct Series {
     Function* function;
     ptx::Sample sample;
     bool is_done = false;
+    bool is_stale = false;      ///< its counts are from before `restart`
     std::uint64_t last_ns = 0;  ///< the duration of the launch before a counted one
     std::uint32_t registers = 0;
   };
 
   struct Function {
+    Handle context = nullptr;
     std::string symbol;
     std::string name;                  ///< demangled
     std::shared_ptr<Variant> variant;  ///< null if it has no line information
     std::string failure;               ///< why it is not counted, or no longer
     bool is_built = false;
     std::uint64_t counted = 0;
-    std::map<std::pair<std::string, std::array<unsigned, 6>>, Series> series;
+    std::map<std::pair<std::string, std::array<unsigned, 7>>, Series> series;
   };
 
   /// A launch whose record `correct` is to see.
   struct Watched {
     Series* series;
-    std::uint64_t paused_from_ns = 0;  ///< 0 unless a twin took it
+    std::uint64_t paused_from_ns = 0;  ///< 0 unless a twin was to take it
     std::uint64_t paused_until_ns = 0;
+    bool is_twin = false;
   };
 
   /// The calling thread's launch, while a twin has taken it.
   struct Swap {
     Series* series;
-    Handle original;
+    Handle original;  ///< null if the twin was not ready
+    std::uint32_t correlation;
   };
 
   Function* add_function(const Launch& launch);
@@ -107,8 +120,9 @@ class LineCounter {
   unsigned builders_ = 0;
   std::unordered_map<std::uint32_t, Watched> watched_;  ///< by correlation id
   ptx::Statements statements_;
-  int captures_ = 0;
+  std::vector<Handle> capturing_;  ///< streams
   std::uint64_t paused_ns_ = 0;
+  std::size_t variants_ = 0;
   std::string stopped_;  ///< why nothing more is counted
 };
 

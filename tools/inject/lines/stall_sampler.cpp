@@ -1,17 +1,22 @@
 #include "inject/lines/stall_sampler.hpp"
 
+#include "inject/recording.hpp"
+
 #include <autokernel/detail/names/demangle.hpp>
 #include <autokernel/detail/names/text.hpp>
 #include <common/merge.hpp>
 
-#include <cstdlib>
+#include <chrono>
 #include <set>
 #include <utility>
 
 namespace lines {
 namespace {
 
-using Guard = std::lock_guard<std::recursive_mutex>;
+using Guard = std::unique_lock<std::recursive_timed_mutex>;
+
+/// A callback waits no longer for a thread that may itself be waiting for the driver.
+constexpr std::chrono::seconds lock_timeout(5);
 
 /// Each SM samples one warp in 2 to the power of this many cycles.
 constexpr std::uint64_t period = 14;
@@ -70,7 +75,8 @@ bool StallSampler::configure(Handle handle, Context& context) {
 
 void StallSampler::start(Handle context) {
   constexpr std::uint32_t version_of_cuda_12_4 = 22;
-  const Guard guard(mutex_);
+  const Guard guard(mutex_, lock_timeout);
+  if (!guard) return;
   if (std::uint32_t version = 0; api_.version(&version) != 0 || version < version_of_cuda_12_4) {
     failure_ = "it needs the CUPTI of CUDA 12.4 or later.";
     return;
@@ -81,7 +87,8 @@ void StallSampler::start(Handle context) {
 }
 
 void StallSampler::stop(Handle context) {
-  const Guard guard(mutex_);
+  const Guard guard(mutex_, lock_timeout);
+  if (!guard) return;
   auto node = contexts_.extract(context);
   if (!node) return;
   drain(context, node.mapped());
@@ -103,15 +110,22 @@ void StallSampler::stop_all() {
 void StallSampler::module_loaded(const ModuleData& data, const std::shared_ptr<Cubin>& cubin) {
   pc::CrcParameters parameters{sizeof parameters, data.size, data.cubin, 0};
   if (api_.crc_of(&parameters) != 0) return;
-  const Guard guard(mutex_);
+  const std::lock_guard<std::mutex> lock(modules_mutex_);
   modules_.try_emplace(parameters.crc, Module{cubin});
 }
 
 void StallSampler::collect() {
   // The caller may hold a lock of the driver's that the thread in here is waiting for.
-  const std::unique_lock<std::recursive_mutex> lock(mutex_, std::try_to_lock);
+  const Guard lock(mutex_, std::try_to_lock);
   if (!lock) return;
   for (auto& [handle, context] : contexts_) drain(handle, context);
+}
+
+void StallSampler::restart() {
+  const Guard guard(mutex_, lock_timeout);
+  if (!guard) return;
+  collect();
+  samples_.clear();
 }
 
 void StallSampler::drain(Handle handle, Context& context) {
@@ -125,6 +139,8 @@ void StallSampler::drain(Handle handle, Context& context) {
 }
 
 void StallSampler::add(const Context& context, pc::Data& data) {
+  if (!inject::Recording::instance().is_counting()) data.count = 0;
+  const std::lock_guard<std::mutex> lock(modules_mutex_);
   has_lost_samples_ |= data.dropped != 0 || data.was_full != 0;
   for (std::size_t at = 0; at < std::min(data.count, data.capacity); ++at) {
     const pc::Instruction& instruction = data.instructions[at];
@@ -154,6 +170,7 @@ ptx::SourceLine StallSampler::source_of(Module& module, const std::string& funct
 void StallSampler::add_to(autokernel::Profile& profile) {
   const Guard guard(mutex_);
   collect();
+  const std::lock_guard<std::mutex> lock(modules_mutex_);
   std::set<std::string_view> kernels;
   for (const autokernel::Kernel& kernel : profile.kernels) kernels.insert(kernel.name);
   autokernel::Profile sampled;

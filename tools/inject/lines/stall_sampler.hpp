@@ -31,6 +31,9 @@ class StallSampler {
   /// Takes the samples that CUPTI holds. It must be done whenever modules change.
   void collect();
 
+  /// Discards the samples so far.
+  void restart();
+
   void stop_all();
   void add_to(autokernel::Profile& profile);
 
@@ -65,10 +68,13 @@ class StallSampler {
   static ptx::SourceLine source_of(Module& module, const std::string& function,
                                    std::uint64_t offset);
 
-  std::recursive_mutex mutex_;
+  /// Never held during a call to CUPTI, since a module loads under a lock of the driver's.
+  std::mutex modules_mutex_;
+  std::map<std::uint64_t, Module> modules_;  ///< by CRC
+
+  std::recursive_timed_mutex mutex_;  ///< guards the rest
   pc::Api api_;
   std::map<Handle, Context> contexts_;
-  std::map<std::uint64_t, Module> modules_;  ///< by CRC
   /// By the module's CRC, the function and the offset.
   std::map<std::tuple<std::uint64_t, std::string, std::uint64_t>,
            std::vector<autokernel::NamedValue>>

@@ -2,6 +2,7 @@
 
 #include "inject/lines/launch.hpp"
 
+#include <autokernel/detail/process/recorder_api.hpp>
 #include <ptx/probes.hpp>
 
 #include <fmt/format.h>
@@ -99,6 +100,7 @@ Handle Variant::prepare(const LaunchShape& shape) {
     must(driver().load_module, &module, std::exchange(image_, {}).c_str());
     must(driver().find_variable, &table_, &bytes, module, ptx::table_name);
     must(driver().create_stream, &stream_, ak::cu::non_blocking_stream);
+    ak::load_shared(ak::process_state().recorder)->ignore_stream(context_, stream_);
     must(driver().find_function, &function_, module, name_.c_str());
   }
   must(driver().set_attribute, function_, max_dynamic_shared_attribute,

@@ -31,6 +31,8 @@ class Variant {
   /// run.
   void build();
 
+  [[nodiscard]] bool may_wait() const { return twin_.may_wait; }
+
   /// Loads the twin if need be, clears its table, and returns it. The GPU must be idle.
   Handle prepare(const LaunchShape& shape);
 

@@ -1,13 +1,15 @@
 // The list of rules, which find out why the program, its ops or a kernel is slow.
 //
-// A rule that needs PyTorch's ops belongs in tools/advice instead: see pytorch_advice.cpp there.
+// A rule that needs PyTorch's ops, or the counts of `--lines`, belongs in tools/advice instead: see
+// pytorch_advice.cpp and kernel_advice.cpp there.
 // To add any other:
 // 1. Add a Cause in finding.hpp, and its name in tools/cli/formats/findings_json.hpp.
 // 2. Write one function that takes a ProgramContext& or a KernelContext& (rule.hpp), and adds its
 //    findings with that context's `estimate` functions, which keep a saving within what is
 //    possible. program_rules.hpp and launch_rules.hpp have short examples.
 // 3. Add the function to the list below.
-// 4. Add the cause's text in report/finding_text.hpp or report/program_text.hpp.
+// 4. Add the cause's text in report/finding_text.hpp or report/program_text.hpp. If a PyTorch
+//    program makes the change in another way, add that to tools/advice/program_changes.cpp.
 // 5. Add a row to the rules in docs/causes.md or docs/advice.md, and cases to tests/analysis.
 #pragma once
 

@@ -25,6 +25,8 @@ class AK_DETAIL_PER_OBJECT Tracer {
     instance = this;
   }
 
+  static Tracer& only() { return *instance; }
+
   /// Returns an empty string, or the cause and remedy of a failure.
   std::string start(const std::shared_ptr<RangeTree>& ranges) {
     state_.start(ranges);

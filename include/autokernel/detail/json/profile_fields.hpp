@@ -8,7 +8,8 @@
 //     `gpu_figures`, also add the driver's attribute at the same position in cuda/driver.hpp.
 //  3. Fill it in. docs/architecture.md traces a value from CUPTI or the driver to the Profile.
 //  4. Combine it in tools/common/merge.hpp, which drops what it does not know. `autokernel run`
-//     merges too. For a LaunchSetup, see the comparison in model/hardware.hpp instead.
+//     merges too. A LaunchSetup is combined by `add` in model/hardware.hpp: compare a setting
+//     there, and sum a measurement. tools/cli/transform/times_from.hpp scales such sums.
 //  5. Describe the key in docs/file-format.md, and give it a value in
 //     tests/command/fuzz/seeds/profile.json. The tests check that reading and merging keep it.
 //

@@ -74,6 +74,8 @@ struct RecorderApi {
   bool (*stays_busy)(std::uint32_t timeout_ms);
   /// Copies up to `size` bytes of the calling thread's innermost op, and returns its full size.
   std::size_t (*current_op)(char* name, std::size_t size);
+  /// Leaves the copies and memsets on a stream out of all profiles. Call it only while tracing.
+  void (*ignore_stream)(void* context, void* stream);
 };
 
 /// How many of this thread's open ranges began while nothing was recording.

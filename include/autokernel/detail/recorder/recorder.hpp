@@ -44,24 +44,26 @@ class AK_DETAIL_PER_OBJECT Recorder {
   /// stays loaded from then on.
   static const RecorderApi& shared() {
     if (const RecorderApi* known = load_shared(process_state().recorder)) return *known;
-    static constexpr RecorderApi mine{sizeof(RecorderApi),
-                                      push,
-                                      pop,
-                                      open,
-                                      flush,
-                                      close,
-                                      emulated,
-                                      poll,
-                                      declare,
-                                      open_range,
-                                      close_range,
-                                      current_range,
-                                      range_count,
-                                      find_range,
-                                      resume_range,
-                                      pause,
-                                      stays_busy,
-                                      current_op};
+    static constexpr RecorderApi mine{
+        sizeof(RecorderApi),
+        push,
+        pop,
+        open,
+        flush,
+        close,
+        emulated,
+        poll,
+        declare,
+        open_range,
+        close_range,
+        current_range,
+        range_count,
+        find_range,
+        resume_range,
+        pause,
+        stays_busy,
+        current_op,
+        [](Handle context, Handle stream) { Tracer::only().ignore_stream(context, stream); }};
     keep_code_loaded(push);
     const RecorderApi* winner = nullptr;
     __atomic_compare_exchange_n(&process_state().recorder, &winner, &mine, false, __ATOMIC_ACQ_REL,

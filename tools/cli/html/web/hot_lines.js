@@ -9,7 +9,9 @@ import { numeric, table } from "./table.js";
  * @template {Line} Row @param {Row[]} lines */
 export function bestMeasured(lines) {
   const sampled = new Set(lines.filter(({ kind }) => kind === "samples").map(({ macro }) => macro));
-  return lines.filter(({ work, kind, macro }) => work && (kind === "samples" || !sampled.has(macro)));
+  return lines.filter(
+    ({ work, kind, macro }) => work && (kind === "samples" || !sampled.has(macro)),
+  );
 }
 
 /** @param {Line} line */
@@ -27,8 +29,16 @@ export function hotLines(run, kernel) {
     rows.sort((a, b) => cost(b) - cost(a)),
     [
       { title: "Line", cell: (row) => lineLink(run, row.at), key: (row) => row.place },
-      kernel === undefined && { title: "Kernel", cell: (row) => row.macro, key: (row) => row.macro },
-      numeric("Of its kernel", (row) => row.work?.share ?? 0, (share) => percent(share, 1)),
+      kernel === undefined && {
+        title: "Kernel",
+        cell: (row) => row.macro,
+        key: (row) => row.macro,
+      },
+      numeric(
+        "Of its kernel",
+        (row) => row.work?.share ?? 0,
+        (share) => percent(share, 1),
+      ),
       { title: "Notes", cell: (row) => row.work?.notes, style: "faint" },
     ],
     { first: 5 },
@@ -42,7 +52,12 @@ export function workDetails(run, at) {
   return h(
     "div",
     { class: "about" },
-    h("p", {}, h("code", {}, line.macro), work && line.kind !== "samples" && [" in ", opName(work.op)]),
+    h(
+      "p",
+      {},
+      h("code", {}, line.macro),
+      work && line.kind !== "samples" && [" in ", opName(work.op)],
+    ),
     definitionList("figures small", [
       [line.kind === "samples" ? "Samples" : "Warp instructions", compact(work?.count ?? 0)],
       ["Of its kernel", workShare(line)],

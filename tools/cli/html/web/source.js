@@ -27,7 +27,8 @@ const tokens = new RegExp(
   "g",
 );
 
-const pythonTokens = /"(?:\\.|[^"])*"|(#.*)|\b(tl\.\w+)|\b(def|elif|else|for|if|in|return|while)\b/g;
+const pythonTokens =
+  /"(?:\\.|[^"])*"|(#.*)|\b(tl\.\w+)|\b(def|elif|else|for|if|in|return|while)\b/g;
 
 /** @param {string} code @param {RegExp} pattern with a group for each of `tokenKinds` */
 function highlighted(code, pattern) {
@@ -55,7 +56,12 @@ function tripColumns({ histogram, entries }) {
 function lineSummary(line, withIdle) {
   if (!line.loop) {
     const idle = withIdle && line.idle > 0 && `, ${idleShare(line)} idle`;
-    return h("span", {}, `${compact(line.total)} ${line.kind === "mask" ? "test" : line.kind}s`, idle);
+    return h(
+      "span",
+      {},
+      `${compact(line.total)} ${line.kind === "mask" ? "test" : line.kind}s`,
+      idle,
+    );
   }
   const { min, max } = line.loop;
   const columns = tripColumns(line.loop).map(({ count, tip }) => ({ count, tip }));
@@ -152,7 +158,19 @@ function sourceRow(run, { number, code }, annotated, isPython) {
     { class: "row", "--heat": heat },
     h("span", { class: heat > 0 ? "heat" : "heat faint" }, figure),
     text,
-    h("span", { class: "beside" }, lines.filter((line) => !line.work).map((line) => lineSummary(line, lines.some(({ work }) => work))), findings.map(flag)),
+    h(
+      "span",
+      { class: "beside" },
+      lines
+        .filter((line) => !line.work)
+        .map((line) =>
+          lineSummary(
+            line,
+            lines.some(({ work }) => work),
+          ),
+        ),
+      findings.map(flag),
+    ),
   );
   const details = h("details", { "data-line": number, "data-lines": annotated.join(" ") }, summary);
   const complete = () => details.append(...annotated.map((at) => lineDetails(run, at)));
@@ -196,7 +214,9 @@ function fileCard(run, { path, rows, is_from_file }, nth, byPlace) {
   const absent = page.content.with_source
     ? "The file has changed, or is neither in the project nor beside the profile."
     : "--source adds the lines around these.";
-  const kinds = new Set(bestMeasured(run.lines.filter((line) => line.path === path)).map(({ kind }) => kind));
+  const kinds = new Set(
+    bestMeasured(run.lines.filter((line) => line.path === path)).map(({ kind }) => kind),
+  );
   const measure = kinds.size > 0 ? `its kernel's ${[...kinds].join(" or ")}` : "idle lanes";
   const legend = `The figure is the share of ${measure}. Click a line for its counts.`;
   const note = is_from_file ? legend : `${legend} ${absent}`;
@@ -205,7 +225,9 @@ function fileCard(run, { path, rows, is_from_file }, nth, byPlace) {
 
 /** @param {Run} run */
 export function sourceView(run) {
-  const rows = run.lines.flatMap((line, at) => (line.work ? [] : { ...line, at })).sort((a, b) => b.idle - a.idle);
+  const rows = run.lines
+    .flatMap((line, at) => (line.work ? [] : { ...line, at }))
+    .sort((a, b) => b.idle - a.idle);
   const list = table(
     rows,
     [
@@ -220,8 +242,15 @@ export function sourceView(run) {
   const byPlace = linesByPlace(run);
   const hot = hotLines(run);
   return [
-    hot && card("hot", "Hot lines", "A sample lands on the instruction that waits, such as the first use of a load.", hot),
-    rows.length > 0 && card("lines", counted(rows.length, "mask or loop", "masks and loops"), note, list),
+    hot &&
+      card(
+        "hot",
+        "Hot lines",
+        "A sample lands on the instruction that waits, such as the first use of a load.",
+        hot,
+      ),
+    rows.length > 0 &&
+      card("lines", counted(rows.length, "mask or loop", "masks and loops"), note, list),
     run.files.map((file, nth) => fileCard(run, file, nth, byPlace)),
   ];
 }

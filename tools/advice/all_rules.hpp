@@ -1,4 +1,5 @@
-// The plan as the command makes it: the library's rules, and those for PyTorch's ops.
+// The plan as the command makes it: the library's rules, and those for counted lines and for
+// PyTorch's ops.
 #pragma once
 
 #include <autokernel/detail/analysis/findings.hpp>

@@ -1,0 +1,15 @@
+#include <advice/all_rules.hpp>
+
+#include <advice/kernel_advice.hpp>
+#include <advice/rules.hpp>
+
+namespace advice {
+
+Findings findings_of(const autokernel::Profile& profile) {
+  return autokernel::detail::findings_of(profile, [](ProgramContext& context) {
+    find_in_kernels(context);
+    find_in_pytorch(context);
+  });
+}
+
+}  // namespace advice
