@@ -116,6 +116,30 @@ TEST_CASE("padding is the remedy for a walk down a column, and not for runs of e
   CHECK(change(4).rfind("Give adjacent lanes", 0) == 0);  // 16 threads across a tile of 128
 }
 
+TEST_CASE("small conflicts of loads that ptxas may merge get no estimate, unless they are masked") {
+  Scene scene;
+  SiteSplit& loads = scene.site("tile", conflicted(10'000'000, 30'000'000));
+  CHECK(top_us(scene, Cause::bank_conflicts) == -1);
+  loads.requests = Requests{6'000'000, 0, 4'000'000, 0, 0, 10'000'000, 30'000'000};
+  CHECK(top_us(scene, Cause::bank_conflicts) == about(300.0 * 4 / 3));
+}
+
+TEST_CASE("a mask that splits most warps by their data is divergence, and not an oversized tile") {
+  Scene scene;
+  scene.site("AK_MASK(x[i] > 0)", {1'024'000, 512'000, 0, Requests{0, 0, 32'000, 0, 0, 0, 0}},
+             {{"n", 128}});
+  CHECK(top_us(scene, Cause::divergence) == -1);
+}
+
+TEST_CASE("blocks of one warp are too small, if there are enough of them to fill the GPU") {
+  Scene scene;
+  scene.setup().block_threads = 32;
+  // Two thirds of the time, and a third more.
+  CHECK(top_us(scene, Cause::small_blocks) == about(1000.0 * 2 / 3 * 4 / 3));
+  scene.setup().block_threads = 64;
+  CHECK(scene.findings().empty());
+}
+
 TEST_CASE("a loop's bound is a finding only if it is known to be a run-time value") {
   const auto with = [](const char* macro, std::uint64_t trips) {
     Scene scene;

@@ -66,6 +66,15 @@ TEST_CASE("a long start-up is shown, but is no finding and lowers no priority") 
   CHECK(all.ranked[0].priority == Priority::high);
 }
 
+TEST_CASE("short gaps are a pause if there are few, and the host's work if each step has some") {
+  for (const std::uint64_t calls : {2U, 200U}) {
+    Scene scene = with_idle(ms, 100 * ms);
+    add_gap(scene.profile, GapKind::short_work, calls, ms);
+    CHECK(findings_of(scene.profile).split[calls == 2 ? Part::pauses : Part::host_work] ==
+          doctest::Approx(1e6));
+  }
+}
+
 TEST_CASE("the parts and the cost of tracing add up to the wall time, whatever the profile says") {
   sample::Seeded random(16);
   const auto below = [&](std::uint64_t limit) { return random.below(limit); };

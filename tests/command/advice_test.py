@@ -35,6 +35,16 @@ class Advice(harness.Case):
         self.assertIn("Times are of other shapes", report)
         self.assertNotIn("Uncoalesced access in", report)
 
+    def test_an_annotated_atomic_is_contended_only_if_its_addresses_must_repeat(self):
+        for sectors, causes in {1: ["atomics"], 4: []}.items():  # the fewest that hold a warp's distinct bytes
+            profile = recorded("uncoalesced.deep")
+            for site in profile["sites"]:
+                site["code"] = f"atomicAdd({site['macro']}, 1);"
+                for counts in (site, *site["splits"]):
+                    counts.update(ideal_sectors=sectors * counts["warps_on"], sectors=8 * counts["warps_on"])
+            plan = self.autokernel("report", "--format", "findings", self.write("run.json", profile), "--times-from", RECORDED / "uncoalesced.plain.json")
+            self.assertEqual([each["cause"] for each in json.loads(plan.stdout)["findings"]], causes)
+
     def test_a_filter_records_that_kernels_overlapped(self):
         profile = recorded("uncoalesced.plain")
         profile["run"]["gpu_busy_ns"] //= 4

@@ -30,6 +30,14 @@ class Program(PlanCase):
         self.assertIn("reduce-overhead", finding["code"])
         self.assertEqual(len(self.findings(lambda host: step(host, False))), 1)
 
+    def test_generate_gets_a_static_cache_in_place_of_compile(self):
+        profile = json.loads((harness.ROOT / "tests/command/recorded/pytorch/launch_bound.slow.json").read_text())
+        for kernel in profile["kernels"]:
+            for split in kernel["splits"]:
+                split["call_site"] = {"modules": [{"model": "LlamaForCausalLM", "class": "LlamaForCausalLM"}], "code": "model.generate(prompt)"}
+        first = self.findings_in(self.write("run.json", profile))["findings"][0]
+        self.assertEqual(first["code"], 'model.generate(..., cache_implementation="static")')
+
     def test_a_step_that_only_the_profiler_makes_launch_bound_gets_only_a_question(self):
         trace = self.trace_of(lambda host: small_ops(host, 500, time=14))
         plan = self.findings_in(trace)

@@ -37,14 +37,14 @@ __device__ float unscoped_load(const float* at, bool on) { return AK_LOAD(at, on
 
 __device__ void scoped_store(float* at, float value) {
   AK_SCOPE();
-  *AK_WRITE(at) = value;
+  AK_STORE(at, value);
 }
 
 __global__ void ragged(float* x, unsigned columns) {
   AK_KERNEL(columns);
   float sum = 0;
   AK_FOR(unsigned c = threadIdx.x; c < columns; c += 32) sum += *AK_READ(x + c);
-  for (unsigned c = threadIdx.x; c < columns; c += 32) sum += *AK_READ(x + 1 + c);
+  for (unsigned c = threadIdx.x; c < columns; c += 32) sum += AK_LOAD(x + 1 + c);
   AK_FOR_STATIC(unsigned i = 0; i < 4; ++i) {
     sum += x[i];
     if (AK_EXIT_IF(i == threadIdx.x)) break;
@@ -178,7 +178,7 @@ TEST_CASE_ANYWHERE("a ragged loop's last trip is one request, however the loop i
   const std::string aligned = "32 on, 0 off, 0 split, 125/125 sectors, 0/0 conflicts";
   CHECK(requests_at(profile, "AK_READ(x + c") == aligned);
   CHECK(requests_at(profile, "AK_LOAD(at") == aligned);
-  CHECK(requests_at(profile, "AK_READ(x + 1") ==
+  CHECK(requests_at(profile, "AK_LOAD(x + 1") ==
         "32 on, 0 off, 0 split, 157/125 sectors, 0/0 conflicts");
   CHECK(requests_at(profile, "AK_EXIT_IF") == "0 on, 0 off, 4 split, 0/0 sectors, 0/0 conflicts");
   CHECK(requests_at(profile, "AK_WRITE") == "1 on, 0 off, 0 split, 8/4 sectors, 0/0 conflicts");

@@ -18,8 +18,6 @@ foreach title, misuse : {
   'AK_KERNEL takes at most three values': ['at most three values', '-DFOUR_VALUES'],
   'AK_KERNEL takes only integers': ['takes integers', '-DREAL_VALUE'],
   'AK_LOAD requires a fallback of the loaded type': ['must convert to the loaded type', '-DBAD_OTHER'],
-  'AK_LOAD with no mask points to AK_READ': ['need a mask: with none', '-DLOAD_WITHOUT_MASK'],
-  'AK_STORE with no mask points to AK_WRITE': ['need a mask: with none', '-DSTORE_WITHOUT_MASK'],
   'AK_READ does not take a mask for a size': ['put the size before the mask', '-DMASK_FOR_SIZE'],
   'AK_WRITE requires the size of a void pointer': ['need a size for a void pointer', '-DVOID_POINTER'],
 }

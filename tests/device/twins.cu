@@ -20,6 +20,8 @@ __global__ void kernel(const float* in, float* out, int rows, int columns) {
   AK_FOR(int i = 0; i < rows; ++i) sum *= AK_LOAD(partial + i, i != lane);
   AK_WHILE(sum > 4) sum = sqrtf(sum);
   if (AK_MASK(lane % 2 == 0)) *AK_WRITE(partial + lane) = sum;
+  AK_STORE(out + lane, sum + AK_LOAD(in + rows));
+  atomicAdd(AK_WRITE(out + columns), sum);
   AK_STORE(out + row + AK_READ(address, 4), sum, lane == 0);
 }
 
@@ -38,6 +40,8 @@ __global__ void kernel(const float* in, float* out, int rows, int columns) {
   for (int i = 0; i < rows; ++i) sum *= i != lane ? partial[i] : 0.0F;
   while (sum > 4) sum = sqrtf(sum);
   if (lane % 2 == 0) partial[lane] = sum;
+  *(out + lane) = sum + *(in + rows);
+  atomicAdd(out + columns, sum);
   if (lane == 0) *(out + row + address) = sum;
 }
 

@@ -132,6 +132,32 @@ TEST_CASE_ANYWHERE("constants from outside the kernel serve as fallbacks and mas
   CHECK(counts_of(line_of(profile.sites, "AK_WRITE")) == std::vector<Count>{1, 0, 16});
 }
 
+template <int First, int Second>
+constexpr bool is_less = First < Second;
+
+struct Sixteen {
+  int values[16];
+};
+
+__global__ void without_masks(int* out) {
+  AK_KERNEL();
+  int* next = out + 2 + threadIdx.x;
+  AK_STORE(next++, 5);
+  atomicAdd(AK_WRITE(out), AK_LOAD(--next));
+  // Commas in the last argument do not make it several.
+  AK_STORE(out + 1, 7, is_less<1, 2>);
+  *next += AK_LOAD(reinterpret_cast<const Sixteen*>(out), false,
+                   Sixteen{{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15}})
+               .values[15];
+}
+
+TEST_CASE_ANYWHERE("loads, stores and atomics need no mask") {
+  const autokernel::Profile profile = profile_of(
+      [] { CHECK(output_of(without_masks, {1, 3}, 5) == std::vector<int>{15, 7, 20, 20, 20}); });
+  for (const char* macro : {"AK_STORE(next", "AK_LOAD(--next", "AK_WRITE"})
+    CHECK(counts_of(line_of(profile.sites, macro)) == std::vector<Count>{3, 0, 12});
+}
+
 __device__ float4 load_four(const float* from) { return *reinterpret_cast<const float4*>(from); }
 
 __global__ void packed_tiles(float* out, unsigned packs) {

@@ -62,5 +62,9 @@ void add_record(const cupti::KernelRecord& record, Fate fate = Fate::timed);
 void add_record(const cupti::TransferRecord& record);
 void add_record(const cupti::ContextRecord& record);
 
+/// Each record is one sample of a warp at a barrier, at the start of `function`, which must last.
+/// Those that are not decoded yet come only as sampling stops.
+void add_samples(const char* function, std::size_t records, bool is_decoded);
+
 }  // namespace fake
 #pragma GCC visibility pop

@@ -6,7 +6,7 @@ fake_library = {'dependencies': test_support_dep, 'link_args': fake_rpath, 'over
 # Not the single header, which would give each of these a session of its own.
 fake_library += {'include_directories': '../../include'}
 fake_driver = shared_library('cuda', ['driver.cpp', 'driver_graphs.cpp', 'driver_twins.cpp'], soversion: 1, kwargs: fake_library)
-fake_cupti = shared_library('cupti', 'cupti.cpp', soversion: 13, link_with: fake_driver, kwargs: fake_library)
+fake_cupti = shared_library('cupti', ['cupti.cpp', 'cupti_sampling.cpp'], soversion: 13, link_with: fake_driver, kwargs: fake_library)
 fake_runtime = shared_library(
   'fake_runtime',
   ['runtime.cpp', 'warp.cpp'],

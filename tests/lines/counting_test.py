@@ -99,12 +99,30 @@ class Counting(Case):
     def test_a_kernel_that_waits_for_the_host_does_not_hang_the_program(self):
         self.assertIn("stayed busy", self.reason(LOAD, LAUNCH, "persistent:on", *[LAUNCH] * 11, "persistent:off"))
 
-    def test_stalls_say_why_there_are_none(self):
-        result = self.autokernel("run", "--stalls", "--", PROGRAM, LOAD, LAUNCH)
-        self.assertIn("--stalls has no samples, or too few: cuptiPCSamplingEnable failed", result.stderr)
-
     def test_a_late_start_is_refused(self):
         self.assertIn("cannot wait for --delay", self.autokernel("run", "--lines", "--delay", "1", "--", PROGRAM, status=2).stderr)
+
+
+class Stalls(Case):
+    def sample(self, *steps, **options):
+        self.autokernel("run", "--stalls", "-o", "run.json", "--", PROGRAM, LOAD, LAUNCH, *steps, **options)
+        profile = self.read("run.json")
+        return [(line["kernel"], os.path.basename(line["file"]), line["stalls"]) for line in profile.get("lines", [])], " ".join(profile["warnings"])
+
+    def test_every_sample_is_counted_once(self):
+        self.assertEqual(self.sample("samples:100000", "last_samples:30000"), ([("padded", "kernels.cu", {"barrier": 130_000})], ""))
+
+    def test_a_part_of_the_last_samples_is_not_passed_off_as_all(self):
+        lines, warnings = self.sample("samples:5", "last_samples:70000")
+        self.assertEqual(lines, [("padded", "kernels.cu", {"barrier": 5})])
+        self.assertIn("--stalls lost some samples", warnings)
+
+    def test_a_kernel_that_should_have_samples_is_named(self):
+        self.assertEqual(self.sample(), ([], ""))
+        self.assertIn("got no samples of padded.", self.sample(*[LAUNCH] * 100)[1])
+
+    def test_a_driver_that_forbids_sampling_gets_the_remedy(self):
+        self.assertIn("NVreg_RestrictProfilingToAdminUsers=0", self.sample(env={"FAIL_AT_START": "cuptiPCSamplingEnable"})[1])
 
 
 if __name__ == "__main__":

@@ -138,8 +138,9 @@ int number_in(Text text) { return std::stoi(text); }
 int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape)
   void* library = dlopen(std::getenv("CUDA_INJECTION64_PATH"), RTLD_LAZY);
   reinterpret_cast<int (*)()>(dlsym(library, "InitializeInjection"))();
-  fake::use_device();
   std::deque<fake::Failing> failures;
+  if (const char* function = std::getenv("FAIL_AT_START")) failures.emplace_back(function, 35);
+  fake::use_device();
   const std::map<std::string, std::function<void(Text)>> verbs = {
       {"module", load_module},
       {"library", announce_cubin},  // its CUmodule stays unknown
@@ -151,6 +152,8 @@ int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape)
       {"fail_originals", [](Text text) { state.status = number_in(text); }},
       {"row", [](Text text) { state.row_length = std::stoul(text); }},
       {"start", [](Text) { fake::switch_profiler(true); }},
+      {"samples", [](Text text) { fake::add_samples("padded", std::stoul(text), true); }},
+      {"last_samples", [](Text text) { fake::add_samples("padded", std::stoul(text), false); }},
       {"reverse_records", [](Text) { state.keeps_order = false; }},
       {"fail_twins", [](Text text) { state.twin_status = number_in(text); }},
       {"ignore_swap", [](Text) { state.ignores_swap = true; }},

@@ -2,6 +2,7 @@
 import "./profile_test.mjs";
 import "./plan_test.mjs";
 import "./ops_test.mjs";
+import "./lines_test.mjs";
 import "./flame_test.mjs";
 import "./table_test.mjs";
 import "./history_test.mjs";

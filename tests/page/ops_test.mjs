@@ -59,6 +59,15 @@ pageTest("modules have the text report's times, and open", async (folder, page) 
     const [, total, share, forward, backward] = rows[at];
     assert.match(text, new RegExp(`\n${name} +${forward} +${backward} +${total} +${share}\n`));
   }
+  // 1.2 GFLOP and 6 MB in the block's 85 us, and 20 MFLOP and 4.5 MB more in the model's 95.
+  assert.deepEqual(
+    rows.map((row) => row.slice(-2)),
+    [
+      ["12.8 TFLOP/s", "111 GB/s"],
+      ["14.1 TFLOP/s", "70.6 GB/s"],
+      ["20.0 TFLOP/s", "100 GB/s"],
+    ],
+  );
   await page.fill("input[type=search]", "block");
   await page.click("#module-ranking td a");
   assert.equal((await definitionsOf(page, "dialog dl")).Own, "25.0 us");

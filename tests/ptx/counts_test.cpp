@@ -193,6 +193,18 @@ TEST_CASE("atomics have their collisions and their span, at the line that called
   CHECK(line.atomic_span == 10);
 }
 
+TEST_CASE("a branch is scattered unless it parts a warp's lower lanes from its upper ones") {
+  const auto scattered = [](int (*choice)(int)) {
+    Launch launch{"chosen", counting(64), 0, 64};
+    for (int& value : launch.in) value = choice(value);
+    const Counted run(launch);
+    CHECK(run.site("in[choice]", "ld.global.b32, indirect").total == 32);
+    return run.line("if (choice != 0)").scattered_branches;
+  };
+  CHECK(scattered([](int lane) { return lane % 2; }) == 2);
+  CHECK(scattered([](int lane) { return lane % 32 / 16; }) == 0);
+}
+
 TEST_CASE("a twin reads the original's constant memory") {
   CHECK(Counted({"weighted", counting(32), 5}).out[10] == (11 * 10) + 5);
 }

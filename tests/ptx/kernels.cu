@@ -83,6 +83,17 @@ KERNEL(fused) {
   out[threadIdx.x] = __float_as_int(square - __int_as_float(n));
 }
 
+/// ptxas turns the division into a product with the reciprocal, and fuses that.
+KERNEL(divided) {
+  const float quotient = __fdividef(__int_as_float(in[threadIdx.x]), __int_as_float(n));
+  out[threadIdx.x] = __float_as_int(quotient + 1);
+}
+
+KERNEL(chosen) {
+  const int choice = in[threadIdx.x];
+  if (choice != 0) atomicAdd(out + threadIdx.x, in[choice] + n);
+}
+
 KERNEL(roundings) {
   const float x = __int_as_float(in[n]);
   const double y = __hiloint2double(in[1], in[2]);

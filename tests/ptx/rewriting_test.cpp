@@ -50,7 +50,7 @@ int assemble_twins(const Compiled& compiled) {
 }
 
 TEST_CASE("ptxas assembles the twins of the tests, the benchmarks and the demo") {
-  CHECK(assemble_twins(kernels()) == 12);
+  CHECK(assemble_twins(kernels()) == 14);
   CHECK(assemble_twins(Compiled("corpus.cu")) >= 18);
 }
 
@@ -69,6 +69,13 @@ TEST_CASE("sums and fused products are told apart in the machine code of each ge
     }
     CHECK(found == "sum: add.rn.f32, fused: fma.rn.f32, sum: add.rn.f64, fused: fma.rn.f64, ");
   }
+}
+
+TEST_CASE("a quick division that ptxas fused with a sum is fused in the twin") {
+  const std::string twin = ptx::twin_of(kernels().module, kernels().request("divided")).text;
+  const std::size_t body = twin.find(".entry divided");
+  CHECK(twin.find("rcp.approx", body) < twin.find("fma.rn.f32", body));
+  CHECK(twin.find("fma.rn.f32", body) != std::string::npos);
 }
 
 TEST_CASE("only a cubin with line information has its PTX") {

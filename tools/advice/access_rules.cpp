@@ -9,6 +9,11 @@
 namespace advice {
 namespace {
 
+constexpr const char* add_up_in_block =
+    "Add up within the block first, in registers and shared memory, and make one atomic for each "
+    "block and address.";
+constexpr const char* sums_change = "Sums of real numbers change in their last bits.";
+
 bool is_global(const SiteShare& site) { return requests_of(site).sectors != 0; }
 
 /// The site for which `weigh` is greatest and above 0, or null. Adds up those weights in `sum`.
@@ -140,10 +145,28 @@ void find_atomics(const CountedKernel& kernel) {
            is_shared ? "in shared memory" : "within " + counted(worst->atomic_span, "element"),
            percent(worst->atomic_collisions, worst->atomics, 0)),
        is_shared ? "Add up in registers or across the warp first, or give each warp its own copy."
-                 : "Add up within the block first, in registers and shared memory, and make one "
-                   "atomic for each block and address.",
-       "", "Sums of real numbers change in their last bits."},
+                 : add_up_in_block,
+       "", sums_change},
       std::min(2 * sum_ns, kernel.waiting_ns()));
+}
+
+/// A macro does not see addresses repeat, but a request's distinct bytes show that they must.
+void find_annotated_atomics(KernelContext& context) {
+  double sum = 0;
+  const SiteShare* worst = heaviest(context.workload, sum, [](const SiteShare& site) {
+    const double lanes = real(site.counts.total - site.counts.false_count);
+    const double addresses =
+        bytes_in_a_sector * real(requests_of(site).ideal_sectors) / std::max(lane_bytes(site), 1.0);
+    return has_atomic(*site.line) && is_global(site) && lanes >= 2 * addresses ? lanes : 0;
+  });
+  // L2 does about one a nanosecond on an address.
+  if (worst == nullptr || (context.headroom.is_time_reliable && sum < context.headroom.time_ns / 4))
+    return;
+  Finding finding{Cause::atomics, 0, 0, worst->line};
+  finding.text = {"Contended atomics",
+                  "At least half of the atomics here share an address within their warp.",
+                  add_up_in_block, "", sums_change};
+  context.add_unestimated(finding);
 }
 
 void find_low_reuse(const CountedKernel& kernel) {

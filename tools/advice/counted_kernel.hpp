@@ -62,7 +62,8 @@ void weigh_bank_conflicts(const CountedKernel& kernel);
 void weigh_local_memory(const CountedKernel& kernel);
 void find_atomics(const CountedKernel& kernel);
 void find_low_reuse(const CountedKernel& kernel);
-/// Macros give enough evidence for this one.
+// Macros give enough evidence for these.
+void find_annotated_atomics(KernelContext& context);
 void find_narrow_access(KernelContext& context);
 
 // warp_rules.cpp

@@ -25,6 +25,7 @@ void apply_kernel_rules(KernelContext& context) {
       context.headroom.time_ns <= tiny_kernel_ns * real(workload.calls))
     return;
   find_narrow_access(context);
+  find_annotated_atomics(context);
   if (total(workload, &CountedLine::instructions) == 0 || sm_cycles_per_ns(workload.gpu) == 0 ||
       workload.peaks.bytes_per_ns == 0 || workload.setups[0].block_threads == 0)
     return;
@@ -85,8 +86,7 @@ const char* triton_change(Cause cause) {
              "spans that axis, or store the tensor transposed.";
     case Cause::narrow_access:
       return "Give each thread 16 bytes: raise BLOCK or lower num_warps, and mark offsets and "
-             "sizes "
-             "with tl.multiple_of and tl.max_contiguous, so that Triton can vectorize.";
+             "sizes with tl.multiple_of and tl.max_contiguous, so that Triton can vectorize.";
     case Cause::bank_conflicts:
       return "Triton chose this layout. Try another shape of block or num_warps, or avoid the "
              "transpose or reshape here.";

@@ -13,10 +13,6 @@ void kernel(const float* in, void* bytes, int n) {
   AK_KERNEL(*in);
 #elif defined(BAD_OTHER)
   AK_LOAD(in, n > 0, Pair{});
-#elif defined(LOAD_WITHOUT_MASK)
-  AK_LOAD(in + n);
-#elif defined(STORE_WITHOUT_MASK)
-  AK_STORE(&n, 1);
 #elif defined(MASK_FOR_SIZE)
   AK_READ(in, n > 0);
 #elif defined(VOID_POINTER)

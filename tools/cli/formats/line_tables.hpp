@@ -106,8 +106,7 @@ inline std::string sampling_note(const Profile& profile) {
   if (sampled == 0) return {};
   return fmt::format(
       "{} counted, and all counts by line are scaled from those to {}. Each counted launch is "
-      "given "
-      "the time of the one before it.",
+      "given the time of the one before it.",
       detail::counted(sampled, "launch was", "launches were"), detail::grouped(launches));
 }
 

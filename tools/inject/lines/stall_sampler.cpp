@@ -6,6 +6,9 @@
 #include <autokernel/detail/names/text.hpp>
 #include <common/merge.hpp>
 
+#include <fmt/format.h>
+
+#include <algorithm>
 #include <chrono>
 #include <set>
 #include <utility>
@@ -20,12 +23,32 @@ constexpr std::chrono::seconds lock_timeout(5);
 
 /// Each SM samples one warp in 2 to the power of this many cycles.
 constexpr std::uint64_t period = 14;
-constexpr std::size_t instructions_in_buffer = 4096;
+constexpr std::size_t records_taken_at_once = 4096;
+/// What CUPTI decodes as sampling stops must fit in one buffer, or it discards the rest.
+constexpr std::size_t max_last_records = 65'536;
+/// A kernel that ran for this long has a hundred samples, even on one SM.
+constexpr std::uint64_t surely_sampled_ns = 2'000'000;
+
+/// Names the slowest of the kernels that should have samples and have none.
+std::string missing_samples(const autokernel::Profile& profile,
+                            const std::set<std::string_view>& sampled) {
+  std::vector<const autokernel::Kernel*> missing;
+  for (const autokernel::Kernel& kernel : profile.kernels) {
+    if (kernel.total_ns >= surely_sampled_ns && sampled.count(kernel.name) == 0)
+      missing.push_back(&kernel);
+  }
+  if (missing.empty()) return {};
+  const auto by_time = [](auto* left, auto* right) { return left->total_ns < right->total_ns; };
+  return fmt::format(
+      "--stalls got no samples of {}{}. Run it for longer, on a GPU that nothing else is using.",
+      (*std::max_element(missing.begin(), missing.end(), by_time))->short_name,
+      missing.size() > 1 ? fmt::format(" and {} more", missing.size() - 1) : "");
+}
 
 }  // namespace
 
-StallSampler::Buffer::Buffer(std::size_t reasons)
-    : instructions(instructions_in_buffer), stalls(instructions_in_buffer * reasons) {
+StallSampler::Buffer::Buffer(std::size_t capacity, std::size_t reasons)
+    : instructions(capacity), stalls(new pc::Stall[capacity * reasons]) {
   for (std::size_t at = 0; at < instructions.size(); ++at)
     instructions[at].stalls = &stalls[at * reasons];
   data.capacity = instructions.size();
@@ -63,8 +86,8 @@ bool StallSampler::configure(Handle handle, Context& context) {
         !ak::names::ends_with(name, "_not_issued"))
       context.reasons[indices[at]] = name;
   }
-  context.configured = std::make_unique<Buffer>(count);
-  context.taken = std::make_unique<Buffer>(count);
+  context.configured = std::make_unique<Buffer>(max_last_records, count);
+  context.taken = std::make_unique<Buffer>(records_taken_at_once, count);
   pc::Attribute attributes[] = {
       {pc::sampling_period, 0, {period}},
       {pc::stall_reasons, 0, {count, pc::Parameters::word(indices.data())}},
@@ -92,10 +115,13 @@ void StallSampler::stop(Handle context) {
   auto node = contexts_.extract(context);
   if (!node) return;
   drain(context, node.mapped());
-  if (call(api_.disable, context)) {
-    add(node.mapped(), node.mapped().configured->data);
-  } else {
+  const pc::Data& last = node.mapped().configured->data;
+  if (!call(api_.disable, context)) {
     contexts_.insert(std::move(node));  // CUPTI may still write to its buffer
+  } else if (last.remaining != 0) {
+    has_lost_samples_ = true;  // a part of a kernel's instructions would give wrong shares
+  } else {
+    add(node.mapped(), last);
   }
 }
 
@@ -131,15 +157,16 @@ void StallSampler::restart() {
 void StallSampler::drain(Handle handle, Context& context) {
   constexpr int max_buffers = 256;  // the GPU may go on filling them
   pc::Data& data = context.taken->data;
+  const pc::Data& queued = context.configured->data;
   for (int round = 0; round < max_buffers && call(api_.take_data, handle, &data); ++round) {
-    const bool is_last = data.remaining == 0;
     add(context, data);
-    if (is_last) break;
+    if (std::exchange(data.count, 0) == 0 || data.remaining + queued.count + queued.remaining == 0)
+      break;
   }
 }
 
-void StallSampler::add(const Context& context, pc::Data& data) {
-  if (!inject::Recording::instance().is_counting()) data.count = 0;
+void StallSampler::add(const Context& context, const pc::Data& data) {
+  if (!inject::Recording::instance().is_counting()) return;
   const std::lock_guard<std::mutex> lock(modules_mutex_);
   has_lost_samples_ |= data.dropped != 0 || data.was_full != 0;
   for (std::size_t at = 0; at < std::min(data.count, data.capacity); ++at) {
@@ -152,7 +179,6 @@ void StallSampler::add(const Context& context, pc::Data& data) {
       if (reason != context.reasons.end()) ak::add_samples(stalls, {reason->second, samples});
     }
   }
-  data.count = 0;
 }
 
 ptx::SourceLine StallSampler::source_of(Module& module, const std::string& function,
@@ -175,11 +201,13 @@ void StallSampler::add_to(autokernel::Profile& profile) {
   for (const autokernel::Kernel& kernel : profile.kernels) kernels.insert(kernel.name);
   autokernel::Profile sampled;
   std::map<std::string_view, std::string> names;
+  std::set<std::string_view> with_samples;
   for (const auto& [place, stalls] : samples_) {
     const auto& [crc, function, offset] = place;
     std::string& name = names[function];
     if (name.empty()) name = ak::demangle(function);
     if (kernels.count(name) == 0 || stalls.empty()) continue;
+    with_samples.insert(name);
     const ptx::SourceLine source = source_of(modules_.at(crc), function, offset);
     autokernel::CountedLine& line = sampled.lines.emplace_back();
     line.kernel = name;
@@ -193,8 +221,9 @@ void StallSampler::add_to(autokernel::Profile& profile) {
     line.code = statements_.at(line.file, line.line);
     profile.lines.push_back(std::move(line));
   }
-  if (!failure_.empty())
-    profile.warnings.push_back("--stalls has no samples, or too few: " + failure_);
+  const std::string missing = failure_.empty() ? missing_samples(profile, with_samples)
+                                               : "--stalls has no samples, or too few: " + failure_;
+  if (!missing.empty()) profile.warnings.push_back(missing);
   if (has_lost_samples_) {
     profile.warnings.emplace_back(
         "--stalls lost some samples, since CUPTI's buffers were full, so its shares are rougher. "

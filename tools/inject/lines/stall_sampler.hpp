@@ -39,19 +39,19 @@ class StallSampler {
 
  private:
   struct Buffer {
-    explicit Buffer(std::size_t reasons);
+    Buffer(std::size_t capacity, std::size_t reasons);
     Buffer(const Buffer&) = delete;
     Buffer& operator=(const Buffer&) = delete;
     ~Buffer() = default;
 
     std::vector<pc::Instruction> instructions;
-    std::vector<pc::Stall> stalls;
+    std::unique_ptr<pc::Stall[]> stalls;  ///< uninitialized, so that only its used pages count
     pc::Data data;
   };
 
   struct Context {
     std::map<std::uint32_t, std::string> reasons;  ///< by CUPTI's index
-    std::unique_ptr<Buffer> configured;            ///< CUPTI fills it when sampling stops
+    std::unique_ptr<Buffer> configured;            ///< CUPTI's queue, and its last records
     std::unique_ptr<Buffer> taken;
   };
 
@@ -64,7 +64,7 @@ class StallSampler {
   bool call(const pc::Api::Function& function, Handle context, Words... words);
   bool configure(Handle handle, Context& context);
   void drain(Handle handle, Context& context);
-  void add(const Context& context, pc::Data& data);
+  void add(const Context& context, const pc::Data& data);
   static ptx::SourceLine source_of(Module& module, const std::string& function,
                                    std::uint64_t offset);
 

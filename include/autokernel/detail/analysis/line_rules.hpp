@@ -138,13 +138,20 @@ inline void find_masked_lanes(KernelContext& context) {
   }
 }
 
+/// Whether a macro is on the address of an atomic, which the data usually decides.
+inline bool has_atomic(const Site& site) {
+  const std::size_t at = site.code.rfind('(' + site.macro);
+  const std::size_t name = site.code.rfind("atomic", at);
+  return at != std::string::npos && name != std::string::npos && site.code.find('(', name) == at;
+}
+
 /// An excess sector costs about one DRAM burst. The cost covers all lines; the worst one is named.
 inline void find_uncoalesced(KernelContext& context) {
   Finding worst{Cause::uncoalesced};
   double excess = 0;
   for (const SiteShare& site : context.workload.sites) {
     const Requests requests = site.counts.requests.value_or(Requests{});
-    if (share(requests.sectors, requests.ideal_sectors) < 1.5) continue;
+    if (share(requests.sectors, requests.ideal_sectors) < 1.5 || has_atomic(*site.line)) continue;
     const std::uint64_t extra = requests.sectors - requests.ideal_sectors;
     excess += real(extra);
     if (extra > worst.whole - worst.part)
@@ -167,12 +174,12 @@ inline void find_bank_conflicts(KernelContext& context) {
     if (requests.bank_conflicts > worst.part) {
       worst = {Cause::bank_conflicts, requests.bank_conflicts, requests.shared_requests, site.line};
       may_merge = site.line->kind == SiteKind::load && has_macros(context.workload) &&
-                  share(worst.part, worst.whole) < 4 &&
+                  share(worst.part, worst.whole) < 4 && requests.warps_split == 0 &&
                   share(site.counts.bytes, site.counts.total - site.counts.false_count) < 16;
     }
   }
   // A macro counts the loads of the source. If a thread's are adjacent, ptxas merges them in a
-  // build without macros, and conflicts this small go away.
+  // build without macros, and conflicts this small go away. It cannot merge masked loads.
   if (may_merge) {
     worst.argument = "unmerged";
     context.add_unestimated(worst);

@@ -147,13 +147,17 @@ AK_DETAIL_NAMESPACE_END
 #undef AK_DETAIL_LOAD
 #define AK_DETAIL_LOAD(probe, ptr, mask, ...)                            \
   ::autokernel::detail::count_load(                                      \
-      probe, AK_DETAIL_MASK(mask)                                        \
+      probe, static_cast<bool>(mask)                                     \
                  ? ::autokernel::detail::fetch(*(ptr))                   \
                  : ::autokernel::detail::Fetched<AK_DETAIL_LOADED(ptr)>{ \
                        ::autokernel::detail::Other<AK_DETAIL_LOADED(ptr)>{__VA_ARGS__}.value, {}})
 
+#undef AK_DETAIL_PLAIN_LOAD
+#define AK_DETAIL_PLAIN_LOAD(probe, ptr, nothing) \
+  ::autokernel::detail::count_load(probe, ::autokernel::detail::fetch(*(ptr)))
+
 #undef AK_DETAIL_STORE
-#define AK_DETAIL_STORE(probe, ptr, value, ...)                                                \
-  (probe).request(AK_DETAIL_MASK(__VA_ARGS__) ? ::autokernel::detail::target(*(ptr)) = (value) \
-                                              : ::autokernel::detail::Access{},                \
+#define AK_DETAIL_STORE(probe, ptr, value, ...)                                                   \
+  (probe).request(static_cast<bool>(__VA_ARGS__) ? ::autokernel::detail::target(*(ptr)) = (value) \
+                                                 : ::autokernel::detail::Access{},                \
                   {sizeof(*(ptr)), 0})

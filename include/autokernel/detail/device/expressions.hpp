@@ -20,14 +20,6 @@ using Loaded = std::remove_cv_t<std::remove_reference_t<Reference>>;
 template <class T>
 constexpr bool is_plain_number = std::is_arithmetic_v<T> || std::is_enum_v<T>;
 
-/// `Type` is `bool`. Checks that AK_LOAD or AK_STORE was given a mask, by the size of its text.
-template <unsigned long long TextSize>
-struct GivenMask {
-  static_assert(TextSize > 1,
-                "AK_LOAD and AK_STORE need a mask: with none, write *AK_READ(p) or *AK_WRITE(p)");
-  using Type = bool;
-};
-
 /// A float that makes argument-dependent lookup search the namespace of `T`, so that we can call
 /// CUDA's conversions without including their headers.
 template <class T>

@@ -15,12 +15,16 @@
   (!AK_DETAIL_TEST(AK_DETAIL_SITE("x", "AK_EXIT_IF(" #__VA_ARGS__ ")"), \
                    !static_cast<bool>(__VA_ARGS__), 0))
 
-/// `AK_LOAD(ptr, mask, other)` is `mask ? *ptr : other`; `other` defaults to zero.
-#define AK_LOAD(...) AK_DETAIL_LOAD(AK_DETAIL_SITE("l", "AK_LOAD(" #__VA_ARGS__ ")"), __VA_ARGS__, )
+/// `AK_LOAD(ptr, mask, other)` is `mask ? *ptr : other`, and `AK_LOAD(ptr)` is `*ptr`. `other`
+/// defaults to zero.
+#define AK_LOAD(...)                                                      \
+  AK_DETAIL_IF_SECOND(AK_DETAIL_LOAD, AK_DETAIL_PLAIN_LOAD, __VA_ARGS__)( \
+      AK_DETAIL_SITE("l", "AK_LOAD(" #__VA_ARGS__ ")"), __VA_ARGS__, )
 
-/// `AK_STORE(ptr, value, mask)` is `if (mask) *ptr = value`.
-#define AK_STORE(...) \
-  AK_DETAIL_STORE(AK_DETAIL_SITE("s", "AK_STORE(" #__VA_ARGS__ ")"), __VA_ARGS__)
+/// `AK_STORE(ptr, value, mask)` is `if (mask) *ptr = value`. `mask` is optional.
+#define AK_STORE(...)                                                                       \
+  AK_DETAIL_IF_SECOND(AK_DETAIL_STORE, AK_DETAIL_PLAIN_STORE, AK_DETAIL_REST(__VA_ARGS__))( \
+      AK_DETAIL_SITE("s", "AK_STORE(" #__VA_ARGS__ ")"), __VA_ARGS__)
 
 /// `AK_READ(ptr, bytes, mask)` is `ptr`, counted as a load. `bytes` and `mask` are optional.
 #define AK_READ(...) AK_DETAIL_ACCESS(AK_DETAIL_SITE("l", "AK_READ(" #__VA_ARGS__ ")"), __VA_ARGS__)
@@ -56,26 +60,36 @@
 
 // Internals from here on.
 
-#define AK_DETAIL_MASK(...) \
-  static_cast<::autokernel::detail::GivenMask<sizeof(#__VA_ARGS__)>::Type>(__VA_ARGS__)
-
 // A conditional expression, not a function: a masked-off address must not be evaluated.
 #define AK_DETAIL_LOAD(probe, ptr, mask, ...)                                                     \
-  (AK_DETAIL_TEST(probe, AK_DETAIL_MASK(mask), sizeof(*(ptr)))                                    \
+  (AK_DETAIL_TEST(probe, static_cast<bool>(mask), sizeof(*(ptr)))                                 \
        ? static_cast<::autokernel::detail::Loaded<decltype(*(ptr))>>(*(ptr))                      \
        : ::autokernel::detail::Other<::autokernel::detail::Loaded<decltype(*(ptr))>>{__VA_ARGS__} \
              .value)
 
-#define AK_DETAIL_STORE(probe, ptr, value, ...)                       \
-  (AK_DETAIL_TEST(probe, AK_DETAIL_MASK(__VA_ARGS__), sizeof(*(ptr))) \
-       ? static_cast<void>(*(ptr) = (value))                          \
+#define AK_DETAIL_STORE(probe, ptr, value, ...)                          \
+  (AK_DETAIL_TEST(probe, static_cast<bool>(__VA_ARGS__), sizeof(*(ptr))) \
+       ? static_cast<void>(*(ptr) = (value))                             \
        : static_cast<void>(0))
+
+#define AK_DETAIL_PLAIN_LOAD(probe, ptr, nothing)                  \
+  (static_cast<void>(AK_DETAIL_TEST(probe, true, sizeof(*(ptr)))), \
+   static_cast<::autokernel::detail::Loaded<decltype(*(ptr))>>(*(ptr)))
+
+#define AK_DETAIL_PLAIN_STORE(probe, ptr, value) AK_DETAIL_STORE(probe, ptr, value, true)
 
 #define AK_DETAIL_CALL_ACCESS(...) ::autokernel::detail::access(__VA_ARGS__)
 #define AK_DETAIL_SECOND(first, second) (second)
-#define AK_DETAIL_IF_COMMAS(y, n, ...) \
-  AK_DETAIL_13TH(__VA_ARGS__, y, y, y, y, y, y, y, y, y, y, y, n, )
-#define AK_DETAIL_13TH(a, b, c, d, e, f, g, h, i, j, k, l, chosen, ...) chosen
+#define AK_DETAIL_REST(first, ...) __VA_ARGS__
+
+// `yes` if `...` has a second argument. If not, AK_DETAIL_COMMA takes its place, and the comma that
+// it becomes shifts `no` into third place.
+#define AK_DETAIL_IF_SECOND(yes, no, ...) \
+  AK_DETAIL_EXPANDED_3RD(AK_DETAIL_2ND(__VA_ARGS__, AK_DETAIL_COMMA, )(), no, yes, )
+#define AK_DETAIL_COMMA() ,
+#define AK_DETAIL_2ND(a, chosen, ...) chosen
+#define AK_DETAIL_3RD(a, b, chosen, ...) chosen
+#define AK_DETAIL_EXPANDED_3RD(...) AK_DETAIL_3RD(__VA_ARGS__)
 
 #ifdef __CUDA_ARCH__
 #define AK_DETAIL_UNROLL(pragma) _Pragma(#pragma)
@@ -90,6 +104,6 @@
 #define AK_DETAIL_TEST(probe, on, bytes) (on)
 // With one argument this is the pointer as written: even an empty function call can reorder code.
 #define AK_DETAIL_ACCESS(probe, ...) \
-  AK_DETAIL_IF_COMMAS(AK_DETAIL_CALL_ACCESS, AK_DETAIL_SECOND, __VA_ARGS__)(probe, __VA_ARGS__)
+  AK_DETAIL_IF_SECOND(AK_DETAIL_CALL_ACCESS, AK_DETAIL_SECOND, __VA_ARGS__)(probe, __VA_ARGS__)
 #define AK_DETAIL_LOOP(kind, macro, ...) __VA_ARGS__
 #define AK_DETAIL_PRAGMA_LOOP(kind, macro, pragma, ...) AK_DETAIL_UNROLL(pragma) __VA_ARGS__

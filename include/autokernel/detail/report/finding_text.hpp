@@ -137,10 +137,8 @@ inline const char* bank_conflicts_change(double extra_passes) {
            "banks. If it has no rows, give adjacent lanes adjacent elements.";
   }
   return "Give adjacent lanes adjacent elements, or adjacent groups of 16 bytes if each thread "
-         "takes "
-         "a run of them. Pad the rows only if lanes walk down a column, since padding by one "
-         "element "
-         "breaks 128-bit loads.";
+         "takes a run of them. Pad the rows only if lanes walk down a column, since padding by one "
+         "element breaks 128-bit loads.";
 }
 
 inline FindingText cause_text(const Finding& finding, const Findings& all) {

@@ -86,7 +86,7 @@ inline void print_site_totals(Page& page, const std::vector<Site>& sites) {
 /// One row for each of the positions in `order`.
 inline Table site_table(const std::vector<Site>& sites, const std::vector<std::size_t>& order,
                         FlaggedPlaces& places) {
-  Table table("ulrrrc", {"Site", "Kind", "Elements", "False", "Pct", "Macro"});
+  Table table("ulrrrc", {"Site", "Kind", "Elements", "False", "Pct", "Counted"});
   for (const std::size_t position : order) {
     const Site& site = sites[position];
     table.row({places(site), kind_name(site.kind), grouped(site.total), grouped(site.false_count),

@@ -87,7 +87,7 @@ inline void print_requests(Page& page, const std::vector<Site>& sites, FlaggedPl
       return site.requests ? kind.row_of(*site.requests).weight : Weight{};
     };
     Table table("ulrrrc",
-                {"Site", "Kind", kind.titles[0], kind.titles[1], kind.titles[2], "Macro"});
+                {"Site", "Kind", kind.titles[0], kind.titles[1], kind.titles[2], "Counted"});
     for (const std::size_t position : heaviest_first(sites, by_weight)) {
       const Site& site = sites[position];
       const RequestRow row = site.requests ? kind.row_of(*site.requests) : RequestRow{};

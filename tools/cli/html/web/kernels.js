@@ -117,7 +117,7 @@ function linesPart(run, kernel) {
   if (rows.length === 0) return null;
   return table(rows, [
     { title: "Line", cell: (row) => lineLink(run, row.at) },
-    { title: "Macro", cell: (row) => h("span", { class: "op" }, row.line.macro) },
+    { title: "Counted", cell: (row) => h("span", { class: "op" }, row.line.macro) },
     idleColumn("Idle lanes", (row) => row.line),
   ]);
 }

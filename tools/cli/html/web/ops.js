@@ -50,15 +50,15 @@ const weightText = (run, weight) => (run.total_ns === null ? grouped(weight) : d
 const weightColumn = (run, title, key, style = "") =>
   numeric(title, key, (weight) => (weight > 0 ? weightText(run, weight) : "–"), style);
 
-/** @param {Total[]} rows */
-const rateColumns = (rows) => [
+/** @param {Run} run @param {Total[]} rows */
+const rateColumns = (run, rows) => [
   ifKnown(
     rows,
-    numeric("FLOP/s", (row) => rateOf(row, "flops"), flopRate, "minor"),
+    numeric("FLOP/s", (row) => rateOf(run, row, "flops"), flopRate, "minor"),
   ),
   ifKnown(
     rows,
-    numeric("Bytes/s", (row) => rateOf(row, "bytes"), byteRate, "minor"),
+    numeric("Bytes/s", (row) => rateOf(run, row, "bytes"), byteRate, "minor"),
   ),
 ];
 
@@ -105,7 +105,7 @@ function rankingTable(run, by) {
       hasBackward && weightColumn(run, "Backward", (row) => row.backward, "minor"),
       by !== "python" && (isOps ? total("minor") : own("minor")),
       ifKnown(rows, numeric("Calls", callsOf, grouped, "minor")),
-      ...rateColumns(rows),
+      ...rateColumns(run, rows),
     ],
     {
       searchText,
@@ -129,13 +129,15 @@ function rankingCard(run, what, groupings) {
       each === by,
     ]),
   );
+  const isOps = what === "op";
   const note = [
     run.total_ns === null ? "Launches" : "GPU time",
     " over the whole profile.",
     by !== "python" && ` Total includes the ${what}s inside, and Own leaves them out.`,
+    !isOps && " A rate is the known work of the ops inside, over the total time.",
     by === "module" && " * stands for all the layers of a list.",
   ];
-  const title = what === "op" ? "Op ranking" : "Module ranking";
+  const title = isOps ? "Op ranking" : "Module ranking";
   return card(`${what}-ranking`, title, note, choices, rankingTable(run, by));
 }
 
@@ -199,7 +201,7 @@ function breakdownTable(run, by, rows, withRates) {
     groupColumn(by),
     run.total_ns !== null && weightColumn(run, "Time", (row) => row.weight),
     numeric("Launches", (row) => launchesOf(row.splits), grouped, "minor"),
-    ...(withRates ? rateColumns(rows) : []),
+    ...(withRates ? rateColumns(run, rows) : []),
   ];
   return table(rows, columns, { first: 6, sortedBy: "Time" });
 }
@@ -222,7 +224,8 @@ export function totalPanel(run, by, key) {
   const total = totalsBy(run, by).find((each) => each.key === key);
   if (!total) return null;
   const { name, type, splits, ops, weight, own, backward } = total;
-  const [calls, flops, bytes] = [callsOf(total), rateOf(total, "flops"), rateOf(total, "bytes")];
+  const calls = callsOf(total);
+  const [flops, bytes] = [rateOf(run, total, "flops"), rateOf(run, total, "bytes")];
   const opNames = new Set([...ops].map((op) => op.name));
   const hasShapes = by === "op" && [...ops].some((op) => page.names[op.shapes]);
   const shapes = hasShapes

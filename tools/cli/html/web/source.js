@@ -232,7 +232,7 @@ export function sourceView(run) {
     rows,
     [
       { title: "Line", cell: (row) => lineLink(run, row.at), key: (row) => row.place },
-      { title: "Macro", cell: (row) => h("span", { class: "op" }, row.macro), style: "minor" },
+      { title: "Counted", cell: (row) => h("span", { class: "op" }, row.macro), style: "minor" },
       numeric("Idle", (row) => row.idle, compact),
       idleColumn("Share", (row) => row),
     ],

@@ -93,9 +93,17 @@ export function panelOfOp(run, name) {
 /** Null if the profile does not count them. @param {Total} total */
 export const callsOf = ({ ops }) => [...ops].reduce((sum, op) => sum + op.calls, 0) || null;
 
-/** GFLOP/s or GB/s, over those of the ops whose work is known.
- * @param {Total} total @param {"flops" | "bytes"} amount */
-export function rateOf({ ops }, amount) {
+/** GFLOP/s or GB/s. That of ops is over those whose work is known. That of a module or a line is
+ * the known work inside it over all its time, where each call of an op has its time's share.
+ * @param {Run} run @param {Total} total @param {"flops" | "bytes"} amount */
+export function rateOf(run, { ops, splits, weight }, amount) {
+  if (ops.size === 0) {
+    const parts = splits.map((split) => {
+      const work = split.ops.map((at) => run.ops[at].work).findLast(Boolean);
+      return work?.total_ns ? (work[amount] * split.total_ns) / work.total_ns : 0;
+    });
+    return parts.reduce((sum, part) => sum + part, 0) / weight || null;
+  }
   const known = [...ops].flatMap(({ work }) => (work?.[amount] ? work : []));
   const time = known.reduce((sum, work) => sum + work.total_ns, 0);
   return time > 0 ? known.reduce((sum, work) => sum + work[amount], 0) / time : null;
