@@ -53,10 +53,11 @@ Counted count(const Workload& workload) {
   return {first_us, us, is_right};
 }
 
+/// A kernel that runs faster with macros counts as 1, so that it does not flatter the mean.
 void print_summary(const char* title, const std::vector<double>& ratios) {
   double logs = 0;
-  for (const double ratio : ratios) logs += std::log(ratio);
-  fmt::print("The first {}, {}: geometric mean {:.3f}x, worst {:.3f}x\n", ratios.size(), title,
+  for (const double ratio : ratios) logs += std::log(std::max(ratio, 1.0));
+  fmt::print("{} kernels {}: geometric mean {:.3f}x, worst {:.3f}x\n", ratios.size(), title,
              std::exp(logs / static_cast<double>(ratios.size())),
              *std::max_element(ratios.begin(), ratios.end()));
 }
@@ -70,7 +71,7 @@ void print_wall_times(const std::vector<Workload>& workloads) {
       check(cudaDeviceSynchronize());
       wall = std::chrono::steady_clock::now() - start;
     }
-    if (workload.is_in_mean) fmt::print("{:<18}{:>12.0f} us\n", workload.name, wall.count());
+    fmt::print("{:<18}{:>12.0f} us\n", workload.name, wall.count());
   }
 }
 
@@ -93,6 +94,7 @@ int main(int argc, char** argv) {
   bool is_valid = true;
   std::vector<double> idle_ratios;
   std::vector<double> ratios;
+  std::vector<double> helper_ratios;
   for (std::size_t i = 0; i < with.size(); ++i) {
     const double before = median_us(without[i]);
     const double idle = median_us(with[i]);
@@ -109,11 +111,11 @@ int main(int argc, char** argv) {
         from.registers, to.registers, from.warps, to.warps, to.local_bytes - from.local_bytes,
         counted.is_right ? "exact" : "WRONG", is_steady ? "" : ", UNSTEADY");
     is_valid &= counted.is_right && is_steady;
-    if (!with[i].is_in_mean) continue;
     idle_ratios.push_back(idle / base);
-    ratios.push_back(counted.us / base);
+    (with[i].has_helpers ? helper_ratios : ratios).push_back(counted.us / base);
   }
   print_summary("with no session", idle_ratios);
-  print_summary("counting", ratios);
+  print_summary("without helpers, counting", ratios);
+  print_summary("with helpers, counting", helper_ratios);
   return is_valid ? 0 : 1;
 }

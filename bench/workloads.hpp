@@ -30,13 +30,13 @@ struct Resources {
 
 struct Workload {
   const char* name;
-  bool is_in_mean;
   Resources resources;
   std::function<void()> launch;
   /// What one launch must count at the first site in the source.
   std::uint64_t total;
   std::uint64_t live;
   std::uint64_t trips;  ///< of the first loop, if any
+  bool has_helpers = false;
 };
 
 namespace plain {

@@ -26,7 +26,7 @@ import torch  # type: ignore[import-not-found]
 LAYERS = 32
 TOKENS = 4
 STEPS = 3
-ROUNDS = 15
+ROUNDS = {"chain": 15, "decode": 5}  # torch.profiler needs seconds to stop for each round of decoding
 COPIES = 2
 RUN = "autokernel run"
 UNHOOKED = "autokernel run --no-python"
@@ -142,13 +142,19 @@ def serve(workload: str, tool: str, parent: Connection) -> None:
             os.sched_setaffinity(0, {max(cpus)})
 
 
-def step_us(workers: list[tuple[str, Any]]) -> dict[str, float]:
+def step_us(workers: list[tuple[str, Any]], rounds: int) -> dict[str, float]:
     times: dict[str, list[float]] = {tool: [] for tool in TOOLS}
-    for _ in range(ROUNDS):
+    for _ in range(rounds):
         for tool, worker in workers:
             worker.send("burst")
             times[tool] += worker.recv()
     return {tool: 1e6 * statistics.median(steps) for tool, steps in times.items()}
+
+
+def print_ratios(title: str, us: dict[str, float]) -> None:
+    untraced_us = statistics.mean([us["Untraced"], us["Untraced again"]])
+    rows = [f"  {tool:<28}{us[tool]:>9.0f} us{us[tool] / untraced_us:>7.3f}x" for tool in TOOLS]
+    print(title, *rows, sep="\n", flush=True)
 
 
 def start_worker(workload: str, tool: str, profile: str) -> tuple[Any, subprocess.Popen[bytes]]:
@@ -174,11 +180,14 @@ def main() -> None:
     workers = [(tool, worker) for tool, worker, _ in started]
     for _, worker in workers:
         worker.recv()
-    during = step_us(workers)
+    during = step_us(workers, ROUNDS[workload])
+    print_ratios("A step, while on:", during)
     for _, worker in workers:
         worker.send("stop")
     stops = {tool: worker.recv() for tool, worker in workers}
-    after = step_us(workers)
+    print("Seconds to stop:", *(f"  {tool:<28}{stops[tool][1]:>9.3f}" for tool in TOOLS), sep="\n", flush=True)
+    after = step_us(workers, ROUNDS[workload])
+    print_ratios("A step, after the stop:", after)
     for _, worker in workers:
         worker.send(None)
     for _, _, process in started:
@@ -186,14 +195,7 @@ def main() -> None:
     timed_by_run = json.loads(profile.read_text())["ledger"]["timed"]
 
     ends = [(us["Untraced"], us["Untraced again"]) for us in (during, after)]
-    print(f"{'us a step':<30}{'On':>7}{'After stop':>22}{'Seconds to stop':>20}")
-    for tool in TOOLS:
-        cells = "".join(
-            f"{us[tool]:>9.0f}{us[tool] / statistics.mean(pair):>7.3f}x"
-            for us, pair in zip((during, after), ends, strict=True)
-        )
-        print(f"{tool:<28}{cells}{stops[tool][1]:>17.3f}")
-    expected = stops["Bare CUPTI"][0] if workload == "decode" else (1 + ROUNDS * STEPS) * 3 * LAYERS
+    expected = stops["Bare CUPTI"][0] if workload == "decode" else (1 + ROUNDS[workload] * STEPS) * 3 * LAYERS
     if {stops["A session"][0], timed_by_run} != {expected}:
         sys.exit("FAILED: every kernel is timed")
     if during[RUN] >= during["torch.profiler with shapes"]:

@@ -4,6 +4,7 @@ The batch size keeps changing. Exits with 1 if the last three quarters of the ru
 """
 
 import os
+import statistics
 import sys
 from pathlib import Path
 
@@ -30,8 +31,8 @@ def main(device: str = "cuda") -> None:
         if step % (STEPS // 20) == 0:
             sizes.append(resident_mib())
     print("MiB after each twentieth:", *(f"{size:.0f}" for size in sizes))
-    # A snapshot may be in progress at any one sample, so compare the least of several.
-    if min(sizes[-5:]) - min(sizes[4:9]) > 8:
+    # One sample may be high during a snapshot, or low just after one.
+    if statistics.median(sizes[-5:]) - statistics.median(sizes[4:9]) > 8:
         sys.exit("FAILED: memory stays flat")
 
 

@@ -67,6 +67,18 @@ __global__ void stencil(const float* in, float* out, unsigned n) {
   *AK_WRITE(out + (y * n + x)) = sideways + upright - 4 * *AK_READ(at);
 }
 
+/// The mean of nine neighbours in a row, a block to a row.
+__global__ void window(const float* in, float* out, int cols) {
+  AK_KERNEL(cols);
+  const int row = static_cast<int>(blockIdx.x) * cols;
+  const int col = static_cast<int>(threadIdx.x);
+  float sum = 0;
+  AK_FOR_STATIC(int k = -4; k <= 4; ++k) {
+    sum += AK_LOAD(in + (row + col + k), col + k >= 0 && col + k < cols);
+  }
+  AK_STORE(out + (row + col), sum / 9, col < cols);
+}
+
 /// A block to a row, with little work for each thread.
 __global__ void strided(const float* a, const float* b, float* c, int cols) {
   AK_KERNEL(cols);

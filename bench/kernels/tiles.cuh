@@ -1,4 +1,4 @@
-// A kernel that computes on tiles in shared memory, with loops inside loops.
+// Kernels that compute on tiles in shared memory, with loops inside loops.
 #pragma once
 
 #include <autokernel/device.hpp>
@@ -39,6 +39,41 @@ __global__ void __launch_bounds__(256) gemm(const float* a, const float* b, floa
     const int row = top + ty * 4 + i / 4;
     const int col = left + tx * 4 + i % 4;
     AK_STORE(c + (row * n + col), sums[i / 4][i % 4], row < n && col < n);
+  }
+}
+
+/// Tiles of 128 x 128 x 8 and 8 x 8 outputs a thread, with a macro on each access to shared memory.
+/// `n` is a multiple of 128.
+__global__ void __launch_bounds__(256) sgemm(const float* a, const float* b, float* c, int n) {
+  AK_KERNEL(n);
+  __shared__ __align__(16) float a_tile[8][128];
+  __shared__ __align__(16) float b_tile[8][128];
+  float sums[8][8] = {};
+  const int t = static_cast<int>(threadIdx.x);
+  const int top = static_cast<int>(blockIdx.y * 128);
+  const int left = static_cast<int>(blockIdx.x * 128);
+  AK_FOR(int k0 = 0; k0 < n; k0 += 8) {
+    AK_FOR_STATIC(int i = 0; i < 4; ++i) {
+      const int at = t + 256 * i;
+      a_tile[at % 8][at / 8] = AK_LOAD(a + ((top + at / 8) * n + k0 + at % 8));
+      b_tile[at / 128][at % 128] = AK_LOAD(b + ((k0 + at / 128) * n + left + at % 128));
+    }
+    __syncthreads();
+    AK_FOR_STATIC(int k = 0; k < 8; ++k) {
+      float column[8];
+      float row[8];
+      AK_FOR_STATIC(int i = 0; i < 8; ++i) {
+        column[i] = AK_LOAD(&a_tile[k][t / 16 * 8 + i]);
+        row[i] = AK_LOAD(&b_tile[k][t % 16 * 8 + i]);
+      }
+      AK_FOR_STATIC(int i = 0; i < 64; ++i) {
+        sums[i / 8][i % 8] += column[i / 8] * row[i % 8];
+      }
+    }
+    __syncthreads();
+  }
+  AK_FOR_STATIC(int i = 0; i < 64; ++i) {
+    AK_STORE(c + ((top + t / 16 * 8 + i / 8) * n + left + t % 16 * 8 + i % 8), sums[i / 8][i % 8]);
   }
 }
 

@@ -15,10 +15,15 @@
 
 #define AK_MASK(condition) (condition)
 #define AK_EXIT_IF(condition) (condition)
-#define AK_LOAD(...) TEXTBOOK_LOAD(__VA_ARGS__, 0, )
+#define TEXTBOOK_FOURTH(a, b, c, d, ...) d
+#define AK_LOAD(...) \
+  TEXTBOOK_FOURTH(__VA_ARGS__, TEXTBOOK_LOAD, TEXTBOOK_LOAD, TEXTBOOK_READ, )(__VA_ARGS__, 0, )
 #define TEXTBOOK_LOAD(pointer, mask, other, ...) ((mask) ? *(pointer) : (other))
-#define AK_STORE(pointer, value, mask) \
+#define TEXTBOOK_READ(pointer, ...) (*(pointer))
+#define AK_STORE(...) TEXTBOOK_FOURTH(__VA_ARGS__, TEXTBOOK_STORE, TEXTBOOK_WRITE, , )(__VA_ARGS__)
+#define TEXTBOOK_STORE(pointer, value, mask) \
   if (mask) *(pointer) = (value)
+#define TEXTBOOK_WRITE(pointer, value) *(pointer) = (value)
 #define AK_READ(pointer, ...) (pointer)
 #define AK_WRITE(pointer, ...) (pointer)
 #define AK_KERNEL(...)
