@@ -20,8 +20,8 @@ pageTest("narrow shapes are merged until a zoom, and a narrow frame drops its pr
   });
   const kernels = [kernel("gemm", Array(49).fill(1000), [], { splits }), kernel("k", [1000], ["aten::cat[]"])];
   await folder.show("report", folder.write("run.json", profile(kernels)));
-  assert.deepEqual(await labelsOf(page), ["All kernels", "aten::linear", "cat", "aten::mm", "k", "49 shapes", "gemm"]);
-  await frame(page, "shape 49 shapes").click();
+  assert.deepEqual(await labelsOf(page), ["All kernels", "aten::linear", "cat", "aten::mm", "k", "shapes: 49", "gemm"]);
+  await frame(page, "shape shapes: 49").click();
   assert.ok((await labelsOf(page)).includes("(48)"));
   await page.click("text=All calls of aten::mm");
   assert.equal(await page.textContent("#panel-title"), "aten::mm");

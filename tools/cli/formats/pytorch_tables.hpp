@@ -52,6 +52,37 @@ class PyTorchTables {
     return all;
   }
 
+  [[nodiscard]] TitledTable phases() const {
+    detail::Table table("lrrrr", {"Phase", "Kernels", "Pct", "Copies", "Host"});
+    const PhaseTimes host = profile_.run.host.value_or(PhaseTimes{});
+    const std::pair<const char*, std::uint64_t> rows[] = {{"data", host.data_ns},
+                                                          {"forward", host.forward_ns},
+                                                          {"backward", host.backward_ns},
+                                                          {"optimizer", host.optimizer_ns},
+                                                          {"", rest_of_wall_time(host)}};
+    for (const auto& [name, host_ns] : rows) {
+      const auto found = phases_.find(name);
+      const Times times = found != phases_.end() ? found->second : Times{};
+      if (times.kernels_ns == 0 && times.copies_ns == 0 && host_ns == 0) continue;
+      if (*name == '\0' && table.empty()) break;
+      table.row({*name != '\0' ? name : "(outside any phase)", cell(times.kernels_ns),
+                 share(times.kernels_ns), cell(times.copies_ns), cell(host_ns)});
+    }
+    if (profile_.run.host)
+      table.notes.line(0, "The host's time includes waiting for the GPU, and overlaps the GPU's.");
+    return {"Phases", table, table.rows.size()};
+  }
+
+  [[nodiscard]] TitledTable lines() const {
+    detail::Table table("srrrr", {"Line", "Kernels", "Pct", "Copies", "Host blocked"});
+    for (const auto* row : slowest(lines_)) {
+      const Times& times = row->second;
+      table.row({detail::python_line(*times.site), cell(times.kernels_ns), share(times.kernels_ns),
+                 cell(times.copies_ns), cell(times.calls_ns)});
+    }
+    return {"Python lines", table, lines_.size()};
+  }
+
  private:
   struct Times {
     std::uint64_t kernels_ns = 0;
@@ -128,27 +159,6 @@ class PyTorchTables {
     return wall_ns - std::min(wall_ns, in_phases_ns);
   }
 
-  [[nodiscard]] TitledTable phases() const {
-    detail::Table table("lrrrr", {"Phase", "Kernels", "Pct", "Copies", "Host"});
-    const PhaseTimes host = profile_.run.host.value_or(PhaseTimes{});
-    const std::pair<const char*, std::uint64_t> rows[] = {{"data", host.data_ns},
-                                                          {"forward", host.forward_ns},
-                                                          {"backward", host.backward_ns},
-                                                          {"optimizer", host.optimizer_ns},
-                                                          {"", rest_of_wall_time(host)}};
-    for (const auto& [name, host_ns] : rows) {
-      const auto found = phases_.find(name);
-      const Times times = found != phases_.end() ? found->second : Times{};
-      if (times.kernels_ns == 0 && times.copies_ns == 0 && host_ns == 0) continue;
-      if (*name == '\0' && table.empty()) break;
-      table.row({*name != '\0' ? name : "(outside any phase)", cell(times.kernels_ns),
-                 share(times.kernels_ns), cell(times.copies_ns), cell(host_ns)});
-    }
-    if (profile_.run.host)
-      table.notes.line(0, "The host's time includes waiting for the GPU, and overlaps the GPU's.");
-    return {"Phases", table, table.rows.size()};
-  }
-
   [[nodiscard]] TitledTable modules_by_path() const {
     detail::Table table("surrrr", {"Module", "Class", "Forward", "Backward", "Total", "Pct"});
     for (const auto* row : slowest(paths_)) {
@@ -182,16 +192,6 @@ class PyTorchTables {
     }
     table.notes.line(0, "Own leaves out the modules inside it.");
     return {"Modules by class", table, classes_.size()};
-  }
-
-  [[nodiscard]] TitledTable lines() const {
-    detail::Table table("srrrr", {"Line", "Kernels", "Pct", "Copies", "Host blocked"});
-    for (const auto* row : slowest(lines_)) {
-      const Times& times = row->second;
-      table.row({detail::python_line(*times.site), cell(times.kernels_ns), share(times.kernels_ns),
-                 cell(times.copies_ns), cell(times.calls_ns)});
-    }
-    return {"Python lines", table, lines_.size()};
   }
 
   TitledTable warmup(detail::KernelLabels& labels) const {

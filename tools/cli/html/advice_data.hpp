@@ -18,6 +18,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -72,6 +73,12 @@ inline void write_plan(RunData& run, const detail::Findings& all) {
       json.member("others", detail::other_ops(finding, all));
       write_subject(finding.subject.kernel, finding.subject.op);
       json.member("line", run.line_position(finding.place));
+      std::set<std::size_t> splits;
+      for (const std::size_t workload : finding.workloads) {
+        for (const KernelSplit* split : all.workloads[workload].splits)
+          splits.insert(run.split_positions.at(split));
+      }
+      json.key("splits").array(splits);
     });
   }
   json.end_array();

@@ -3,6 +3,7 @@
 // Each `write_*` function adds members to the object that its caller has opened.
 #pragma once
 
+#include <cli/formats/line_tables.hpp>
 #include <cli/formats/phrases.hpp>
 
 #include <autokernel/detail/analysis/waste.hpp>
@@ -12,6 +13,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -66,6 +68,8 @@ struct RunData {
   detail::Ranking ranking;
   detail::NumberByName kernel_positions = {};  ///< in the page's list of kernels
   std::vector<const Place*> lines = {};        ///< the page's list: sites, loops and counted lines
+  LineTotals counted{profile};
+  std::map<const KernelSplit*, std::size_t> split_positions = {};
 
   [[nodiscard]] std::optional<std::size_t> kernel_position(const std::string& name) const {
     const auto found = kernel_positions.find(name);
@@ -73,6 +77,14 @@ struct RunData {
   }
 
   [[nodiscard]] std::optional<std::size_t> line_position(const Place* place) const {
+    // A finding points to the line of one op, and the page has one for all of a kernel's ops.
+    for (const CountedLine& line : profile.lines) {
+      if (&line != place) continue;
+      for (const CountedLine& sum : counted.lines) {
+        if (sum.kernel == line.kernel && sum.line == line.line && sum.file == line.file)
+          place = &sum;
+      }
+    }
     const auto found = std::find(lines.begin(), lines.end(), place);
     if (found == lines.end()) return std::nullopt;
     return static_cast<std::size_t>(found - lines.begin());

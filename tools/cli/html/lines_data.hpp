@@ -15,9 +15,16 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <type_traits>
 #include <vector>
 
 namespace command::html {
+
+inline void write_requests(JsonWriter& json, const std::optional<Requests>& requests) {
+  json.key("requests").object_or_null(requests.has_value(), [&] {
+    for (const auto& [key, member] : detail::request_counts) json.member(key, *requests.*member);
+  });
+}
 
 /// Writes the members that sites and loops have in common.
 template <class Line>
@@ -42,15 +49,13 @@ void write_line(RunData& run, const Line& line, const std::string& place,
     json.member("sampled", split.sampled);
     json.member("is_merged", split.merged);
     write_waste(json, detail::waste_of(split));
+    if constexpr (std::is_same_v<Line, Site>) write_requests(json, split.requests);
   });
 }
 
 inline void write_access(JsonWriter& json, const Site& site) {
   json.member("bytes", site.bytes);
-  json.key("requests").object_or_null(site.requests.has_value(), [&] {
-    for (const auto& [key, member] : detail::request_counts)
-      json.member(key, *site.requests.*member);
-  });
+  write_requests(json, site.requests);
 }
 
 inline void write_trips(JsonWriter& json, const Loop& loop) {
@@ -68,10 +73,9 @@ inline void write_trips(JsonWriter& json, const Loop& loop) {
 }
 
 /// A line of `--lines` or `--stalls`. It has no idle elements of its own.
-inline void write_counted(RunData& run, const CountedLine& line, const std::string& place,
-                          const LineTotals& totals) {
+inline void write_counted(RunData& run, const CountedLine& line, const std::string& place) {
   JsonWriter& json = run.json;
-  const bool is_sampled = !line.stalls.empty();
+  const bool is_sampled = run.counted.has_samples(line);
   json.member("path", line.file);
   json.member("number", line.line);
   json.member("place", place);
@@ -84,10 +88,9 @@ inline void write_counted(RunData& run, const CountedLine& line, const std::stri
   json.key("loop").null();
   json.key("access").null();
   json.key("work").object([&] {
-    json.member("op", run.names(line.op));
     json.member("kernel", run.kernel_position(line.kernel));
     json.member("count", is_sampled ? samples_of(line) : line.instructions);
-    json.member("share", totals.share_of(line, is_sampled));
+    json.member("share", run.counted.share_of(line, is_sampled));
     json.member("notes", line_notes(line));
   });
 }
@@ -110,9 +113,8 @@ inline void write_lines(RunData& run) {
       json.key("loop").object([&] { write_trips(json, loop); });
     });
   }
-  const LineTotals totals(run.profile);
-  for (const CountedLine& line : run.profile.lines) {
-    if (!line.file.empty()) json.object([&] { write_counted(run, line, places(line), totals); });
+  for (const CountedLine& line : run.counted.lines) {
+    if (!line.file.empty()) json.object([&] { write_counted(run, line, places(line)); });
   }
   json.end_array();
 }

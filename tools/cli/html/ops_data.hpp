@@ -60,7 +60,7 @@ inline void write_call_sites(RunData& run, const std::vector<const CallSite*>& s
   }
   json.key("call_sites").objects(sites, [&](const CallSite* site) {
     json.member("python_line", run.names(detail::python_line(*site)));
-    json.member("is_backward", site->phase == "backward");
+    json.member("phase", site->phase);
     json.key("modules").objects(site->modules, [&](const Module& module) {
       json.member("name", run.names(module_name(module, models.size() > 1)));
       json.member("type", run.names(module.type));
@@ -95,8 +95,10 @@ inline void write_ops(RunData& run) {
     return number;
   };
 
+  std::size_t written = 0;
   const auto write_split = [&](const Kernel& kernel, const KernelSplit& split,
                                const Timing& timing) {
+    ++written;
     json.object([&] {
       json.member("kernel", run.kernel_position(kernel.name).value_or(0));
       json.key("ops").begin_array();
@@ -110,7 +112,10 @@ inline void write_ops(RunData& run) {
   };
   json.key("splits").begin_array();
   for (const Kernel& kernel : run.profile.kernels) {
-    for (const KernelSplit& split : kernel.splits) write_split(kernel, split, split);
+    for (const KernelSplit& split : kernel.splits) {
+      run.split_positions[&split] = written;
+      write_split(kernel, split, split);
+    }
     if (kernel.splits.empty()) write_split(kernel, {}, kernel);
   }
   json.end_array();

@@ -75,6 +75,10 @@ inline void write_summary(JsonWriter& json, const Profile& profile,
     json.member("median_ns", detail::percentile_ns(wall, 50));
     json.member("max_ns", wall.max_ns);
   });
+  json.key("warmup").object_or_null(profile.warmup.has_value(), [&] {
+    json.member("steps", profile.warmup->steps);
+    json.member("wall_ns", profile.warmup->wall_ns);
+  });
   json.member("calls", ranking.calls);
   json.key("ledger").object_or_null(profile.ledger.has_value(), [&] {
     json.member("launched", profile.ledger->launched);
@@ -129,6 +133,14 @@ inline void write_kernel(RunData& run, const detail::CountedKernel& row) {
                                     [&] { write_spread(json, run.profile.run, kernel); });
 }
 
+/// A table of the text report, as it is shown there.
+inline void write_table(JsonWriter& json, const detail::Table& table) {
+  json.key("titles").array(table.titles.cells);
+  json.key("rows").begin_array();
+  for (const detail::Table::Row& row : table.rows) json.array(row.cells);
+  json.end_array();
+}
+
 /// `stacks` holds only this profile's bar.
 inline void write_run(JsonWriter& json, const Profile& profile, const Shortener& shortener,
                       Names& names, std::optional<SourceFinder>& finder, const Stacks& stacks) {
@@ -139,7 +151,7 @@ inline void write_run(JsonWriter& json, const Profile& profile, const Shortener&
     run.kernel_positions.try_emplace(rows[at].ranked.kernel->name, at);
   for (const Site& site : profile.sites) run.lines.push_back(&site);
   for (const Loop& loop : profile.loops) run.lines.push_back(&loop);
-  for (const CountedLine& line : profile.lines) {
+  for (const CountedLine& line : run.counted.lines) {
     if (!line.file.empty()) run.lines.push_back(&line);
   }
 
@@ -156,6 +168,9 @@ inline void write_run(JsonWriter& json, const Profile& profile, const Shortener&
     json.member("bytes", transfer.bytes);
     json.member("total_ns", transfer.total_ns);
   });
+  const PyTorchTables tables(profile, /*top=*/10);
+  json.key("phases").object([&] { write_table(json, tables.phases().table); });
+  json.key("slowest_lines").object([&] { write_table(json, tables.lines().table); });
   write_lines(run);
   write_files(json, run.lines, finder);
   const detail::Findings findings = advice::findings_of(profile);

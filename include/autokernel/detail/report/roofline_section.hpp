@@ -52,8 +52,9 @@ inline void print_roofline(Page& page, const std::vector<RooflinePoint>& points,
   if (!any_requested) return;
   page.blank();
   page.paragraph(
-      "Requested bytes cover only the annotated loads and stores. They are not DRAM "
-      "traffic: a cache may serve them, so they can exceed DRAM's peak.");
+      "Requested bytes cover only the counted loads and stores. They are not DRAM "
+      "traffic: a cache may serve them, so they can exceed DRAM's peak. Under --lines, a byte "
+      "counts once in each launch.");
 }
 
 }  // namespace detail

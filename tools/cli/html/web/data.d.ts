@@ -57,6 +57,8 @@ interface Run {
     median_ns: NumberOrNull;
     max_ns: NumberOrNull;
   } | null;
+  /** It is left out of everything else. */
+  warmup: { steps: number; wall_ns: number } | null;
   calls: number;
   ledger: { launched: number; timed: number; unverified: number } | null;
   warnings: string[];
@@ -66,11 +68,19 @@ interface Run {
   ops: Op[];
   call_sites: CallSite[];
   transfers: { kind: string; calls: number; bytes: number; total_ns: NumberOrNull }[];
+  phases: TextTable;
+  /** The Python lines with the most kernels, copies or blocking calls. */
+  slowest_lines: TextTable;
   lines: Line[];
   files: SourceFile[];
   plan: Plan;
   roofline: RooflinePoint[];
   balance: Balance | null;
+}
+
+interface TextTable {
+  titles: string[];
+  rows: string[][];
 }
 
 interface Kernel {
@@ -127,7 +137,8 @@ interface Op {
 interface CallSite {
   /** Such as "train.py:12: loss = model(x)", or an empty string. */
   python_line: Name;
-  is_backward: boolean;
+  /** "data", "forward", "backward", "optimizer" or an empty string. */
+  phase: string;
   /** Outermost first. */
   modules: { name: Name; type: Name }[];
 }
@@ -148,7 +159,7 @@ interface Line extends Waste {
   access: { bytes: number; requests: Record<string, number> | null } | null;
   splits: Split[];
   /** From `--lines` or `--stalls`: `kind` says what is counted, and `macro` labels the kernel. */
-  work?: { kernel: NumberOrNull; op: Name; count: number; share: number; notes: string };
+  work?: { kernel: NumberOrNull; count: number; share: number; notes: string };
 }
 
 interface Split extends Waste {
@@ -159,6 +170,7 @@ interface Split extends Waste {
   /** How many launches a twin counted, or 0. */
   sampled: number;
   is_merged: boolean;
+  requests?: Record<string, number> | null;
 }
 
 interface Loop {
@@ -212,6 +224,8 @@ interface Finding {
   kernel: NumberOrNull;
   op: Name;
   line: NumberOrNull;
+  /** Indices into `Run.splits`: the launches whose time it explains. */
+  splits: number[];
   module?: string | null;
   python_line?: string | null;
   /** The lines of code that make the change. */
@@ -294,6 +308,7 @@ interface Total extends Omit<Group, "op"> {
   ownSplits: KernelSplit[];
   weight: number;
   own: number;
+  forward: number;
   backward: number;
 }
 

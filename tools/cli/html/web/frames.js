@@ -1,6 +1,6 @@
 // Builds the flame graph's tree. To keep frames wide enough to label, ops are merged by name, and
 // only the innermost is split by shapes.
-import { counted } from "./numbers.js";
+import { grouped } from "./numbers.js";
 import { page } from "./route.js";
 import { weightOf } from "./totals.js";
 
@@ -66,7 +66,7 @@ export function withShapesMerged(run, op, least) {
   const isSmall = (/** @type {Frame} */ { kind, weight }) => kind === "shape" && weight < least;
   const small = op.children.filter(isSmall);
   if (small.length < 2) return op.children;
-  const name = counted(small.length, "shape");
+  const name = `shapes: ${grouped(small.length)}`;
   const tree = new FrameTree(run, { parent: op, kind: "shape", name });
   for (const split of small.flatMap((shape) => shape.splits)) tree.add(split, []);
   const merged = Object.assign(tree.sorted()[0], { at: op.at });

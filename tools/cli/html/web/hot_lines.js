@@ -1,17 +1,15 @@
 // The lines of kernels by their share of instructions, from `--lines`, or of samples, from `--stalls`.
 import { h } from "./dom.js";
 import { compact, percent } from "./numbers.js";
-import { definitionList, lineLink, opName } from "./parts.js";
+import { definitionList, lineLink } from "./parts.js";
 import { findingList } from "./plan.js";
 import { numeric, table } from "./table.js";
 
-/** A kernel's samples are a better measure of its time than its instructions, if it has both.
- * @template {Line} Row @param {Row[]} lines */
-export function bestMeasured(lines) {
-  const sampled = new Set(lines.filter(({ kind }) => kind === "samples").map(({ macro }) => macro));
-  return lines.filter(
-    ({ work, kind, macro }) => work && (kind === "samples" || !sampled.has(macro)),
-  );
+/** What the shares of these lines are of. @param {Line[]} lines */
+export function measureOf(lines) {
+  const kinds = new Set(lines.flatMap(({ work, kind }) => (work ? kind : [])));
+  if (kinds.size > 1) return "its kernel's samples, or if it has none, of its instructions";
+  return kinds.size > 0 ? `its kernel's ${[...kinds]}` : "idle lanes";
 }
 
 /** @param {Line} line */
@@ -20,7 +18,7 @@ export const workShare = (line) => percent(line.work?.share ?? 0, 1);
 /** The table of one kernel's lines or of all, the costliest first. Null if there are none.
  * @param {Run} run @param {number} [kernel] */
 export function hotLines(run, kernel) {
-  const all = bestMeasured(run.lines.map((line, at) => ({ ...line, at })));
+  const all = run.lines.flatMap((line, at) => (line.work ? { ...line, at } : []));
   const rows = all.filter(({ work }) => kernel === undefined || work?.kernel === kernel);
   /** @param {Line} line */
   const cost = ({ work }) => (work?.share ?? 0) * (run.kernels[work?.kernel ?? -1]?.total_ns ?? 1);
@@ -31,7 +29,7 @@ export function hotLines(run, kernel) {
       { title: "Line", cell: (row) => lineLink(run, row.at), key: (row) => row.place },
       kernel === undefined && {
         title: "Kernel",
-        cell: (row) => row.macro,
+        cell: (row) => h("span", { class: "name" }, row.macro),
         key: (row) => row.macro,
       },
       numeric(
@@ -39,7 +37,7 @@ export function hotLines(run, kernel) {
         (row) => row.work?.share ?? 0,
         (share) => percent(share, 1),
       ),
-      { title: "Notes", cell: (row) => row.work?.notes, style: "faint" },
+      { title: "Notes", cell: (row) => row.work?.notes, style: "faint minor" },
     ],
     { first: 5 },
   );
@@ -52,12 +50,7 @@ export function workDetails(run, at) {
   return h(
     "div",
     { class: "about" },
-    h(
-      "p",
-      {},
-      h("code", {}, line.macro),
-      work && line.kind !== "samples" && [" in ", opName(work.op)],
-    ),
+    h("p", {}, h("code", {}, line.macro)),
     definitionList("figures small", [
       [line.kind === "samples" ? "Samples" : "Warp instructions", compact(work?.count ?? 0)],
       ["Of its kernel", workShare(line)],

@@ -17,6 +17,7 @@ import {
 import { findingList } from "./plan.js";
 import { page, route, viewAddress } from "./route.js";
 import { idleColumn, numeric, shareColumn, table } from "./table.js";
+import { explains } from "./totals.js";
 
 /** @param {Run} run */
 export function kernelsView(run) {
@@ -128,6 +129,7 @@ export function kernelPanel(run, at) {
   if (!kernel) return null;
   const { spread } = kernel;
   const splits = run.splits.filter((split) => split.kernel === at);
+  const isExplained = explains(run, splits);
   return [
     h("h2", { id: "panel-title", class: "name" }, swatch(run.stacks, kernel.family), kernel.label),
     definitionList("figures small", [
@@ -139,7 +141,7 @@ export function kernelPanel(run, at) {
     panelPart("Full name", h("pre", { id: "full-name", tabindex: 0 }, page.names[kernel.name])),
     panelPart(
       "Findings",
-      findingList(run, (finding) => finding.kernel === at),
+      findingList(run, (finding) => finding.kernel === at || isExplained(finding)),
     ),
     panelPart("Not counted", kernel.not_counted && h("p", {}, `Because ${kernel.not_counted}.`)),
     panelPart("Hot lines", hotLines(run, at)),

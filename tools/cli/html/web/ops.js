@@ -16,6 +16,7 @@ import { opensPanel, page, route, viewAddress } from "./route.js";
 import { ifKnown, numeric, shareColumn, table } from "./table.js";
 import {
   callsOf,
+  explains,
   hasSeveralSteps,
   launchesOf,
   rateOf,
@@ -93,15 +94,20 @@ function rankingTable(run, by) {
   const total = (style = "") => weightColumn(run, "Total", (row) => row.weight, style);
   const hasBackward = !isOps && rows.some((row) => row.backward > 0);
   /** @param {Total} row */
-  const searchText = ({ name, type, splits }) =>
-    [name, type, ...totalsBy(run, "python", splits).map((line) => line.name)].join(" ");
+  const searchText = ({ name, type, ops }) =>
+    [name, type, ...[...ops].map((op) => page.names[op.shapes])].join(" ");
+  /** @param {Total} row */
+  const moreText = ({ splits }) =>
+    totalsBy(run, "python", splits)
+      .map((line) => line.name)
+      .join(" ");
   return table(
     rows,
     [
       groupColumn(by, (row) => by !== "python" && mainLine(run, row)),
       isOps ? own() : total(),
       shareColumn((row) => (isOps ? row.own : row.weight), weightOfAll(run, run.splits)),
-      hasBackward && weightColumn(run, "Forward", (row) => row.weight - row.backward, "minor"),
+      hasBackward && weightColumn(run, "Forward", (row) => row.forward, "minor"),
       hasBackward && weightColumn(run, "Backward", (row) => row.backward, "minor"),
       by !== "python" && (isOps ? total("minor") : own("minor")),
       ifKnown(rows, numeric("Calls", callsOf, grouped, "minor")),
@@ -109,6 +115,7 @@ function rankingTable(run, by) {
     ],
     {
       searchText,
+      moreText,
       hint: moduleGroupings(run).includes("python")
         ? "Search names and Python lines"
         : "Search names",
@@ -125,7 +132,7 @@ function rankingCard(run, what, groupings) {
     "Groupings",
     groupings.map((each) => [
       groupingTitles[each].tab,
-      viewAddress(`${what}s`, { by: each }),
+      viewAddress(`${what}s`, { by: each === groupings[0] ? null : each }),
       each === by,
     ]),
   );
@@ -145,7 +152,23 @@ function rankingCard(run, what, groupings) {
 export const opsView = (run) => rankingCard(run, "op", ["op", "shape"]);
 
 /** @param {Run} run */
-export const modulesView = (run) => rankingCard(run, "module", moduleGroupings(run));
+export function modulesView(run) {
+  const note = "Over the whole profile. The host's time overlaps the GPU's.";
+  const [id, title, shown] =
+    route().by === "python" || moduleGroupings(run)[0] === "python"
+      ? ["slowest-lines", "Lines with the most kernels, copies or blocking", run.slowest_lines]
+      : ["phases", "Phases", run.phases];
+  const columns = shown.titles.map((heading, at) => ({
+    title: heading,
+    cell: (/** @type {string[]} */ row) =>
+      at === 0 ? h("span", { class: "op" }, row[0]) : row[at],
+    style: at === 0 ? "" : "number",
+  }));
+  return [
+    rankingCard(run, "module", moduleGroupings(run)),
+    shown.rows.length > 0 && card(id, title, note, table(shown.rows, columns)),
+  ];
+}
 
 /** @param {Run} run */
 export function topOpsCard(run) {
@@ -227,6 +250,7 @@ export function totalPanel(run, by, key) {
   const calls = callsOf(total);
   const [flops, bytes] = [rateOf(run, total, "flops"), rateOf(run, total, "bytes")];
   const opNames = new Set([...ops].map((op) => op.name));
+  const isExplained = explains(run, splits);
   const hasShapes = by === "op" && [...ops].some((op) => page.names[op.shapes]);
   const shapes = hasShapes
     ? totalsBy(run, "shape", splits).filter((row) => opNames.has(Number(row.key)))
@@ -249,7 +273,11 @@ export function totalPanel(run, by, key) {
     ]),
     panelPart(
       "Findings",
-      findingList(run, (finding) => opNames.has(finding.op)),
+      findingList(
+        run,
+        (finding) =>
+          isExplained(finding) || opNames.has(finding.op) || finding.python_line === name,
+      ),
     ),
     panelPart("Shapes", breakdownTable(run, "shape", shapes, true)),
     panelPart("Ops inside", innermostTable(run, "shape", inner, true)),

@@ -14,7 +14,7 @@ import { hasSeveralSteps } from "./totals.js";
 const withNote = (value, note) => [value, note && h("small", {}, note)];
 
 /** @param {Run} run @returns {[string, Child][]} */
-function wallTimeFigures({ wall_ns, wall_sum, idle_ns, steps }) {
+function wallTimeFigures({ wall_ns, wall_sum, idle_ns, steps, warmup }) {
   const range = steps && `${duration(steps.min_ns)} to ${duration(steps.max_ns)}`;
   return [
     ["Wall time", wall_ns === null ? "unknown" : withNote(duration(wall_ns), wall_sum)],
@@ -23,6 +23,10 @@ function wallTimeFigures({ wall_ns, wall_sum, idle_ns, steps }) {
       "Step wall time",
       steps &&
         withNote(duration(steps.median_ns), `median of ${grouped(steps.count)}, from ${range}`),
+    ],
+    [
+      "Warm-up",
+      warmup && withNote(duration(warmup.wall_ns), `${counted(warmup.steps, "step")}, left out`),
     ],
   ];
 }

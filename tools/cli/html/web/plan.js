@@ -4,7 +4,7 @@ import { counted, duration, percent, share } from "./numbers.js";
 import { card, kernelLink, lineLink, prose, remark } from "./parts.js";
 import { opensPanel, page, viewAddress } from "./route.js";
 import { withHighlight } from "./stacks.js";
-import { panelOfOp } from "./totals.js";
+import { groupsBy, panelOfOp } from "./totals.js";
 
 /** @param {Run} run */
 export function wallTimeCard({ plan: { split } }) {
@@ -55,6 +55,34 @@ function inOp(run, op) {
   );
 }
 
+/** A link to the module or Python line that has this label, if it has kernels.
+ * @param {Run} run @param {Grouping} by @param {string} label @param {string} style */
+function groupLink(run, by, label, style) {
+  const group = groupsBy(run, by).find(({ name, type }) =>
+    [name, `${name} (${type})`].includes(label),
+  );
+  return group
+    ? opensPanel(h("a", { class: style }, label), { [by]: group.key })
+    : h("span", { class: style }, label);
+}
+
+/** Opens to list the ops, or else the kernels, that a finding explains.
+ * @param {Run} run @param {Finding} finding */
+function coveredList(run, finding) {
+  const splits = finding.splits.map((at) => run.splits[at]).sort((a, b) => b.total_ns - a.total_ns);
+  const ops = new Set(splits.flatMap((split) => split.ops.slice(-1)));
+  const kernels = new Set(splits.flatMap((split) => (split.ops.length === 0 ? split.kernel : [])));
+  if (ops.size + kernels.size < 2) return null;
+  const details = h("details", { class: "covered" }, h("summary", {}, "Where"));
+  const links = () => [
+    ...[...ops].map((at) => inOp(run, run.ops[at].name)),
+    ...[...kernels].map((at) => kernelLink(run, at)),
+  ];
+  const complete = () => details.append(...links().map((link) => h("p", { class: "links" }, link)));
+  details.addEventListener("toggle", complete, { once: true });
+  return details;
+}
+
 /** @param {Run} run @param {Finding} finding */
 function findingItem(run, finding) {
   const { priority, kernel, line, saving, others, command, module, python_line, code, numerics } =
@@ -71,8 +99,8 @@ function findingItem(run, finding) {
       h(
         "p",
         { class: "links" },
-        module && h("span", { class: "module" }, "in ", h("span", { class: "op" }, module)),
-        python_line && h("span", { class: "python" }, python_line),
+        module && h("span", { class: "module" }, "in ", groupLink(run, "module", module, "op")),
+        python_line && groupLink(run, "python", python_line, "python"),
       ),
     h("p", { class: "faint" }, prose(finding.evidence)),
     h("p", {}, prose(finding.change)),
@@ -87,6 +115,7 @@ function findingItem(run, finding) {
           others > 0 && `, here and in ${elsewhere}`,
         )
       : command && h("code", { class: "command further" }, command),
+    coveredList(run, finding),
   );
 }
 

@@ -183,7 +183,8 @@ export function rooflineView(run) {
     { sortedBy: "Time" },
   );
   const requested =
-    "* Bytes that annotated lines requested. A cache may serve them, so they can exceed DRAM's peak.";
+    "* Bytes that counted lines requested. A cache may serve them, so they can exceed DRAM's peak. " +
+    "Under --lines, a byte counts once in each launch.";
   const missing =
     "Plotting an op needs its bytes and FLOPs. Declare the op's work to provide both.";
   const unknown = unknownPeaks(points);
@@ -192,7 +193,7 @@ export function rooflineView(run) {
       "roofline",
       "Roofline",
       placed.length > 0 &&
-        "A dot is a row of the table, sized by its time. Nearer a roof is better.",
+        "A dot is a row of the table, sized by its time. A roof is the peak for its dtype: a dot near one gains only from less work or a faster dtype.",
       placed.length > 0 ? fittedPlot(run, placed.slice(0, maxDots)) : remark(missing),
       unknown && remark(unknown),
     ),

@@ -1,7 +1,7 @@
 // The source view: each counted line with its share of the work or of idle lanes, and each loop's histogram.
 import { h } from "./dom.js";
 import { replaceAddress } from "./history.js";
-import { bestMeasured, hotLines, workDetails, workShare } from "./hot_lines.js";
+import { hotLines, measureOf, workDetails, workShare } from "./hot_lines.js";
 import { byteSize, compact, counted, grouped, interval, percent, share } from "./numbers.js";
 import {
   card,
@@ -16,7 +16,7 @@ import {
 } from "./parts.js";
 import { findingList } from "./plan.js";
 import { addressWith, page, route } from "./route.js";
-import { idleColumn, numeric, table } from "./table.js";
+import { idleColumn, ifKnown, numeric, table } from "./table.js";
 
 const keywords =
   "auto bool break case const constexpr continue do double else float for if inline int long " +
@@ -115,6 +115,25 @@ function lineDetails(run, at) {
         ],
       },
       idleColumn("Idle lanes", () => line),
+      line.splits.length > 1 &&
+        ifKnown(
+          line.splits,
+          numeric(
+            "Sectors",
+            ({ requests }) =>
+              requests?.sectors ? share(requests.sectors, requests.ideal_sectors) : null,
+            (ratio) => `${ratio.toFixed(2)}× ideal`,
+          ),
+        ),
+      line.splits.length > 1 &&
+        ifKnown(
+          line.splits,
+          numeric(
+            "Bank conflicts",
+            ({ requests }) => (requests?.shared_requests ? requests.bank_conflicts : null),
+            grouped,
+          ),
+        ),
     ],
     { first: 6 },
   );
@@ -135,7 +154,7 @@ function lineDetails(run, at) {
  * @param {Line[]} lines @returns {[number, string]} */
 function heatOf(lines) {
   const heat = (/** @type {Line} */ line) => line.work?.share ?? share(line.idle, line.total);
-  const measured = bestMeasured(lines);
+  const measured = lines.filter(({ work }) => work);
   const candidates = measured.length > 0 ? measured : lines;
   const hottest = candidates.reduce((most, line) => (heat(line) > heat(most) ? line : most));
   return [heat(hottest), hottest.work ? workShare(hottest) : idleShare(hottest)];
@@ -214,10 +233,7 @@ function fileCard(run, { path, rows, is_from_file }, nth, byPlace) {
   const absent = page.content.with_source
     ? "The file has changed, or is neither in the project nor beside the profile."
     : "--source adds the lines around these.";
-  const kinds = new Set(
-    bestMeasured(run.lines.filter((line) => line.path === path)).map(({ kind }) => kind),
-  );
-  const measure = kinds.size > 0 ? `its kernel's ${[...kinds].join(" or ")}` : "idle lanes";
+  const measure = measureOf(run.lines.filter((line) => line.path === path));
   const legend = `The figure is the share of ${measure}. Click a line for its counts.`;
   const note = is_from_file ? legend : `${legend} ${absent}`;
   return card(`file-${nth}`, path || "(unknown file)", note, h("div", { class: "source" }, drawn));
@@ -246,7 +262,11 @@ export function sourceView(run) {
       card(
         "hot",
         "Hot lines",
-        "A sample lands on the instruction that waits, such as the first use of a load.",
+        [
+          `A line's share is of ${measureOf(run.lines)}.`,
+          run.lines.some(({ kind }) => kind === "samples") &&
+            " A sample lands on the instruction that waits, such as the first use of a load.",
+        ],
         hot,
       ),
     rows.length > 0 &&

@@ -36,28 +36,34 @@ function withColumnCues(drawn) {
  * @template Row
  * @param {Row[]} rows
  * @param {(Column<Row> | false)[]} wanted
- * @param {{searchText?: (row: Row) => string, hint?: string, first?: NumberOrNull, sortedBy?: string}} options
+ * @param {{searchText?: (row: Row) => string, moreText?: (row: Row) => string, hint?: string, first?: NumberOrNull, sortedBy?: string}} options
+ *   Rows that match only with their `moreText` come last.
  *   `first` is how many rows to draw at first. `rows` are already in descending order of `sortedBy`.
  */
-export function table(rows, wanted, { searchText, hint, first, sortedBy } = {}) {
+export function table(rows, wanted, { searchText, moreText, hint, first, sortedBy } = {}) {
   const columns = wanted.filter((column) => column !== false);
   const body = h("tbody", {});
   const status = h("span", { class: "faint", role: "status" });
   const search = h("input", { type: "search", placeholder: hint, "aria-label": hint });
   const more = button({}, showMore, "Show more");
-  /** @type {Map<Row, string>} */
+  /** @type {Map<Row, string[]>} */
   const texts = new Map();
   let order = rows;
 
-  /** @param {Row} row */
-  const textOf = (row) => {
-    if (!texts.has(row)) texts.set(row, searchText?.(row).toLowerCase() ?? "");
-    return texts.get(row) ?? "";
+  /** Without its `moreText`, and with it. @param {Row} row */
+  const textsOf = (row) => {
+    if (!texts.has(row)) {
+      const text = searchText?.(row).toLowerCase() ?? "";
+      texts.set(row, [text, `${text} ${moreText?.(row).toLowerCase() ?? ""}`]);
+    }
+    return texts.get(row) ?? [];
   };
 
   function draw(most = first ?? 100) {
     const terms = search.value.toLowerCase().split(/\s+/).filter(Boolean);
-    const found = order.filter((row) => terms.every((term) => textOf(row).includes(term)));
+    const matching = (/** @type {number} */ nth) =>
+      order.filter((row) => terms.every((term) => textsOf(row)[nth].includes(term)));
+    const found = [...new Set([...matching(0), ...matching(1)])];
     /** @param {Row} row */
     const cells = (row) => columns.map(({ cell, style }) => h("td", { class: style }, cell(row)));
     setChildren(

@@ -1,4 +1,5 @@
 // Adds up a run's kernels by op, module or Python line.
+import { drawnOnce } from "./dom.js";
 import { page } from "./route.js";
 
 /** Without steps, `iterations` counts the ranks or files that were merged. @param {Run} run */
@@ -39,6 +40,14 @@ function groupsOf(run, by, split) {
   );
 }
 
+/** The innermost group, but an operator whose work is known takes the kernels of the operators that
+ * implement it. @param {Group[]} groups */
+function ownerOf(groups) {
+  const at = groups.findLastIndex(({ op }) => op?.work);
+  const isOperators = at >= 0 && groups.slice(at).every(({ name }) => name.startsWith("aten::"));
+  return isOperators ? at : groups.length - 1;
+}
+
 /** The largest first. @param {Run} run @param {Grouping} by */
 export function totalsBy(run, by, splits = run.splits) {
   /** @type {Map<string, Total>} */
@@ -46,6 +55,8 @@ export function totalsBy(run, by, splits = run.splits) {
   for (const split of splits) {
     const groups = groupsOf(run, by, split);
     const weight = weightOf(run, split);
+    const owner = ownerOf(groups);
+    const phase = callSiteOf(run, split)?.phase;
     for (const [depth, { op, ...group }] of groups.entries()) {
       const total = totals.get(group.key) ?? {
         ...group,
@@ -54,11 +65,12 @@ export function totalsBy(run, by, splits = run.splits) {
         ownSplits: [],
         weight: 0,
         own: 0,
+        forward: 0,
         backward: 0,
       };
       totals.set(group.key, total);
       if (op) total.ops.add(op);
-      if (depth === groups.length - 1) {
+      if (depth === owner) {
         total.ownSplits.push(split);
         total.own += weight;
       }
@@ -66,11 +78,15 @@ export function totalsBy(run, by, splits = run.splits) {
       if (total.splits.at(-1) === split) continue;
       total.splits.push(split);
       total.weight += weight;
-      if (callSiteOf(run, split)?.is_backward) total.backward += weight;
+      if (phase === "forward" || phase === "backward") total[phase] += weight;
     }
   }
   return [...totals.values()].sort((a, b) => b.weight - a.weight);
 }
+
+/** `totalsBy` over the whole run, computed once. @param {Run} run @param {Grouping} by */
+export const groupsBy = (run, by) =>
+  drawnOnce(["totals", page.content.runs.indexOf(run), by], () => totalsBy(run, by));
 
 /** @type {Map<Run, Map<Name, Attributes>>} */
 const opPanels = new Map();
@@ -88,6 +104,13 @@ export function panelOfOp(run, name) {
     opPanels.set(run, panels);
   }
   return panels.get(name);
+}
+
+/** Whether a finding explains some of these launches. @param {Run} run @param {KernelSplit[]} splits */
+export function explains(run, splits) {
+  const wanted = new Set(splits);
+  return (/** @type {Finding} */ finding) =>
+    finding.splits.some((at) => wanted.has(run.splits[at]));
 }
 
 /** Null if the profile does not count them. @param {Total} total */
