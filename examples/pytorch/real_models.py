@@ -33,10 +33,11 @@ def training_step(model: torch.nn.Module, loss_of: Step, changes: set[str]) -> S
 
 def gpt2(changes: set[str]) -> Step:
     """Trains on 8 sequences of 1,024 tokens."""
-    from transformers import GPT2Config, GPT2LMHeadModel  # type: ignore[import-not-found]
+    import transformers  # type: ignore[import-not-found]
 
     with torch.device("cuda"):
-        model = GPT2LMHeadModel(GPT2Config(vocab_size=50304 if "alignment" in changes else 50257))
+        config = transformers.GPT2Config(vocab_size=50304 if "alignment" in changes else 50257)
+        model = transformers.GPT2LMHeadModel(config)
         tokens = torch.randint(50257, (8, 1024))
     return training_step(model, lambda: model(tokens, labels=tokens).loss, changes)
 

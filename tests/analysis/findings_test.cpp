@@ -113,7 +113,7 @@ TEST_CASE("padding is the remedy for a walk down a column, and not for runs of e
   CHECK(change(32).rfind("Pad each row", 0) == 0);
   CHECK(change(16).rfind("Pad each row", 0) == 0);
   CHECK(change(8).rfind("Give adjacent lanes", 0) == 0);
-  CHECK(change(4).rfind("Give adjacent lanes", 0) == 0);  // 16 threads across a tile of 128
+  CHECK(change(4).rfind("Change nothing yet", 0) == 0);  // 16 threads across a tile of 128
 }
 
 TEST_CASE("small conflicts of loads that ptxas may merge get no estimate, unless they are masked") {

@@ -6,7 +6,7 @@ import subprocess
 import sys
 
 import harness
-from kineto_test import event
+from traces import event
 
 RECORDED = harness.ROOT / "tests/command/recorded"
 CASES = [row.split("\t") for row in (RECORDED / "times.tsv").read_text().splitlines()]

@@ -104,6 +104,7 @@ class Input(harness.Case):
             (gzip.compress(b"SQLite format 3\0"), "name the file itself"),
             ('==7== Profiling result:\n"Type","Time(%)","Time","Calls","Name"\n', "output of nvprof"),
             ('"Name","Calls","TotalDurationNs"\n"k",1,2\n', "output of rocprof"),
+            ('{"rocprofiler-sdk-tool": [{"metadata": {}}]}', "output of rocprof"),
             ("KIND;KERNEL_NAME;START_TIMESTAMP\n", "output of rocprof"),
             (zipped("trace.json"), "unzip -p"),
             (zipped("[Content_Types].xml"), "as CSV"),

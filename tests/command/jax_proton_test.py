@@ -1,11 +1,12 @@
 """Importing the traces of JAX and the files of Proton."""
 
+import gzip
 import json
 import random
 
 import harness
-from kineto_test import splits
 from samples import SEEDS, by_name, totals
+from traces import splits
 
 DETAILS = "regs:24 static_shared:16 dynamic_shared:32 grid:512,1,1 block:32,4,1 occ_pct:100"
 
@@ -45,13 +46,44 @@ class Jax(harness.Case):
             {},
         ]
         profile = self.profile_of(self.write("t.json", {"traceEvents": events}))
-        self.assertEqual(splits(profile), {("fusion", "jit(update)", "Dense_0", "dot_general"): 1, ("fusion", "jit_update"): 1})
+        self.assertEqual(splits(profile), {("fusion", "jit(update)", "Dense_0", "dot_general"): 1, ("fusion", "jit(update)"): 1})
         (fusion,) = profile["kernels"]
         resources = fusion["resources"]
         self.assertEqual((fusion["splits"][0]["device"], resources["block_threads"], resources["shared_bytes"]), (1, 128, 48))
         transfers = {row["kind"]: (row["total_ns"], row["bytes"], row["splits"][0]["pageable"]) for row in profile["transfers"]}
         self.assertEqual(transfers, {"memcpy HtoD": (1000, 4096, True), "memset": (1000, 4, False)})
         self.assertEqual((profile["source"], profile["run"]["wall_ns"], profile["run"]["gpu_idle_ns"]), ("jax", 10_000, 3000))
+
+    def test_a_function_is_one_op_however_its_kernels_name_it(self):
+        names = [{"name": "jit(_solve)/while/body"}, {"name": "jit(_solve)"}, {"name": "rhs"}, {}, {"name": "while/body/add"}]
+        events = [span(1, "k", 10 * at, 2, kernel_details=DETAILS, hlo_module="jit__solve", **name) for at, name in enumerate(names)]
+        profile = self.profile_of(self.write("t.json", [process(1, "/device:GPU:0"), *events]))
+        self.assertEqual(splits(profile), {("k", "jit(_solve)"): 4, ("k", "jit(_solve)", "add"): 1})
+
+    def test_rocm(self):
+        copy = "kind:Unknown size:655360 dest:2 async:1"
+        events = [process(1, "/device:GPU:0"), span(1, "CopyDeviceToDevice", 0, 17, memcpy_details=copy)]
+        early = span(1, "k", 20, 900, kernel_details="regs:2191500840 static_shared:32462 grid:1280,1,1 block:256,1,1")
+        late = span(1, "k.kd", 20, 900, kernel_details=" grid:1280,1,1 block:256,1,1 private_mem:0 group_mem:0")
+        for others in ([early, span(701, "hipMemcpyDtoDAsync", 0, 9, memcpy_details=copy)], [late]):
+            path = self.write("t.json", events + others)
+            profile = self.profile_of(path)
+            self.assertEqual([(row["kind"], row["bytes"]) for row in profile["transfers"]], [("memcpy DtoD", 655_360)])
+            self.assertIsNone(profile["kernels"][0]["resources"])
+            self.assertIn("rocprof-compute", self.autokernel("report", path).stdout)
+
+    def test_a_trace_with_no_gpu_says_so(self):
+        profile = self.profile_of(self.write("t.json", [process(701, "/host:CPU"), span(701, "train", 0, 9)]))
+        self.assertIn("jax.devices()", *profile["warnings"])
+
+    def test_the_folder_that_the_profiler_was_given(self):
+        run = self.folder / "log/plugins/profile/2026_05_25_04_15_18"
+        run.mkdir(parents=True)
+        for name in ("host.trace.json.gz", "perfetto_trace.json.gz"):
+            (run / name).write_bytes(gzip.compress((SEEDS / "jax.json").read_bytes()))
+        self.assertEqual(totals(self.profile_of("log")), totals(self.profile_of(SEEDS / "jax.json")))
+        run.with_name("2026_05_26_00_00_00").mkdir()
+        self.assertRegex(self.autokernel("report", "log", status=2).stderr, "2 runs.*2026_05_26")
 
     def test_a_trace_at_the_limit_of_xla_is_partial(self):
         events = json.dumps([process(1, "/device:GPU:0"), span(1, "k", 0, 1, kernel_details=DETAILS)])
@@ -99,6 +131,17 @@ class Proton(harness.Case):
         old = frame("k", **{"Count": 3, "Time (ns)": 60, "DeviceId": "0"})
         profile = self.profile_of_tree(old, gpus={"HIP": {"0": {"arch": "gfx90a"}}})
         self.assertEqual((totals(profile), profile["run"]["gpu"]), ({"k": (3, 60)}, "AMD gfx90a"))
+
+    def test_keys_in_another_order(self):
+        root = dict(reversed(frame("ROOT", kernel("k", 2, 5)).items()))
+        self.assertEqual(totals(self.profile_of(self.write("p.hatchet", [root]))), {"k": (2, 5)})
+
+    def test_a_trace_has_a_line_for_each_stream(self):
+        profile = self.profile_of(SEEDS / "proton.chrome_trace")
+        self.assertEqual((profile["source"], totals(profile)), ("proton", {"matmul": (2, 10_500 + 9_250), "softmax": (1, 3_200)}))
+        self.assertEqual(splits(profile), {("matmul", "step", "mlp"): 1, ("matmul", None): 1, ("softmax", "step"): 1})
+        cut = self.write("p.chrome_trace", (SEEDS / "proton.chrome_trace").read_text()[:-20])
+        self.assertIn("truncated", self.autokernel("report", cut, status=2).stderr)
 
     def test_bad_files(self):
         whole = json.dumps([frame("ROOT", kernel("k", 1, 5))])

@@ -5,8 +5,8 @@ import random
 import sqlite3
 
 import harness
-from kineto_test import splits
 from samples import by_name
+from traces import splits
 
 # The columns that we read, as nsys 2025.3 names them.
 GPU_COLUMNS = "start, end, deviceId, streamId, correlationId, globalPid"
@@ -70,6 +70,35 @@ def one_launch():
 class Database(harness.Case):
     def profile_of_export(self, export):
         return self.profile_of(export.save(self.folder / "file:run.sqlite"))
+
+    def test_the_gpu_is_the_one_that_cuda_numbers_so(self):
+        properties = "computeMajor, computeMinor, smCount, maxWarpsPerSm, maxRegistersPerSm, maxShmemPerSm"
+        two_gpus = f"CREATE TABLE TARGET_INFO_GPU (id, cuDevice, name, {properties}); INSERT INTO TARGET_INFO_GPU VALUES " + ", ".join(
+            f"({own}, {cuda}, '{name}', 8, 6, 82, 48, 65536, 102400)" for own, cuda, name in [(0, 1, "A"), (1, 0, "B"), (2, 2, "C")]
+        )
+        of_2020 = (
+            "CREATE TABLE TARGET_INFO_GPU (deviceId, name); CREATE TABLE TARGET_INFO_CUDA_GPU (name, deviceId, computeCapabilityMajor, "
+            "computeCapabilityMinor, numMultiprocessors, maxWarpsPerMultiprocessor, maxRegistersPerMultiprocessor, "
+            "maxSharedMemoryPerMultiprocessor); INSERT INTO TARGET_INFO_CUDA_GPU VALUES ('D', 0, 8, 6, 68, 48, 65536, 102400)"
+        )
+        for script, gpu in [
+            (two_gpus, "B"),
+            (two_gpus + "; CREATE TABLE TARGET_INFO_CUDA_DEVICE (gpuId, cudaId, pid); INSERT INTO TARGET_INFO_CUDA_DEVICE VALUES (2, 0, 1)", "C"),
+            (of_2020, "D"),
+            ("CREATE TABLE TARGET_INFO_GPU (unknown)", ""),
+        ]:
+            name = one_launch().save(self.folder / "run.sqlite")
+            with contextlib.closing(sqlite3.connect(self.folder / name)) as database:
+                database.executescript(script)
+            profile = self.profile_of(name)
+            self.assertEqual((profile["run"]["gpu"] or "", profile["kernels"][0]["total_ns"]), (gpu, 700))
+
+    def test_the_ranges_of_xla(self):
+        export = one_launch()
+        export.range("XlaModule:#hlo_module=jit_f,program_id=186#", 0, 900)
+        export.range("Thunk:#hlo_op=command_buffer_1#", 10, 800)
+        export.range("Thunk:#name=jit(f)/add,hlo_op=add.1#", 20, 700)
+        self.assertEqual(splits(self.profile_of_export(export)), {("k", "jit_f", "command_buffer_1", "jit(f)/add"): 1})
 
     def test_ranges_calls_copies_and_the_gpu(self):
         export = Export()

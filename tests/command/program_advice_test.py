@@ -6,8 +6,9 @@ import subprocess
 import sys
 
 import harness
-from kineto_test import event
+from samples import CASES
 from simulator import BF16_GEMM, POINTWISE, SGEMM, STEPS, PlanCase, Simulator
+from traces import event
 
 KINETO = harness.PUBLIC_FILES / "kineto"
 ALL_REDUCE = "ncclDevKernel_AllReduce_Sum_f32_RING_LL(ncclDevKernelArgsStorage<4096ul>)"
@@ -19,6 +20,17 @@ def small_ops(host, count, time=3):
 
 
 class Program(PlanCase):
+    def test_expert_parallel_kernels_are_communication(self):
+        path = CASES / "expert_parallel_names.json"
+        self.assertEqual(sorted(row["op_type"] for row in self.profile_of(path)["kernels"]), ["communication"] * 2 + ["matmul"] * 2)
+        self.assertNotIn("Grid too small", self.autokernel("report", "--full", path).stdout)
+
+    def test_what_was_not_inspected_on_an_amd_gpu_is_not_left_to_ncu(self):
+        for output in ("text", "markdown"):
+            report = self.autokernel("report", "--full", "--format", output, CASES / "rocm_advice.json").stdout
+            self.assertIn("Not inspected", report)
+            self.assertNotRegex(report, r"\bncu\b|Nsight")
+
     def test_a_launch_bound_loop_is_one_finding_that_blames_no_kernel(self):
         def step(host, fixed):
             if fixed:

@@ -8,7 +8,7 @@ import contextlib
 import json
 
 import harness
-from kineto_test import event
+from traces import event
 
 H100 = {"id": 0, "name": "NVIDIA H100 80GB HBM3", "computeMajor": 9, "computeMinor": 0, "numSms": 132, "maxThreadsPerMultiprocessor": 2048}
 BF16_GEMM = "nvjet_tst_128x256_64x4_2x1_v_bz_coopA_TNN"

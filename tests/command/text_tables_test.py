@@ -1,6 +1,7 @@
 """Importing the text that nsys and ncu print by default."""
 
 import random
+import re
 
 import harness
 from samples import SEEDS, totals
@@ -82,6 +83,36 @@ class TextTables(harness.Case):
         old = "  k(int, int), 2021-May-04 10:00:00, Context 1, Stream 7\n    Section: Speed\n" + rule + row + rule
         raw = "  k(int, int) (1, 1, 1)x(8, 1, 1), Context 1, Stream 7, Device 1, CC 9.0\n    Metric Name\n" + rule + row
         self.assertEqual(self.totals_of(old * 2 + '\n    OPT   advice\n          "5\n          32\n' + raw), {"k(int, int)": (3, 7500)})
+
+    def test_ncu_rows_that_do_not_line_up_with_their_dashes(self):
+        expected = self.totals_of(NCU)
+        indented = re.sub(r"(?m)^(    [^-\s].*\d)$", r"  \1", NCU)
+        for text in (indented, re.sub(" +", " ", NCU)):
+            self.assertNotEqual(text, NCU)
+            self.assertEqual(self.totals_of(text), expected)
+        result = self.autokernel("report", self.write("out.txt", re.sub("(?m)^", "0: ", NCU)), status=2)
+        self.assertIn("--log-file", result.stderr)
+
+    def test_the_programs_output_after_that_of_ncu(self):
+        for stray in ("42", "1\t2\t3\t4\t5\t6\t7", "Duration of the run 3"):
+            self.assertEqual(self.totals_of(f"{NCU}\n{stray}\n"), self.totals_of(NCU))
+
+    def test_a_summary_of_ncu(self):
+        def group(name, grid, calls, times):
+            rule = "    " + " ".join("-" * width for width in (11, 11, 8, 8, 8)) + "\n"
+            row = f"    {'Duration':11} {'us':>11} " + " ".join(f"{time:8.2f}" for time in times) + "\n"
+            titles = "    Metric Name Metric Unit  Minimum  Maximum  Average\n"
+            return f"  {name} ({grid}, 1, 1)x(256, 1, 1), Device 0, CC 8.9, Invocations {calls}\n" + rule + titles + rule + row + rule + "\n"
+
+        text = group("a(float *, int)", 1, 14, (1.5, 2.5, 2)) + group("a(float *, int)", 2, 2, (3, 4, 3.5)) + group("b()", 1, 1, (9, 9, 9))
+        self.assertEqual(self.totals_of(text), {"a(float *, int)": (16, 14 * 2000 + 2 * 3500), "b()": (1, 9000)})
+        self.assertIn("both launches and a summary", self.autokernel("report", self.write("out.txt", NCU + text), status=2).stderr)
+
+    def test_copies_in_the_layout_of_2020(self):
+        copies = nsys_table(["Time(%)", "Total Time", "Operations", "Name"], [["83.1", "9969948", "6", "[CUDA memcpy DtoH]"]])
+        sizes = nsys_table(["Total", "Operations", "Name"], [["18647.0", "6", "[CUDA memcpy DtoH]"]])
+        profile = self.profile_of(self.write("out.txt", summary({"k": (1, 9)}) + copies + sizes))
+        self.assertEqual([(row["kind"], row["calls"], row["total_ns"]) for row in profile["transfers"]], [("memcpy DtoH", 6, 9_969_948)])
 
     def test_a_time_that_was_cut_is_not_counted(self):
         profile = self.profile_of(self.write("out.txt", NCU[: NCU.index("93.86") + 1]))

@@ -292,7 +292,8 @@ TEST_CASE("--stalls has the layouts of cupti_pcsampling.h") {
   CHECK(pc::Parameters(nullptr).size == CUpti_PCSamplingEnableParamsSize);
   CHECK(pc::Parameters(nullptr, word).size == CUpti_PCSamplingGetDataParamsSize);
   CHECK(pc::Parameters(nullptr, word, word).size == CUpti_PCSamplingConfigurationInfoParamsSize);
-  CHECK(pc::Parameters(nullptr, word, word, word).size == CUpti_PCSamplingGetStallReasonsParamsSize);
+  CHECK(pc::Parameters(nullptr, word, word, word).size ==
+        CUpti_PCSamplingGetStallReasonsParamsSize);
 }
 
 TEST_CASE("the hooked functions begin with the parameters that we read") {

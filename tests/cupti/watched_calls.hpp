@@ -14,4 +14,5 @@
       EACH(cuStreamBeginCaptureToGraph), EACH(cuStreamBeginCaptureToGraph_ptsz),                \
       EACH(cuStreamEndCapture), EACH(cuStreamEndCapture_ptsz), EACH(cuCtxDestroy),              \
       EACH(cuCtxDestroy_v2), EACH(cuDevicePrimaryCtxReset), EACH(cuDevicePrimaryCtxReset_v2),   \
-      EACH(cuProfilerStart), EACH(cuProfilerStop), EACH(cuModuleLoad), EACH(cuModuleLoadData), EACH(cuModuleLoadDataEx), EACH(cuModuleLoadFatBinary), EACH(cuModuleGetFunction)
+      EACH(cuProfilerStart), EACH(cuProfilerStop), EACH(cuModuleLoad), EACH(cuModuleLoadData),  \
+      EACH(cuModuleLoadDataEx), EACH(cuModuleLoadFatBinary), EACH(cuModuleGetFunction)

@@ -181,7 +181,7 @@ TEST_CASE_ANYWHERE("a ragged loop's last trip is one request, however the loop i
   CHECK(requests_at(profile, "AK_LOAD(x + 1") ==
         "32 on, 0 off, 0 split, 157/125 sectors, 0/0 conflicts");
   CHECK(requests_at(profile, "AK_EXIT_IF") == "0 on, 0 off, 4 split, 0/0 sectors, 0/0 conflicts");
-  CHECK(requests_at(profile, "AK_WRITE") == "1 on, 0 off, 0 split, 8/4 sectors, 0/0 conflicts");
+  CHECK(requests_at(profile, "AK_STORE") == "1 on, 0 off, 0 split, 8/4 sectors, 0/0 conflicts");
   CHECK(at_macro(profile.loops, "AK_FOR(").idle_trips == 24);
   CHECK(at_macro(profile.loops, "AK_FOR_UNROLL").idle_trips == 24);
   CHECK(at_macro(profile.loops, "AK_FOR_STATIC").idle_trips == 3 + 2 + 1);

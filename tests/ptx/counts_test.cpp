@@ -155,7 +155,9 @@ TEST_CASE("sectors and bank conflicts equal those of the reference, for any addr
       add_reference_request(expected, plans, /*is_load=*/true);
       const autokernel::Site& site = run.site(
           is_shared ? "= tile[index]" : "= elements[index]",
-          fmt::format(is_shared ? "ld.shared.b{}" : "ld.global.b{}, indirect", 8 * bytes).c_str());
+          fmt::format(fmt::runtime(is_shared ? "ld.shared.b{}" : "ld.global.b{}, indirect"),
+                      8 * bytes)
+              .c_str());
       CHECK(format_requests(site.requests) == format_requests(expected));
     }
   }

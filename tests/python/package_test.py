@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import tempfile
 import unittest
@@ -53,6 +54,8 @@ class Package(Case):
         subprocess.run([PYTHON, "-m", "venv", "--system-site-packages", "--without-pip", cls.prefix], check=True)
         pip = [cls.prefix / "bin/python", "-m", "pip", "--quiet", "--disable-pip-version-check"]
         tools = os.environ | {"PATH": f"{os.environ['PATH']}:{Path(PYTHON).parent}"}
+        # The main build has compiled the same sources with the default compiler, and optimized.
+        tools |= {"CXXFLAGS": "-O0"} | ({"CXX": "clang++"} if shutil.which("clang++") else {})
         quickly = "--config-settings=setup-args=-Doptimization=plain"
         subprocess.run([*pip, "wheel", "--no-build-isolation", "--no-index", quickly, "-w", wheels, ROOT], env=tools, check=True)
         (cls.wheel,) = wheels.iterdir()

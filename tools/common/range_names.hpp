@@ -32,9 +32,15 @@ inline void append_sizes(std::string& name, std::string_view list) {
 }
 
 /// PyTorch's emit_nvtx writes "aten::mm, seq = 7, op_id = 41, sizes = [[2, 3], [3, 4]], ...", whose
-/// numbers would make each call an op of its own. That becomes "aten::mm[(2,3),(3,4)]". Any other
-/// message stays as it is.
+/// numbers would make each call an op of its own. That becomes "aten::mm[(2,3),(3,4)]". XLA's
+/// "Thunk:#name=jit(f)/add,hlo_op=add.1#" becomes its first value. Any other message stays as it
+/// is.
 inline void name_range(std::string& name, std::string_view message) {
+  if (message.rfind("Thunk:#", 0) == 0 || message.rfind("XlaModule:#", 0) == 0) {
+    message.remove_prefix(message.find('=') + 1);
+    message = message.substr(
+        0, std::min({message.find(",hlo_op="), message.find(",program_id="), message.rfind('#')}));
+  }
   constexpr std::string_view sizes = ", sizes = ";
   std::size_t end = message.size();
   if (message.find('=') != std::string_view::npos) {

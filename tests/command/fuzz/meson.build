@@ -16,6 +16,7 @@ test(
     'seeds/nsys.csv',
     'seeds/nsys.txt',
     'seeds/profile.json',
+    'seeds/proton.chrome_trace',
     'seeds/proton.hatchet',
     'seeds/trace.json',
   ),

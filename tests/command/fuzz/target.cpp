@@ -93,6 +93,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   Input small_buffer(std::make_unique<Bytes>(bytes), 16 + (size % 16));
   auto read =
       command::import::is_json(bytes) ? command::import::read_json : command::import::read_csv;
+  if (command::import::is_proton_trace(bytes)) read = command::import::read_proton_trace;
   if (command::import::is_proton(bytes)) read = command::import::read_proton;
   const autokernel::Profile rebuffered = read(small_buffer).profile;
   require(autokernel::detail::to_json(rebuffered) == saved, "the buffer's size does not matter");

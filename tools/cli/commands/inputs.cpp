@@ -126,6 +126,21 @@ bool is_one_nsys_run(const std::vector<std::string>& files) {
   return runs.size() == 1 && !runs.begin()->empty();
 }
 
+/// JAX writes each trace to FOLDER/plugins/profile/DATE. Returns "" if there is none.
+std::string jax_run_in(const std::string& folder) {
+  namespace fs = std::filesystem;
+  std::set<std::string> runs;
+  std::error_code absent;
+  for (const auto& entry : fs::directory_iterator(fs::path(folder) / "plugins/profile", absent)) {
+    if (entry.is_directory(absent)) runs.insert(entry.path());
+  }
+  if (runs.size() > 1) {
+    throw Failure("{}: this folder has {} runs of JAX's profiler. Name one, such as the latest: {}",
+                  folder, runs.size(), *runs.rbegin());
+  }
+  return runs.empty() ? "" : *runs.begin();
+}
+
 std::vector<std::string> files_in_folder(const std::string& folder, const std::string& output) {
   namespace fs = std::filesystem;
   std::vector<std::string> files;
@@ -152,9 +167,14 @@ std::vector<std::string> files_in_folder(const std::string& folder, const std::s
                     "To read them, name them.",
                     folder));
   }
-  if (files.empty())
-    throw Failure("{}: this folder has no .json, .gz, .csv, .hatchet, .sqlite or .nsys-rep files.",
-                  folder);
+  if (files.empty()) {
+    if (const std::string run = jax_run_in(folder); !run.empty())
+      return files_in_folder(run, output);
+    throw Failure(
+        "{}: this folder has no .json, .gz, .csv, .hatchet, .chrome_trace, .sqlite or .nsys-rep "
+        "files.",
+        folder);
+  }
   std::sort(files.begin(), files.end(), [](const std::string& a, const std::string& b) {
     return ::strverscmp(a.c_str(), b.c_str()) < 0;
   });
@@ -166,7 +186,7 @@ std::vector<std::string> files_in_folder(const std::string& folder, const std::s
 bool has_input_extension(const std::string& path) {
   const std::string extension = import::lower(std::filesystem::path(path).extension().native());
   return extension == ".json" || extension == ".gz" || extension == ".csv" ||
-         extension == ".hatchet";
+         extension == ".hatchet" || extension == ".chrome_trace";
 }
 
 bool is_merged_profile(const std::string& path) {

@@ -57,6 +57,7 @@ LoadedFile read_file(std::unique_ptr<Source> source, const std::string& name) {
     }
     refuse_foreign(input.window(), name);
     if (is_proton(input.window())) return read_proton(input);
+    if (is_proton_trace(input.window())) return read_proton_trace(input);
     if (is_json(input.window())) return read_json(input);  // our own profiles, and traces
     return read_csv(input);
   } catch (const BadInput& bad) {

@@ -11,6 +11,7 @@ command_libraries += static_library(
   'nsys/report_file.cpp',
   'profile/profile_file.cpp',
   'proton/proton.cpp',
+  'proton/proton_trace.cpp',
   'repeats.cpp',
   'tally.cpp',
   dependencies: command_deps,

@@ -2,7 +2,8 @@
 //
 //  1. Write it in a new folder here, and list its .cpp files in meson.build. It passes launches to
 //     a Tally (tally.hpp), which builds the Profile, and throws BadInput for a bad file.
-//     proton/proton.cpp is the shortest example. docs/developing.md says how to add a library.
+//     proton/proton_trace.cpp is the shortest example. docs/developing.md says how to add a
+//     library.
 //  2. Register it.
 //     - For a CSV table, declare a TableFormat in csv/table.hpp, and add it to `table_formats` in
 //       csv/find_tables.cpp.
@@ -34,10 +35,12 @@ LoadedFile read_file(std::unique_ptr<Source> source, const std::string& name);
 
 bool is_json(std::string_view start);
 bool is_proton(std::string_view start);
+bool is_proton_trace(std::string_view start);
 
 // These throw BadInput.
 LoadedFile read_json(Input& input);
 LoadedFile read_proton(Input& input);
+LoadedFile read_proton_trace(Input& input);
 LoadedFile read_csv(Input& input);
 LoadedFile read_nsys_database(const std::string& path);
 LoadedFile read_nsys_report(const std::string& path);

@@ -108,6 +108,15 @@ class RepeatFinder {
       const auto [first, is_new] = firsts.try_emplace({path, files_[file].parts[0].id}, file);
       if (!is_new) drop(file, "it is the same as " + files_[first->second].path);
     }
+    // JAX can write a second copy of its trace, for Perfetto.
+    for (const std::size_t copy : remaining(false)) {
+      if (!starts_with(file_name_of(files_[copy].path), "perfetto_trace.json")) continue;
+      for (const std::size_t file : remaining(false)) {
+        if (file == copy || files_[file].parts[0].id != files_[copy].parts[0].id) continue;
+        drop(copy, "it is the same as " + files_[file].path);
+        break;
+      }
+    }
   }
 
   void drop_sums_of_the_others() {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cli/import/bad_input.hpp>
+#include <cli/import/decimal.hpp>
 
 #include <autokernel/detail/aggregate/wall_time.hpp>
 #include <autokernel/detail/analysis/totals.hpp>
@@ -10,9 +11,18 @@
 #include <algorithm>
 #include <cstdint>
 #include <limits>
+#include <optional>
+#include <string_view>
 #include <vector>
 
 namespace command::import {
+
+/// Empty unless the time is a number that is small enough to add to another.
+inline std::optional<std::uint64_t> time_ns_of(std::string_view microseconds) {
+  const std::optional<Decimal> time = parse_decimal(microseconds, 3);
+  if (!time || time->value < 0 || time->value >= Int128{1} << 62U) return std::nullopt;
+  return static_cast<std::uint64_t>(time->value);
+}
 
 /// One process's steps and GPU activity. No time may be 0, which means "unknown" to WallTime.
 struct Recording {

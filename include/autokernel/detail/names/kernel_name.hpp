@@ -28,7 +28,7 @@ inline constexpr const char* wrapper_arguments =
     "tensor_list|^enable_|^array$|^tuple$|offset_calculator|^load_with|^store_with|^policy|"
     "^tensor$|^tensor_evaluator|^tensor_assign_op|^tensor_map$|^tensor_cwise|^make_pointer|"
     "^gpu_device|^dsizes|^broadcast_args|^parallel_for|^c$|^int$|^integral_constant|^t#$|"
-    "^kernel_traits$|^op_wrapper";
+    "^kernel_traits$|^op_wrapper|^gfx";
 
 struct KernelName {
   ParsedName parsed;

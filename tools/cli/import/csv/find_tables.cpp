@@ -38,8 +38,10 @@ class CsvFile {
       line_.erase(0, line_.size() - without_stray_marks(line_).size());
       convert_text_table();
       read_banner();
-      if (begin_table()) continue;
-      if (in_table_ && !starts_with(line_, "==")) {
+      if (begin_table()) {
+        in_text_table_ = false;
+      } else if (in_table_ && !starts_with(line_, "==") &&
+                 !(in_text_table_ && text_tables_.is_stray())) {
         read_row();
       } else {
         read_other_line();
@@ -64,11 +66,12 @@ class CsvFile {
 
  private:
   void convert_text_table() {
-    std::string header = text_tables_.convert(line_, lines_.number());
+    std::string header = text_tables_.convert(line_, lines_.number(), lines_.ended());
     if (header.empty()) return;
     line_.swap(header);
     in_table_ = false;
     begin_table();
+    in_text_table_ = in_table_;
     if (!in_table_) text_tables_.skip_table();
     line_.swap(header);
   }
@@ -284,6 +287,7 @@ class CsvFile {
   std::size_t id_column_ = Column::nowhere;
   std::size_t name_column_ = Column::nowhere;
   bool in_table_ = false;
+  bool in_text_table_ = false;
   bool banner_is_other_report_ = false;
   bool in_other_report_ = false;
   bool has_gpu_table_ = false;

@@ -18,7 +18,7 @@ namespace command::import {
 class JaxTrace {
  public:
   void add(const TraceEvent& event);
-  [[nodiscard]] bool has_gpus() const { return !devices_.empty(); }
+  [[nodiscard]] bool is_from_jax() const { return has_host_ || !devices_.empty(); }
   autokernel::Profile finish();
 
  private:
@@ -30,6 +30,8 @@ class JaxTrace {
   std::map<std::string, std::uint32_t, std::less<>> devices_;  ///< by pid
   std::uint64_t events_ = 0;
   std::uint64_t untimed_ = 0;
+  bool has_host_ = false;
+  bool is_amd_ = false;
 };
 
 }  // namespace command::import

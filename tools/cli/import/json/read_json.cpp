@@ -39,7 +39,7 @@ class JsonFile {
                       what_is_read));
     }
     if (is_complete) expect_end();
-    autokernel::Profile profile = jax_.has_gpus() ? jax_.finish() : trace_.finish();
+    autokernel::Profile profile = jax_.is_from_jax() ? jax_.finish() : trace_.finish();
     if (!is_complete || input_.is_truncated()) {
       profile.run.partial = true;
       profile.warnings.insert(
@@ -68,6 +68,7 @@ class JsonFile {
   }
 
   void read_value(const std::string& key) {
+    if (key == "rocprofiler-sdk-tool") throw BadInput(unread_profiler("rocprof"));
     if (key == "traceEvents") {
       if (!cursor_.consume('[')) throw BadInput("\"traceEvents\" should be a list", cursor_.line());
       has_event_list_ = true;

@@ -55,6 +55,14 @@ class Database {
   /// nsys leaves out a table that has no rows.
   [[nodiscard]] bool has(const std::string& table) const { return tables_.count(table) != 0; }
 
+  /// Whether the tables and columns that the query names exist.
+  bool can_run(const std::string& query) {
+    sqlite3_stmt* statement = nullptr;
+    const int status = sqlite3_prepare_v2(handle_.get(), query.c_str(), -1, &statement, nullptr);
+    sqlite3_finalize(statement);
+    return status == SQLITE_OK;
+  }
+
   template <class Use>
   void for_each(const std::string& query, const Use& use) {
     sqlite3_stmt* statement = nullptr;
@@ -207,17 +215,34 @@ class NsysDatabase {
     return rows;
   }
 
+  /// A kernel's deviceId is CUDA's number for the GPU, which need not be the GPU's id.
+  std::string gpus_query() {
+    if (database_.has("TARGET_INFO_CUDA_GPU") &&
+        !database_.can_run("SELECT id FROM TARGET_INFO_GPU")) {
+      return "SELECT name, deviceId, computeCapabilityMajor, computeCapabilityMinor, "
+             "numMultiprocessors, maxWarpsPerMultiprocessor * 32, maxRegistersPerMultiprocessor, "
+             "maxSharedMemoryPerMultiprocessor FROM TARGET_INFO_CUDA_GPU";
+    }
+    const bool is_mapped = database_.has("TARGET_INFO_CUDA_DEVICE");
+    const char* const own_number =
+        database_.can_run("SELECT cuDevice FROM TARGET_INFO_GPU") ? "cuDevice" : "id";
+    return fmt::format(
+        "SELECT name, {}, computeMajor, computeMinor, smCount, maxWarpsPerSm * 32, "
+        "maxRegistersPerSm, maxShmemPerSm FROM TARGET_INFO_GPU {}",
+        is_mapped ? "cudaId" : own_number,
+        is_mapped ? "JOIN TARGET_INFO_CUDA_DEVICE ON gpuId = id" : "");
+  }
+
+  /// The times do not depend on these tables, so a release that lays them out anew is still read.
   void read_gpus() {
-    if (!database_.has("TARGET_INFO_GPU")) return;
-    database_.for_each(
-        "SELECT name, id, computeMajor, computeMinor, smCount, maxWarpsPerSm * 32, "
-        "maxRegistersPerSm, maxShmemPerSm FROM TARGET_INFO_GPU",
-        [&](Database::Row row) {
-          trace_.add_device(row[0],
-                            {row.number(1), row.number(2), row.number(3), row.number(4),
-                             row.number(5), row.number(6), row.number(7)},
-                            /*is_nvidia=*/true);
-        });
+    const std::string query = gpus_query();
+    if (!database_.can_run(query)) return;
+    database_.for_each(query, [&](Database::Row row) {
+      trace_.add_device(row[0],
+                        {row.number(1), row.number(2), row.number(3), row.number(4), row.number(5),
+                         row.number(6), row.number(7)},
+                        /*is_nvidia=*/true);
+    });
   }
 
   Database database_;

@@ -31,6 +31,7 @@ inline std::optional<NsysReport> nsys_report_of(const Header& header) {
   if (header.has({"num calls"}) && header.has({"name"})) return Report::api_sum;
   if (header.has({"instances"}) && header.has({"name"}) && !header.has({"category"}))
     return Report::kernel_sum;
+  if (header.has({"operations"}) && header.has({"name"})) return Report::memory_sum;  // until 2021
   if (!header.has({"operation"})) return std::nullopt;
   if (header.has({"instances"}) && header.has({"category"})) return Report::gpu_sum;
   return header.has({"count", "operations"}) ? std::optional(Report::memory_sum) : std::nullopt;

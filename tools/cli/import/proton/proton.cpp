@@ -141,7 +141,8 @@ bool is_proton(std::string_view start) {
     if (!consume(start, bracket)) return false;
   }
   take_while(start, is_space);
-  return starts_with(start, R"("children")") || starts_with(start, R"("frame")");
+  return starts_with(start, R"("children")") || starts_with(start, R"("frame")") ||
+         starts_with(start, R"("metrics")");
 }
 
 LoadedFile read_proton(Input& input) { return ProtonFile(input).read(); }
