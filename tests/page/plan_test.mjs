@@ -6,7 +6,7 @@ import { training } from "./samples.mjs";
 const markup = "<img src=x>";
 const finding = (op, more) => ({
   ...{ priority: "HIGH", title: "Title", evidence: "Evidence.", change: "Change.", saving: "1 ms", others: 0 },
-  ...{ kernel: null, command: null, line: null, op, ...more },
+  ...{ kernel: null, command: null, line: null, splits: [], op, ...more },
 });
 const textsOf = (page, selector) => page.locator(selector).allTextContents();
 
