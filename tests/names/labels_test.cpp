@@ -86,7 +86,7 @@ TEST_CASE("ATen's kernels are labelled by family") {
 TEST_CASE("the other libraries have legend labels too") {
   CHECK(legend("void cutlass::device_kernel<cutlass::gemm::kernel::GemmUniversal<X> >(T1)") ==
         "CUTLASS matmul");
-  CHECK(detailed("void ck_tile::kentry<ck_tile::gfx950_t, 2, ck_tile::FmhaFwdKernel<P> >(int)") ==
+  CHECK(legend("void ck_tile::kentry<ck_tile::gfx950_t, 2, ck_tile::FmhaFwdKernel<P> >(int)") ==
         "CK FmhaFwdKernel");
   CHECK(legend("void flash::flash_bwd_convert_dq_kernel<Traits>(int)") == "FlashAttention");
   CHECK(legend("void cutlass::device_kernel<flash::enable_sm90<flash::FlashAttnFwdSm90<X>>>(T1)") ==

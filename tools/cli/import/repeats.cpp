@@ -2,6 +2,7 @@
 
 #include <cli/import/file_names.hpp>
 #include <cli/import/load.hpp>
+#include <cli/import/text.hpp>
 
 #include <fmt/format.h>
 #include <zlib.h>
