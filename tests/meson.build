@@ -113,12 +113,7 @@ endforeach
 
 foreach name, sources : host_tests
   doctest_programs += {
-    name: executable(
-      name + '_test',
-      sources,
-      dependencies: host_test_dep,
-      override_options: name != 'ops' ? joined_options : test_options,
-    ),
+    name: executable(name + '_test', sources, dependencies: host_test_dep, override_options: joined_options),
   }
 endforeach
 

@@ -3,7 +3,7 @@ cupti_cases = static_library(
   'cupti_cases',
   files('ledger_test.cpp', 'ranges_test.cpp'),
   dependencies: [fake_dep.partial_dependency(compile_args: true, includes: true), test_support_dep],
-  override_options: test_options,
+  override_options: joined_options,
 )
 
 doctest_programs += {
@@ -12,7 +12,7 @@ doctest_programs += {
     files('recording.cpp', 'records_test.cpp', 'replay_test.cpp'),
     link_whole: cupti_cases,
     dependencies: [fake_dep, host_test_dep],
-    override_options: test_options,
+    override_options: joined_options,
   ),
 }
 

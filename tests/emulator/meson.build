@@ -19,6 +19,7 @@ emulator_cases = static_library(
   'emulator_cases',
   anywhere,
   'faults_test.cpp',
+  'profile_test.cpp',
   cpp_args: emulator_args,
   dependencies: test_support_dep,
   override_options: joined_options,
@@ -27,7 +28,7 @@ emulator_cases = static_library(
 doctest_programs += {
   'emulator': executable(
     'emulator_test',
-    files('disabled_test.cpp', 'profile_test.cpp'),
+    'disabled_test.cpp',
     cpp_args: emulator_args,
     link_whole: emulator_cases,
     link_with: emulator_session,

@@ -1,6 +1,7 @@
-host_tests += {
-  'ops': files(
-    'disabled_unit.cpp',
+ops_disabled = static_library('ops_disabled', 'disabled_unit.cpp', dependencies: test_support_dep, override_options: test_options)
+doctest_programs += {
+  'ops': executable(
+    'ops_test',
     'foreign_test.cpp',
     'listeners_test.cpp',
     'names_test.cpp',
@@ -8,6 +9,9 @@ host_tests += {
     'shapes_test.cpp',
     'stacks_test.cpp',
     'tensor_meta_test.cpp',
+    link_with: ops_disabled,
+    dependencies: host_test_dep,
+    override_options: joined_options,
   ),
 }
 cuda_tests += {'ops_nvcc': files('nvcc_test.cu')}

@@ -59,7 +59,7 @@ class Counting {
   std::shared_ptr<RangeTree> tree_ = std::make_shared<RangeTree>();
 };
 
-struct Linear {};
+struct Layer {};
 
 void f(const Matrix& x) { AK_OP(x); }
 void eight_ch(const Matrix& x) { AK_OP(x); }
@@ -73,7 +73,7 @@ TEST_CASE("in a session, a range whose shape is known allocates nothing") {
   const TensorMeta odd({1, 2, 3, 4, 5, 6, 7, 8}, DType::custom("a dtype with a very long name"));
   const float* data = nullptr;
   const auto step = [&](int rows) {
-    const autokernel::ScopedOpRange<Linear> outer(Matrix{rows, 2}, Matrix{2, 3}, Matrix{rows, 3});
+    const autokernel::ScopedOpRange<Layer> outer(Matrix{rows, 2}, Matrix{2, 3}, Matrix{rows, 3});
     const OpRange inner("a name that is too long for a small string", many, odd);
     const OpRange last("last", autokernel::arg("x", autokernel::tensor(data, {rows, 4})));
     f(Matrix{rows, 5});

@@ -34,10 +34,6 @@ class Guest(HookedCase):
     def test_a_python_that_ignores_pythonpath_is_hooked_when_cuda_starts(self):
         self.assertEqual(launches(self.record("environment", python=["-I", "-B"]), stack), NAMED)
 
-    def test_no_python(self):
-        profile = self.record("environment", "--no-python")
-        self.assertEqual((launches(profile, stack), profile["ops"]), ({"": 1}, []))
-
     def test_torchrun(self):
         torchrun = [PYTHON, "-m", "torch.distributed.run", "--nproc-per-node=2", "--standalone", "--local-addr=127.0.0.1"]
         self.autokernel("run", "-o", "rank%r.json", "--", *torchrun, PROGRAMS, "ranks", timeout=240)
@@ -47,6 +43,14 @@ class Guest(HookedCase):
         self.assertEqual(launches(profile, path, "aten::tanh_backward"), {"module.layers.*": 18})
         # gloo's ranges end on its own threads, and must not stay open around later work.
         self.assertEqual(launches(profile, stack, "between steps"), {"": 8})
+
+
+class WithoutHooks(HookedCase):
+    """These do not depend on the version of Python or PyTorch, so they run with one."""
+
+    def test_no_python(self):
+        profile = self.record("environment", "--no-python")
+        self.assertEqual((launches(profile, stack), profile["ops"]), ({"": 1}, []))
 
     def test_an_unknown_pytorch_runs_and_the_report_says_what_it_lacks(self):
         for version, cause in {"2.99.0": "has no attribute", "3.0.0": "does not know how to observe ops"}.items():

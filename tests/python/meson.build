@@ -16,14 +16,18 @@ fake_gpu = shared_module(
 )
 python_env = command_env + {'PYTHONPATH': meson.current_source_dir() / '../command:' + meson.current_source_dir() / '../command/run', 'FAKE_GPU': fake_gpu.full_path()}
 
-# The old one has a Python without sys.monitoring.
-foreach prefix : ['torch', 'torch-old']
+# The classes to run of each file, where none means all. The old PyTorch has a Python without sys.monitoring.
+python_tests = {
+  'torch': {'names': [], 'steps': [], 'guest': [], 'work': [], 'package': [], 'examples': []},
+  'torch-old': {'names': [], 'steps': 'Steps', 'guest': 'Guest', 'work': []},
+}
+foreach prefix, tests : python_tests
   python = {'AUTOKERNEL_TEST_PYTHON': meson.project_source_root() / '.deps' / prefix / 'bin/python'}
-  foreach name : ['names', 'steps', 'guest', 'work'] + (prefix == 'torch' ? ['package', 'examples'] : [])
+  foreach name, classes : tests
     test(
       'python @0@, with @1@'.format(name, prefix),
       python3,
-      args: files(name + '_test.py'),
+      args: [files(name + '_test.py'), classes],
       env: python_env + python,
       depends: [cli, inject, fake_gpu],
       suite: 'python',

@@ -14,11 +14,13 @@ import weakref
 from pathlib import Path
 
 sys.path.insert(0, os.path.dirname(__file__))  # `python -I` leaves it out
+gc.set_threshold(1_000_000)  # collections take a third of PyTorch's start
 
 import fake_gpu
 import torch
 from torch import nn
 
+gc.freeze()
 torch.set_num_threads(1)
 torch.manual_seed(0)
 

@@ -1,9 +1,7 @@
 """The steps and the warm-up of a PyTorch program that does not mark them."""
 
-import unittest
-
 from harness import main
-from hooked import PYTHON, HookedCase, launches, path, stack
+from hooked import HookedCase, launches, path, stack
 
 
 def steps_of(profile, kernel="aten::tanh"):
@@ -35,6 +33,32 @@ class Steps(HookedCase):
             result = self.autokernel("diff", "run.json", "marked.json", *gate, status=2)
             self.assertIn("OLD has a step at each optimizer step, and NEW has steps that it marks", result.stderr)
 
+    def test_each_call_of_the_largest_module_is_a_step(self):
+        self.assertEqual(steps_of(self.record("decode 10"), "sample"), ("module", 9, 9, (1, 1)))
+
+    def test_steps_that_compile_are_warm_up(self):
+        for what in ("module", "function"):
+            with self.subTest(what):
+                profile = self.record(f"recompiled {what}")
+                self.assertEqual(steps_of(profile)[:3], ("module", 6, 6))
+                self.assertEqual(profile["warmup"]["steps"], 2)
+                self.assertLess(0, profile["warmup"]["compile_ns"])
+                self.assertLess(profile["run"]["steps"]["wall"]["max_ns"], profile["warmup"]["compile_ns"] / 2)
+                self.assertTrue(all("Torch-Compiled Region" in name for name in launches(profile, stack)))
+
+    def test_a_graph_captured_in_a_pause_keeps_its_names_and_its_replays_are_steps(self):
+        profile = self.record("pause_and_replay")
+        self.assertEqual(self.result.stdout, "[0, 1, 0]\n", "CUPTI's records are off in a pause")
+        self.assertEqual(launches(profile, stack), {"Block(x, extras, scale)[(4,8)fp32] > aten::tanh[(4,16)fp32]": 7})
+        self.assertEqual(launches(profile, path), {"": 7})
+        self.assertEqual(steps_of(profile), ("module", 7, 7, None))
+        (tanh,) = [op for op in profile["ops"] if op["name"].startswith("aten::tanh")]
+        self.assertEqual(tanh["work"]["bytes"], 7 * 2 * 4 * 16 * 4)
+
+
+class StepCounts(HookedCase):
+    """These do not depend on the version of Python or PyTorch, so they run with one."""
+
     def test_accumulated_gradients_are_one_step(self):
         self.assertEqual(steps_of(self.record("train accumulate")), ("optimizer", 4, 36, (1, 9)))
 
@@ -44,10 +68,6 @@ class Steps(HookedCase):
     def test_keep_warmup(self):
         self.assertEqual(steps_of(self.record("train", "--keep-warmup")), ("optimizer", 5, 15, None))
 
-    def test_each_call_of_the_largest_module_is_a_step(self):
-        self.assertEqual(steps_of(self.record("decode 10"), "sample"), ("module", 9, 9, (1, 1)))
-
-    @unittest.skipIf("torch-old" in PYTHON, "takes a minute, and does not depend on the version")
     def test_programs_of_other_shapes(self):
         for how, expected in {
             "optimizers": ("optimizer", 9, 9, (1, 1)),
@@ -72,25 +92,6 @@ class Steps(HookedCase):
         profile = self.record("loop busy", warnings=None)
         self.assertEqual(steps_of(profile, "step"), ("optimizer", 10, 10, None))
         self.assertRegex("".join(profile["warnings"]), "^The warm-up is counted with the rest")
-
-    def test_steps_that_compile_are_warm_up(self):
-        for what in ("module", "function"):
-            with self.subTest(what):
-                profile = self.record(f"recompiled {what}")
-                self.assertEqual(steps_of(profile)[:3], ("module", 6, 6))
-                self.assertEqual(profile["warmup"]["steps"], 2)
-                self.assertLess(0, profile["warmup"]["compile_ns"])
-                self.assertLess(profile["run"]["steps"]["wall"]["max_ns"], profile["warmup"]["compile_ns"] / 2)
-                self.assertTrue(all("Torch-Compiled Region" in name for name in launches(profile, stack)))
-
-    def test_a_graph_captured_in_a_pause_keeps_its_names_and_its_replays_are_steps(self):
-        profile = self.record("pause_and_replay")
-        self.assertEqual(self.result.stdout, "[0, 1, 0]\n", "CUPTI's records are off in a pause")
-        self.assertEqual(launches(profile, stack), {"Block(x, extras, scale)[(4,8)fp32] > aten::tanh[(4,16)fp32]": 7})
-        self.assertEqual(launches(profile, path), {"": 7})
-        self.assertEqual(steps_of(profile), ("module", 7, 7, None))
-        (tanh,) = [op for op in profile["ops"] if op["name"].startswith("aten::tanh")]
-        self.assertEqual(tanh["work"]["bytes"], 7 * 2 * 4 * 16 * 4)
 
 
 if __name__ == "__main__":

@@ -117,8 +117,8 @@ std::string profile_afterwards(bool cupti) {
          " sites, and warns: " + warnings_in(profile) + '\n';
 }
 
-std::string in_child(const Setting& setting, const std::function<std::string()>& work) {
-  return fake::in_child([&] {
+std::string in_child_with(const Setting& setting, const std::function<std::string()>& work) {
+  return in_child([&] {
     lacking = setting.lacking;
     // Only counts without patterns have minimum and maximum trips, which a driver call resets.
     setenv("AUTOKERNEL_VERIFY", setting.cupti ? "1" : "0", 1);
@@ -128,11 +128,9 @@ std::string in_child(const Setting& setting, const std::function<std::string()>&
   });
 }
 
-constexpr int unknown_error = 999;
-
 void check_failure(const Setting& setting, const std::string& function, Count successes,
                    Count times) {
-  const std::string faults = in_child(setting, [&] {
+  const std::string faults = in_child_with(setting, [&] {
     std::string found;
     {
       const Failing failing(function, unknown_error, successes, times);
@@ -155,7 +153,7 @@ TEST_CASE("each imported function can fail, and no data is lost without a warnin
   const bool tries_every_call = std::getenv("AK_EVERY_CALL") != nullptr;  // takes minutes
 
   for (const Setting& setting : settings) {
-    std::istringstream call_counts(in_child(setting, [&] {
+    std::istringstream call_counts(in_child_with(setting, [&] {
       std::string text = profile_work(setting.cupti);
       for (const std::string& name : imported) text += ' ' + std::to_string(calls_of(name));
       return text;
@@ -185,7 +183,7 @@ TEST_CASE("each imported function can fail, and no data is lost without a warnin
 }
 
 TEST_CASE("an error that cannot be named is given by its number") {
-  const std::string warnings = in_child(settings[0], [] {
+  const std::string warnings = in_child_with(settings[0], [] {
     const Failing driver_name("cuGetErrorName", 1);
     const Failing cupti_name("cuptiGetResultString", 1);
     const Failing allocation("cuMemAlloc_v2", 2);
@@ -197,7 +195,7 @@ TEST_CASE("an error that cannot be named is given by its number") {
 }
 
 TEST_CASE("before CUDA 12.5, a wait that never ends does not keep a capture from beginning") {
-  const std::string outcome = in_child({true, true, "cuCtxRecordEvent"}, [] {
+  const std::string outcome = in_child_with({true, true, "cuCtxRecordEvent"}, [] {
     setenv("AUTOKERNEL_WAIT_MS", "200", 1);
     Session session;
     set_persistent_kernel(true);

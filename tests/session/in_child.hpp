@@ -13,6 +13,8 @@
 
 namespace fake {
 
+inline constexpr int unknown_error = 999;
+
 /// Returns what `work` returns in a child process, followed by the wait status if that is not 0.
 inline std::string in_child(const std::function<std::string()>& work) {
   int ends[2] = {};

@@ -6,14 +6,14 @@ session_plugin = shared_module(
   gnu_symbol_visibility: 'hidden',
   override_options: test_options,
 )
-loads_plugin = {'build_rpath': '$ORIGIN', 'override_options': test_options}
 
 session_child = executable(
   'session_child',
   'child.cpp',
   dependencies: [fake_dep, test_support_dep],
   link_args: '-Wl,--wrap=dlopen,--wrap=write',
-  kwargs: loads_plugin,
+  build_rpath: '$ORIGIN',
+  override_options: test_options,
 )
 
 # Those of these that use threads run again under ThreadSanitizer.
@@ -30,14 +30,15 @@ doctest_programs += {
     files('footprint_test.cpp', 'launch_records_test.cpp', 'local_memory_test.cpp', 'open_ranges_test.cpp', 'per_launch_test.cpp', 'process_test.cpp', 'timeline_test.cpp'),
     link_whole: in_process_tests,
     dependencies: [fake_dep, host_test_dep],
-    kwargs: loads_plugin,
+    build_rpath: '$ORIGIN',
+    override_options: joined_options,
   ),
   'session_failures': executable(
     'session_failures_test',
     ['failures_test.cpp', 'safety_test.cpp'],
     link_args: '-Wl,--wrap=dlsym',
     dependencies: [fake_dep, host_test_dep],
-    override_options: test_options,
+    override_options: joined_options,
   ),
 }
 test_depends += {'session': [session_child, session_plugin]}

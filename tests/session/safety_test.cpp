@@ -21,8 +21,6 @@ using namespace fake;
 
 namespace {
 
-constexpr int unknown_error = 999;
-
 /// Returns "hung; ", "broke; " or "safe; " for what a real GPU would have done, then `work`'s
 /// result.
 std::string outcome_of(const std::function<std::string()>& work) {

@@ -15,12 +15,15 @@ endforeach
 # library.cpp has the bodies of the library's public functions.
 command_deps += declare_dependency(include_directories: '..', compile_args: '-DAK_DETAIL_LINKS_RUNTIME')
 
+# For code that does not run for each event of a trace.
+cold_options = ['unity=on', 'unity_size=16'] + (get_option('optimization') in ['2', '3'] ? ['optimization=1'] : [])
+
 command_libraries = [
   static_library(
     'command_advice',
     advice_sources,
     dependencies: command_deps,
-    override_options: ['optimization=1', 'unity=on', 'unity_size=16'],
+    override_options: cold_options,
   ),
 ]
 foreach part : ['import', 'compare', 'commands', 'html', 'run']

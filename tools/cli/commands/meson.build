@@ -10,5 +10,5 @@ command_libraries += static_library(
   'name_rules.cpp',
   'shorten.cpp',
   dependencies: command_deps,
-  override_options: ['optimization=1', 'unity=on', 'unity_size=16'],
+  override_options: cold_options,
 )

@@ -5,5 +5,5 @@ command_libraries += static_library(
   'slowdown_gate.cpp',
   'waste_gate.cpp',
   dependencies: command_deps,
-  override_options: ['optimization=1', 'unity=on', 'unity_size=16'],
+  override_options: cold_options,
 )

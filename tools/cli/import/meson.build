@@ -15,7 +15,7 @@ command_libraries += static_library(
   'repeats.cpp',
   'tally.cpp',
   dependencies: command_deps,
-  override_options: ['optimization=1', 'unity=on', 'unity_size=16'],
+  override_options: cold_options,
   link_whole: static_library(
     'command_import_hot',
     '../../common/pytorch/op_work.cpp',
