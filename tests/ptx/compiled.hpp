@@ -19,13 +19,17 @@ inline std::string contents_of(const std::string& path) {
   return {std::istreambuf_iterator<char>(file), {}};
 }
 
-inline std::string cubin_of(const std::string& path, const std::string& options) {
+/// What a shell command writes to the path that follows it.
+inline std::string written_by(std::string command) {
   const Scratch folder;
-  const std::string command = fmt::format("${{NVCC:-nvcc}} -std=c++17 -cubin {} '{}' -o '{}'",
-                                          options, path, folder / "cubin");
+  command += fmt::format(" '{}'", folder / "cubin");
   const int status = std::system(command.c_str());  // NOLINT(bugprone-command-processor)
   REQUIRE_MESSAGE(status == 0, command);
   return contents_of(folder / "cubin");
+}
+
+inline std::string cubin_of(const std::string& path, const std::string& options) {
+  return written_by(fmt::format("${{NVCC:-nvcc}} -std=c++17 -cubin {} '{}' -o", options, path));
 }
 
 /// Where the tests put a module's variable.
@@ -38,6 +42,10 @@ struct Compiled {
             path, fmt::format("-arch={0} -lineinfo -DAUTOKERNEL_DISABLE -I'{1}' -I'{1}/include'",
                               architecture, AK_SOURCE_DIR))),
         module(ptx::parse(debug.ptx())) {}
+
+  /// The same source as `other`, from another compiler.
+  Compiled(const Compiled& other, const std::string& cubin)
+      : path(other.path), debug(cubin), module(ptx::parse(debug.ptx())) {}
 
   Compiled(const Compiled&) = delete;
   Compiled& operator=(const Compiled&) = delete;

@@ -64,15 +64,16 @@ std::vector<Bits> words_at(const interpreter::Memory& memory, Bits address, unsi
 
 /// One launch of a twin.
 struct Counted {
-  explicit Counted(const Launch& launch, bool equals_interpreted = true)
-      : twin(ptx::twin_of(kernels().module, kernels().request(launch.kernel))) {
+  explicit Counted(const Launch& launch, bool equals_interpreted = true,
+                   const Compiled& compiled = kernels())
+      : twin(ptx::twin_of(compiled.module, compiled.request(launch.kernel))) {
     const Bits threads = launch.blocks * launch.threads;
     const interpreter::Memory memory = memory_after(ptx::parse(twin.text), launch);
     out = words_at(memory, out_address, 4, threads);
     if (equals_interpreted)
-      CHECK(out == words_at(memory_after(kernels().module, launch), out_address, 4, threads));
+      CHECK(out == words_at(memory_after(compiled.module, launch), out_address, 4, threads));
     table = words_at(memory, table_address, 8, ptx::table_rows * twin.row_words);
-    counts = ptx::counts_of(twin, kernels().debug, table, threads).value();
+    counts = ptx::counts_of(twin, compiled.debug, table, threads).value();
   }
 
   template <class Entry>
@@ -115,6 +116,14 @@ TEST_CASE("an early return masks the padding of each row") {
   CHECK(run.site("in[at] + 1", "st.global.b32").total == 3 * 70);
   const autokernel::CountedLine& line = run.line("in[at] + 1");
   CHECK(line.lane_instructions * 3 == line.instructions * 70);
+}
+
+TEST_CASE("a kernel from NVRTC is counted at its lines" *
+          doctest::skip(std::getenv("NVRTC_CUBIN") == nullptr)) {
+  const Compiled compiled(kernels(), written_by("\"$NVRTC_CUBIN\" '" + kernels().path + "' >"));
+  const Counted run({"padded", counting(3 * 70), 70, 128, 3}, true, compiled);
+  CHECK(run.site(">= n) return", "bra").false_count == 3 * (128 - 70));
+  CHECK(run.site("in[at] + 1", "ld.global.b32").bytes == 3 * 70 * 4);
 }
 
 TEST_CASE("a table is refused unless it has every thread of the launch") {

@@ -20,4 +20,12 @@ doctest_programs += {
   ),
 }
 # LeakSanitizer crashes on the thread-local storage of a library that dlopen loaded.
-test_env += {'ptx': {'NVCC': ' '.join(nvcc.cmd_array()), 'NVCC_APPEND_FLAGS': '', 'ASAN_OPTIONS': 'intercept_tls_get_addr=0'}}
+ptx_env = {'NVCC': ' '.join(nvcc.cmd_array()), 'NVCC_APPEND_FLAGS': '', 'ASAN_OPTIONS': 'intercept_tls_get_addr=0'}
+
+nvrtc_dep = dependency('cuda', modules: ['nvrtc'], include_type: 'system', required: false)
+if nvrtc_dep.found()
+  nvrtc_cubin = executable('nvrtc_cubin', 'nvrtc_cubin.cpp', dependencies: nvrtc_dep, override_options: test_options)
+  test_depends += {'ptx': nvrtc_cubin}
+  ptx_env += {'NVRTC_CUBIN': nvrtc_cubin.full_path()}
+endif
+test_env += {'ptx': ptx_env}
