@@ -103,6 +103,10 @@ class Tables(harness.Case):
     def test_a_copy_is_not_a_kernel_even_with_non_breaking_spaces(self):
         self.assertEqual(kernels(self.table(TRACE.replace("CUDA memcpy", "CUDA\u00a0memcpy"))), KERNELS)
 
+    def test_non_breaking_spaces_in_a_kernels_name_are_spaces(self):
+        for table in (SUMMARY, TRACE, LONG, WIDE):
+            self.assertEqual(kernels(self.table(table.replace("1, 2", "1,\u00a02", 1))), KERNELS)
+
     def test_a_trace_has_wall_time_in_any_order_and_from_0(self):
         run = self.table(TRACE)["run"]
         self.assertEqual((run["wall_ns"], run["gpu_idle_ns"]), (20_500, 13_000))

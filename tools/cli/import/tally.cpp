@@ -75,8 +75,8 @@ std::uint32_t Tally::kernel(std::string_view name) {
     has_overflow_row_ = true;
     return kernels_.number("other");
   }
-  const std::uint32_t kernel =
-      kernels_.number(name.empty() ? "(unnamed)" : autokernel::detail::demangle(name));
+  const std::uint32_t kernel = kernels_.number(
+      name.empty() ? "(unnamed)" : autokernel::detail::demangle(with_plain_spaces(name)));
   kernel_by_raw_name_.try_emplace(std::move(raw_name), kernel);
   return kernel;
 }

@@ -40,4 +40,15 @@ inline std::string_view without_stray_marks(std::string_view text) {
   return text;
 }
 
+/// Text that was pasted from a web page has non-breaking spaces.
+inline std::string with_plain_spaces(std::string_view line) {
+  constexpr std::string_view space = "\u00A0";
+  std::string text;
+  for (std::size_t at = line.find(space); at != std::string_view::npos; at = line.find(space)) {
+    text.append(line.substr(0, at)) += ' ';
+    line.remove_prefix(at + space.size());
+  }
+  return text.append(line);
+}
+
 }  // namespace command::import

@@ -70,17 +70,6 @@ class TextTables {
     std::size_t end;
   };
 
-  /// Text that was pasted from a web page has non-breaking spaces.
-  static std::string with_plain_spaces(std::string_view line) {
-    constexpr std::string_view space = "\u00A0";
-    std::string text;
-    for (std::size_t at = line.find(space); at != npos; at = line.find(space)) {
-      text.append(line.substr(0, at)) += ' ';
-      line.remove_prefix(at + space.size());
-    }
-    return text.append(line);
-  }
-
   /// The runs of dashes in a line that has nothing else.
   static std::vector<Span> spans_of_rule(std::string_view line) {
     std::vector<Span> spans;
