@@ -46,7 +46,7 @@ function assertBars(pieces) {
   assert.equal(new Set(colours.values()).size, 4);
 }
 
-pageTest("files are compared per iteration, with one colour for each label", async (folder, page) => {
+chromiumTest("files are compared per iteration, with one colour for each label", async (folder, page) => {
   await folder.show("report", ...writeRuns(folder));
   const appearance = (all) =>
     all.map((each) => [each.title, each.getBoundingClientRect().width, getComputedStyle(each).backgroundColor]);
@@ -99,7 +99,7 @@ const writeRanks = (folder, times, model = () => "m") =>
     return folder.write(`${rank}.json`, profile([kernel("gemm", [ns]), wait], { ranks: [rank], model: model(rank) }));
   });
 
-pageTest("the ranks of one run are merged, and their spread is shown", async (folder, page) => {
+chromiumTest("the ranks of one run are merged, and their spread is shown", async (folder, page) => {
   await folder.show("report", ...writeRanks(folder, [4000, 4100, 8000, 3900]));
   await page.click("nav.views >> text=Ranks");
   const gemm = (await rowsOf(page, "#spread")).find((row) => row[0] === "gemm");
@@ -139,7 +139,7 @@ commandTest("a filter may leave one of the files empty, but not all", (folder) =
   assert.match(folder.exits(2, ...args, "--times-from", args[3]).stderr, /applies to one run/);
 });
 
-pageTest("a diff has the verdicts and figures of its JSON, and fails its gate", async (folder, page) => {
+chromiumTest("a diff has the verdicts and figures of its JSON, and fails its gate", async (folder, page) => {
   const side = (name, times, idle) => {
     const kernels = Object.entries(times).map(([label, ns]) => kernel(label, Array(50).fill(ns), [`Of_${label}[]`]));
     const sites = [site("a.cu", 7, "AK_MASK(i < n)", { false: idle })];

@@ -105,7 +105,7 @@ pageTest("a line of two kernels has the sectors of each, and fits a phone", asyn
   assert.ok(new Set(ratios).size > 1, String(ratios));
 });
 
-pageTest("a finding is shown with every op, module and kernel that it explains", async (folder, page) => {
+chromiumTest("a finding is shown with every op, module and kernel that it explains", async (folder, page) => {
   await folder.show("report", copy(folder, "command/recorded/gpt2.json"));
   const hasFinding = async () => (await page.textContent("dialog")).includes("fp32 GEMMs without tensor cores");
   assert.match(await page.textContent(".figures"), /Warm-up/);

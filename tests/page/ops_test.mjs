@@ -2,6 +2,7 @@
 import assert from "node:assert/strict";
 import {
   assertShows,
+  chromiumTest,
   definitionsOf,
   pageTest,
   publicTrace,
@@ -49,7 +50,7 @@ pageTest("ops are ranked by name and by shapes, with rates and lines, and open",
   assert.equal((await rowsOf(page, "#ranking")).length, 3);
 });
 
-pageTest("modules have the text report's times, and open", async (folder, page) => {
+chromiumTest("modules have the text report's times, and open", async (folder, page) => {
   await folder.show("report", folder.write("run.json", training()));
   const text = folder.autokernel("report", "--full", "run.json");
   await view(page, "Modules");

@@ -39,7 +39,7 @@ async function assertRanking(page, { kernels }) {
   }
 }
 
-pageTest("the first screen has the file's times, and the text report's first findings", async (folder, page) => {
+chromiumTest("the first screen has the file's times, and the text report's first findings", async (folder, page) => {
   await folder.show("report", transformer);
   const figures = await definitionsOf(page, "main > .figures");
   assertShows(figures["GPU time"], timeOf(gpu.kernels));
@@ -147,7 +147,7 @@ pageTest("the ranking has the file's figures, sorts and searches", async (folder
   assert.equal(await page.textContent("#ranking [role=status]"), "Nothing matches.");
 });
 
-pageTest("the roofline has a dot for each product, under its roof", async (folder, page) => {
+chromiumTest("the roofline has a dot for each product, under its roof", async (folder, page) => {
   await folder.show("report", transformer);
   await view(page, "Roofline");
   const products = gpu.ops.filter((op) => op.name.includes("linear("));
@@ -226,7 +226,7 @@ pageTest("every view can be read in light and dark, and fits a narrow window", a
   }
 });
 
-pageTest("an imported trace goes from op to shape to kernel", async (folder, page) => {
+chromiumTest("an imported trace goes from op to shape to kernel", async (folder, page) => {
   const trace = torchTrace([
     ["aten::mm", 128, "ampere_sgemm_128x64_nn", 300],
     ["aten::mm", 128, "ampere_sgemm_128x64_nn", 340],
@@ -259,7 +259,7 @@ chromiumTest(
   withoutPublicTraces,
 );
 
-pageTest("a profile with no times shows its counts, and an empty one says so", async (folder, page) => {
+chromiumTest("a profile with no times shows its counts, and an empty one says so", async (folder, page) => {
   const untimed = { name: "k", calls: 3, splits: [{ op: "Op[(1)i8]", calls: 3 }] };
   const emulated = profile([untimed], {}, { source: "emulator", sites: [site("a.cu", 4, "AK_MASK(i < n)")] });
   await folder.show("report", folder.write("emulated.json", emulated));

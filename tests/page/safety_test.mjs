@@ -5,7 +5,7 @@ import { execFileSync } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";
 import zlib from "node:zlib";
-import { commandTest, pageTest, takeProblems, view } from "./harness.mjs";
+import { chromiumTest, commandTest, pageTest, takeProblems, view } from "./harness.mjs";
 import { kernel, profile, site, timed } from "./samples.mjs";
 
 const markup = "</script><img src=x onerror=alert(1)>";
@@ -117,7 +117,7 @@ commandTest("--source reads only the project, and what is beside the profile", (
   assert.match(dataOf(build, [masked(outside)], "../../project2/run.json"), /beside it/);
 });
 
-pageTest("only the annotated kernel is quoted from a file that still matches", async (folder, page) => {
+chromiumTest("only the annotated kernel is quoted from a file that still matches", async (folder, page) => {
   folder.write("src/k.cu", source);
   await folder.show("report", "--source", folder.write("run.json", profile([], {}, { sites: [masked("src/k.cu")] })));
   await page.click("#advice .place");
