@@ -27,6 +27,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -74,14 +75,14 @@ class Collector {
   void pause() const { recorder_.pause(&observer_); }
 
   Profile profile(bool waits_for_gpu, bool is_last) {
-    result_ = {};
-    result_.warnings = {nothing_after_fork};  // replaced, unless the recorder does not respond
+    // This is replaced, unless the recorder does not respond.
+    result_.emplace().warnings = {nothing_after_fork};
     if (waits_for_gpu) {
       recorder_.flush(&observer_, is_last);
     } else {
       recorder_.poll(&observer_);
     }
-    Profile profile = std::move(result_);
+    Profile profile = std::move(*result_);
     const KernelNameShortener shortener;
     for (Kernel& kernel : profile.kernels) {
       kernel.short_name = shortener(kernel.name);
@@ -158,7 +159,7 @@ class Collector {
       of(self).on_begin(sequence, traced, sync_failure);
     };
     observer.flushed = [](void* self, std::uint64_t in_flight, const char* sync_failure) {
-      of(self).result_ = of(self).build(in_flight, sync_failure);
+      of(self).result_.emplace(of(self).build(in_flight, sync_failure));
     };
     observer.reading = [](void* self, Reading reading) { of(self).on_reading(reading); };
     observer.device = [](void* self, const DeviceEvent* event) {
@@ -339,7 +340,7 @@ class Collector {
   LaunchAggregator launches_;
   TimelineAggregator timeline_;
   EmulatedAggregator emulated_;
-  Profile result_;
+  std::optional<Profile> result_;  ///< so as not to compile Profile's assignment, which is large
 };
 
 }  // namespace detail

@@ -68,7 +68,9 @@ struct IdleTotals {
       if (profile.gaps.empty() || profile.gaps.back().kind != kind)
         profile.gaps.emplace_back().kind = kind;
       detail::add(profile.gaps.back(), gaps[at]);
-      name(profile.gaps.back().splits.emplace_back(gaps[at]), static_cast<std::uint32_t>(keys[at]));
+      TransferSplit& split = profile.gaps.back().splits.emplace_back();
+      static_cast<Timing&>(split) = gaps[at];
+      name(split, static_cast<std::uint32_t>(keys[at]));
     }
   }
 };

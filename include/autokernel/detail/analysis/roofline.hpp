@@ -11,6 +11,7 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 AK_DETAIL_NAMESPACE_BEGIN
@@ -121,10 +122,10 @@ inline std::vector<RooflinePoint> roofline_of(const Profile& profile,
   std::vector<RooflinePoint> points;
   NumberByName covered;
   for (const Workload& workload : workloads) {
-    const RooflinePoint point = point_of(workload);
+    RooflinePoint point = point_of(workload);
     if (point.declared || point.flops > 0) number_of(covered, std::string(point.op));
     if (point.total_ns != 0 && (point.bytes > 0 || point.flops > 0 || point.bound == Bound::launch))
-      points.push_back(point);
+      points.push_back(std::move(point));
   }
   const Peaks peaks = ProfilePeaks(profile).of_any_device();
   for (const Op& op : profile.ops) {

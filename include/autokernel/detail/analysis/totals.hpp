@@ -68,7 +68,7 @@ inline void add_call(Timing& timing, std::optional<std::uint64_t> duration_ns) {
   add(timing.histogram, time_bucket(*duration_ns));
 }
 
-inline void add(Timing& timing, const Timing& more) {
+AK_DETAIL_NOT_INLINED void add(Timing& timing, const Timing& more) {
   timing.calls += more.calls;
   add_known(timing.total_ns, more.total_ns);
   if (more.min_ns) timing.min_ns = std::min(timing.min_ns.value_or(*more.min_ns), *more.min_ns);
@@ -108,7 +108,7 @@ inline constexpr std::pair<const char*, std::uint64_t CountedLine::*> line_sums[
     {"distinct_bytes", &CountedLine::distinct_bytes}};
 
 /// `requests` must cover all the elements, so it is dropped if only one side has it.
-inline void add(Elements& elements, const Elements& more) {
+AK_DETAIL_NOT_INLINED void add(Elements& elements, const Elements& more) {
   if (elements.requests && more.requests) {
     for (const auto& count : request_counts)
       *elements.requests.*count.second += *more.requests.*count.second;
@@ -122,7 +122,7 @@ inline void add(Elements& elements, const Elements& more) {
 
 constexpr std::uint64_t lowest_set_bit(std::uint64_t bits) { return bits & (~bits + 1); }
 
-inline void add(Trips& trips, const Trips& more) {
+AK_DETAIL_NOT_INLINED void add(Trips& trips, const Trips& more) {
   if (more.entries == 0) return;
   const bool knows_idle = more.idle_trips && (trips.idle_trips || trips.entries == 0);
   trips.idle_trips =

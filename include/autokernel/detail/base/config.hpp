@@ -27,7 +27,7 @@
 #define AK_DETAIL_PER_OBJECT __attribute__((visibility("hidden")))
 
 /// For a small function with many callers and no need of speed. Inlining it at each would slow the
-/// compilation of a header-only build.
+/// compilation of a header-only build. Not `cold`, which GCC passes on to the user's callers.
 #define AK_DETAIL_NOT_INLINED __attribute__((noinline)) inline
 
 // Anything whose definition depends on AUTOKERNEL_DISABLE goes in `inline namespace

@@ -18,7 +18,7 @@ struct CodePoint {
 };
 
 /// `text` must not be empty. Overlong forms and surrogates are not valid.
-inline CodePoint first_code_point(std::string_view text) {
+AK_DETAIL_NOT_INLINED CodePoint first_code_point(std::string_view text) {
   const std::uint32_t lead = static_cast<unsigned char>(text.front());
   if (lead < 0x80) return {lead, 1, true};
   const CodePoint invalid{lead, 1, false};

@@ -8,7 +8,6 @@
 #include <autokernel/model/profile.hpp>
 
 #include <array>
-#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -89,7 +88,7 @@ class FieldWriter {
 
   void write(const std::string& text) { json_.value(text); }
   /// FLOPs and bytes are whole numbers that may not fit in 64 bits.
-  void write(double amount) { json_.decimal(std::round(amount), 0); }
+  void write(double amount) { json_.whole_number(amount); }
   void write(OpType type) { json_.string(to_string(type)); }
   void write(SiteKind kind) { json_.string(kind_name(kind)); }
   void write(LoopKind kind) { json_.string(kind_name(kind)); }

@@ -7,6 +7,8 @@
 
 #include <cmath>
 #include <cstddef>
+#include <cstdio>
+#include <limits>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -71,6 +73,13 @@ class JsonWriter {
   /// Writes null for an infinity or a NaN, which JSON cannot represent.
   void decimal(double number, int decimals) {
     std::isfinite(number) ? raw(fmt::format("{:.{}f}", number, decimals)) : null();
+  }
+
+  /// As `decimal(std::round(number), 0)`. The single header's fmt has no floating point.
+  void whole_number(double number) {
+    char digits[std::numeric_limits<double>::max_exponent10 + 3];
+    static_cast<void>(std::snprintf(digits, sizeof digits, "%.0f", std::round(number)));
+    std::isfinite(number) ? raw(digits) : null();
   }
 
   /// Writes a string even if it is empty. Each byte that is not UTF-8 becomes U+FFFD.
@@ -165,7 +174,7 @@ class JsonWriter {
     is_first_ = true;
   }
 
-  void close() {
+  AK_DETAIL_NOT_INLINED void close() {
     if (!is_first_ && is_multiline()) new_line(closers_.size() - 1);
     out_ += closers_.back();
     closers_.pop_back();

@@ -57,7 +57,7 @@ inline std::string_view take_while(std::string_view& text, bool (*test)(char)) {
 }
 
 /// Removes and returns what comes before `separator`, which is removed too.
-inline std::string_view take_until(std::string_view& text, char separator) {
+AK_DETAIL_NOT_INLINED std::string_view take_until(std::string_view& text, char separator) {
   const std::string_view taken = text.substr(0, text.find(separator));
   text.remove_prefix(taken.size() < text.size() ? taken.size() + 1 : taken.size());
   return taken;
@@ -74,7 +74,7 @@ inline std::string_view trim(std::string_view text, std::string_view unwanted = 
 }
 
 /// Whether `word` is one of the space-separated words of `list`.
-inline bool listed(std::string_view word, std::string_view list) {
+AK_DETAIL_NOT_INLINED bool listed(std::string_view word, std::string_view list) {
   while (!list.empty()) {
     if (take_until(list, ' ') == word) return true;
   }

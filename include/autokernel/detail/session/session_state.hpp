@@ -97,18 +97,18 @@ class SessionState {
   [[nodiscard]] Profile snapshot(bool waits_for_gpu = true) {
     if (is_forked_child()) return forked_profile();
     const std::lock_guard<std::mutex> lock(mutex_);
-    return collector_ ? take_profile(waits_for_gpu, /*is_last=*/false) : final_;
+    return collector_ ? take_profile(waits_for_gpu, /*is_last=*/false) : *final_;
   }
 
   Profile stop() {
     if (is_forked_child()) return forked_profile();
     writer_.stop();
     const std::lock_guard<std::mutex> lock(mutex_);
-    if (!collector_) return final_;
-    final_ = take_profile(/*waits_for_gpu=*/true, /*is_last=*/true);
+    if (!collector_) return *final_;
+    final_.emplace(take_profile(/*waits_for_gpu=*/true, /*is_last=*/true));
     collector_.reset();
-    if (file_) file_->finish(final_);
-    return final_;
+    if (file_) file_->finish(*final_);
+    return *final_;
   }
 
   /// Recording continues, since a later exit handler may still launch and then stop the session.
@@ -187,9 +187,9 @@ class SessionState {
   RecordOptions record_options_;
   LiveWallTime warmup_wall_time_;
   LiveWallTime wall_time_;
-  std::unique_ptr<Collector> collector_;  ///< null once stopped
-  Profile final_;
-  std::optional<ProfileFile> file_;  ///< for `snapshot_path`
+  std::unique_ptr<Collector> collector_;      ///< null once stopped
+  std::optional<Profile> final_ = Profile();  ///< optional so as not to compile its assignment
+  std::optional<ProfileFile> file_;           ///< for `snapshot_path`
   void (*leave_exit_list_)(SessionState*) = nullptr;
   pid_t pid_ = getpid();
   SnapshotWriter writer_;  ///< last, so that its thread ends first

@@ -42,7 +42,9 @@ class Tokens {
  public:
   [[nodiscard]] std::size_t size() const { return tokens_.size(); }
 
-  Token operator[](std::size_t index) const { return index < size() ? tokens_[index] : Token{}; }
+  AK_DETAIL_NOT_INLINED Token operator[](std::size_t index) const {
+    return index < size() ? tokens_[index] : Token{};
+  }
 
   /// The index after a token or, if it opens a bracket, after the one that closes it.
   [[nodiscard]] std::size_t after(std::size_t index) const {
