@@ -89,6 +89,11 @@ class Counting(Case):
         steps = [LOAD, LAUNCH, "fail_originals:1", "blocks:2", *[LAUNCH] * 3]
         self.assertIn("launches failed", self.reason(*steps, printed="status 1\n" * 3 + UNDISTURBED))
 
+    def test_a_build_that_is_cancelled_at_the_end_keeps_the_reason(self):
+        # With few cores, the second kernel's build waits behind the first's.
+        profile = self.record("slow_compiler", LOAD, "launch:indirect", LOAD, LAUNCH, "call:cuLaunchCooperativeKernel", LAUNCH)
+        self.assertIn("cooperatively", {kernel["name"]: kernel["not_counted"] for kernel in profile["kernels"]}["padded"])
+
     def test_counts_from_before_the_programs_start_are_replaced(self):
         profile = self.record(LOAD, *[LAUNCH] * 3, "start", "row:100", *[LAUNCH] * 4)
         self.assertEqual([site["false"] for site in profile["sites"] if site["macro"] == "bra"], [4 * 3 * 28])

@@ -77,7 +77,7 @@ bool LineCounter::attempt(Function& function, std::chrono::seconds timeout, cons
         "counting stopped when the GPU stayed busy for {} s, as when a kernel waits for the host",
         timeout.count());
   }
-  if (!failure.empty()) function.failure = failure;
+  function.fail(failure);
   return failure.empty();
 }
 
@@ -102,7 +102,7 @@ void LineCounter::after_launch(const Launch& launch) {
     // A twin might succeed with the same arguments, and so hide the error.
     const Lock lock(mutex_);
     const auto found = by_handle_.find({launch.call.context, launch.function()});
-    if (found != by_handle_.end()) found->second->failure = "one of its launches failed";
+    if (found != by_handle_.end()) found->second->fail("one of its launches failed");
     return;
   }
   // Under lazy loading, a function's cubin is loaded during its first launch.
@@ -143,7 +143,7 @@ LineCounter::Series* LineCounter::count_launch(Function& function, const Launch&
                                                const std::string& op) {
   if (!inject::Recording::instance().is_counting()) return nullptr;
   const Lock lock(mutex_);
-  if (const char* obstacle = launch.obstacle()) function.failure = obstacle;
+  if (const char* obstacle = launch.obstacle()) function.fail(obstacle);
   const auto& [grid, block, shared_bytes, stream] = launch.shape();
   const std::pair key(
       op, std::array{grid[0], grid[1], grid[2], block[0], block[1], block[2], shared_bytes});
@@ -156,7 +156,7 @@ LineCounter::Series* LineCounter::count_launch(Function& function, const Launch&
   }
   Series& series = found->second;
   const std::uint64_t number = ++series.sample.launches;
-  if (function.failure.empty()) function.failure = stopped_;
+  function.fail(stopped_);
   if (!function.failure.empty() || series.is_done || function.counted >= max_counted_of_function)
     return nullptr;
   if (is_counted(number + 1)) watched_[launch.call.correlation] = {&series};
@@ -178,7 +178,7 @@ void LineCounter::swap_in_twin(Series& series, const Launch& launch) {
   Lock lock(mutex_);
   watched_[launch.call.correlation] = {&series, ak::steady_ns()};
   if (!built_.wait_for(lock, twin_timeout, [&] { return function.is_built; }))
-    function.failure = fmt::format("its twin took over {} s to compile", twin_timeout.count());
+    function.fail(fmt::format("its twin took over {} s to compile", twin_timeout.count()));
   const bool is_ready = function.failure.empty();
   lock.unlock();
   const auto twin = std::make_shared<Handle>();
@@ -216,7 +216,7 @@ void LineCounter::read_twin(const Swap& swapped, const Launch& launch) {
 
   const Lock lock(mutex_);
   if (swapped.original != nullptr && status != 0)
-    function.failure = "the launch of its twin failed with " + driver().describe(status);
+    function.fail("the launch of its twin failed with " + driver().describe(status));
   series.is_done = ak::steady_ns() - launched_ns > slow_twin_ns;
   if (has_counts) {
     if (std::exchange(series.is_stale, false)) series.sample.forget();
@@ -271,7 +271,7 @@ void LineCounter::start_build(Function& function) {
     ++builders_;
   } else if (builders_ == 0) {
     to_build_.pop_back();
-    function.failure = "a thread could not be started. Raise the limit (ulimit -u)";
+    function.fail("a thread could not be started. Raise the limit (ulimit -u)");
   }
 }
 
@@ -286,7 +286,7 @@ void LineCounter::run_builds() {
     lock.unlock();
     const std::string failure = failure_of([&] { function.variant->build(); });
     lock.lock();
-    if (!failure.empty()) function.failure = failure;
+    function.fail(failure);
     function.is_built = true;
     built_.notify_all();
   }
@@ -301,7 +301,7 @@ void LineCounter::cancel_builds(Handle context) {
       to_build_.push_back(function);
     } else {
       function->is_built = true;
-      function->failure = runs_once;
+      function->fail(runs_once);
     }
   }
 }

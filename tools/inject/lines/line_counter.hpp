@@ -79,6 +79,11 @@ class LineCounter {
     bool is_built = false;
     std::uint64_t counted = 0;
     std::map<std::pair<std::string, std::array<unsigned, 7>>, Series> series;
+
+    /// The first reason stays, since later ones follow from it.
+    void fail(const std::string& why) {
+      if (failure.empty()) failure = why;
+    }
   };
 
   /// A launch whose record `correct` is to see.
