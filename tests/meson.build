@@ -136,6 +136,7 @@ foreach name, program : doctest_programs
     suite: name in needs_gpu ? ['doctest', 'gpu'] : 'doctest',
     depends: test_depends.get(name, []),
     env: test_env.get(name, {}),
+    priority: name == 'ptx' ? 1 : 0,  # it is long, and would run alone at the end
     timeout: 300,
   )
 endforeach

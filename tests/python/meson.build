@@ -15,6 +15,8 @@ fake_gpu = shared_module(
   override_options: test_options,
 )
 python_env = command_env + {'PYTHONPATH': meson.current_source_dir() / '../command:' + meson.current_source_dir() / '../command/run', 'FAKE_GPU': fake_gpu.full_path()}
+# PyTorch is installed without bytecode, since the tests import only a part of it.
+python_env += {'PYTHONDONTWRITEBYTECODE': '', 'PYTHONPYCACHEPREFIX': meson.current_build_dir() / 'bytecode'}
 
 # The classes to run of each file, where none means all. The old PyTorch has a Python without sys.monitoring.
 python_tests = {

@@ -15,19 +15,28 @@ endforeach
 # library.cpp has the bodies of the library's public functions.
 command_deps += declare_dependency(include_directories: '..', compile_args: '-DAK_DETAIL_LINKS_RUNTIME')
 
+one_unit = ['unity=on', 'unity_size=64']
 # For code that does not run for each event of a trace.
-cold_options = ['unity=on', 'unity_size=16'] + (get_option('optimization') in ['2', '3'] ? ['optimization=1'] : [])
+cold_options = one_unit + (get_option('optimization') in ['2', '3'] ? ['optimization=1'] : [])
 
-command_libraries = [
-  static_library(
-    'command_advice',
-    advice_sources,
-    dependencies: command_deps,
-    override_options: cold_options,
-  ),
-]
-foreach part : ['import', 'compare', 'commands', 'html', 'run']
-  subdir(part)
+# Each folder adds its parts, as the keywords of a static library.
+command_parts = {}
+command_libraries = []
+foreach folder : ['commands', 'import', 'compare', 'html', 'run']
+  subdir(folder)
+endforeach
+command_parts += {'advice': {'sources': advice_sources, 'override_options': cold_options}}
+
+# Unoptimised, the parts spend most of their time on the same headers, so they are one unit.
+if get_option('optimization') == 'plain'
+  all_sources = []
+  foreach _, part : command_parts
+    all_sources += part['sources']
+  endforeach
+  command_parts = {'whole': command_parts['run'] + {'sources': all_sources, 'override_options': one_unit}}
+endif
+foreach name, part : command_parts
+  command_libraries += static_library('command_' + name, dependencies: command_deps, kwargs: part)
 endforeach
 
 # With the Toolkit's headers, occupancy comes from CUDA's own calculator.

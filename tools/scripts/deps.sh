@@ -82,7 +82,7 @@ conda_install() {
   has_program micromamba || return 1
   [[ ! -d $prefix/conda-meta ]] || verb=install
   say "getting $* from conda-forge, into $prefix"
-  CONDA_PKGS_DIRS=$deps/downloads micromamba "$verb" --yes --quiet --prefix "$prefix" \
+  CONDA_PKGS_DIRS=$deps/downloads micromamba "$verb" --yes --quiet --no-pyc --prefix "$prefix" \
     --override-channels --channel conda-forge "$@" >&2 && hash -r
 }
 

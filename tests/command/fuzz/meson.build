@@ -4,7 +4,7 @@ test(
     'mutate',
     'mutate.cpp',
     'target.cpp',
-    link_with: command_import,
+    link_with: command_libraries,
     dependencies: command_deps,
     override_options: ['optimization=0'],
   ),

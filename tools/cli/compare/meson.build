@@ -1,9 +1,11 @@
-command_libraries += static_library(
-  'command_compare',
-  'changes.cpp',
-  'noise.cpp',
-  'slowdown_gate.cpp',
-  'waste_gate.cpp',
-  dependencies: command_deps,
-  override_options: cold_options,
-)
+command_parts += {
+  'compare': {
+    'sources': files(
+      'changes.cpp',
+      'noise.cpp',
+      'slowdown_gate.cpp',
+      'waste_gate.cpp',
+    ),
+    'override_options': cold_options,
+  },
+}

@@ -35,16 +35,18 @@ page_assets = custom_target(
   capture: true,
 )
 
-# Not in the unit below, which would include it by a path that Ninja does not know to be generated.
+# Not in a unit with others, which would include it by a path that Ninja does not know to be generated.
 command_libraries += static_library('command_page_assets', page_assets, dependencies: command_deps)
 
 # The SVG and the Chrome trace use the same headers as the page, so one unit compiles all three.
-command_libraries += static_library(
-  'command_html',
-  '../formats/chrome_trace.cpp',
-  '../formats/svg.cpp',
-  'page.cpp',
-  dependencies: command_deps,
-  # The hot code, which is name shortening and zlib, is optimised elsewhere.
-  override_options: ['optimization=0', 'unity=on', 'unity_size=16'],
-)
+command_parts += {
+  'html': {
+    'sources': files(
+      '../formats/chrome_trace.cpp',
+      '../formats/svg.cpp',
+      'page.cpp',
+    ),
+    # The hot code, which is name shortening and zlib, is optimised elsewhere.
+    'override_options': ['optimization=0'] + one_unit,
+  },
+}

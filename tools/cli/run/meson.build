@@ -9,10 +9,10 @@ elif not fs.is_absolute(get_option('bindir')) and not fs.is_absolute(package_dir
   endforeach
 endif
 
-command_libraries += static_library(
-  'command_run',
-  'run.cpp',
-  cpp_args: '-DINSTALLED_INJECT_DIR="@0@"'.format(installed_inject),
-  dependencies: command_deps,
-  override_options: ['optimization=plain'],
-)
+command_parts += {
+  'run': {
+    'sources': files('run.cpp'),
+    'cpp_args': '-DINSTALLED_INJECT_DIR="@0@"'.format(installed_inject),
+    'override_options': ['optimization=plain'],
+  },
+}
