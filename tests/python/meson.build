@@ -24,7 +24,10 @@ python_tests = {
   'torch-old': {'names': [], 'steps': 'Steps', 'guest': 'Guest', 'work': []},
 }
 foreach prefix, tests : python_tests
-  python = {'AUTOKERNEL_TEST_PYTHON': meson.project_source_root() / '.deps' / prefix / 'bin/python'}
+  python = {
+    'AUTOKERNEL_TEST_PYTHON': meson.project_source_root() / '.deps' / prefix / 'bin/python',
+    'GLIBC_TUNABLES': 'glibc.malloc.hugetlb=1:glibc.malloc.top_pad=67108864',  # PyTorch starts 15% sooner
+  }
   foreach name, classes : tests
     test(
       'python @0@, with @1@'.format(name, prefix),
