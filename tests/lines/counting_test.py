@@ -91,7 +91,7 @@ class Counting(Case):
 
     def test_a_build_that_is_cancelled_at_the_end_keeps_the_reason(self):
         # With few cores, the second kernel's build waits behind the first's.
-        profile = self.record("slow_compiler", LOAD, "launch:indirect", LOAD, LAUNCH, "call:cuLaunchCooperativeKernel", LAUNCH)
+        profile = self.record("slow_compiler", LOAD, "launch:divided", LOAD, LAUNCH, "call:cuLaunchCooperativeKernel", LAUNCH)
         self.assertIn("cooperatively", {kernel["name"]: kernel["not_counted"] for kernel in profile["kernels"]}["padded"])
 
     def test_counts_from_before_the_programs_start_are_replaced(self):
