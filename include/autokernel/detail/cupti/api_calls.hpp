@@ -69,8 +69,11 @@ inline ApiKind api_kind_of(std::string_view function) {
                                         {"MemRelease", ApiKind::free},
                                         {"Free", ApiKind::free}};
   while (!function.empty() && function.front() >= 'a') function.remove_prefix(1);  // "cu", "cuda"
+  if (function.empty()) return ApiKind::none;
   for (const Prefix& prefix : prefixes) {
-    if (function.substr(0, prefix.text.size()) == prefix.text) return prefix.kind;
+    // The first letter spares most calls of memcmp.
+    if (function[0] == prefix.text[0] && function.substr(0, prefix.text.size()) == prefix.text)
+      return prefix.kind;
   }
   return ApiKind::none;
 }

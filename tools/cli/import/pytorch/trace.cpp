@@ -22,10 +22,14 @@ Category category_of(std::string_view cat) {
   return cat == "gpu_memset" || cat == "Memset" ? Category::memset : Category::other;
 }
 
-std::uint64_t number_or_zero(std::string_view text) { return parse_digits(text).value_or(0); }
+// This and `nanoseconds` inline all that they call, or else they would get the unoptimised copy of
+// `parse_digits` that main.cpp has.
+[[gnu::flatten]] std::uint64_t number_or_zero(std::string_view text) {
+  return parse_digits(text).value_or(0);
+}
 std::uint32_t small_number(std::string_view text) { return at_most_32_bits(number_or_zero(text)); }
 
-Int128 nanoseconds(std::string_view microseconds, const char* key) {
+[[gnu::flatten]] Int128 nanoseconds(std::string_view microseconds, const char* key) {
   // The usual form, 123.456, needs no 128-bit loop.
   if (const std::size_t size = microseconds.size(); size > 4 && microseconds[size - 4] == '.') {
     const std::optional<std::uint64_t> whole = parse_digits(microseconds.substr(0, size - 4));

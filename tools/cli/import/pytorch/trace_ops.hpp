@@ -35,7 +35,8 @@ class TraceOps {
     text_ = event[Field::name];
     for (const Field field :
          {Field::input_dims, Field::input_types, Field::input_strides, Field::input_values}) {
-      text_.append(1, '\0').append(event[field]);
+      text_ += '\0';
+      text_ += event[field];
     }
     auto known = by_text_.find(text_);
     if (known == by_text_.end()) {
