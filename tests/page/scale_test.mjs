@@ -15,7 +15,7 @@ function templateName(at) {
   return `void family${at % 90}::step${at}<${Array.from({ length: 14 }, part).join(", ")}>(Params)`;
 }
 
-chromiumTest("a page of 5,000 kernels keeps their long names, is under 3 MB and is quick", async (folder, page) => {
+chromiumTest("a page of 5,000 kernels keeps long names, is under 3 MB and draws few rows", async (folder, page) => {
   const kernels = Array.from({ length: 5000 }, (_, at) => {
     const durations = Array.from({ length: 8 }, () => Math.round((1 + random()) * (2000 + 5e6 / (at + 1))));
     const stack = [`Layer${at % 50}[]`, `Op${at % 700}(x)[(${at},576)bf16]`];

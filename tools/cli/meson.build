@@ -19,13 +19,16 @@ one_unit = ['unity=on', 'unity_size=64']
 # For code that does not run for each event of a trace.
 cold_options = one_unit + (get_option('optimization') in ['2', '3'] ? ['optimization=1'] : [])
 
-# Each folder adds its parts, as the keywords of a static library.
+# Each folder adds its parts, as the keywords of a static library. The optimised parts come first,
+# since the linker keeps the first copy of an inline function.
 command_parts = {}
 command_libraries = []
-foreach folder : ['commands', 'import', 'compare', 'html', 'run']
+foreach folder : ['commands', 'import', 'compare']
   subdir(folder)
 endforeach
 command_parts += {'advice': {'sources': advice_sources, 'override_options': cold_options}}
+subdir('html')
+subdir('run')
 
 # Unoptimised, the parts spend most of their time on the same headers, so they are one unit.
 if get_option('optimization') == 'plain'

@@ -127,7 +127,7 @@ LineCounter::Function* LineCounter::add_function(const Launch& launch) {
   if (std::none_of(cubins.begin(), cubins.end(),
                    [](auto& each) { return each->summary.has_ptx; })) {
     function.failure = cubins.empty() ? modules_.failure() : no_line_information;
-    if (function.failure.empty()) function.failure = "its module was loaded before recording began";
+    function.fail("its module was loaded before recording began");
     return nullptr;
   }
   function.failure = ++variants_ > max_variants

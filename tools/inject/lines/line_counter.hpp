@@ -19,6 +19,7 @@
 #include <memory>
 #include <mutex>
 #include <string>
+#include <string_view>
 #include <unordered_map>
 #include <vector>
 
@@ -81,7 +82,7 @@ class LineCounter {
     std::map<std::pair<std::string, std::array<unsigned, 7>>, Series> series;
 
     /// The first reason stays, since later ones follow from it.
-    void fail(const std::string& why) {
+    void fail(std::string_view why) {
       if (failure.empty()) failure = why;
     }
   };
