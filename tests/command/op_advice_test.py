@@ -49,6 +49,12 @@ class Ops(PlanCase):
 
         self.check_gain("fp64", step)
 
+    def test_complex_doubles_are_fp64(self):
+        def step(host, fixed):
+            host.op("aten::mul", POINTWISE, memory_us(2 * 2**26 * (8 if fixed else 16)), BIG, dtype=["c64" if fixed else "c128"])
+
+        self.assertIn("complex64", self.check_gain("fp64", step)["code"])
+
     def test_alignment_names_the_size_of_the_weight(self):
         def step(host, fixed):
             size = 50304 if fixed else 50257
@@ -117,6 +123,18 @@ class Ops(PlanCase):
                     host.op(f"aten::{name}", POINTWISE, memory_us(4 * 2**26), BIG)
 
         self.assertEqual(self.check_gain("fusion", step)["code"], "model.compile()")
+
+    def test_gathers_are_part_of_a_chain(self):
+        gather = "void at::native::vectorized_gather_kernel<16, long>(char*, char*, long*, int, long, long, long, long, bool)"
+
+        def step(host, fixed):
+            host.gemm(300)
+            for name, kernel in [("index", gather), ("mul", POINTWISE)] * 3:
+                host.op(f"aten::{name}", kernel, 400, BIG)
+                if fixed:
+                    break
+
+        self.check_gain("fusion", step)
 
     def test_casts_and_layout_copies(self):
         for dtypes, title in [(["fp32", "bf16"], "cast back and forth"), (["bf16", "bf16"], "another layout")]:

@@ -16,7 +16,7 @@ SGEMM = "sm80_xmma_gemm_f32f32_f32f32_f32_tn_n_tilesize128x128x8_stage3_warpsize
 TF32_GEMM = "sm90_xmma_gemm_f32f32_tf32f32_f32_tn_n_tilesize128x128x32_warpgroupsize1x1x1_execute_segment_k_off_kernel__5x_cublas"
 POINTWISE = "void at::native::vectorized_elementwise_kernel<4, at::native::CUDAFunctor_add<float>>(int)"
 COPY = "void at::native::elementwise_kernel<128, 4, at::native::direct_copy_kernel_cuda(at::TensorIteratorBase&)>(int)"
-TYPES = {"fp32": "float", "fp64": "double", "bf16": "c10::BFloat16", "fp16": "c10::Half"}
+TYPES = {"fp32": "float", "fp64": "double", "bf16": "c10::BFloat16", "fp16": "c10::Half", "c64": "c10::complex<float>", "c128": "c10::complex<double>"}
 STEPS = 6
 
 

@@ -37,9 +37,7 @@ void find_fp64(Program& program) {
   const std::string_view dtype = program.main_dtype();
   Selection selection;
   for (Row& row : program.rows) {
-    const bool has_fp64 = std::any_of(row.tensors->begin(), row.tensors->end(),
-                                      [](const Tensor& tensor) { return tensor.dtype == "fp64"; });
-    if (!has_fp64 && row.dtype() != "fp64") continue;
+    if (!row.has_dtype("fp64") && !row.has_dtype("c128") && row.dtype() != "fp64") continue;
     const Peaks& peaks = row.workload->peaks;
     const bool is_weak = 8 * peaks.flops_per_ns("fp64") < peaks.flops_per_ns("fp32");
     if (is_product(row.type())) {
@@ -59,7 +57,9 @@ void find_fp64(Program& program) {
            "They take {}. One fp64 tensor, as from NumPy, makes fp64 of all that it touches.",
            program.time(selection.time_ns)),
        "Unless you need that precision, cast the tensor where it is made.",
-       "x = torch.from_numpy(array).float()  # or dtype=torch.float32; and no .double()",
+       selection.slowest().has_dtype("c128")
+           ? "x = torch.from_numpy(array).to(torch.complex64)  # and .float() for real tensors"
+           : "x = torch.from_numpy(array).float()  # or dtype=torch.float32; and no .double()",
        "Results change: fp32 has about 7 significant digits, and fp64 has 16."});
 }
 

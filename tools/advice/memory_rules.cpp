@@ -11,6 +11,9 @@
 namespace advice {
 namespace {
 
+/// Of a copy's time. Its reader may be a little slower on the original.
+constexpr double copy_share = 0.85;
+
 /// "AdamW" for "Optimizer.step#AdamW.step". A sharded optimizer has the real one inside it.
 std::string_view optimizer_of(const Row& row) {
   std::string_view name;
@@ -23,10 +26,17 @@ std::string_view optimizer_of(const Row& row) {
   return name == "LBFGS" ? "" : name;
 }
 
+/// A compiler reads a gather's elements where they are used, and never writes its result.
+bool is_gather(const Row& row) {
+  const std::string_view op = row.split->op;
+  return row.type() == OpType::index &&
+         names::listed(op.substr(0, op.find('[')), "aten::index aten::index_select aten::gather");
+}
+
 /// The share of a kernel's time that fusing it with the one before would save. It no longer reads
 /// its input or writes the other's output, but a reduction still makes its own passes.
 double fused_share(const Row& row) {
-  return (is_pointwise(row.type()) ? 0.85 : 0.5) *
+  return (is_pointwise(row.type()) || is_gather(row) ? 0.85 : 0.5) *
          std::min(share(row.split->chained_calls, row.split->calls), 1.0);
 }
 
@@ -83,7 +93,7 @@ void report_copies(Program& program, const Selection& copies) {
         "cache_implementation=\"static\".";
     text.code = "out[:, start:end] = part  # not out = torch.cat([out, part], 1)";
   }
-  program.report(Cause::copies, copies, text);
+  program.report(Cause::copies, copies, text, real(copies.calls) * program.context.split.launch_ns);
 }
 
 }  // namespace
@@ -188,11 +198,11 @@ void find_fusion_and_copies(Program& program) {
   Selection copies;
   for (Row& row : program.rows) {
     // A compiler leaves alone the helpers of a library's call, and ops over lists.
-    if (row.is_claimed || !row.is_eager() || !is_memory_bound(row.type()) ||
+    if (row.is_claimed || !row.is_eager() || !(is_memory_bound(row.type()) || is_gather(row)) ||
         contains_any(row.split->op, "convolution attention aten::addmm aten::mm aten::_foreach_"))
       continue;
     if (row.inside("aten::copy_ aten::cat") != nullptr && row.type() == OpType::copy) {
-      copies.add(row, 0.75);
+      copies.add(row, copy_share);
     } else if (fused_share(row) > 0) {
       chains.add(row, fused_share(row));
     }
@@ -203,7 +213,7 @@ void find_fusion_and_copies(Program& program) {
       if (2 * row->split->chained_calls >= row->split->calls) {
         chains.add(*row, fused_share(*row));
       } else {
-        alone.add(*row, 0.75);
+        alone.add(*row, copy_share);
       }
     }
     copies = alone;

@@ -26,6 +26,11 @@ const std::string* Row::inside(std::string_view parts) const {
   return matches(split->op) ? &split->op : nullptr;
 }
 
+bool Row::has_dtype(std::string_view name) const {
+  return std::any_of(tensors->begin(), tensors->end(),
+                     [&](const Tensor& tensor) { return tensor.dtype == name; });
+}
+
 std::string_view Row::dtype() const {
   for (const Tensor& tensor : *tensors) {
     if (starts_with(tensor.dtype, "fp") || tensor.dtype == "bf16") return tensor.dtype;

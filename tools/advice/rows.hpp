@@ -44,6 +44,7 @@ struct Row {
   /// The outermost of its ops whose name, without the shapes, has any of the space-separated
   /// `parts`. Null if none has.
   [[nodiscard]] const std::string* inside(std::string_view parts) const;
+  [[nodiscard]] bool has_dtype(std::string_view name) const;
   /// Of its first tensor that holds real numbers, or else judged by the kernel's name.
   [[nodiscard]] std::string_view dtype() const;
 };

@@ -35,7 +35,7 @@ class DeviceTime {
     if (previous_.size() > max_streams) previous_.clear();
     std::uint64_t& previous = previous_[stream];
     const bool is_chained = previous != 0 && previous != span.range;
-    previous = is_memory_bound(type) ? span.range : 0;
+    previous = is_memory_bound(type) || type == OpType::index ? span.range : 0;
     return is_chained;
   }
 

@@ -44,7 +44,7 @@ inline void find_tiny_launches(KernelContext& context) {
   const double gaps_ns =
       (finding.idle_ns / context.split.slowdown) - (traced_launch_ns * real(waits.late_launches));
   finding.cost_ns = (running_ns * (1 - share(blocks, residency->wave))) + std::max(gaps_ns, 0.0);
-  finding.saving = up_to(finding.cost_ns);
+  finding.saving = up_to(1.1 * finding.cost_ns);  // as the cost of tracing is an estimate
   context.add(finding);
   context.skips_later_rules = true;
 }

@@ -21,7 +21,7 @@ namespace detail {
 /// The time that tracing CUDA alone adds to a launch call, and so to the gap before a late launch.
 inline constexpr double traced_launch_ns = 2000;
 /// How much `autokernel run` slows a launch-bound PyTorch program, with its ops and modules.
-inline constexpr std::uint32_t hooks_percent = 45;
+inline constexpr std::uint32_t hooks_percent = 48;
 /// The launch after a synchronization is late in any program. This many late launches in an
 /// iteration indicate a slow host.
 inline constexpr std::uint64_t min_late_launches = 4;
