@@ -84,6 +84,14 @@ TEST_CASE("only a cubin with line information has its PTX") {
   CHECK_THROWS_AS(ptx::summary_of("not a cubin"), ptx::Unsupported);
 }
 
+TEST_CASE("PTX that was assembled with line information, but has none, is refused as such") {
+  const Scratch folder;
+  std::ofstream(folder / "bare.ptx")
+      << ".version 7.8\n.target sm_90\n.address_size 64\n.visible .entry bare() { ret; }\n";
+  CHECK_THROWS_WITH(ptx::DebugInfo(cubin_of(folder / "bare.ptx", "-arch=sm_90 -lineinfo")),
+                    "the PTX that it was built from has no source lines");
+}
+
 TEST_CASE("a kernel that cannot be rewritten safely is refused with the reason") {
   ptx::Module module = kernels().module;
   ptx::TwinRequest request = kernels().request("indirect");

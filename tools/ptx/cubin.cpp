@@ -163,7 +163,8 @@ Rows rows_of(std::string_view cubin, const std::string& table) {
   const Elfutils& api = elfutils();
   Image image(cubin);
   const std::vector<std::uint64_t> symbols = image.relocate(table);
-  if (symbols.empty() || image.sections.count(".debug_line") == 0) Image::fail();
+  if (symbols.empty()) throw Unsupported("the PTX that it was built from has no source lines");
+  if (image.sections.count(".debug_line") == 0) Image::fail();
   // libdw reads only the section of that name.
   std::swap(image.sections.at(table)->sh_name, image.sections.at(".debug_line")->sh_name);
   const std::unique_ptr<Dwarf, int (*)(Dwarf*)> dwarf(api.dwarf_begin_elf(image.elf(), 0, nullptr),
