@@ -78,7 +78,9 @@ def first_finding(command: str, profile: Path, steps: int) -> tuple[str, str, li
 
 
 def score(command: str, folder: Path) -> bool:
-    named, in_range, clean = [], [], []
+    named: list[bool] = []
+    in_range: list[bool] = []
+    clean: list[bool] = []
     print(f"{'Program':24}{'Cause':17}{'First finding':24}{'Slow':>8}{'Fixed':>8}{'Gain':>8}  Predicted (us)")
     for row in (folder / "times.tsv").read_text().splitlines():
         name, cause, steps, *times = row.split("\t")

@@ -87,7 +87,14 @@ class Program(PlanCase):
         result = subprocess.run(command, capture_output=True, text=True, check=False)
         self.assertEqual(result.returncode, 0, result.stdout + result.stderr)
         self.assertEqual(result.stdout.count(" HIGH "), 15)
-        self.assertGreaterEqual(result.stdout.count(" hit\n"), 12)
+        self.assertGreaterEqual(result.stdout.count(" hit\n"), 13)
+
+    def test_the_programs_that_the_rules_had_not_seen(self):
+        for kind, expected in [("pytorch", "12 of 12. Gains in range: 8."), ("kernels", "13 of 14. Gains in range: 10.")]:
+            command = [sys.executable, harness.ROOT / "bench/advice/score.py", harness.COMMAND, harness.ROOT / "bench/advice/recorded" / kind]
+            result = subprocess.run(command, capture_output=True, text=True, check=False)
+            self.assertEqual(result.returncode, 0, result.stdout + result.stderr)
+            self.assertIn(expected, result.stdout)
 
     def test_a_program_that_only_copies(self):
         (finding,) = self.findings(lambda host: [host.item() for _ in range(100)])
