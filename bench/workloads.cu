@@ -84,12 +84,15 @@ std::vector<Workload> workloads(const Buffers& buffers) {
                segment_softmax, sparse_blocks, 256, starts, a, c, sparse_rows),
       workload("row sums", {row_blocks * 256ULL, sparse_rows, entries}, row_sums, row_blocks, 256,
                starts, a, c, sparse_rows),
+      workload("many row sums", {entries, entries, sparse_rows * 32ULL}, many_row_sums, 4096, 256,
+               starts, a, c, sparse_rows),
   };
   for (Workload with_helpers : {
            workload("rmsnorm, helpers", {rows * 1024, rows * 1000, rows * 1024}, rmsnorm, rows / 4,
                     128, a, c, 1000),
            softmax_of("softmax, unscoped", softmax<Loads::in_unscoped_helper>, 576),
            softmax_of("softmax, AK_SCOPE", softmax<Loads::in_scoped_helper>, 576),
+           workload("add, unscoped", {all, n}, unscoped_add, all / 256, 256, a, b, c, n),
        }) {
     with_helpers.has_helpers = true;
     list.push_back(with_helpers);

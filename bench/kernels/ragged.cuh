@@ -39,6 +39,22 @@ __global__ void segment_softmax(const int* starts, const float* in, float* out, 
   }
 }
 
+/// A warp to each of many rows in turn, so that the inner loop's trip count keeps changing.
+__global__ void many_row_sums(const int* starts, const float* values, float* sums, int rows) {
+  AK_KERNEL(rows);
+  const int lane = static_cast<int>(threadIdx.x % 32);
+  const int warps = static_cast<int>(gridDim.x * 8);
+  AK_FOR(int row = static_cast<int>(blockIdx.x * 8 + threadIdx.x / 32); row < rows; row += warps) {
+    const int end = starts[row + 1];
+    float sum = 0;
+    AK_FOR(int i = starts[row] + lane; i < end; i += 32) {
+      sum += AK_LOAD(values + i);
+    }
+    sum = warp_sum(sum);
+    if (lane == 0) sums[row] = sum;
+  }
+}
+
 /// A thread to each row of a CSR matrix, so that every lane has its own trip count.
 __global__ void row_sums(const int* starts, const float* values, float* sums, int rows) {
   AK_KERNEL(rows);

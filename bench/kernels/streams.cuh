@@ -16,6 +16,14 @@ __global__ void add(const float* a, const float* b, float* c, int n) {
   AK_STORE(c + i, x + y, i < n);
 }
 
+/// The same with no scope.
+__global__ void unscoped_add(const float* a, const float* b, float* c, int n) {
+  const int i = static_cast<int>(blockIdx.x * blockDim.x + threadIdx.x);
+  const float x = AK_LOAD(a + i, i < n);
+  const float y = AK_LOAD(b + i, i < n);
+  AK_STORE(c + i, x + y, i < n);
+}
+
 __global__ void copy4(const float4* from, float4* to, int n) {
   AK_KERNEL(n);
   const int i = static_cast<int>(blockIdx.x * blockDim.x + threadIdx.x);

@@ -147,3 +147,19 @@ TEST_CASE("a full table keeps a line's deeper counts, and credits none to the wr
   CHECK(std::count_if(site.splits.begin(), site.splits.end(), is_wrong) == 0);
   CHECK_CONTAINS(warnings_in(profile), "launches were merged");
 }
+
+TEST_CASE("a helper keeps its deep counts when a later call reaches more of its macros") {
+  const auto helper = [](int passes) {
+    AK_SCOPE();
+    for (int i = 0; i < passes; ++i) AK_MASK(threadIdx.x < 4);
+  };
+  use_schedule(Schedule::together);
+  Session session;
+  launch_128("k", [&] { helper(1); });
+  session.snapshot();
+  launch_128("k", [&] { helper(2); });
+  const Profile profile = session.stop();
+  CHECK(warnings_in(profile) == "");
+  // Of each block's two warps, the mask splits the first.
+  CHECK(the_only(profile.sites).requests.value_or(autokernel::Requests{}).warps_split == 2 * 3);
+}

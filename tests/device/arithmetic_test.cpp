@@ -192,6 +192,58 @@ TEST_CASE("random launches count exactly outside any scope") {
   check_random_sessions(with_no_scope, 400);
 }
 
+TEST_CASE("inner loops count exactly however often their trip counts change") {
+  // A byte for short entries overflows by many short runs, by one long run, and not at all.
+  for (const Rule rule :
+       {Rule{1, 1, 0, 1}, Rule{7, 5, 1, 1}, Rule{12, 1, 2, 1}, Rule{70, 32, 3, 1}}) {
+    for (const Count run : {1U, 3U, 300U}) {
+      constexpr Count rounds = 640;
+      const auto kernel = [&] {
+        AK_KERNEL();
+        for (Count round = 0; round < rounds; ++round) {
+          const Count trips = rule(thread_number(), round / run);
+          AK_FOR(Count i = 0; i < trips; ++i) {
+          }
+          AK_FOR_UNROLL(2, Count i = 0; i < 2 * trips + 2; ++i) {
+          }
+        }
+      };
+      Expected expected;
+      for (Count i = 0; i < 6 * rounds; ++i) {
+        const Count trips = rule(i / rounds, i % rounds / run);
+        expected.loops["AK_FOR("].push_back(trips);
+        expected.loops["AK_FOR_UNROLL("].push_back(2 * trips + 2);
+      }
+      CAPTURE(rule.most);
+      CAPTURE(run);
+      check_profile(profile_of([&] { launch({"k", {2}, {3}, kernel}); }), expected);
+    }
+  }
+}
+
+TEST_CASE("a helper's sites count exactly whether a call reaches them once, twice or never") {
+  using Huge = char[1U << 26U];
+  const auto helper = [](Count thread) {
+    AK_SCOPE();
+    const double value = 0;
+    if (thread % 7 != 0) AK_LOAD(&value, thread % 2 == 0);
+    for (Count i = 0; i < thread % 3; ++i) AK_READ(&value, thread << 22U, thread % 5 != 0);
+    AK_WRITE(static_cast<Huge*>(nullptr));
+  };
+  Expected expected;
+  for (Count thread = 0; thread < 128; ++thread) {
+    if (thread % 7 != 0) expected.element("AK_LOAD(", thread % 2 == 0, 8);
+    for (Count i = 0; i < thread % 3; ++i)
+      expected.element("AK_READ(", thread % 5 != 0, thread << 22U);
+    expected.element("AK_WRITE(", true, sizeof(Huge));
+  }
+  check_counts([&] { launch_128("k", [&] { helper(thread_number()); }); },
+               [&](const Profile& profile) {
+                 check_profile(profile, expected);
+                 for (const auto& site : profile.sites) CHECK(site.scoped);
+               });
+}
+
 TEST_CASE("a launch may have other patterns than an earlier one of its key") {
   const auto kernel = [](Count live) {
     AK_KERNEL();

@@ -263,3 +263,42 @@ TEST_CASE_ANYWHERE("threads that return above AK_KERNEL count nothing") {
   CHECK(profile.sites[0].exact);
   CHECK(profile.sites[0].splits.at(0).values.at(0).value == 100);
 }
+
+static __device__ void pair_in_helper(const double* memory, unsigned number) {
+  AK_SCOPE();
+  static_cast<void>(AK_LOAD(memory, number % 2 == 0));
+  if (number % 3 == 0) static_cast<void>(AK_READ(memory, number));
+}
+
+static __global__ void ragged_rounds(double* memory, unsigned rounds, unsigned period) {
+  AK_KERNEL(period);
+  for (unsigned round = 0; round < rounds; ++round) {
+    const unsigned trips = (thread_in_grid() + round) % period;
+    AK_FOR(unsigned i = 0; i < trips; ++i) {
+      continue;
+    }
+    pair_in_helper(memory, trips);
+  }
+}
+
+TEST_CASE_ANYWHERE("an inner loop may make another number of trips at each entry") {
+  constexpr unsigned rounds = 600;
+  for (const unsigned period : {2U, 6U, 30U}) {
+    CAPTURE(period);
+    const autokernel::Profile profile =
+        profile_of([&] { output_of(ragged_rounds, {3, 40}, 1, rounds, period); });
+    // Each trip count below the period occurs equally often.
+    constexpr Count entries = 120 * rounds;
+    const Count each = entries / period;
+    const Count thirds = (period + 2) / 3;
+    using Counts = std::vector<Count>;
+    const autokernel::Loop loop = line_of(profile.loops, "AK_FOR");
+    CHECK(counts_of(loop) == Counts{entries, entries * (period - 1) / 2, 0, period - 1});
+    for (const auto& bucket : loop.histogram)
+      CHECK(bucket.count == each * (std::min<Count>(bucket.high + 1, period) - bucket.low));
+    CHECK(counts_of(line_of(profile.sites, "AK_LOAD")) ==
+          Counts{entries, entries / 2, 4 * entries});
+    CHECK(counts_of(line_of(profile.sites, "AK_READ")) ==
+          Counts{each * thirds, 0, each * 3 * thirds * (thirds - 1) / 2});
+  }
+}

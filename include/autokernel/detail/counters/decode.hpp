@@ -15,7 +15,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
-#include <numeric>
 #include <string>
 #include <vector>
 
@@ -90,7 +89,6 @@ class TableCopy {
     read_cells(read);
     read_patterns(read);
     read_texts(read);
-    read_pass_checksums(read);
   }
 
   /// Whether no kernel counted anything between the making of two copies.
@@ -114,7 +112,7 @@ class TableCopy {
         key.id += table_id * cell_count;
         key.context = context;
         observers.notify(&Observer::key, &key);
-        if (cell.info.part >= first_request_part) {
+        if (cell.info.part >= first_request_part && !cell.has_elements()) {
           notify_requests(observers, cell);
         } else {
           lost |= !notify_counts(observers, cell);
@@ -146,13 +144,15 @@ class TableCopy {
     Row sums{};
     std::vector<UsedPattern> patterns{};
     u64 pass_checksum = 0;
+    bool scoped = true;
+    u64 width = 0;  ///< of an element part's type
 
-    /// See KeyEvent::passes. In a scope, only the cell of part 0 counts them.
+    [[nodiscard]] bool has_elements() const { return info.part >= first_element_part; }
+
+    /// See KeyEvent::passes. Only the cells of part 0 and of the first element part count them.
     [[nodiscard]] u64 passes() const {
-      if (is_unscoped_site(*this)) return unscoped_counts(*this).words[0];
-      if (info.part == unscoped_loop_part)
-        return std::accumulate(sums.begin() + 1, sums.end(), u64{0});
-      u64 threads = info.part == 0 ? sums[threads_word] : 0;
+      if (info.part == first_element_part) return sums[live_word] + sums[false_word];
+      u64 threads = info.part == 0 ? sums[passes_word] : 0;
       for (const UsedPattern& used : patterns) threads += used.threads;
       return threads;
     }
@@ -164,9 +164,6 @@ class TableCopy {
     IntegerMap by_values;
   };
 
-  static bool is_unscoped_site(const Cell& cell) {
-    return cell.info.part >= unscoped_part && cell.info.part < first_request_part;
-  }
   static bool knows_geometry(const Cell& cell) { return cell.index < level_start(values_level); }
   static bool knows_values(const Cell& cell) { return cell.index < level_start(scope_level); }
   static u64 values_id(const CellInfo& info) { return scramble(info.scope) + info.variant; }
@@ -185,47 +182,33 @@ class TableCopy {
     const auto extremes = read.array<Extremes>(offsetof(CounterTable, extremes), count);
     for (Cell& cell : cells_) {
       cell.info = infos[cell.index];
+      cell.width = cell.info.part / parts_per_byte;
+      cell.scoped = cell.info.part % parts_per_byte < unscoped_parts;
+      cell.info.part %= unscoped_parts;
       cell.launches = launches[cell.index];
       cell.extremes = extremes[cell.index];
       cell.sums = read.sum_rows(offsetof(CounterTable, words), first_row(cell.index) * row_words,
                                 row_count(cell.index));
+      if (cell.info.part == 0) cell.pass_checksum = cell.sums[checksum_word];
+      if (cell.has_elements()) cell.pass_checksum = cell.sums[element_checksum_word];
     }
   }
 
   void read_patterns(const DeviceTableReader& read) {
-    const auto all_ids =
-        read.array<Row>(offsetof(CounterTable, pattern_ids), pattern_count / row_words);
+    const auto headers =
+        read.array<PatternHeader>(offsetof(CounterTable, pattern_headers), pattern_count);
     for (unsigned first = 0; first < pattern_count; first += row_words) {
-      const Row ids = all_ids[first / row_words];
-      if (ids == Row{}) continue;
+      bool is_used = false;
+      for (unsigned i = 0; i < row_words; ++i) is_used |= headers[first + i].id != 0;
+      if (!is_used) continue;
       const auto patterns = read.array<Pattern>(offsetof(CounterTable, patterns), row_words, first);
       const Row threads = read.sum_over_sms(offsetof(CounterTable, pattern_threads), first);
+      const Row checksums = read.sum_over_sms(offsetof(CounterTable, pattern_checksums), first);
       for (unsigned i = 0; i < row_words; ++i) {
-        if (Cell* cell = ids[i] != 0 ? find_pattern_cell(patterns[i].cell - 1) : nullptr)
-          cell->patterns.push_back({first + i, threads[i], patterns[i]});
-      }
-    }
-  }
-
-  /// Needs the cells, patterns and texts.
-  void read_pass_checksums(const DeviceTableReader& read) {
-    IntegerMap checksums;  // read a row at a time, when first needed
-    const auto checksum_at = [&](unsigned index) {
-      if (checksums.count(index) == 0) {
-        const unsigned first = index / row_words * row_words;
-        const Row sums = read.sum_over_sms(offsetof(CounterTable, pass_checksums), first);
-        for (unsigned i = 0; i < row_words; ++i) checksums[first + i] = sums[i];
-      }
-      return checksums[index];
-    };
-    for (Cell& cell : cells_) {
-      if (!knows_geometry(cell) || cell.passes() == 0) continue;
-      if (is_unscoped_site(cell)) {
-        for (unsigned word = 0; word < row_words; word += unscoped_words_each)
-          cell.pass_checksum += cell.sums[word + 3];
-      } else if (text_of(cell, value_names_slot) == nullptr) {
-        cell.pass_checksum = checksum_at(pattern_count + cell.index);
-        for (const UsedPattern& used : cell.patterns) cell.pass_checksum += checksum_at(used.index);
+        Cell* cell = find_pattern_cell(headers[first + i].cell - 1);
+        if (cell == nullptr) continue;
+        cell->patterns.push_back({first + i, threads[i], patterns[i]});
+        cell->pass_checksum += checksums[i];
       }
     }
   }
@@ -270,7 +253,8 @@ class TableCopy {
 
   [[nodiscard]] KeyEvent key_of(const Cell& part, const FirstParts& first_parts) const {
     const auto first = first_parts.by_launch.find(launch_kind_id(part.info));
-    const bool has_first = knows_geometry(part) && first != first_parts.by_launch.end();
+    const bool has_first =
+        knows_geometry(part) && !part.has_elements() && first != first_parts.by_launch.end();
     const Cell& cell = has_first ? cells_[first->second] : part;
     const char* function = text_of(cell, function_slot);
 
@@ -286,7 +270,7 @@ class TableCopy {
     key.unit = cell.info.mode >> unit_shift;
     key.knows_geometry = knows_geometry(cell);
     key.knows_values = knows_values(cell);
-    key.scoped = cell.info.part < unscoped_loop_part;
+    key.scoped = cell.scoped;
     std::copy_n(cell.info.launch_ids, 8, key.launch_ids);
     std::copy_n(cell.info.grid, 3, key.geometry.grid);
     std::copy_n(cell.info.block, 3, key.geometry.block);
@@ -308,10 +292,10 @@ class TableCopy {
       all_named &= event.text != nullptr;
       if (event.text != nullptr) observers.notify(&Observer::count, &event);
     };
-    if (cell.info.part >= unscoped_part) {
-      send(0, unscoped_counts(cell));
+    if (cell.has_elements()) {
+      send(cell.info.part - first_element_part, element_counts(cell));
     } else if (cell.info.part >= site_parts) {
-      send(slot_of_loop(cell.info.part), loop_counts(cell));
+      send(cell.info.part - site_parts, loop_counts(cell));
     } else {
       for (unsigned site = 0; site < sites_per_cell; ++site) {
         CountEvent event{};
@@ -332,7 +316,7 @@ class TableCopy {
     const unsigned first = (cell.info.part - first_request_part) * requests_per_cell;
     for (std::size_t i = 0; i < requests_per_cell; ++i) {
       CountEvent event{};
-      event.slot = (first + static_cast<unsigned>(i)) % slots_per_scope;
+      event.slot = first + static_cast<unsigned>(i);
       event.share = request_share;
       event.text = text_of(cell, event.slot);
       std::copy_n(cell.sums.data() + i * request_words, request_words, event.words);
@@ -341,14 +325,11 @@ class TableCopy {
     }
   }
 
-  static CountEvent unscoped_counts(const Cell& cell) {
+  static CountEvent element_counts(const Cell& cell) {
     CountEvent site{};
-    for (unsigned word = 0; word < row_words; word += unscoped_words_each) {
-      const u64 live = cell.sums[word];
-      site.words[0] += live + cell.sums[word + 1];
-      site.words[1] += cell.sums[word + 1];
-      site.words[2] += cell.sums[word + 2] + live * (cell.info.part - unscoped_part);
-    }
+    site.words[0] = cell.sums[live_word] + cell.sums[false_word];
+    site.words[1] = cell.sums[false_word];
+    site.words[2] = cell.sums[given_bytes_word] + cell.sums[live_word] * cell.width;
     return site;
   }
 

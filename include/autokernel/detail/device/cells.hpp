@@ -49,9 +49,13 @@ AK_DETAIL_DEVICE u64 cell_key(u64 scope, u64 variant, unsigned part) {
   return scope_key(scope, part) + variant + geometry_hash();
 }
 
+AK_DETAIL_DEVICE unsigned hash_bits(u64 key, unsigned bits) {
+  return static_cast<unsigned>(key) * 0x9E3779B1U >> (32 - bits);
+}
+
 /// Where probing starts among 2^bits entries: an even index. Most keys are there or in the next.
 AK_DETAIL_DEVICE unsigned home_index(u64 key, unsigned bits = level_bits(exact_level)) {
-  return (static_cast<unsigned>(key) * 0x9E3779B1U >> (33 - bits)) * 2;
+  return hash_bits(key, bits - 1) * 2;
 }
 
 /// Where this SM's row begins in `CounterTable::words`.
@@ -171,41 +175,50 @@ AK_DETAIL_OUT_OF_LINE bool set_text_bit(unsigned cell, unsigned slot) {
 
 AK_DETAIL_OUT_OF_LINE void store_values(volatile SlowPathArgs& args) {
   volatile CellLaunches& launches = table().launches[args.cell];
-  launches.values[0] = static_cast<long long>(args.record->total);
-  launches.values[1] = static_cast<long long>(args.record->off);
-  launches.values[2] = static_cast<long long>(args.record->bytes);
-  launches.value_count = args.record->part;
+  launches.values[0] = static_cast<long long>(record_of(args).total);
+  launches.values[1] = static_cast<long long>(record_of(args).off);
+  launches.values[2] = static_cast<long long>(record_of(args).bytes);
+  launches.value_count = record_of(args).part;
 }
 
 /// Stores a text for the host, once: the function's name, or else the text of `args.record`.
 AK_DETAIL_DEVICE void store_text(volatile SlowPathArgs& args, bool is_function) {
   const ReconvergeGuard reconverge;
-  const auto slot = [&] { return is_function ? function_slot : args.record->slot; };
+  const auto slot = [&] { return is_function ? function_slot : record_of(args).slot; };
   if (!set_text_bit(args.cell, slot())) return;
   if (slot() == value_names_slot) store_values(args);
   const unsigned entry = alloc_text(text_key(args.scope, slot()));
-  if (entry != no_entry) copy_text(entry, is_function ? args.function : args.record->text);
+  if (entry != no_entry) copy_text(entry, is_function ? args.function : record_of(args).text);
 }
 
-/// The slow path of cell_of_macro().
-AK_DETAIL_OUT_OF_LINE void find_own_cell(volatile SlowPathArgs& args) {
+/// Identifies a scope's cells.
+struct ScopeId {
+  u64 id;       ///< without `Binding::mode`
+  u64 variant;  ///< see CellInfo
+  const char* function;
+  unsigned first_part;  ///< 0, or `unscoped_parts`
+};
+
+AK_DETAIL_OUT_OF_LINE void find_cell_with_texts(volatile SlowPathArgs& args) {
   find_cell(args);
   store_text(args, true);
   store_text(args, false);
   if (in_first_block()) store_launch_id(args.cell);
 }
 
-/// The cell of a macro that does not share one: a loop, or a site outside any scope. The first
-/// block always takes the slow path, to store the launch id.
-AK_DETAIL_DEVICE unsigned cell_of_macro(u64 scope, u64 variant, unsigned part, unsigned slot,
-                                        const char* function, const char* text) {
-  const unsigned known = find_cell_fast(cell_key(scope, variant, part), slot);
+/// Finds or inserts the cell of a part, and stores the function's name and one slot's text. The
+/// first block also stores the launch id.
+AK_DETAIL_DEVICE unsigned cell_of(const ScopeId& scope, unsigned part, unsigned slot,
+                                  const char* text) {
+  const u64 id = scope.id + binding().mode;
+  const unsigned known = find_cell_fast(cell_key(id, scope.variant, scope.first_part + part), slot);
   if (__builtin_expect(known != no_cell && !in_first_block(), 1)) return known;
   SlotRecord record;
   record.text = text;
-  record.slot = slot;
-  volatile SlowPathArgs args{scope, variant, function, &record, part, 0};
-  find_own_cell(args);
+  record.slot = static_cast<unsigned short>(slot);
+  volatile SlowPathArgs args{
+      id, scope.variant, scope.function, stack_pointer_to(&record), scope.first_part + part, 0};
+  find_cell_with_texts(args);
   return args.cell;
 }
 

@@ -44,7 +44,7 @@ struct Probe {
     if constexpr (slot < slots_per_scope) {
       handle.scope->template count_element<slot>(text, on, size);
     } else {
-      count_unscoped(text, function, on, size);
+      record_element<0>(unscoped_id(text, function), text, on, size);
     }
 #endif
     return on;
@@ -56,7 +56,7 @@ struct Probe {
     if constexpr (slot < slots_per_scope) {
       handle.scope->template count_loop<slot>(text, trips);
     } else {
-      count_unscoped_loop(text, function, trips);
+      record_unscoped_loop(text, function, trips);
     }
 #endif
   }
@@ -77,11 +77,18 @@ AK_DETAIL_NAMESPACE_END
   ::autokernel::detail::probe_at<counter>(ak_detail_scope, text, __PRETTY_FUNCTION__)
 
 #define AK_DETAIL_COUNTS(is_kernel, ...) \
-  ::autokernel::detail::Scope<is_kernel> ak_detail_counts(__VA_ARGS__)
+  ::autokernel::detail::Scope<is_kernel> ak_detail_counts(ak_detail_histograms, __VA_ARGS__)
+
+// One for each of `slots_per_scope`, which the type of Scope::Histograms checks.
+#define AK_DETAIL_FIVE(x) x, x, x, x, x
+#define AK_DETAIL_TEN(x) AK_DETAIL_FIVE(x), AK_DETAIL_FIVE(x)
+#define AK_DETAIL_EACH_SLOT(x) AK_DETAIL_TEN(x), AK_DETAIL_TEN(x), AK_DETAIL_TEN(x)
 
 #define AK_DETAIL_OPEN_SCOPE(counter, is_kernel, ...)                                           \
   _Pragma("GCC diagnostic push") _Pragma("GCC diagnostic ignored \"-Wshadow\"")                 \
-      AK_DETAIL_COUNTS(is_kernel, __VA_ARGS__);                                                 \
+      const ::autokernel::detail::HistogramReference ak_detail_histograms[] = {                 \
+          AK_DETAIL_EACH_SLOT({::autokernel::detail::HistogramReference::Histogram()})};        \
+  AK_DETAIL_COUNTS(is_kernel, __VA_ARGS__);                                                     \
   [[maybe_unused]] const ::autokernel::detail::ScopeHandle<counter, decltype(ak_detail_counts)> \
       ak_detail_scope{&ak_detail_counts};                                                       \
   _Pragma("GCC diagnostic pop") static_cast<void>(0)

@@ -174,4 +174,5 @@ AK_DETAIL_NAMESPACE_END
 #undef AK_DETAIL_COUNTS
 #define AK_DETAIL_COUNTS(is_kernel, ...)                                                       \
   ::autokernel::detail::StackRows<::autokernel::detail::slots_per_scope> ak_detail_stack_rows; \
-  ::autokernel::detail::DeepScope<is_kernel> ak_detail_counts(ak_detail_stack_rows, __VA_ARGS__)
+  ::autokernel::detail::DeepScope<is_kernel> ak_detail_counts(ak_detail_stack_rows,            \
+                                                              ak_detail_histograms, __VA_ARGS__)

@@ -30,11 +30,12 @@ template <bool IsKernel>
 class DeepScope : public Scope<IsKernel> {
  public:
   /// `stack` is indexed at run time, so as a member it would force the whole scope onto the stack.
-  AK_DETAIL_HOST_DEVICE DeepScope(StackRows<slots_per_scope>& stack, u64 id, const char* function,
-                                  const KernelValues& kernel = {})
-      : Scope<IsKernel>(id, function, kernel), stack_rows_(stack.rows) {
-    // A scope has more cells here, so neighbouring values must hash further apart.
-    if (IsKernel) this->variant_ = scramble(this->variant_);
+  AK_DETAIL_HOST_DEVICE DeepScope(StackRows<slots_per_scope>& stack,
+                                  typename Scope<IsKernel>::Histograms histograms, u64 id,
+                                  const char* function, const KernelValues& kernel = {})
+      : Scope<IsKernel>(histograms, id, function, spread(kernel)), stack_rows_(stack.rows) {
+    // The host joins the requests to the scope's part 0, which single elements would not have.
+    this->may_write_elements_ = false;
   }
 
   DeepScope(const DeepScope&) = delete;
@@ -45,7 +46,7 @@ class DeepScope : public Scope<IsKernel> {
     if (binding().mode == 0) return;
     const ReconvergeGuard reconverge;
     write_registers(std::make_integer_sequence<unsigned, register_count>{});
-    write_stack_rows(owner(), stack_rows_, used_);
+    write_stack_rows(this->id_, stack_rows_, used_);
 #endif
   }
 
@@ -67,8 +68,10 @@ class DeepScope : public Scope<IsKernel> {
   static constexpr unsigned register_count =
       (slots_per_scope + slots_per_register - 1) / slots_per_register;
 
-  [[nodiscard]] AK_DETAIL_DEVICE RequestOwner owner() const {
-    return {this->id_, this->variant_, this->function_};
+  /// A scope has more cells here, so neighbouring values must hash further apart.
+  static AK_DETAIL_HOST_DEVICE KernelValues spread(KernelValues kernel) {
+    kernel.hash = scramble(kernel.hash);
+    return kernel;
   }
 
   template <unsigned... Index>
@@ -77,7 +80,7 @@ class DeepScope : public Scope<IsKernel> {
   }
 
   AK_DETAIL_DEVICE void write(unsigned word, u64 amount) const {
-    if (amount != 0) add_to(word_of(owner(), word), amount);
+    if (amount != 0) add_to(word_of(this->id_, word), amount);
   }
 
   u64 registers_[register_count] = {};
@@ -85,25 +88,21 @@ class DeepScope : public Scope<IsKernel> {
   unsigned used_ = 0;
 };
 
-AK_DETAIL_OUT_OF_LINE void write_packed(RequestOwner owner, u64 words) {
-  u64* first = word_of(owner, unscoped_slot * request_words);
+AK_DETAIL_OUT_OF_LINE void write_packed(ScopeId owner, u64 words) {
+  u64* first = word_of(owner, 0);
   if (const unsigned amount = unpacked(words, lane_id()); amount != 0)
     add_to(first + lane_id(), amount);
   wait_for_lanes(whole_warp);
 }
 
-AK_DETAIL_OUT_OF_LINE void write_unscoped(RequestOwner owner, const RequestRow& row) {
-  write_row(word_of(owner, unscoped_slot * request_words), row);
-}
-
-AK_DETAIL_DEVICE RequestOwner unscoped_owner(const char* text, const char* function) {
-  return {location_id(text, function), inlined_copy_id() * scramble(7), function};
+AK_DETAIL_OUT_OF_LINE void write_unscoped(ScopeId owner, const RequestRow& row) {
+  write_row(word_of(owner, 0), row);
 }
 
 // DeepScope's two functions for a macro outside any scope. They write to the table immediately.
 
 AK_DETAIL_DEVICE void count_simple_unscoped(const char* text, const char* function, u64 words) {
-  write_packed(unscoped_owner(text, function), words);
+  write_packed(unscoped_id(text, function), words);
 }
 
 template <class Add>
@@ -111,7 +110,7 @@ AK_DETAIL_DEVICE void count_general_unscoped(const char* text, const char* funct
                                              const Add& add) {
   const ReconvergeGuard reconverge;
   StackRows<1> stack;
-  if (add(stack.rows, 0, 0) != 0) write_unscoped(unscoped_owner(text, function), stack.rows[0]);
+  if (add(stack.rows, 0, 0) != 0) write_unscoped(unscoped_id(text, function), stack.rows[0]);
 }
 
 }  // namespace detail

@@ -34,6 +34,25 @@ AK_DETAIL_DEVICE CounterTable* load_table() {
   return table;
 }
 
+/// Returns `value`, and makes the compiler compute it here rather than where it is used.
+AK_DETAIL_DEVICE u64 computed_here(u64 value) {
+  asm volatile("" : "+l"(value));
+  return value;
+}
+
+/// A pointer to the stack. A generic one would be computed at the top of the kernel, and take two
+/// registers from there on.
+using StackPointer = unsigned;
+constexpr StackPointer null_on_stack = ~0U;
+
+AK_DETAIL_DEVICE StackPointer stack_pointer_to(const void* object) {
+  return static_cast<unsigned>(__cvta_generic_to_local(object));
+}
+
+AK_DETAIL_DEVICE const void* object_at(StackPointer pointer) {
+  return __cvta_local_to_generic(pointer);
+}
+
 AK_DETAIL_DEVICE unsigned sm_id() {
   unsigned id = 0;
   asm("mov.u32 %0, %%smid;" : "=r"(id));
@@ -47,11 +66,12 @@ AK_DETAIL_DEVICE u64 launch_id() {
   return id;
 }
 
-/// Differs between the inlined copies of a call, and so between the kernels that share a helper.
-AK_DETAIL_DEVICE u64 inlined_copy_id() {
-  u64 id = 0;
-  asm("{ .global .b8 ak_copy; mov.u64 %0, ak_copy; }" : "=l"(id));
-  return id;
+/// Differs between the inlined copies of a call, and so between the kernels that share a helper. It
+/// also differs between calls with another `scope`, which the compiler therefore cannot merge.
+AK_DETAIL_DEVICE unsigned inlined_copy_id(u64 scope) {
+  u64 address = 0;
+  asm("{ .global .b8 ak_copy; mov.u64 %0, ak_copy; } // %1" : "=l"(address) : "l"(scope));
+  return static_cast<unsigned>(address);
 }
 
 /// An atomic add that returns nothing, so the thread does not wait for it.
@@ -72,10 +92,26 @@ AK_DETAIL_DEVICE U64Pair load_cached(const void* address) {
 
 AK_DETAIL_DEVICE u64 load_cached_word(const u64* word) { return __ldca(word); }
 
+// The index of a set bit, of which there must be one.
+AK_DETAIL_DEVICE unsigned lowest_bit(u64 bits) {
+  return static_cast<unsigned>(__ffsll(static_cast<long long>(bits)) - 1);
+}
+
+AK_DETAIL_DEVICE unsigned highest_bit(u64 bits) {
+  return static_cast<unsigned>(63 - __clzll(static_cast<long long>(bits)));
+}
+
 // A set of lanes is a bit mask. All lanes in `lanes` must make the same call.
 constexpr unsigned whole_warp = ~0U;
 
 AK_DETAIL_DEVICE unsigned active_lanes() { return __activemask(); }
+
+/// active_lanes(), in a form that the compiler cannot merge with a call that has another `value`.
+AK_DETAIL_DEVICE unsigned active_lanes_for(unsigned value) {
+  unsigned lanes = 0;
+  asm volatile("activemask.b32 %0; // %1" : "=r"(lanes) : "r"(value));
+  return lanes;
+}
 
 /// Those of `lanes` that pass the same value.
 template <class Integer>

@@ -16,7 +16,7 @@ namespace detail {
 /// AK_KERNEL's arguments.
 struct KernelValues {
   const char* names;
-  unsigned count;
+  unsigned short count;
   long long values[3];
   u64 hash;
 };

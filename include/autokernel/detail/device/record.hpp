@@ -8,76 +8,81 @@
 AK_DETAIL_NAMESPACE_BEGIN
 namespace detail {
 
-/// Whether 32 such counts can be summed in 32 bits.
-AK_DETAIL_DEVICE bool is_small(u64 count) { return (count >> 27U) == 0; }
+/// The sum of `amount` over `lanes`, for one of `CounterTable::words`. An amount that could
+/// overflow the sum is added to that word at once instead.
+AK_DETAIL_DEVICE unsigned sum_for_word(unsigned lanes, unsigned word, u64 amount) {
+  const bool is_small = (amount >> 27U) == 0;
+  if (!is_small) add_to(table().words + word, amount);
+  return reduce_add(lanes, is_small ? static_cast<unsigned>(amount) : 0);
+}
 
 /// Adds to one of `CounterTable::words`, from any set of lanes and by any amount.
 AK_DETAIL_OUT_OF_LINE void add_count(unsigned word, u64 amount) {
   const unsigned lanes = match_any(active_lanes(), word);
-  const unsigned sum = reduce_add(lanes, is_small(amount) ? static_cast<unsigned>(amount) : 0);
-  const u64 mine = (is_small(amount) ? 0 : amount) + (is_leader(lanes) ? sum : 0);
-  if (mine != 0) add_to(table().words + word, mine);
+  const unsigned sum = sum_for_word(lanes, word, amount);
+  if (is_leader(lanes) && sum != 0) add_to(table().words + word, sum);
 }
 
-/// Adds the calling lanes to the cell's pass checksum, for passes that are not counted by pattern.
-AK_DETAIL_OUT_OF_LINE void add_pass(unsigned cell) {
+/// Counts a pass of a scope in its part 0. Only a helper's passes have a checksum.
+AK_DETAIL_OUT_OF_LINE void add_pass(unsigned cell, bool is_kernel) {
   const unsigned lanes = match_any(active_lanes(), cell);
-  if (!is_leader(lanes) || cell >= cells_with_patterns) return;
-  add_to(table().pass_checksums + per_sm_index(pattern_count + cell, sm_id() % rows_per_cell),
-         lane_count(lanes) * launch_hash(launch_id()));
+  if (!is_leader(lanes)) return;
+  u64* row = table().words + row_of(cell);
+  add_to(row + passes_word, lane_count(lanes));
+  if (!is_kernel) add_to(row + checksum_word, lane_count(lanes) * launch_hash(launch_id()));
 }
 
-/// Widens a loop cell's Extremes to include `trips`.
-AK_DETAIL_OUT_OF_LINE void update_trip_extremes(unsigned cell, u64 trips) {
+/// Widens a loop cell's Extremes to include another range.
+AK_DETAIL_OUT_OF_LINE void widen_extremes(unsigned cell, u64 inverted_min, u64 max, u64 bits) {
   const ReconvergeGuard reconverge;
   Extremes* extremes = table().extremes + cell;
   const U64Pair range = load_cached(extremes);
-  const u64 bits = load_cached(&extremes->bits).first;
-  if (~trips <= range.first && trips <= range.second && (trips & ~bits) == 0) return;
-  if (!is_leader(match_any(match_any(active_lanes(), cell), trips))) return;
-  atomicMax(&extremes->inverted_min, ~trips);
-  atomicMax(&extremes->max, trips);
-  atomicOr(&extremes->bits, trips);
+  if (inverted_min <= range.first && max <= range.second &&
+      (bits & ~load_cached_word(&extremes->bits)) == 0)
+    return;
+  const unsigned alike = match_any(match_any(active_lanes(), cell), inverted_min);
+  if (!is_leader(match_any(match_any(alike, max), bits))) return;
+  atomicMax(&extremes->inverted_min, inverted_min);
+  atomicMax(&extremes->max, max);
+  atomicOr(&extremes->bits, bits);
 }
 
-/// Writes `entries` entries of `trips` trips each to a loop's cell, before the end of any scope.
-AK_DETAIL_DEVICE void record_loop(u64 scope, u64 variant, unsigned part, const char* function,
-                                  const char* text, u64 entries, u64 trips) {
-  const ReconvergeGuard reconverge;
-  const unsigned cell = cell_of_macro(scope, variant, part, slot_of_loop(part), function, text);
-  update_trip_extremes(cell, trips);
+/// Writes `entries` entries of `trips` trips each to a loop's cell. It needs a ReconvergeGuard.
+AK_DETAIL_DEVICE void record_loop(const ScopeId& scope, unsigned slot, const char* text,
+                                  u64 entries, u64 trips) {
+  const unsigned cell = cell_of(scope, site_parts + slot, slot, text);
   add_count(row_of(cell) + 1 + trip_bucket_index(trips), entries);
   add_count(row_of(cell), entries * trips);
-  if (part == unscoped_loop_part) add_pass(cell);
+  widen_extremes(cell, ~trips, trips, trips);
 }
 
 /// Adds the counts of `args.record` to the row of its part.
 AK_DETAIL_DEVICE void add_to_row(volatile SlowPathArgs& args) {
-  args.part = args.record->part;
+  args.part = record_of(args).part;
   find_cell(args);
   const auto word = [&](unsigned offset) { return row_of(args.cell) + offset; };
   if (args.part >= site_parts) {
-    update_trip_extremes(args.cell, args.record->off);
-    add_count(word(1 + trip_bucket_index(args.record->off)), args.record->total);
-    add_count(word(0), args.record->total * args.record->off);
+    const volatile SlotRecord& loop = record_of(args);
+    add_count(word(1 + trip_bucket_index(loop.off)), loop.total);
+    add_count(word(0), loop.total * loop.off);
+    const u64 trips = loop.off;
+    widen_extremes(args.cell, ~trips, trips, trips);
   } else {
-    const auto first = [&] { return args.record->slot % sites_per_cell * words_per_site; };
-    add_count(word(first()), args.record->total);
-    add_count(word(first() + 1), args.record->off);
-    add_count(word(first() + 2), args.record->bytes);
+    const auto first = [&] { return record_of(args).slot % sites_per_cell * words_per_site; };
+    add_count(word(first()), record_of(args).total);
+    add_count(word(first() + 1), record_of(args).off);
+    add_count(word(first() + 2), record_of(args).bytes);
   }
 }
 
 /// Counts a launch of an AK_KERNEL scope, from its first thread.
-AK_DETAIL_OUT_OF_LINE void record_launch(unsigned cell) {
+AK_DETAIL_OUT_OF_LINE void count_launch(unsigned cell) {
   CellLaunches& launches = table().launches[cell];
   add_to(&launches.count, 1);
   add_to(&launches.threads,
          u64{gridDim.x} * (gridDim.y * gridDim.z) * (blockDim.x * blockDim.y * blockDim.z));
-}
-
-AK_DETAIL_OUT_OF_LINE void record_launch_id(unsigned cell) {
-  add_to(&table().launches[cell].checksum, launch_hash(launch_id()));
+  add_to(&launches.checksum, launch_hash(launch_id()));
+  store_launch_id(cell);
 }
 
 }  // namespace detail

@@ -26,9 +26,8 @@ enum RequestWord : unsigned char {
 
 /// Request words have their own cells, whose parts are numbered after all other parts.
 constexpr unsigned requests_per_cell = row_words / request_words;
-constexpr unsigned first_request_part = unscoped_part + max_unscoped_width + 1;
-/// The slot number that locates the request words of a macro outside any scope.
-constexpr unsigned unscoped_slot = slots_per_scope;
+constexpr unsigned first_request_part = site_parts + slots_per_scope;
+static_assert(first_request_part + slots_per_scope / requests_per_cell <= first_element_part);
 
 /// `other` is local memory, constant memory, or a value that is not an address.
 enum class Space : unsigned { other, global, shared };

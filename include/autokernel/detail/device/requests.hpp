@@ -10,7 +10,6 @@
 #include <autokernel/detail/device/footprint.hpp>
 #include <autokernel/detail/device/gpu.hpp>
 #include <autokernel/detail/device/request_row.hpp>
-#include <autokernel/detail/device/slow_path.hpp>
 
 AK_DETAIL_NAMESPACE_BEGIN
 namespace detail {
@@ -92,32 +91,12 @@ AK_DETAIL_OUT_OF_LINE unsigned add_exit(RequestRow* rows, unsigned used, unsigne
                           {{lane_count(lanes), is_trips ? most * lane_count(lanes) - sum : sum}});
 }
 
-/// Identifies the scope that request counts belong to.
-struct RequestOwner {
-  u64 scope;
-  u64 variant;
-  const char* function;
-};
-
-/// The slow path of word_of(). It stores no macro texts, since the plain counts do that.
-AK_DETAIL_OUT_OF_LINE void request_cell_slow(volatile SlowPathArgs& args) {
-  find_cell(args);
-  store_text(args, true);
-  if (in_first_block()) store_launch_id(args.cell);
-}
-
 /// The address of this SM's copy of a request word. `word` counts from the start of the row of
-/// `first_request_part`.
-AK_DETAIL_DEVICE u64* word_of(const RequestOwner& owner, unsigned word) {
+/// `first_request_part`. It stores no macro texts, since the plain counts do that.
+AK_DETAIL_DEVICE u64* word_of(const ScopeId& owner, unsigned word) {
   const ReconvergeGuard reconverge;
-  const u64 scope = owner.scope + binding().mode;
-  const unsigned part = first_request_part + word / row_words;
-  unsigned cell = find_cell_fast(cell_key(scope, owner.variant, part), function_slot);
-  if (__builtin_expect(cell == no_cell || in_first_block(), 0)) {
-    volatile SlowPathArgs args{scope, owner.variant, owner.function, nullptr, part, 0};
-    request_cell_slow(args);
-    cell = args.cell;
-  }
+  const unsigned cell =
+      cell_of(owner, first_request_part + word / row_words, function_slot, owner.function);
   return table().words + row_of(cell) + word % row_words;
 }
 
@@ -128,7 +107,7 @@ AK_DETAIL_OUT_OF_LINE void write_row(u64* words, const RequestRow& row) {
   }
 }
 
-AK_DETAIL_DEVICE void write_stack_rows(const RequestOwner& owner, const RequestRow* rows,
+AK_DETAIL_DEVICE void write_stack_rows(const ScopeId& owner, const RequestRow* rows,
                                        unsigned used) {
 #pragma unroll 1
   for (; used != 0; used &= used - 1) {

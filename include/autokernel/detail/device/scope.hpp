@@ -4,11 +4,13 @@
 
 #include <autokernel/detail/device/cells.hpp>
 #include <autokernel/detail/device/gpu.hpp>
+#include <autokernel/detail/device/histograms.hpp>
 #include <autokernel/detail/device/patterns.hpp>
 #include <autokernel/detail/device/probes.hpp>
 #include <autokernel/detail/device/record.hpp>
 #include <autokernel/detail/device/scope_slow_path.hpp>
 #include <autokernel/detail/device/table.hpp>
+#include <autokernel/detail/device/unscoped.hpp>
 
 #include <utility>
 
@@ -20,11 +22,13 @@ namespace detail {
 struct Slot {     // NOLINT(cppcoreguidelines-pro-type-member-init)
   u64 total = 0;  ///< elements; for a loop, how many entries in a row made `trips` trips
   u64 off = 0;
-  u64 extra_bytes = 0;  ///< of live elements whose size was given
+  u64 extra_bytes = 0;     ///< of live elements whose size was given
+  EarlierEntries earlier;  ///< of a loop
   u64 width;
   u64 trips;
   const char* text;
   bool is_loop;
+  bool has_given_size;
 };
 
 /// Identifies a thread's pattern.
@@ -50,8 +54,7 @@ AK_DETAIL_DEVICE void summarise(const Slot& slot, Summary& summary) {
 
 /// If the slot is used, copies it to `record` and pushes that on `list`.
 template <unsigned Index>
-AK_DETAIL_DEVICE void add_slot_record(const Slot& slot, const volatile SlotRecord*& list,
-                                      SlotRecord&& record) {
+AK_DETAIL_DEVICE void add_slot_record(const Slot& slot, StackPointer& list, SlotRecord&& record) {
   if (slot.total == 0) return;
   record.next = list;
   record.text = slot.text;
@@ -60,7 +63,7 @@ AK_DETAIL_DEVICE void add_slot_record(const Slot& slot, const volatile SlotRecor
   record.bytes = slot.is_loop ? 0 : (slot.total - slot.off) * slot.width + slot.extra_bytes;
   record.slot = Index;
   record.part = slot.is_loop ? site_parts + Index : Index / sites_per_cell;
-  list = &record;
+  list = stack_pointer_to(&record);
 }
 
 /// Every thread that enters the scope is counted, and nothing is inferred from the grid: a guard
@@ -68,12 +71,20 @@ AK_DETAIL_DEVICE void add_slot_record(const Slot& slot, const volatile SlotRecor
 template <bool IsKernel>
 class Scope {
  public:
+  using Histograms = const HistogramReference (&)[slots_per_scope];
+
   /// A kernel's `id` is an address. Addresses lie close together and a mask's bit is added to them,
   /// so they are spread out first to avoid collisions.
-  AK_DETAIL_HOST_DEVICE Scope(u64 id, const char* function, const KernelValues& kernel = {})
-      : id_(IsKernel ? id * (scramble(21) | 1U) : id), function_(function), kernel_(kernel) {
+  AK_DETAIL_HOST_DEVICE Scope(Histograms histograms, u64 id, const char* function,
+                              const KernelValues& kernel = {})
+      : histograms_(histograms),
+        id_{IsKernel ? id * (scramble(21) | 1U) : id, kernel.hash, function, 0},
+        kernel_(kernel) {
 #ifdef __CUDA_ARCH__
-    variant_ = IsKernel ? kernel.hash : inlined_copy_id() * scramble(7);
+    if (!IsKernel) id_.variant = helper_variant(id);
+    key_ = cell_key(id_.id + binding().mode, id_.variant, 0);
+    // Here it overlaps the kernel's first loads. At the end, it would keep a short thread longer.
+    if (IsKernel) key_ = computed_here(key_);
 #endif
   }
 
@@ -82,13 +93,20 @@ class Scope {
 
   AK_DETAIL_HOST_DEVICE ~Scope() {
 #ifdef __CUDA_ARCH__
-    const Binding bound = binding();
+    if constexpr (!IsKernel) {
+      if (has_single_elements(ElementSlots{})) {
+        write_elements(ElementSlots{});
+        return;
+      }
+    }
     const Summary summary = summarise_all(AllSlots{});
-    if (static_cast<unsigned>(bound.mode) == 0) return;
+    if (!IsKernel && !summary.counted) return;
+    if (static_cast<unsigned>(binding().mode) == 0) return;
     if constexpr (IsKernel) {
-      finish_kernel(bound, summary);
-    } else if (summary.counted) {
-      finish_helper(bound, summary);
+      write_counts(summary);
+    } else {
+      const ReconvergeGuard reconverge;  // since the kernel goes on
+      write_counts(summary);
     }
 #endif
   }
@@ -104,18 +122,29 @@ class Scope {
     slot.width = size.fixed;
     slot.text = text;
     slot.is_loop = false;
+    slot.has_given_size = size.is_given;
+    if constexpr (Index >= element_slots) may_write_elements_ = false;
   }
 
-  /// A slot holds the latest run of equal trip counts. A different count flushes it to the table.
+  /// A slot holds the latest run of equal trip counts. A different count moves it to a histogram.
   template <unsigned Index>
   AK_DETAIL_DEVICE void count_loop(const char* text, u64 trips) {
     Slot& slot = slots_[Index];
     slot.text = text;
     slot.is_loop = true;
+    may_write_elements_ = false;
+    // In this form nvcc sees that a constant count never differs, even two loops deep.
+    if (slot.total == 0) slot.trips = trips;
     if (slot.total != 0 && slot.trips != trips) {
-      if (const u64 mode = binding().mode; (mode & counts_loops) != 0)
-        record_loop(id_ + mode, variant_, site_parts + Index, function_, text, slot.total,
-                    slot.trips);
+      // With a plain test, the compiler would make a copy of the outer loop for each mode.
+      if ((computed_here(binding().mode) & counts_loops) != 0) {
+#ifdef __CUDACC_DEBUG__
+        const ReconvergeGuard reconverge;
+        record_loop(id_, Index, text, slot.total, slot.trips);
+#else
+        add_entries(slot.earlier, histograms_[Index].histogram, slot.total, slot.trips);
+#endif
+      }
       slot.total = 0;
     }
     ++slot.total;
@@ -124,8 +153,9 @@ class Scope {
 
  private:
   // With constant indices, used slots become registers and unused ones are eliminated. But the
-  // compiler first processes all thirty, so there are only two loops over the slots, both small.
+  // compiler first processes all thirty, so there are only three loops over the slots, all small.
   using AllSlots = std::make_integer_sequence<unsigned, slots_per_scope>;
+  using ElementSlots = std::make_integer_sequence<unsigned, element_slots>;
 
   template <unsigned... Index>
   AK_DETAIL_DEVICE Summary summarise_all(std::integer_sequence<unsigned, Index...>) const {
@@ -134,60 +164,75 @@ class Scope {
     return summary;
   }
 
-  [[nodiscard]] AK_DETAIL_DEVICE u64 key(const Binding& bound) const {
-    return cell_key(id_ + bound.mode, variant_, 0);
+  template <unsigned... Index>
+  AK_DETAIL_DEVICE StackPointer list_histograms(std::integer_sequence<unsigned, Index...>) const {
+    StackPointer list = null_on_stack;
+#ifndef __CUDACC_DEBUG__
+    (list_histogram(slots_[Index].earlier, histograms_[Index].histogram, Index, slots_[Index].text,
+                    list),
+     ...);
+#endif
+    return list;
   }
 
-  /// Every instruction slows a short kernel, so the fast path is one load and one test before the
-  /// atomic. The grid's first thread also counts the launch, for which it needs the cell.
-  AK_DETAIL_DEVICE void finish_kernel(const Binding& bound, const Summary& summary) const {
-    const u64 id = key(bound) + summary.fingerprint;
-    const unsigned home = home_index(id, pattern_bits);
-    const bool is_first = is_first_thread();
-    const bool is_at_home = load_cached_word(bound.table->pattern_ids + home) == id;
-    if (__builtin_expect(!either(!is_at_home, is_first), 1))
-      return count_pattern(*bound.table, home, true);
-
-    const unsigned pattern = is_at_home ? home : search_pattern(id);
-    unsigned cell = pattern == no_pattern ? no_cell : 0;
-    if (is_first && cell == 0) cell = cell_of_pattern(pattern);
-    if (__builtin_expect(cell == no_cell, 0)) {
-      cell = write_slow(bound, id, AllSlots{});
-    } else {
-      count_pattern(table(), pattern, true);
-    }
-    if (is_first) count_launch(cell);
-  }
-
-  /// The first block always takes the slow path, to store the launch id.
-  AK_DETAIL_DEVICE void finish_helper(const Binding& bound, const Summary& summary) const {
-    const ReconvergeGuard reconverge;
-    const u64 id = key(bound) + summary.fingerprint;
-    const unsigned pattern = find_pattern_fast(id);
-    if (__builtin_expect(pattern == no_pattern || in_first_block(), 0)) {
-      write_slow(bound, id, AllSlots{});
-    } else {
-      count_pattern(table(), pattern, false);
-    }
-  }
-
-  static AK_DETAIL_DEVICE void count_launch(unsigned cell) {
-    record_launch(cell);
-    record_launch_id(cell);
-    store_launch_id(cell);
+  /// Whether the thread reached the first site once, and no other macro except, at most once each,
+  /// the next few sites. This is usually known at compile time.
+  template <unsigned... Index>
+  AK_DETAIL_DEVICE bool has_single_elements(std::integer_sequence<unsigned, Index...>) const {
+    return may_write_elements_ && slots_[0].total == 1 && (... | slots_[Index].total) == 1;
   }
 
   template <unsigned... Index>
-  AK_DETAIL_DEVICE unsigned write_slow(const Binding& bound, u64 id,
-                                       std::integer_sequence<unsigned, Index...>) const {
-    // Each record is a separate temporary, so that unused slots take no stack space.
-    const volatile SlotRecord* list = nullptr;
-    return (add_slot_record<Index>(slots_[Index], list, SlotRecord()), ...,
-            call_slow_path(bound, id, list));
+  AK_DETAIL_DEVICE void write_elements(std::integer_sequence<unsigned, Index...>) const {
+    (write_element<Index>(slots_[Index]), ...);
   }
 
-  AK_DETAIL_DEVICE unsigned call_slow_path(const Binding& bound, u64 id,
-                                           const volatile SlotRecord* list) const {
+  template <unsigned Index>
+  AK_DETAIL_DEVICE void write_element(const Slot& slot) const {
+    if (slot.total == 0) return;
+    const ElementSize size{slot.width, slot.extra_bytes, slot.has_given_size};
+    record_element<Index>(id_, slot.text, slot.off == 0, size);
+  }
+
+  AK_DETAIL_DEVICE void write_counts(const Summary& summary) const {
+    const StackPointer histograms = list_histograms(AllSlots{});
+    write_pattern(summary);
+    if (histograms == null_on_stack) return;
+    volatile SlowPathArgs args{
+        id_.id + binding().mode, id_.variant, id_.function, histograms, 0, 0};
+    write_histograms(args);
+  }
+
+  /// Every instruction slows a short kernel, so the fast path is one load and one test before the
+  /// atomic. The first block also identifies the launch, for which it needs the cell.
+  AK_DETAIL_DEVICE void write_pattern(const Summary& summary) const {
+    const Binding bound = binding();
+    const u64 id = key_ + summary.fingerprint;
+    const unsigned home = pattern_home(id);
+    const bool is_at_home = load_cached_word(&bound.table->pattern_headers[home].id) == id;
+    if (__builtin_expect(!either(!is_at_home, in_first_block()), 1))
+      return count_pattern(*bound.table, home, IsKernel);
+
+    const unsigned pattern = is_at_home ? home : search_pattern(id, home);
+    unsigned cell = pattern == no_pattern ? no_cell : cell_of_pattern(pattern);
+    if (__builtin_expect(cell == no_cell, 0)) {
+      cell = write_slow(id, AllSlots{});
+    } else {
+      count_pattern(table(), pattern, IsKernel);
+    }
+    if (IsKernel && is_first_thread()) count_launch(cell);
+    if (!IsKernel && in_first_block()) store_launch_id(cell);
+  }
+
+  template <unsigned... Index>
+  AK_DETAIL_DEVICE unsigned write_slow(u64 id, std::integer_sequence<unsigned, Index...>) const {
+    // Each record is a separate temporary, so that unused slots take no stack space.
+    StackPointer list = null_on_stack;
+    return (add_slot_record<Index>(slots_[Index], list, SlotRecord()), ...,
+            call_slow_path(id, list));
+  }
+
+  AK_DETAIL_DEVICE unsigned call_slow_path(u64 id, StackPointer list) const {
     SlotRecord names;
     names.next = list;
     names.text = kernel_.names;
@@ -196,12 +241,12 @@ class Scope {
     names.off = static_cast<u64>(kernel_.values[1]);
     names.bytes = static_cast<u64>(kernel_.values[2]);
     names.part = kernel_.count;
-    volatile ScopeSlowPathArgs args{
-        {id_ + bound.mode, variant_, function_, IsKernel ? &names : list, 0, 0},
-        id,
-        IsKernel,
-        0,
-        0};
+    volatile ScopeSlowPathArgs args{{id_.id + binding().mode, id_.variant, id_.function,
+                                     IsKernel ? stack_pointer_to(&names) : list, 0, 0},
+                                    id,
+                                    IsKernel,
+                                    0,
+                                    0};
     return slow_epilogue(args);
   }
 
@@ -209,9 +254,10 @@ class Scope {
   friend class DeepScope;
 
   Slot slots_[slots_per_scope];
-  u64 id_;
-  u64 variant_ = 0;
-  const char* function_;
+  bool may_write_elements_ = true;  ///< until a loop, or a slot from `element_slots` on, is reached
+  Histograms histograms_;
+  ScopeId id_;
+  u64 key_ = 0;  ///< of part 0
   KernelValues kernel_;
 };
 

@@ -25,15 +25,16 @@ AK_DETAIL_DEVICE void try_count_pattern(volatile ScopeSlowPathArgs& args) {
   args.pattern = no_pattern;
   if ((binding().mode & uses_patterns) == 0 || args.cell >= cells_with_patterns) return;
   args.pattern = find_pattern(args.id, args.cell);
-  if (args.pattern != no_pattern) count_found_pattern(args.pattern, args.cell, args.is_kernel);
+  if (args.pattern != no_pattern)
+    count_pattern(table(), args.pattern % new_pattern, args.is_kernel);
 }
 
 AK_DETAIL_OUT_OF_LINE void add_to_pattern(volatile ScopeSlowPathArgs& args) {
   volatile SlotCounts& counts =
-      table().patterns[args.pattern - new_pattern].slots[args.record->slot];
-  counts.total = args.record->total;
-  counts.off = args.record->off;
-  counts.bytes = args.record->bytes;
+      table().patterns[args.pattern - new_pattern].slots[record_of(args).slot];
+  counts.total = record_of(args).total;
+  counts.off = record_of(args).off;
+  counts.bytes = record_of(args).bytes;
 }
 
 /// Returns the cell of the scope's part 0.
@@ -42,15 +43,11 @@ AK_DETAIL_OUT_OF_LINE unsigned slow_epilogue(volatile ScopeSlowPathArgs& args) {
   args.first_cell = args.cell;
   store_text(args, true);
   try_count_pattern(args);
-  if (!args.is_kernel && in_first_block()) store_launch_id(args.cell);
-  if (args.pattern == no_pattern) {
-    add_count(row_of(args.cell) + threads_word, 1);
-    if (!args.is_kernel) add_pass(args.cell);
-  }
+  if (args.pattern == no_pattern) add_pass(args.cell, args.is_kernel);
 #pragma unroll 1
-  for (; args.record != nullptr; args.record = args.record->next) {
+  for (; args.record != null_on_stack; args.record = record_of(args).next) {
     store_text(args, false);
-    if (args.record->slot == value_names_slot) continue;
+    if (record_of(args).slot == value_names_slot) continue;
     if (args.pattern >= new_pattern) add_to_pattern(args);
     if (args.pattern == no_pattern) add_to_row(args);
     args.cell = args.first_cell;

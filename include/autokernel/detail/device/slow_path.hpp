@@ -6,6 +6,7 @@
 // fast paths never write to them.
 #pragma once
 
+#include <autokernel/detail/device/gpu.hpp>
 #include <autokernel/detail/device/table.hpp>
 
 AK_DETAIL_NAMESPACE_BEGIN
@@ -17,23 +18,27 @@ struct SlotRecord {
   // NOLINTNEXTLINE(*-member-init, *-use-equals-default): zeroing would cost stores
   AK_DETAIL_HOST_DEVICE SlotRecord() {}
 
-  const volatile SlotRecord* next;
   const char* text;
   u64 total;  ///< these three as in SlotCounts
   u64 off;
   u64 bytes;
-  unsigned slot;
-  unsigned part;  ///< the part that the slot belongs to
+  StackPointer next;
+  unsigned short slot;
+  unsigned short part;  ///< the part that the slot belongs to
 };
 
 struct SlowPathArgs {
   u64 scope;    ///< unique to the scope, the unit and its mode
   u64 variant;  ///< see CellInfo
   const char* function;
-  const volatile SlotRecord* record;  ///< the next one to process
+  StackPointer record;  ///< the next one to process
   unsigned part;
   unsigned cell;  ///< of `part`, once it is found
 };
+
+AK_DETAIL_DEVICE const volatile SlotRecord& record_of(const volatile SlowPathArgs& args) {
+  return *static_cast<const SlotRecord*>(object_at(args.record));
+}
 
 }  // namespace detail
 AK_DETAIL_NAMESPACE_END

@@ -1,7 +1,9 @@
 // The layout of the counter table in device memory, which kernels write and the host reads.
 //
 // Terms used throughout device/ and counters/:
-// - A site is a mask, load or store macro. A scope is the block of an AK_KERNEL or AK_SCOPE.
+// - A site is a mask, load or store macro. A scope is the block of an AK_KERNEL or AK_SCOPE. A
+//   macro outside any scope is counted like an AK_SCOPE that has only this macro. A pass is one
+//   thread leaving a scope.
 // - A unit is a translation unit with kernels. Each has its own Binding.
 // - A slot holds one thread's counts for one macro of a scope, in registers (scope.hpp).
 // - A part is a subset of a scope's slots whose sums fit in one 128-byte row.
@@ -10,10 +12,9 @@
 // - A pattern is the contents of all of a thread's slots at the end of a scope (patterns.hpp).
 //
 // Most threads have the same pattern as many others. So the fast path only finds the pattern and
-// increments its thread count, which the host later multiplies by the pattern. The slow path
-// inserts missing cells, patterns and texts, and adds to the cell's rows if it cannot insert the
-// pattern. Entries stay until recording ends, so nothing is drained or reset while kernels run.
-// docs/architecture.md has an overview.
+// increments its thread count, which the host later multiplies by the pattern. All other counts are
+// summed over the warp and added to the cells' rows (record.hpp). Entries stay until recording
+// ends, so nothing is drained or reset while kernels run. docs/architecture.md has an overview.
 #pragma once
 
 #include <autokernel/detail/base/config.hpp>
@@ -30,13 +31,16 @@ constexpr unsigned slots_per_scope = 30;
 constexpr unsigned function_slot = 30;
 constexpr unsigned value_names_slot = 31;
 
-/// A row is one 128-byte cache line. In a cell for sites, it holds {total, false, bytes} for five
-/// sites, then the number of threads that wrote. In a cell for a loop, it holds the sum of trips,
-/// then the number of entries in each trip bucket.
+/// A row is one 128-byte cache line. In a cell for a loop, it holds the sum of trips, then the
+/// number of entries in each trip bucket. In a cell for sites, it holds {total, false, bytes} for
+/// four sites.
 constexpr unsigned row_words = 16;
 constexpr unsigned words_per_site = 3;
-constexpr unsigned sites_per_cell = 5;
-constexpr unsigned threads_word = 15;
+constexpr unsigned sites_per_cell = 4;
+/// Part 0 also has the number of passes that were added to the rows, and for a helper the sum of
+/// launch_hash() over them, from which the host identifies its kernel.
+constexpr unsigned passes_word = 14;
+constexpr unsigned checksum_word = 15;
 constexpr unsigned trip_buckets = 15;
 
 /// The index of a trip count's bucket. It must agree with trip_bucket() in model/histogram.hpp.
@@ -53,25 +57,20 @@ AK_DETAIL_HOST_DEVICE unsigned trip_bucket_index(u64 trips) {
 /// The lowest trip count of a bucket.
 constexpr u64 trips_of_bucket(unsigned index) { return index < 4 ? index : u64{1} << (index - 2); }
 
-/// The first parts of a scope are its sites, in groups of five. Then each slot has a part of its
+/// The first parts of a scope are its sites, in groups of four. Then each slot has a part of its
 /// own, which is used if the slot holds a loop.
-constexpr unsigned site_parts = slots_per_scope / sites_per_cell;
+constexpr unsigned site_parts = (slots_per_scope + sites_per_cell - 1) / sites_per_cell;
+/// Added to the parts of a macro outside any scope, to mark them for the host.
+constexpr unsigned unscoped_parts = 64;
 
-/// The part of a loop outside any scope.
-constexpr unsigned unscoped_loop_part = site_parts + slots_per_scope;
-
-AK_DETAIL_HOST_DEVICE constexpr unsigned slot_of_loop(unsigned part) {
-  return (part - site_parts) % slots_per_scope;
-}
-
-/// A site outside any scope has its own cell, whose part is `unscoped_part` plus the element size
-/// in bytes. To spread out the warps' atomics, its row holds four copies of these words: live
-/// elements, false elements, the bytes of elements wider than `max_unscoped_width`, and the sum of
-/// launch_hash() over all elements.
-constexpr unsigned unscoped_part = unscoped_loop_part + 1;
-constexpr unsigned max_unscoped_width = 64;
-constexpr unsigned unscoped_copies = 4;
-constexpr unsigned unscoped_words_each = row_words / unscoped_copies;
+/// A site that is written one element at a time (unscoped.hpp) has a cell of its own, with these
+/// words. The checksum is as for passes, and only the site in slot 0 has one.
+enum ElementWord : unsigned char { live_word, false_word, element_checksum_word, given_bytes_word };
+/// Its part is `first_element_part`, plus its slot, plus `parts_per_byte` times the size of its
+/// type.
+constexpr unsigned element_slots = 4;
+constexpr unsigned first_element_part = unscoped_parts - element_slots;
+constexpr unsigned parts_per_byte = 2 * unscoped_parts;
 
 /// The cells form a multi-level hash table. A key that finds no free cell near its home index is
 /// retried at the next level with less detail: first without the geometry, then also without the
@@ -124,6 +123,11 @@ struct alignas(16) CellHeader {
   u64 text_bits;  ///< a bit for each slot whose text is in the table
 };
 
+struct alignas(16) PatternHeader {
+  u64 id;    ///< its cell's key plus a hash of its counts; 0 while the entry is free
+  u64 cell;  ///< of the scope's part 0, plus one
+};
+
 /// The inputs of a cell's key, for the host. Written once, except for `launch_ids`.
 struct CellInfo {
   u64 scope;
@@ -163,7 +167,6 @@ struct SlotCounts {
 
 /// Everything that one thread counted in a scope.
 struct Pattern {
-  u64 cell;  ///< of the scope's part 0, plus one
   SlotCounts slots[slots_per_scope];
 };
 
@@ -179,8 +182,7 @@ constexpr unsigned text_entry_count = 1U << text_entry_bits;
 constexpr unsigned text_capacity_bytes = 6U << 20U;
 
 struct CounterTable {
-  /// A pattern's id is its cell's key plus a hash of its counts; 0 while the entry is free.
-  u64 pattern_ids[pattern_count];
+  PatternHeader pattern_headers[pattern_count];
   /// How many threads had each pattern, by per_sm_index().
   alignas(128) u64 pattern_threads[pattern_count * rows_per_cell];
   u64 patterns_in_cell[cells_with_patterns];
@@ -189,10 +191,8 @@ struct CounterTable {
   CellInfo infos[cell_count];
   CellLaunches launches[cell_count];
   Pattern patterns[pattern_count];
-  /// For AK_SCOPE, and for loops outside any scope: the sum of launch_hash() over all passes, from
-  /// which the host identifies the calling kernel. It is indexed by per_sm_index(), with the
-  /// patterns first and then the cells of the first level.
-  alignas(128) u64 pass_checksums[(pattern_count + cells_with_patterns) * rows_per_cell];
+  /// For an AK_SCOPE's patterns, what `checksum_word` is for its rows. Also by per_sm_index().
+  alignas(128) u64 pattern_checksums[pattern_count * rows_per_cell];
   u64 words[first_row(cell_count) * row_words];  ///< the cells' rows
   TextEntry text_entries[text_entry_count];
   unsigned text_bytes;  ///< requested so far; may exceed the capacity

@@ -48,12 +48,22 @@ AK_DETAIL_PER_OBJECT inline Binding binding() {
 
 AK_DETAIL_PER_OBJECT inline CounterTable* load_table() { return binding().table; }
 
+inline u64 computed_here(u64 value) { return value; }
+
+using StackPointer = const void*;
+constexpr StackPointer null_on_stack = nullptr;
+inline StackPointer stack_pointer_to(const void* object) { return object; }
+inline const void* object_at(StackPointer pointer) { return pointer; }
+
 inline unsigned sm_id() { return fake::lane().sm_id; }
 inline unsigned lane_id() { return fake::lane().lane_id; }
 inline u64 launch_id() { return fake::lane().launch_id; }
 /// By default, each kernel behaves as if it had inlined its own copy of every function.
 inline bool helpers_are_inlined = true;
-inline u64 inlined_copy_id() { return helpers_are_inlined ? fake::lane().kernel_id : 0; }
+inline unsigned inlined_copy_id(u64 scope) {
+  return static_cast<unsigned>(
+      scramble(scramble(scope) + (helpers_are_inlined ? fake::lane().kernel_id : 0)));
+}
 
 template <class T>
 T atomicAdd(T* word, T amount) {
@@ -91,11 +101,16 @@ inline u64 load_cached_word(const u64* word) {
   return fake::read_through_cache(word - half)[half];
 }
 
+inline unsigned lowest_bit(u64 bits) { return static_cast<unsigned>(__builtin_ctzll(bits)); }
+inline unsigned highest_bit(u64 bits) { return static_cast<unsigned>(63 - __builtin_clzll(bits)); }
+
 constexpr unsigned whole_warp = ~0U;
 
 inline unsigned active_lanes() {
   return fake::converge(__start_ak_out_of_line, __stop_ak_out_of_line);
 }
+
+inline unsigned active_lanes_for(unsigned /*value*/) { return active_lanes(); }
 
 /// Those of `lanes` whose `value` equals `wanted`.
 inline unsigned lanes_with_value(unsigned lanes, u64 value, u64 wanted) {
