@@ -176,7 +176,8 @@ TEST_CASE("one long row delays a launch only if the others cannot fill its time"
 TEST_CASE("tiny launches could save their gaps, and the part of a wave that they leave empty") {
   Scene scene(200'000, 8, 100);
   scene.kernel().splits[0].waits = Waits{99, 400'000, 9'000'000};
-  CHECK(top_us(scene, Cause::tiny_launches) == about(400 - 2 * 99 + 200 * 0.99));
+  // A tenth more than the gaps and 99% of the kernels would be more than all the wall time.
+  CHECK(top_us(scene, Cause::tiny_launches) == about(400 - 2 * 99 + 200));
   CHECK(findings_of(scene.profile).split.sum() == about(600'000 - (2000 * 99)));
   CHECK(scene.roofline().at(0).bound == Bound::launch);
 

@@ -63,7 +63,7 @@ AK_DETAIL_DEVICE void add_entries(EarlierEntries& earlier, volatile TripHistogra
     histogram.max = 0;
     histogram.bits = 0;
 #pragma unroll 1
-    for (unsigned word = 0; word < row_words; ++word) histogram.words[word] = 0;
+    for (volatile u64& word : histogram.words) word = 0;
   }
   earlier.are_on_stack = true;
   volatile u64& bucket = histogram.words[1 + trip_bucket_index(trips)];
