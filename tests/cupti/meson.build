@@ -9,7 +9,7 @@ cupti_cases = static_library(
 doctest_programs += {
   'cupti': executable(
     'cupti_test',
-    files('recording.cpp', 'records_test.cpp', 'replay_test.cpp'),
+    files('launch_log_test.cpp', 'recording.cpp', 'records_test.cpp', 'replay_test.cpp'),
     link_whole: cupti_cases,
     dependencies: [fake_dep, host_test_dep],
     override_options: joined_options,

@@ -174,7 +174,9 @@ class SharedTraceState {
 
   void shrink_log() {
     constexpr std::size_t usual_entries = max_log_entries / 8;
-    for (int vector = 0; vector < 2; ++vector) {  // each `lock` swaps the two
+    // Each `lock` swaps the two vectors, so no other thread's may come between these two.
+    const auto held = observers_.lock();
+    for (int vector = 0; vector < 2; ++vector) {
       const Locked locked = lock();
       if (taken_.capacity() > usual_entries) taken_ = std::vector<LaunchLogEntry>();
     }
