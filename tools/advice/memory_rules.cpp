@@ -28,9 +28,9 @@ std::string_view optimizer_of(const Row& row) {
 
 /// A compiler reads a gather's elements where they are used, and never writes its result.
 bool is_gather(const Row& row) {
-  const std::string_view op = row.split->op;
   return row.type() == OpType::index &&
-         names::listed(op.substr(0, op.find('[')), "aten::index aten::index_select aten::gather");
+         names::listed(without_shapes(row.split->op),
+                       "aten::index aten::index_select aten::gather");
 }
 
 /// The share of a kernel's time that fusing it with the one before would save. It no longer reads
@@ -52,7 +52,7 @@ std::string main_operators(const Selection& selection, bool as_called) {
   std::map<std::string_view, double> times;
   for (const Row* row : selection.rows) {
     const std::string_view op = as_called ? called_op(*row->split) : row->split->op;
-    times[op.substr(0, op.find('['))] += row->time_ns();
+    times[without_shapes(op)] += row->time_ns();
   }
   const std::vector<std::pair<std::string_view, double>> all(times.begin(), times.end());
   const Positions order = heaviest_first(all, [](const auto& each) { return Weight{each.second}; });
@@ -121,8 +121,7 @@ void find_optimizer(Program& program) {
   const Row& slowest = selection.slowest();
   const std::string_view name = optimizer_of(slowest);
   const auto is_like_slowest = [&](const Row* row) {
-    return row->split->op.substr(0, row->split->op.find('[')) ==
-           slowest.split->op.substr(0, slowest.split->op.find('['));
+    return without_shapes(row->split->op) == without_shapes(slowest.split->op);
   };
   const bool uses_lists = lists_ns > selection.time_ns / 2;
   // A step of one op has nothing to fuse. Nor has a fused one, which only counts its steps apart.

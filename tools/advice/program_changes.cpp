@@ -69,7 +69,7 @@ FindingText for_host_gap(const Program& program, const Finding& finding) {
 }
 
 FindingText for_sync(const Program& program, const Finding& finding) {
-  const std::string_view op = finding.subject.op.substr(0, finding.subject.op.find('['));
+  const std::string_view op = without_shapes(finding.subject.op);
   if (contains_any(op, "::item") && scaler_synchronizes(program, finding.subject.site)) {
     return changed(
         "GradScaler waits in each step unless the optimizer is fused. Also keep your own values on "

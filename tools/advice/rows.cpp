@@ -17,9 +17,7 @@ double Tensor::elements() const {
 }
 
 const std::string* Row::inside(std::string_view parts) const {
-  const auto matches = [&](std::string_view op) {
-    return contains_any(op.substr(0, op.find('[')), parts);
-  };
+  const auto matches = [&](std::string_view op) { return contains_any(without_shapes(op), parts); };
   for (const std::string& parent : split->parents) {
     if (matches(parent)) return &parent;
   }

@@ -28,6 +28,10 @@ struct Tensor {
   }
 };
 
+constexpr std::string_view without_shapes(std::string_view op) {
+  return op.substr(0, op.find('['));
+}
+
 constexpr bool is_half(std::string_view dtype) { return dtype == "fp16" || dtype == "bf16"; }
 
 struct Row {
