@@ -3,8 +3,8 @@
 usage: score.py AUTOKERNEL FOLDER [PROGRAMS]
 
 PROGRAMS is pytorch.py, or kernels.cu as built. With it, this needs a GPU and fills FOLDER; without
-it, this reads what is there. Exits with 1 if over two first findings are not the cause, or if a tuned
-program gets a finding above LOW.
+it, this reads what is there. Exits with 1 if no first finding is the cause, if over two are not, or
+if a tuned program gets a finding above LOW.
 """
 
 import json
@@ -100,7 +100,7 @@ def score(command: str, folder: Path) -> bool:
             line += "" if in_range[-1] else " MISS"
         print(line)
     print(f"Cause first: {sum(named)} of {len(named)}. Gains in range: {sum(in_range)}. Tuned with nothing above LOW: {sum(clean)} of {len(clean)}.")
-    return named.count(False) <= 2 and all(clean)
+    return any(named) and named.count(False) <= 2 and all(clean)
 
 
 if __name__ == "__main__":

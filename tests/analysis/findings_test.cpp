@@ -181,6 +181,10 @@ TEST_CASE("tiny launches could save their gaps, and the part of a wave that they
   CHECK(findings_of(scene.profile).split.sum() == about(600'000 - (2000 * 99)));
   CHECK(scene.roofline().at(0).bound == Bound::launch);
 
+  Scene wider(200'000, 320, 100);  // each launch fills 40% of a wave
+  wider.kernel().splits[0].waits = scene.kernel().splits[0].waits;
+  CHECK(top_us(wider, Cause::tiny_launches) == about(1.1 * (400 - 2 * 99 + 200 * 0.6)));
+
   scene.profile.run.iterations = 10;  // then there is nothing to batch
   CHECK(top_us(scene, Cause::launch_bound) == about((400 - 3 * 99) * 4.0 / 3));
   scene.profile.run.iterations = 50;  // as if the host waited after each

@@ -96,6 +96,12 @@ class Program(PlanCase):
             self.assertEqual(result.returncode, 0, result.stdout + result.stderr)
             self.assertIn(expected, result.stdout)
 
+    def test_a_score_of_no_programs_fails(self):
+        (self.folder / "times.tsv").write_text("")
+        command = [sys.executable, harness.ROOT / "bench/advice/score.py", harness.COMMAND, self.folder]
+        result = subprocess.run(command, capture_output=True, text=True, check=False)
+        self.assertEqual((result.returncode, result.stderr), (1, ""))
+
     def test_a_program_that_only_copies(self):
         (finding,) = self.findings(lambda host: [host.item() for _ in range(100)])
         self.assertEqual((finding["cause"], finding["priority"]), ("sync", "HIGH"))
