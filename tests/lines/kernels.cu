@@ -53,7 +53,10 @@ __device__ float bias;
 
 KERNEL(filter) {
   const int i = thread_number();
-  if (i + 8 >= n) return;  // masks 8 of 1048576
+  if (i + 8 >= n) {  // masks 8 of 1048576
+    c[i] = -1;
+    return;
+  }
   float sum = bias;
   for (int tap = 0; tap < 9; ++tap) sum += taps[tap] * a[i + tap];
   c[i] = sum;

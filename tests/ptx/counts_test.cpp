@@ -5,6 +5,7 @@
 #include <deep/reference.hpp>
 #include <ptx/counts.hpp>
 #include <ptx/probes.hpp>
+#include <ptx/statements.hpp>
 #include <support/seeded.hpp>
 
 #include <doctest/doctest.h>
@@ -116,6 +117,38 @@ TEST_CASE("an early return masks the padding of each row") {
   CHECK(run.site("in[at] + 1", "st.global.b32").total == 3 * 70);
   const autokernel::CountedLine& line = run.line("in[at] + 1");
   CHECK(line.lane_instructions * 3 == line.instructions * 70);
+}
+
+TEST_CASE("of the two sides of an `if`, the one with less to do is masked") {
+  const auto masked = [](int n, const char* what) {
+    return Counted({"cleared", counting(1024), n, 128, 3})
+        .site("if (lane < n) {", what)
+        .false_count;
+  };
+  CHECK(masked(120, "bra") == 3 * 8);
+  CHECK(masked(8, "bra, minor") == 3 * 120);  // most elements are then those of the other side
+}
+
+TEST_CASE("a branch that picks one lane for a small task is minor") {
+  const Counted run({"led", counting(256), 7, 128});
+  CHECK(run.site("if (threadIdx.x == 0)", "bra, minor").false_count == 127);
+}
+
+TEST_CASE("a Triton store is masked by keyword or by position") {
+  for (const char* code :
+       {"tl.store(p, v)", "tl.store(p + f(a, b, c), t[0, 1])  # no mask", "tl.store(p, v, None)",
+        "tl.store(p, v, mask=None)", "tl.store(p, v, cache_modifier='.cg')",
+        "tl.store(mask_out, v,)", "tl.store(p,  # one, two (\n v)",
+        "tl.atomic_add(p, v, sem='relaxed')", "tl.atomic_cas(p, 0, 1)"}) {
+    CHECK_MESSAGE(ptx::is_unmasked_store(code), std::string(code));
+  }
+  for (const char* code :
+       {"tl.store(p, v, mask=i < n)", "tl.store(p, v, i <= n)", "tl.store(p, v, i == 0)",
+        "tl.store(p, v, valid)", "tl.store(p, v, (a) & (b))", "tl.store(p, v, (valid))",
+        "tl.store(p, v, boundary_check=(0,))", "tl.atomic_add(p, v, valid)", "tl.store(p, v",
+        "save(p, v)", ""}) {
+    CHECK_MESSAGE(!ptx::is_unmasked_store(code), std::string(code));
+  }
 }
 
 TEST_CASE("a kernel from NVRTC is counted at its lines" *

@@ -9,6 +9,23 @@ KERNEL(padded) {
   out[at] = in[at] + 1;
 }
 
+/// nvcc puts the side that works at the branch's target.
+KERNEL(cleared) {
+  const int lane = threadIdx.x;
+  if (lane < n) {
+    const unsigned at = (blockIdx.x * n) + lane;
+    out[at] = in[at] + in[at + 512];
+  } else {
+    out[4096 + lane] = 0;
+  }
+}
+
+KERNEL(led) {
+  if (threadIdx.x == 0) out[4096] = in[n] + in[n + 1];
+  __syncthreads();
+  out[threadIdx.x] = in[threadIdx.x] + 2;
+}
+
 /// Triton's way: a guard on the instruction, which covers a whole vector.
 KERNEL(guarded) {
   int4 value{-1, -1, -1, -1};

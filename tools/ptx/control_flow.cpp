@@ -1,6 +1,5 @@
 #include <ptx/control_flow.hpp>
 
-#include <cstdint>
 #include <set>
 #include <string_view>
 #include <unordered_map>
@@ -64,8 +63,12 @@ class Dominators {
            common(through, to) == through;
   }
 
+  [[nodiscard]] std::size_t nearest(std::size_t to) const {
+    return to == 0 ? no_block : parents_[to];
+  }
+
  private:
-  static constexpr std::size_t unreached = SIZE_MAX;
+  static constexpr std::size_t unreached = no_block;
 
   /// Returns the blocks that can be reached, in postorder.
   std::vector<std::size_t> number(const std::vector<Block>& blocks) {
@@ -99,6 +102,24 @@ class Dominators {
   std::vector<std::size_t> finish_;
   std::vector<std::size_t> parents_;
 };
+
+void find_remaining(std::vector<Block>& blocks, const std::vector<Statement>& body) {
+  constexpr int passes = 64;  // each follows loops for one more trip
+  std::vector<double> own(blocks.size());
+  for (std::size_t at = 0; at < blocks.size(); ++at) {
+    for (std::size_t i = blocks[at].begin; i < blocks[at].end; ++i)
+      own[at] += body[i].kind == Kind::instruction && !is_jump(body[i]) ? 1 : 0;
+  }
+  for (int pass = 0; pass < passes; ++pass) {
+    for (std::size_t at = blocks.size(); at-- != 0;) {
+      const std::vector<std::size_t>& successors = blocks[at].successors;
+      double sum = own[at];
+      for (const std::size_t next : successors)
+        sum += blocks[next].remaining / static_cast<double>(successors.size());
+      blocks[at].remaining = sum;
+    }
+  }
+}
 
 }  // namespace
 
@@ -134,6 +155,7 @@ std::vector<Block> blocks_of(const Function& function) {
   const Dominators dominates(blocks);
   for (std::size_t at = 0; at < blocks.size(); ++at) {
     Block& block = blocks[at];
+    block.dominator = dominates.nearest(at);
     const bool branches = block.last != block.end && body[block.last].depth == 0 &&
                           body[block.last].operation() == "bra";
     for (std::size_t edge = 0; edge < block.successors.size(); ++edge) {
@@ -142,6 +164,7 @@ std::vector<Block> blocks_of(const Function& function) {
       (branches && edge == 0 ? block.branches_back : block.falls_back) = true;
     }
   }
+  find_remaining(blocks, body);
   return blocks;
 }
 

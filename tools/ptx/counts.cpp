@@ -1,5 +1,6 @@
 #include <ptx/counts.hpp>
 
+#include <ptx/control_flow.hpp>
 #include <ptx/probes.hpp>
 
 #include <autokernel/detail/analysis/order.hpp>
@@ -12,6 +13,7 @@
 #include <functional>
 #include <map>
 #include <string>
+#include <string_view>
 #include <tuple>
 #include <utility>
 
@@ -149,6 +151,41 @@ void add_distinct_bytes(std::vector<Extent> extents, ByLine<CountedLine>& line_a
   }
 }
 
+/// The branches that mask some lanes and not others. One is minor unless its line guards half as
+/// many elements of global memory as the largest access has: it then picks a lane for a small task,
+/// or a path through a function such as sqrtf.
+void add_branches(const Twin& twin, const DebugInfo& debug, const Table& table,
+                  ByLine<autokernel::Site>& site_at) {
+  const auto key_of = [&](const LineProbe& probe) {
+    const SourceLine& source = debug.source_of(probe.line);
+    return std::pair<std::string_view, std::uint32_t>(source.file, source.line);
+  };
+  using Key = decltype(key_of({}));
+  std::vector<std::uint64_t> behind_block(twin.dominators.size());
+  std::map<std::pair<Key, std::string>, std::uint64_t> by_access;
+  std::uint64_t most = 0;
+  for (const AccessProbe& probe : twin.accesses) {
+    if (table.sum(probe.word + sectors_word) == 0) continue;
+    const Elements counts = access_at(table, probe);
+    const std::uint64_t on = counts.total - counts.false_count;
+    most = std::max(most, by_access[{key_of(probe), name_of(probe)}] += on);
+    for (std::size_t block = probe.block; block != no_block; block = twin.dominators[block])
+      behind_block[block] += on;
+  }
+  std::vector<std::pair<const BranchProbe*, Elements>> masks;
+  std::map<Key, std::uint64_t> behind_line;
+  for (const BranchProbe& probe : twin.branches) {
+    const Elements counts = mask_at(table, probe.word);
+    if (counts.false_count == 0 || counts.false_count == counts.total) continue;
+    masks.emplace_back(&probe, counts);
+    behind_line[key_of(probe)] += behind_block[probe.on_block];
+  }
+  for (const auto& [probe, counts] : masks) {
+    const bool is_minor = 2 * behind_line[key_of(*probe)] < most;
+    autokernel::detail::add(site_at(probe->line, is_minor ? "bra, minor" : "bra"), counts);
+  }
+}
+
 void add_instructions(CountedLine& line, const Instruction& instruction, std::uint64_t warps,
                       std::uint64_t lanes) {
   line.instructions += warps * instruction.length;
@@ -191,11 +228,8 @@ std::optional<LaunchCounts> counts_of(const Twin& twin, const DebugInfo& debug,
     if (sectors != 0) line.atomic_span = std::max(line.atomic_span, (end - begin) / probe.bytes);
   }
   add_distinct_bytes(std::move(extents), line_at);
-  for (const LineProbe& probe : twin.branches) {
-    // A branch that all lanes take, or none, masks nothing.
-    const Elements counts = mask_at(table, probe.word);
-    if (counts.false_count != 0 && counts.false_count != counts.total)
-      add(site_at(probe.line, "bra"), counts);
+  add_branches(twin, debug, table, site_at);
+  for (const BranchProbe& probe : twin.branches) {
     if (const std::uint64_t warps = table.sum(probe.word + scattered_warps))
       line_at(probe.line, "").scattered_branches += warps;
   }

@@ -95,7 +95,6 @@ void ProbeWriter::count_mask(std::size_t word) {
 void ProbeWriter::count_branch(std::size_t word, std::string_view guard) {
   count_block(word);
   set_on(guard);
-  emit(out_, "not.pred %ak_is_on, %ak_is_on;");
   count_mask(word);
   // Each bit says whether a lane differs from the next, if both are active.
   emit(out_,

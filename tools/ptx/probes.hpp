@@ -28,7 +28,7 @@ enum ThreadWord : std::uint8_t { threads_begun, threads_ended, thread_words };
 enum BlockWord : std::uint8_t { warps_word, lanes_word, block_words };
 
 /// For a branch or an access, after those of a block. A lane is off if its guard is false, or if it
-/// takes the branch.
+/// goes the way that has less to do.
 enum MaskWord : std::uint8_t { off_lanes = block_words, off_warps, split_warps, mask_words };
 
 /// A warp is scattered if its lanes that are on and off change places more than once.
@@ -67,6 +67,7 @@ class ProbeWriter {
   /// Counts the lanes for which `guard`, such as "!%p1", is true; all of them if it is empty.
   void count_threads(ThreadWord word, std::string_view guard);
   void count_block(std::size_t word);
+  /// `guard` is true for the lanes that are on.
   void count_branch(std::size_t word, std::string_view guard);
 
   /// `base_bits` is 0 for a variable or a number. `size_is_predicate` is about `Access::size`.

@@ -20,7 +20,7 @@ using autokernel::Profile;
 /// waste.
 void drop_owner_guard(autokernel::Site& site) {
   if (site.kind != autokernel::SiteKind::store || !ak::names::ends_with(site.file, ".py") ||
-      site.code.empty() || site.code.find("mask") < site.code.find('#') || !site.requests)
+      !is_unmasked_store(site.code) || !site.requests)
     return;
   site.total -= std::exchange(site.false_count, 0);
   site.requests->warps_on += std::exchange(site.requests->warps_split, 0);

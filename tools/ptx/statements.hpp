@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <map>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace ptx {
@@ -18,5 +19,8 @@ class Statements {
  private:
   std::map<std::string, std::vector<std::string>> files_;
 };
+
+/// Whether the statement has a whole call of Triton's `store` or of an atomic, with no mask.
+bool is_unmasked_store(std::string_view code);
 
 }  // namespace ptx

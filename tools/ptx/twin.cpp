@@ -141,6 +141,7 @@ class FunctionRewriter {
         bindings_(bindings),
         twin_(twin),
         blocks_(blocks_of(function)),
+        first_block_(twin.dominators.size()),
         rounding_(rounding_of(function, request.code_of)),
         loaded_(loaded_registers(function)),
         probes_(twin.text) {}
@@ -148,6 +149,8 @@ class FunctionRewriter {
   void write() {
     for (std::size_t at = 0; at < blocks_.size(); ++at) {
       if (blocks_[at].is_loop_header) add_loop(at);
+      const std::size_t dominator = blocks_[at].dominator;
+      twin_.dominators.push_back(dominator == no_block ? no_block : first_block_ + dominator);
     }
     twin_.text += "\n{\n" + rounding_.declarations;
     probes_.begin_function(row_words_mark, loops_.size());
@@ -172,8 +175,8 @@ class FunctionRewriter {
     std::size_t in_twin;
   };
 
-  static std::string guard_of(const Statement& statement) {
-    return fmt::format("{}{}", statement.is_negated ? "!" : "", statement.guard);
+  static std::string guard_of(const Statement& statement, bool is_inverted = false) {
+    return fmt::format("{}{}", statement.is_negated != is_inverted ? "!" : "", statement.guard);
   }
 
   std::size_t take_words(std::size_t count) {
@@ -245,9 +248,21 @@ class FunctionRewriter {
     take_words(0);
   }
 
-  void count_access(const Statement& statement, const Access& access) {
+  /// The compiler may put either side of an `if` at the branch's target.
+  void count_branch(const Statement& statement, const Block& block) {
+    const std::size_t target = block.successors[0];
+    const std::size_t next = block.successors.back();
+    const bool is_taken_on = blocks_[target].remaining > blocks_[next].remaining;
+    const std::size_t word = take_words(branch_words);
+    twin_.branches.push_back(
+        {{word, statement.line}, first_block_ + (is_taken_on ? target : next)});
+    probes_.count_branch(word, guard_of(statement, /*is_inverted=*/!is_taken_on));
+  }
+
+  void count_access(const Statement& statement, const Access& access, std::size_t block) {
     const std::size_t word = take_words(access_words);
     twin_.accesses.push_back({{word, statement.line},
+                              first_block_ + block,
                               access.direction,
                               access.space,
                               access.bytes,
@@ -285,7 +300,7 @@ class FunctionRewriter {
       const std::string_view operation =
           statement.kind == StatementKind::instruction ? statement.operation() : "";
       if (const auto access = accesses.find(at); access != accesses.end())
-        count_access(statement, access->second);
+        count_access(statement, access->second, number);
       if (operation == "ret" || operation == "exit")
         before_return(guard_of(statement), function_.is_entry || operation == "exit");
       const bool is_branch = operation == "bra" && statement.depth == 0;
@@ -295,10 +310,8 @@ class FunctionRewriter {
             '\n';
         continue;
       }
-      if (is_branch && !statement.guard.empty() && !leaves_loop(number)) {
-        twin_.branches.push_back({take_words(branch_words), statement.line});
-        probes_.count_branch(twin_.branches.back().word, guard_of(statement));
-      }
+      if (is_branch && !statement.guard.empty() && !leaves_loop(number))
+        count_branch(statement, block);
       if (const auto rounded = rounding_.statements.find(at);
           rounded != rounding_.statements.end()) {
         twin_.text += rounded->second + '\n';
@@ -321,6 +334,7 @@ class FunctionRewriter {
   const Bindings& bindings_;
   Twin& twin_;
   std::vector<Block> blocks_;
+  std::size_t first_block_;  ///< in `Twin::dominators`
   Rounding rounding_;
   std::set<std::string_view> loaded_;
   ProbeWriter probes_;

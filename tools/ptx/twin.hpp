@@ -26,7 +26,12 @@ struct LineProbe {
   std::uint32_t line = 0;  ///< of the PTX
 };
 
+struct BranchProbe : LineProbe {
+  std::size_t on_block = 0;  ///< where the lanes that are on go, in `Twin::dominators`
+};
+
 struct AccessProbe : LineProbe {
+  std::size_t block = 0;  ///< in `Twin::dominators`
   Direction direction = Direction::load;
   Space space = Space::global;
   std::uint32_t bytes = 0;
@@ -39,7 +44,8 @@ struct Twin {
   std::size_t row_words = 0;
   bool may_wait = false;  ///< for other blocks, which then all have to be on the GPU at once
   std::vector<BlockProbe> blocks;
-  std::vector<LineProbe> branches;
+  std::vector<std::size_t> dominators;  ///< as `Block::dominator`, for the blocks of all functions
+  std::vector<BranchProbe> branches;
   std::vector<AccessProbe> accesses;
   std::vector<LineProbe> loops;
 };
