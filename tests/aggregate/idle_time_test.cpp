@@ -72,6 +72,25 @@ TEST_CASE("a call on another thread, and a copy call that does not block, are no
   CHECK(gap_us(idle, GapKind::launch) == 50);
 }
 
+TEST_CASE("a copy call that blocks is not charged the gaps in the work queued before it") {
+  IdleTime idle;
+  for (std::uint64_t start = 1000; start < 2000; start += 100)
+    idle.add(on_gpu(start, start + 60, 999));
+  idle.add(ApiKind::copy, on_host(1010, 2020, 7));
+  idle.add(on_gpu(2000, 2010, 1010, Period::no_row));
+  CHECK(gap_us(idle, GapKind::sync, 7) == 40);
+  CHECK(idle.totals().host_wait_ns == (10 * 60 - 10 + 9 * 40 + 10) * us);
+}
+
+TEST_CASE("the time in a slow launch call is not other work of the host") {
+  IdleTime idle;
+  idle.add(on_gpu(1000, 1100, 1000));
+  idle.add(on_gpu(7000, 7100, 1150));
+  CHECK(gap_us(idle, GapKind::slow_launch) == 7000 - 1150);
+  CHECK(gap_us(idle, GapKind::launch) == 50);
+  CHECK(gap_us(idle, GapKind::long_work) == 0);
+}
+
 TEST_CASE("a gap is divided among the host's calls, and those that overlap count once") {
   IdleTime idle;
   idle.begin_by(100 * us);

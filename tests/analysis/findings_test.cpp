@@ -104,14 +104,17 @@ TEST_CASE("a bank conflict costs an SM a cycle, and shared memory does not count
 }
 
 TEST_CASE("padding is the remedy for a walk down a column, and not for runs of eight floats") {
-  const auto change = [](std::uint64_t passes) {
+  const auto change = [](std::uint64_t passes, std::uint64_t floats = 1) {
     Scene scene;
-    scene.site("tile", conflicted(10'000'000, 10'000'000 * (passes - 1)));
+    Elements counts = conflicted(10'000'000, 10'000'000 * (passes - 1));
+    counts.bytes *= floats;
+    scene.site("tile", counts);
     const Findings all = findings_of(scene.profile);
     return words_of(all.ranked.at(0), all).change;
   };
   CHECK(change(32).rfind("Pad each row", 0) == 0);
   CHECK(change(16).rfind("Pad each row", 0) == 0);
+  CHECK(change(32, 4).find("pad each row by 16 bytes") != std::string::npos);
   CHECK(change(8).rfind("Give adjacent lanes", 0) == 0);
   CHECK(change(4).rfind("Change nothing yet", 0) == 0);  // 16 threads across a tile of 128
 }

@@ -32,6 +32,11 @@ class Jax(harness.Case):
         expected = {"gemm_fusion_dot_3": (2, 209_875), "input_reduce_fusion_1": (2, 237_500), "loop_tanh_fusion": (2, 153_875)}
         self.assertEqual(totals(self.profile_of(SEEDS / "jax.json")), expected)
 
+    def test_the_change_is_a_line_of_jax(self):
+        events = [process(1, "/device:GPU:0"), *(span(1, "ampere_sgemm_128x64_nn", 1000 * at, 990, kernel_details=DETAILS) for at in range(9))]
+        plan = json.loads(self.autokernel("report", "--format", "findings", self.write("t.json", {"traceEvents": events})).stdout)
+        self.assertRegex(plan["findings"][0]["code"], r"^jax\.config\.update\(")
+
     def test_scopes_copies_and_lines_that_only_group_kernels(self):
         copy = "kind_src:pageable kind_dst:device size:4096 dest:0 async:1"
         events = [

@@ -50,6 +50,14 @@ class Program(PlanCase):
         first = self.findings_in(self.write("run.json", profile))["findings"][0]
         self.assertEqual(first["code"], 'model.generate(..., cache_implementation="static")')
 
+    def test_a_launch_bound_loop_has_its_module_and_line(self):
+        first = self.findings_in(harness.ROOT / "tests/command/recorded/pytorch/launch_bound.slow.json")["findings"][0]
+        self.assertEqual((first["cause"], first["op"]), ("launch_bound", None))
+        self.assertRegex(f"{first['module']} {first['file']}", r"^Sequential\.\S+ \(\w+\) .*cases\.py$")
+
+    def test_a_step_of_few_launches_is_launch_bound_if_they_take_most_of_it(self):
+        self.assertEqual(self.findings(lambda host: small_ops(host, 3, time=1))[0]["cause"], "launch_bound")
+
     def test_a_step_that_only_the_profiler_makes_launch_bound_gets_only_a_question(self):
         trace = self.trace_of(lambda host: small_ops(host, 500, time=14))
         plan = self.findings_in(trace)
@@ -90,7 +98,7 @@ class Program(PlanCase):
         self.assertGreaterEqual(result.stdout.count(" hit\n"), 13)
 
     def test_the_programs_that_the_rules_had_not_seen(self):
-        for kind, expected in [("pytorch", "12 of 12. Gains in range: 8."), ("kernels", "13 of 14. Gains in range: 10.")]:
+        for kind, expected in [("pytorch", "12 of 12. Gains in range: 8."), ("kernels", "14 of 14. Gains in range: 11.")]:
             command = [sys.executable, harness.ROOT / "bench/advice/score.py", harness.COMMAND, harness.ROOT / "bench/advice/recorded" / kind]
             result = subprocess.run(command, capture_output=True, text=True, check=False)
             self.assertEqual(result.returncode, 0, result.stdout + result.stderr)
@@ -322,6 +330,15 @@ class PublicTraces(PlanCase):
         plan = self.findings_in(path)
         self.assertEqual(plan["split"]["communication"], 1000 * exposed)
         self.assertIn(("communication", "HIGH"), [(each["cause"], each["priority"]) for each in plan["findings"]])
+
+    def test_gaps_that_the_host_did_not_cause_are_no_finding(self):
+        # In one the host waits in a copy while the GPU idles with work queued. In the other it loads a kernel.
+        for name, cause in {"cuda_graphs": "sync", "rocm_mi250": "host_gap"}.items():
+            self.assertNotIn(cause, [each["cause"] for each in self.findings_in(KINETO / f"{name}.json.gz")["findings"] if each["priority"] != "LOW"])
+
+    def test_gaps_in_the_broadcast_of_buffers(self):
+        codes = {each["cause"]: each["code"] for each in self.findings_in(KINETO / "nccl_gpu_annotations.json.gz")["findings"]}
+        self.assertIn("broadcast_buffers=False", codes["host_gap"])
 
     def test_an_amd_user_is_not_sent_to_ncu(self):
         for options in ([], ["--full"], ["--format", "markdown"], ["--format", "findings"]):

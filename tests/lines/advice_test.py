@@ -80,6 +80,44 @@ class Advice(Case):
                 counts.update(entries=entries, trips=2 * entries, min_trips=2, max_trips=2, trip_multiple=2, histogram=[[2, 2, entries]])
         self.assertIn("runtime_bound", [each["cause"] for each in self.findings(profile)])
 
+    def test_a_loop_whose_text_is_unknown_gets_no_such_finding(self):
+        profile = recorded("low_reuse")
+        for loop in profile["loops"]:
+            loop["code"] = ""
+            for counts in (loop, *loop["splits"]):
+                entries = counts["trips"]
+                counts.update(entries=entries, min_trips=1, max_trips=1, trip_multiple=1, histogram=[[1, 1, entries]])
+        self.assertNotIn("runtime_bound", [each["cause"] for each in self.findings(profile)])
+
+    def test_trips_after_unrolling_get_no_advice_to_unroll(self):
+        self.assertIn("Always 4 trips: leave the unrolling to the compiler.", self.text("bank_conflicts", "--full"))
+
+    def test_merging_runs_does_not_make_their_start_up_recur(self):
+        for count in (2, 40):
+            merged = self.profile_of(*[self.write(f"{count}-{number}.json", recorded("idle_lanes")) for number in range(count)])
+            self.assertEqual(merged["run"]["processes"], count)
+            self.assertEqual([each["cause"] for each in self.findings(merged)], [each["cause"] for each in self.findings("idle_lanes")])
+
+    def test_a_diff_shows_that_conflicts_went(self):
+        fixed = recorded("bank_conflicts")
+        for site in fixed["sites"]:
+            for counts in (site, *site["splits"]):
+                counts["bank_conflicts"] = 0
+        text = self.autokernel("diff", RECORDED / "bank_conflicts.json", self.write("fixed.json", fixed)).stdout
+        self.assertRegex(text, r"better .* sampled +k07.cu:22 +\[shared passes 32.0x -> 1.0x\]")
+
+    def test_a_minor_branch_is_no_waste_and_no_finding(self):
+        for macro, status in {"bra": 1, "bra, minor": 0}.items():
+            profile = recorded("narrow_access")
+            load = max((site for site in profile["sites"] if site["kind"] == "load"), key=lambda site: site["total"])
+            branch = json.loads(json.dumps(load)) | {"kind": "mask", "macro": macro}
+            for counts in (branch, *branch["splits"]):
+                counts.update(false=counts["total"] * 3 // 4, bytes=0, sectors=0, ideal_sectors=0)
+            profile["sites"].append(branch)
+            path = self.write("branch.json", profile)
+            self.autokernel("diff", path, path, "--max-waste", "25", status=status)
+            self.assertEqual("idle_lanes" in [each["cause"] for each in self.findings(profile)], bool(status))
+
     def test_stalls_confirm_or_drop_a_finding(self):
         for reason, is_kept in {"short_scoreboard": True, "barrier": False}.items():
             profile = recorded("bank_conflicts")

@@ -73,6 +73,15 @@ class Names(HookedCase):
         self.assertEqual(launches(profile, stack, "aten::tanh_backward"), {f"around > backward > {NET} > {BLOCK}[(4,8)fp32] > {node}": 3})
         self.assertEqual(list(launches(profile, site, "aten::tanh_backward")), [("backward", "layers.*", "return self.down(torch.tanh(self.up(x)))")])
 
+    def test_blocks_among_other_layers_are_folded_and_a_final_evaluation_is_pointed_out(self):
+        profile = self.record("mixed_layers")
+        self.assertEqual(set(launches(profile, lambda split: site(split)[1], "aten::addmm")), {"0", "*.up", "*.down", "3"})
+        self.assertIn("is work before or after the steps", " ".join(self.result.stderr.split()))
+
+    def test_a_program_of_bare_ops_is_known_to_have_had_the_hooks(self):
+        self.assertEqual(set(self.record("bare_ops")["run"]["host"].values()), {0})
+        self.assertIn("torch.compile(step", self.result.stderr)
+
     def test_a_checkpoint_is_recomputed_in_the_backward_phase(self):
         profile = self.record("backward_on_another_thread checkpoint")
         phase_and_path = lambda split: site(split)[:2]

@@ -332,6 +332,24 @@ def large_model():
         model(torch.ones(rows, 2)).sum().backward()
 
 
+def mixed_layers():
+    """Trains blocks that lie between other layers, and then evaluates them for longer."""
+    fake_gpu.launch_in("addmm")
+    model = nn.Sequential(nn.Linear(8, 8), Block(), Block(), nn.Linear(8, 8))
+    optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
+    for _ in range(4):
+        model(torch.ones(4, 8)).sum().backward()
+        optimizer.step()
+    for _ in range(200):
+        model(torch.ones(4, 8))
+
+
+def bare_ops():
+    fake_gpu.launch_in("tanh")
+    for _ in range(200):
+        torch.ones(4).tanh()
+
+
 def ranks():
     torch.distributed.init_process_group("gloo")
     fake_gpu.launch_in("tanh tanh_backward")

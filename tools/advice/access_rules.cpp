@@ -79,12 +79,7 @@ void weigh_bank_conflicts(const CountedKernel& kernel) {
   Demand after = kernel.demand;
   after.l1 -= finding->cost_ns;
   for (const SiteShare& site : kernel.workload.sites) {
-    if (site.line != finding->place || lane_bytes(site) <= 4) continue;
-    finding->text.change = fmt::format(
-        "A lane accesses {0} bytes at once here, so padding by one element would split that up. "
-        "Give adjacent lanes adjacent groups of {0} bytes, or if they walk down a column, pad each "
-        "row by {0} bytes.",
-        lane_bytes(site));
+    if (site.line == finding->place) finding->better = rounded_ns(lane_bytes(site));
   }
   kernel.context.estimate(*finding, kernel.gain_ns(after));
 }

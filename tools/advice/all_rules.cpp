@@ -9,6 +9,7 @@ Findings findings_of(const autokernel::Profile& profile) {
   return autokernel::detail::findings_of(profile, [](ProgramContext& context) {
     find_in_kernels(context);
     find_in_pytorch(context);
+    give_jax_changes(context);
   });
 }
 

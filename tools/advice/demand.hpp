@@ -9,7 +9,7 @@
 
 namespace advice {
 
-inline bool is_branch(const SiteShare& site) { return site.line->macro == "bra"; }
+inline bool is_branch(const SiteShare& site) { return detail::is_branch(*site.line); }
 inline bool is_local(const SiteShare& site) { return contains_any(site.line->macro, ".local."); }
 inline bool is_indirect(const SiteShare& site) {
   return contains_any(site.line->macro, "indirect");

@@ -5,6 +5,7 @@ advice_sources = files(
   'attention_rule.cpp',
   'demand.cpp',
   'dtype_rules.cpp',
+  'jax_changes.cpp',
   'kernel_advice.cpp',
   'memory_rules.cpp',
   'program_changes.cpp',

@@ -12,7 +12,19 @@ FindingText changed(std::string change, std::string code, std::string numerics =
   return {{}, {}, std::move(change), std::move(code), std::move(numerics)};
 }
 
-FindingText for_launches(const Program& program) {
+/// The module and line with the most late launches, or null.
+const CallSite* busiest_site(const Program& program) {
+  Culprits modules;
+  for (const Row& row : program.rows) {
+    const CallSite* site = site_of(*row.split);
+    if (site == nullptr || !row.split->waits) continue;
+    modules.add(site->modules.empty() ? site->phase : site->modules.back().path, site,
+                real(row.split->waits->late_launches));
+  }
+  return modules.finding(Cause::launch_bound, 0).subject.site;
+}
+
+FindingText for_launches(const Program& program, const Finding& finding) {
   const bool is_compiled =
       std::any_of(program.rows.begin(), program.rows.end(), [](const Row& row) {
         return contains_any(row.kernel(), "triton_poi_ triton_red_ triton_per_");
@@ -27,6 +39,17 @@ FindingText for_launches(const Program& program) {
         "With a static cache, transformers compiles the model and replays it as a CUDA graph. A "
         "larger batch helps too.",
         "model.generate(..., cache_implementation=\"static\")",
+        "Results change in their last bits.");
+  }
+  const bool has_modules =
+      std::any_of(program.rows.begin(), program.rows.end(), [](const Row& row) {
+        return site_of(*row.split) != nullptr && !site_of(*row.split)->modules.empty();
+      });
+  if (finding.subject.site != nullptr && !has_modules && !is_compiled) {
+    return changed(
+        "Compile the function that has this line, and replay it as a CUDA graph. It needs shapes "
+        "that do not change. A larger batch helps too.",
+        "step = torch.compile(step, mode=\"reduce-overhead\")",
         "Results change in their last bits.");
   }
   return changed(fmt::format("{} It needs shapes that do not change: for generate(), also pass "
@@ -55,7 +78,30 @@ bool scaler_synchronizes(const Program& program, const CallSite* site) {
          any_in("_amp_foreach_non_finite_check") && !any_in("aten::_fused_adam aten::_fused_sgd");
 }
 
+/// DistributedDataParallel's own ops in `forward` flatten, send and copy back the model's buffers.
+bool broadcasts_buffers(const Program& program, const Finding& finding) {
+  double own_ns = 0;
+  double all_ns = 0;
+  for (const TransferSplit& gap : gaps_of(program.context.profile, GapKind::long_work).splits) {
+    if (called_op(gap) != finding.subject.op) continue;
+    all_ns += time_of(gap);
+    const bool is_direct =
+        !gap.parents.empty() && gap.parents.back() == "DistributedDataParallel.forward";
+    if ((is_direct && starts_with(gap.op, "aten::copy_")) ||
+        contains_any(called_op(gap), "flatten_dense_tensors"))
+      own_ns += time_of(gap);
+  }
+  return 2 * own_ns > all_ns;
+}
+
 FindingText for_host_gap(const Program& program, const Finding& finding) {
+  if (broadcasts_buffers(program, finding)) {
+    return changed(
+        "DistributedDataParallel seems to be sending the model's buffers before each forward pass. "
+        "Turn that off.",
+        "model = DistributedDataParallel(model, ..., broadcast_buffers=False)",
+        "Each rank then keeps its own buffers, such as the running means of batch norms.");
+  }
   if (copies_in(program, finding, "memcpy HtoD") != 0) {
     return changed(
         "The work comes just before this copy. If it prepares the input, move it into a "
@@ -197,7 +243,8 @@ void give_pytorch_changes(Program& program) {
   for (Finding& finding : program.context.findings) {
     switch (finding.cause) {
       case Cause::launch_bound:
-        finding.text = for_launches(program);
+        finding.subject.site = busiest_site(program);
+        finding.text = for_launches(program, finding);
         break;
       case Cause::host_gap:
         finding.text = for_host_gap(program, finding);

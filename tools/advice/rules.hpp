@@ -23,4 +23,7 @@ void find_fusion_and_copies(Program& program);
 /// Rewords the library's findings, so that each change is a line of PyTorch.
 void give_pytorch_changes(Program& program);
 
+/// The same for JAX. Does nothing in any other program.
+void give_jax_changes(ProgramContext& context);
+
 }  // namespace advice

@@ -26,7 +26,7 @@ const SiteShare* main_load(const Workload& workload) {
 }
 
 /// The mask that keeps the most lanes from the kernel's work: that of its main load, or of a branch
-/// before that which each thread meets about once. Null if none has a third of them.
+/// around that which each thread meets about once. Null if none has a third of them.
 const SiteShare* main_mask(const Workload& workload) {
   const SiteShare* load = main_load(workload);
   if (load == nullptr) return nullptr;
@@ -40,7 +40,7 @@ const SiteShare* main_mask(const Workload& workload) {
     // The lanes that stay are all that reach the load.
     const double reached = real(site.counts.total);
     const double staying = reached - real(site.counts.false_count);
-    if (is_branch(site) && site.line->file == load->line->file &&
+    if (is_branch(site) && !is_minor_branch(*site.line) && site.line->file == load->line->file &&
         site.line->line <= load->line->line && reached >= threads / 2 &&
         (reached <= 1.01 * threads || real(load->counts.total) <= 4 * staying) &&
         masked(&site) > masked(worst))
@@ -134,8 +134,11 @@ void weigh_imbalance(const CountedKernel& kernel) {
   if (most_trips < 8 || most_trips < 2 * balanced ||
       kernel.time_ns > longest_trip_ns * most_trips * real(workload.calls))
     return;
-  const Finding finding{Cause::unbalanced_grid, rounded_ns(trips / threads),
-                        longest->counts.max_trips, longest->line};
+  Finding finding{Cause::unbalanced_grid, rounded_ns(trips / threads), longest->counts.max_trips,
+                  longest->line};
+  finding.text.evidence = fmt::format(
+      "A thread makes up to {} at a time here, but the mean over all threads of a launch is {}.",
+      counted(finding.whole, "trip"), decimal(trips / threads, 1));
   kernel.context.estimate(
       finding, std::min(kernel.waiting_ns(), (1 - (balanced / most_trips)) * kernel.time_ns));
 }
@@ -147,8 +150,9 @@ void find_short_loops(const CountedKernel& kernel) {
   double instructions = 0;
   for (const LoopShare& loop : workload.loops) {
     const Trips& trips = loop.counts;
-    // One that strides over the data has a bound that differs from run to run.
-    if (trips.max_trips > 16 || trips.max_trips > 4 * trips.min_trips ||
+    // One that strides over the data has a bound that differs from run to run. Only its text shows
+    // that.
+    if (loop.line->code.empty() || trips.max_trips > 16 || trips.max_trips > 4 * trips.min_trips ||
         contains_any(loop.line->code, "blockDim gridDim threadIdx >>= <<= /= *= while") ||
         (contains_any(loop.line->code, "+=") && !contains_any(loop.line->code, "++")))
       continue;

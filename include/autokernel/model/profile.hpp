@@ -72,6 +72,8 @@ struct Run {
   std::uint64_t gpu_bound_ns = 0;
   /// How much the tool that recorded a trace typically slows a host that launches kernels.
   std::uint32_t tracing_percent = 0;
+  /// The processes that were merged, if they are several and more than `ranks` has. Otherwise 0.
+  std::uint32_t processes = 0;
 };
 
 /// A torch.nn.Module.
@@ -166,14 +168,15 @@ enum class GapKind : std::uint8_t {
   data,
   sync,
   allocation,
-  after_sync
+  after_sync,
+  slow_launch
 };
 
 /// As in `Gap::kind`.
 constexpr const char* kind_name(GapKind kind) {
   constexpr const char* names[] = {
-      "launch",          "short host work", "long host work",       "data loading",
-      "synchronization", "allocation",      "after synchronization"};
+      "launch",          "short host work", "long host work",        "data loading",
+      "synchronization", "allocation",      "after synchronization", "slow launch"};
   return names[static_cast<std::size_t>(kind)];
 }
 

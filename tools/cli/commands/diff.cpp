@@ -52,7 +52,9 @@ void write_change(detail::JsonWriter& json, const compare::LineChange& change) {
       json.member("macro", side->place->macro);
       json.member("count", side->count);
       json.member("idle_percent", 100 * idle_share(*side));
+      if (const auto extra = extra_passes(*side)) json.member("extra_passes", *extra);
       json.member("exact", side->exact);
+      json.member("sampled", is_sampled(*side));
     });
   };
   json.member("verdict", verdict_name(change.verdict));

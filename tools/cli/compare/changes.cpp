@@ -142,8 +142,13 @@ double judge_line(LineChange& change) {
   const double growth = idle_share(after) - idle_share(before);
   constexpr double min_shown = 0.0005;
   if (before.count != after.count || growth != 0) change.verdict = Verdict::changed;
+  const std::optional<double> old_extra = extra_passes(before);
+  const std::optional<double> new_extra = extra_passes(after);
+  const double extra = old_extra && new_extra ? *new_extra - *old_extra : 0;
+  if (std::abs(extra) >= 0.05) change.verdict = extra > 0 ? Verdict::worse : Verdict::better;
   if (std::abs(growth) >= min_shown) change.verdict = growth > 0 ? Verdict::worse : Verdict::better;
-  return std::abs((idle_share(after) * after.count) - (idle_share(before) * before.count));
+  return std::abs((idle_share(after) * after.count) - (idle_share(before) * before.count)) +
+         (std::abs(extra) * after.count);
 }
 
 /// Whether the kernel's splits all have histograms, and add up to its total time.

@@ -6,6 +6,7 @@
 #include <autokernel/detail/analysis/waste.hpp>
 #include <autokernel/model/profile.hpp>
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -14,7 +15,8 @@
 
 namespace command::compare {
 
-/// `changed`: only calls or counts differ. `worse`, `better`: the share of idle lanes differs.
+/// `changed`: only calls or counts differ. `worse`, `better`: the share of idle lanes differs, or
+/// else the `extra_passes`.
 enum class Verdict : std::uint8_t { same, slower, faster, worse, better, changed, added, removed };
 
 constexpr std::string_view verdict_name(Verdict verdict) {
@@ -118,6 +120,25 @@ inline bool is_major(const TimeChange& kernel, const TimeChange& total) {
 
 inline double idle_share(const Counted& line) {
   return detail::share(line.waste.idle, line.waste.total);
+}
+
+/// The sectors and the passes through shared memory beyond the fewest possible, as a multiple of
+/// those. Empty if they were not counted.
+inline std::optional<double> extra_passes(const Counted& line) {
+  if (line.site == nullptr || !line.site->requests) return std::nullopt;
+  const Requests& requests = *line.site->requests;
+  if (requests.ideal_sectors == 0 && requests.shared_requests == 0) return std::nullopt;
+  return detail::share(detail::extra_sectors(requests).idle + requests.bank_conflicts,
+                       requests.ideal_sectors + requests.shared_requests);
+}
+
+/// Whether its counts were scaled from a few launches.
+inline bool is_sampled(const Counted& line) {
+  const auto any_in = [](const auto& splits) {
+    return std::any_of(splits.begin(), splits.end(),
+                       [](const Origin& split) { return split.sampled != 0; });
+  };
+  return line.site != nullptr ? any_in(line.site->splits) : any_in(line.loop->splits);
 }
 
 }  // namespace command::compare

@@ -169,7 +169,8 @@ void judge_waste(const Gate& gate) {
         inexact.push_back(gate.new_places(*line.place));
       } else if (line.site == nullptr) {
         judge_loop(gate, line, change.before);
-      } else if (is_over(gate, line.waste) && !picks_leader(*line.site)) {
+      } else if (is_over(gate, line.waste) && !picks_leader(*line.site) &&
+                 !detail::is_minor_branch(*line.site)) {
         fail(gate, "Site", line, idle_text(line.waste));
       }
     }

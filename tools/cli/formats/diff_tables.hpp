@@ -73,6 +73,18 @@ ChangeTable time_table(const std::string& what, const std::vector<compare::TimeC
   return result;
 }
 
+/// "[sectors 8.0x -> 1.0x]  ", against the fewest possible, if they changed.
+inline std::string passes_text(const compare::Counted& before, const compare::Counted& after) {
+  const std::optional<double> old_extra = extra_passes(before);
+  const std::optional<double> new_extra = extra_passes(after);
+  if (!old_extra || !new_extra) return {};
+  const std::string old_text = detail::decimal(1 + *old_extra, 1) + 'x';
+  const std::string new_text = detail::decimal(1 + *new_extra, 1) + 'x';
+  if (old_text == new_text) return {};
+  return fmt::format("[{} {}]  ", after.site->requests->sectors != 0 ? "sectors" : "shared passes",
+                     old_and_new(old_text, new_text));
+}
+
 inline ChangeTable line_table(const std::string& what, const std::string& unit,
                               const std::vector<compare::LineChange>& changes, std::size_t top,
                               const Comparison& comparison) {
@@ -92,10 +104,12 @@ inline ChangeTable line_table(const std::string& what, const std::string& unit,
     const compare::Counted& latest = change.latest();
     const std::string place = old_and_new(before ? comparison.old_places(*before->place) : "",
                                           after ? comparison.new_places(*after->place) : "");
-    result.table.row(
-        {verdict_name(change.verdict), idle(before), idle(after), count(before), count(after),
-         latest.exact && before.value_or(latest).exact ? "yes" : "no",
-         fmt::format("{}  {}", place, detail::clipped(detail::one_line_of(*latest.place), 60))});
+    const compare::Counted& earliest = before ? *before : latest;
+    const char* exact = is_sampled(latest) || is_sampled(earliest) ? "sampled" : "yes";
+    result.table.row({verdict_name(change.verdict), idle(before), idle(after), count(before),
+                      count(after), latest.exact && earliest.exact ? exact : "no",
+                      fmt::format("{}  {}{}", place, passes_text(earliest, latest),
+                                  detail::clipped(detail::one_line_of(*latest.place), 60))});
   }
   return result;
 }

@@ -60,6 +60,7 @@ class CheckedMerger {
     const bool is_imported = detail::is_imported(profile);
     if (ran_kernels || !is_imported) check_ranks(profile);
     ran_kernels_ |= ran_kernels;
+    if (ran_kernels) processes_ += detail::processes_of(profile.run);
     if (!ran_kernels_) without_kernels_.add(profile);
     if (!ran_kernels) {
       // A process with no kernels, such as a server's front end or a launcher, adds no iterations.
@@ -76,6 +77,9 @@ class CheckedMerger {
       if (op.work && !std::isfinite(op.work->flops + op.work->bytes))
         throw import::BadInput("an op's FLOPs or bytes add up to more than a double can hold");
     }
+    if (processes_ > detail::processes_of(sum.run))
+      sum.run.processes =
+          static_cast<std::uint32_t>(std::min<std::uint64_t>(processes_, UINT32_MAX));
     if (lacks_rank_ && checked_ > 1) {
       erase_warnings(sum, unranked_warning);
       sum.warnings.emplace_back(unranked_warning);
@@ -131,6 +135,7 @@ class CheckedMerger {
   import::Totals totals_;           ///< must fit in 64 bits, or the result could not be read back
   import::Totals other_totals_;
   std::uint64_t wall_ns_ = 0;
+  std::uint64_t processes_ = 0;  ///< that ran kernels
   std::set<std::uint32_t> ranks_;
   std::optional<std::uint64_t> iterations_;  ///< of one rank
   std::size_t checked_ = 0;

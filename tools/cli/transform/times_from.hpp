@@ -345,6 +345,7 @@ class TimesFrom {
                     detail::counted(profile.run.iterations, "iteration"),
                     detail::grouped(times_.run.iterations), path_));
     profile.run.iterations = times_.run.iterations;
+    profile.run.processes = times_.run.processes;
   }
 
   Profile times_;

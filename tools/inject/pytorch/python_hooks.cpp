@@ -8,6 +8,8 @@
 #include <inject/pytorch/shared_state.hpp>
 #include <inject/pytorch/thread_ranges.hpp>
 
+#include <autokernel/detail/analysis/vendors.hpp>
+
 #include <atomic>
 #include <cstdlib>
 #include <cstring>
@@ -266,7 +268,11 @@ void hook_python_late() {
 }
 
 void finish_profile(autokernel::Profile& profile) {
-  if (has_started) fill_op_fields(profile);
+  if (has_started) {
+    fill_op_fields(profile);
+    // It also says that the hooks ran, though a program of bare ops has no phases.
+    if (!profile.run.host && autokernel::detail::is_pytorch(profile)) profile.run.host.emplace();
+  }
   const std::lock_guard<std::mutex> lock(warnings().mutex);
   profile.warnings.insert(profile.warnings.end(), warnings().texts.begin(), warnings().texts.end());
 }

@@ -9,6 +9,7 @@ import itertools
 import sys
 import traceback
 import weakref
+from collections import Counter
 from typing import Any, NamedTuple
 
 MODELS: weakref.WeakValueDictionary[str, Any] = weakref.WeakValueDictionary()
@@ -48,9 +49,13 @@ def children_of(module: Any) -> list[tuple[str, Any]]:
     children = [(name, child) for name, child in vars(module).get("_modules", {}).items() if child is not None]
     numbered = [type(child) for name, child in children if name.isdigit()]
     is_list = isinstance(module, sys.modules["torch"].nn.ModuleList)
-    if is_list or (len(numbered) > 1 and len(set(numbered)) == 1):
-        return [("*" if name.isdigit() else name, child) for name, child in children]
-    return children
+    repeats = Counter(numbered)
+
+    def is_repeated(child: Any) -> bool:
+        # Among layers of several classes, only blocks are folded: two Linears need not be alike.
+        return is_list or (repeats[type(child)] > 1 and (len(repeats) == 1 or bool(vars(child).get("_modules"))))
+
+    return [("*" if name.isdigit() and is_repeated(child) else name, child) for name, child in children]
 
 
 def unwrapped(module: Any) -> Any:

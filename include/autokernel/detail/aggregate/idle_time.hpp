@@ -243,11 +243,16 @@ class IdleTime {
         sweep.totals.host_wait_ns += wait_ns;
         sweep.waited_until_ns = busy_ns;
       }
-      if (is_late || call.is_copy_call) {
-        const std::uint64_t part_ns = take_overlap(call, idle_ns, next.start_ns);
+      const std::uint64_t part_ns = take_overlap(call, idle_ns, next.start_ns);
+      // A copy call delays only its own copy, and not the work that was queued before it.
+      if (is_late ||
+          (call.is_copy_call && next.row == Period::no_row &&
+           (next.called_ns == 0 || next.called_ns + launch_latency_ns >= call.start_ns))) {
         charge(sweep, call.kind, call.range, part_ns);
         in_calls_ns += part_ns;
         if (part_ns != 0 && call.kind == GapKind::sync) sweep.synced = call.range;
+      } else if (!is_loading) {
+        sweep.totals.host_wait_ns += part_ns;
       }
       if (call.end_ns > next.start_ns) sweep.open[kept++] = call;
     }
@@ -261,7 +266,7 @@ class IdleTime {
     const bool is_late =
         span.called_ns != 0 && (span.called_ns >= sweep.busy_until_ns ||
                                 span.called_ns + launch_latency_ns >= span.start_ns);
-    const std::uint64_t rest_ns = gap_ns - add_calls(sweep, span, is_late);
+    std::uint64_t rest_ns = gap_ns - add_calls(sweep, span, is_late);
     if (sweep.waited_until_ns == sweep.busy_until_ns)
       sweep.totals.gpu_bound_ns += sweep.busy_until_ns - sweep.busy_from_ns;
     sweep.busy_from_ns = span.start_ns;
@@ -270,6 +275,11 @@ class IdleTime {
       Waits& waits = sweep.totals.rows[span.row];
       (gap_ns <= max_gap_ns ? waits.launch_gap_ns : waits.host_gap_ns) += gap_ns;
       if (gap_ns <= max_gap_ns) ++waits.late_launches;
+    }
+    if (span.row != Period::no_row && span.called_ns + long_gap_ns < span.start_ns) {
+      const std::uint64_t slow_ns = std::min(rest_ns, span.start_ns - span.called_ns);
+      charge(sweep, GapKind::slow_launch, span.range, slow_ns);
+      rest_ns -= slow_ns;
     }
     const std::uint64_t hidden_ns = std::min(rest_ns, sweep.lost_lead_ns);
     sweep.lost_lead_ns -= hidden_ns;

@@ -43,7 +43,7 @@ enum class Cause : std::uint8_t {
   masked_lanes,     ///< false elements, of all
   oversized_grid,   ///< threads that exited immediately, of all
   uncoalesced,      ///< the fewest sectors possible, of those touched
-  bank_conflicts,   ///< extra passes, and the requests
+  bank_conflicts,   ///< extra passes, and the requests; `better` has a lane's bytes
   runtime_bound,    ///< trips of an entry, and the entries
   unbalanced_warp,  ///< idle trips, of all that warps made
   unbalanced_grid,  ///< the mean trips of an entry, and the maximum

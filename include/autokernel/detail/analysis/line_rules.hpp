@@ -173,9 +173,11 @@ inline void find_bank_conflicts(KernelContext& context) {
     passes += real(requests.bank_conflicts);
     if (requests.bank_conflicts > worst.part) {
       worst = {Cause::bank_conflicts, requests.bank_conflicts, requests.shared_requests, site.line};
+      worst.better = site.counts.bytes /
+                     std::max<std::uint64_t>(site.counts.total - site.counts.false_count, 1);
       may_merge = site.line->kind == SiteKind::load && has_macros(context.workload) &&
                   share(worst.part, worst.whole) < 4 && requests.warps_split == 0 &&
-                  share(site.counts.bytes, site.counts.total - site.counts.false_count) < 16;
+                  worst.better < 16;
     }
   }
   // A macro counts the loads of the source. If a thread's are adjacent, ptxas merges them in a

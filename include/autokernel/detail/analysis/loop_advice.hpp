@@ -118,7 +118,8 @@ inline HintFit hint_fit(const Loop& loop) {
 inline LoopAction loop_action(const Loop& loop) {
   if (loop.kind == LoopKind::static_) return LoopAction::nothing;
   if (loop.max_trips == 0) return LoopAction::never_ran;
-  if (loop.max_trips <= max_trips_to_unroll_fully) {
+  // A twin counts the trips that are left after the compiler's unrolling.
+  if (loop.max_trips <= max_trips_to_unroll_fully && !is_branch(loop)) {
     if (loop.min_trips == loop.max_trips) return LoopAction::make_constant;
     if (constant_groups(loop, /*by_values=*/false) > 1) return LoopAction::constant_per_kernel;
     const std::size_t groups = constant_groups(loop, /*by_values=*/true);

@@ -79,7 +79,9 @@ inline void find_launch_bound(ProgramContext& context) {
   const double idle_ns = split[Part::launching];
   const double saved_ns = idle_ns - (graph_gap_ns * real(split.late_launches));
   const std::uint64_t late = std::min(split.late_launches, split.launches);
-  if (late / iterations_of(context.profile.run) < min_late_launches) return;
+  if (late / iterations_of(context.profile.run) < min_late_launches &&
+      2 * idle_ns < split.steady_ns)
+    return;
   Finding bound = Culprits().finding(Cause::launch_bound, idle_ns, late, split.launches);
   if (saved_ns < 0.03 * split.steady_ns && split.is_much_traced() && split.slowdown > 1) {
     bound.subject.total_ns = rounded_ns(idle_ns + split.tracing_ns);

@@ -19,10 +19,19 @@ inline std::uint64_t iterations_of(const Run& run) {
   return std::max<std::uint64_t>(run.iterations, 1);
 }
 
-/// Each rank adds an iteration even if it has no steps.
-inline bool has_steps(const Run& run) {
-  return run.steps || run.iterations > std::max<std::size_t>(run.ranks.size(), 1);
+/// The processes whose recordings the profile adds up. Each had a start-up of its own.
+inline std::uint64_t processes_of(const Run& run) {
+  return std::max<std::uint64_t>({run.processes, run.ranks.size(), 1});
 }
+
+/// Each process adds an iteration even if it has no steps.
+inline bool has_steps(const Run& run) { return run.steps || run.iterations > processes_of(run); }
+
+/// Whether `--lines` counted a branch here that keeps lanes from little of the kernel's work.
+inline bool is_minor_branch(const Place& place) { return place.macro == "bra, minor"; }
+
+/// The same for any branch, or a loop.
+inline bool is_branch(const Place& place) { return place.macro == "bra" || is_minor_branch(place); }
 
 inline bool has_work(const Profile& profile) {
   return !profile.kernels.empty() || !profile.transfers.empty() || !profile.ops.empty() ||

@@ -71,10 +71,13 @@ class Recurrence {
 
   explicit Recurrence(const Profile& profile) {
     const Run& run = profile.run;
+    const std::uint64_t processes = processes_of(run);
+    in_op_ *= processes;
+    outside_ *= processes;
     if (has_steps(run)) {
       steps_ = run.steps ? run.steps->wall.calls : run.iterations - 1;
-      in_op_ = std::min<std::uint64_t>((steps_ + 1) / 2, 3);
-      outside_ = std::min<std::uint64_t>((steps_ + 1) / 2, 32);
+      in_op_ = std::min((steps_ + 1) / 2, in_op_);
+      outside_ = std::min((steps_ + 1) / 2, outside_);
       return;
     }
     // A loop runs no more often than the rarest of its main kernels.
@@ -84,7 +87,7 @@ class Recurrence {
     for (const Kernel& kernel : profile.kernels) {
       if (time_of(kernel) >= 0.05 * kernels_ns) rounds = std::min(rounds, kernel.calls);
     }
-    if (rounds >= 3) outside_ = std::clamp<std::uint64_t>(rounds / 2, 3, 32);
+    if (rounds >= in_op_) outside_ = std::clamp(rounds / 2, in_op_, outside_);
   }
 
   /// Its time if it recurs, and otherwise 0.
@@ -246,6 +249,9 @@ inline void split_idle_time(WallSplit& split, const Profile& profile) {
     split[part] += steady_ns;
     split[Part::pauses] += std::max(time_of(gaps(kind)) - steady_ns, 0.0);
   }
+  // A first launch loads its kernel. Those that are slow again and again stay in `other_idle`.
+  for (const TransferSplit& gap : gaps(GapKind::slow_launch).splits)
+    split[Part::pauses] += time_of(gap) - (gap.calls < 3 ? 0 : split.recurring.ns(gap));
   const Gap& after = gaps(GapKind::after_sync);
   split[Part::synchronizing] += split.recurring.ns(after);
   split[Part::launching] += std::max(time_of(after) - split.recurring.ns(after), 0.0);

@@ -134,6 +134,7 @@ struct ProfileFields {
     field("partial", run.partial);
     field.if_set("overlapping", run.overlapping);
     field("ranks", run.ranks);
+    field.if_set("processes", run.processes);
   }
 
   void rows(Ref<Gpu> gpu) {

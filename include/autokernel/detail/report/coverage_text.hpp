@@ -33,7 +33,9 @@ inline std::string uninspected_reason(const Workload& workload) {
   if (!workload.is_vendors && !workload.kernel->not_counted.empty())
     return "It was not counted, as " + workload.kernel->not_counted + '.';
   const std::string roof = roof_text(workload);
-  return roof.empty() ? "Its bytes and FLOPs are unknown." : roof;
+  return roof.empty() ? "Its own bytes and FLOPs are unknown, and no op around it is known to be "
+                        "near a peak."
+                      : roof;
 }
 
 inline std::string coverage_text(const Findings& all) {

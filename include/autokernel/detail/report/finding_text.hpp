@@ -128,13 +128,20 @@ inline std::string tiny_launches_evidence(const Finding& finding) {
   return text;
 }
 
-/// Lanes that are `stride` words apart make gcd(stride, 32) passes. So 16 passes or more mean a
-/// walk down a column. Fewer also come from threads that each take a run of adjacent elements,
-/// which the compiler reads 128 bits at a time unless padding misaligns the rows.
-inline const char* bank_conflicts_change(double extra_passes) {
+/// Lanes that are `stride` words apart make gcd(stride, 32) passes. So 16 passes or more usually
+/// mean a walk down a column. Fewer also come from threads that each take a run of adjacent
+/// elements, which the compiler reads 128 bits at a time unless padding misaligns the rows.
+inline std::string bank_conflicts_change(double extra_passes, std::uint64_t lane_bytes) {
+  if (lane_bytes > 4) {
+    return fmt::format(
+        "A lane accesses {0} bytes at once here, so keep them aligned. Give adjacent lanes "
+        "adjacent "
+        "groups of {0} bytes, or if they walk down a column, pad each row by {0} bytes.",
+        lane_bytes);
+  }
   if (extra_passes >= 15) {
-    return "Pad each row of the array by one element, so that a warp's lanes fall in different "
-           "banks. If it has no rows, give adjacent lanes adjacent elements.";
+    return "Pad each row of the array by one element, if each lane has a row of its own. Within "
+           "one row that does not help: give adjacent lanes adjacent elements instead.";
   }
   return "Give adjacent lanes adjacent elements, or adjacent groups of 16 bytes if each thread "
          "takes a run of them. Pad the rows only if lanes walk down a column, since padding by one "
@@ -173,7 +180,7 @@ inline FindingText cause_text(const Finding& finding, const Findings& all) {
               fmt::format("A request makes {} extra passes through shared memory ({} in all).",
                           decimal(share(part, whole), 1), grouped(part)),
               argument.empty()
-                  ? bank_conflicts_change(share(part, whole))
+                  ? bank_conflicts_change(share(part, whole), finding.better)
                   : "Change nothing yet: the compiler may merge a thread's adjacent loads, which "
                     "removes such conflicts. `autokernel run --lines` on a build without macros "
                     "counts the merged loads."};
@@ -253,11 +260,13 @@ inline std::size_t other_ops(const Finding& finding, const Findings& all) {
   return finding.others + std::max<std::size_t>(all.workloads[finding.subject.workload].ops, 1) - 1;
 }
 
-/// "layers.*.mlp (LlamaMLP)", for the innermost module; or nothing.
+/// "layers.*.mlp (LlamaMLP)" or "Sequential.3 (Linear)", for the innermost module; or nothing.
 inline std::string module_label(const CallSite* site) {
   if (site == nullptr || site->modules.empty()) return {};
   const Module& module = site->modules.back();
-  return module.path.empty() ? module.type : module.path + " (" + module.type + ')';
+  if (module.path.empty()) return module.type;
+  const bool is_numbered = module.path[0] == '*' || names::is_digit(module.path[0]);
+  return fmt::format("{}{} ({})", is_numbered ? module.model + '.' : "", module.path, module.type);
 }
 
 /// The notes below the plan; may be empty.

@@ -129,7 +129,7 @@ inline std::string one_line_of(const Place& place) {
 
 /// The macro on one line, or the statement if the macro is unknown.
 inline std::string macro_of(const Place& place) {
-  if (place.macro == "bra") return "branch";
+  if (is_branch(place)) return "branch";
   return on_one_line(place.macro.empty() ? place.code : place.macro);
 }
 

@@ -130,13 +130,27 @@ inline std::string steady_verdict(const Findings& all) {
                      steady_share(kernels_ns, split), step);
 }
 
+/// Empty unless work outside the steps, such as a final evaluation, is a large part of the time.
+inline std::string outside_steps_text(const Findings& all) {
+  const Run& run = all.run;
+  if (!run.steps || run.steps->wall.calls == 0) return {};
+  const double traced_ns = all.split.steady_ns + all.split.tracing_ns;
+  const double outside_ns =
+      traced_ns - (time_of(run.steps->wall) * share(iterations_of(run), run.steps->wall.calls));
+  if (outside_ns < 0.2 * traced_ns) return {};
+  return fmt::format(
+      " About {} of the time is work before or after the steps, which is shared out among them "
+      "here.",
+      percent(rounded_ns(outside_ns), rounded_ns(traced_ns), 0));
+}
+
 inline std::string split_verdict(const Findings& all) {
   const WallSplit& split = all.split;
-  if (!has_pauses(split)) return steady_verdict(all);
+  if (!has_pauses(split)) return steady_verdict(all) + outside_steps_text(all);
   return fmt::format("Only {} of the time seems to recur, and the plan is about that part{}. {}",
                      percent(rounded_ns(split.steady_ns), rounded_ns(split.sum()), 0),
                      has_steps(all.run) ? "" : " (to be sure, mark the steps)",
-                     steady_verdict(all));
+                     steady_verdict(all) + outside_steps_text(all));
 }
 
 /// Whether enough was taken out for tracing to mention it.

@@ -85,7 +85,12 @@ void Trace::tally_work() {
 
 void Trace::tally_launches() {
   for (const Launch& launch : records_.launches) {
-    const std::uint64_t called_ns = launch.call != nullptr ? launch.call->middle_ns : 0;
+    // The time in a slow launch call is not the host's other work.
+    const std::uint64_t called_ns =
+        launch.call != nullptr
+            ? std::min(launch.call->middle_ns,
+                       launch.call->start_ns + autokernel::detail::IdleTime::max_gap_ns)
+            : 0;
     const auto duration_ns = launch.has_duration ? std::optional(launch.duration_ns) : std::nullopt;
     if (launch.is_kernel) {
       tally_.add_launch(
