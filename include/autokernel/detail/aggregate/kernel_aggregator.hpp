@@ -114,26 +114,38 @@ class KernelAggregator {
 
   /// Slowest first, and without their labels and types.
   [[nodiscard]] std::vector<Kernel> kernels(const RangeAggregator& ranges) const {
-    std::vector<Kernel> kernels(names_.size());
+    // Each part is made in its place, since code that moves them takes long to compile.
+    Positions splits(names_.size());
+    Positions totals(names_.size());  // 0 if unknown, and otherwise one more than the time
     for (const auto& [row, timing] : rows_) {
-      Kernel& kernel = kernels[row.kernel];
-      if (kernel.splits.empty()) kernel.name = names_[row.kernel];
+      ++splits[row.kernel];
+      if (timing.total_ns)
+        totals[row.kernel] = std::max<std::size_t>(totals[row.kernel], 1) + *timing.total_ns;
+    }
+    const Positions order = sorted_positions(
+        names_.size(), [&](std::size_t a, std::size_t b) { return totals[a] > totals[b]; });
+    std::vector<Kernel> kernels(order.size());
+    Positions places(order.size());
+    for (std::size_t at = 0; at < order.size(); ++at) places[order[at]] = at;
+    for (const auto& [row, timing] : rows_) {
+      Kernel& kernel = kernels[places[row.kernel]];
+      if (kernel.splits.empty()) {
+        kernel.name = names_[row.kernel];
+        kernel.splits = std::vector<KernelSplit>(splits[row.kernel]);
+      }
+      KernelSplit& split = kernel.splits[kernel.splits.size() - splits[row.kernel]--];
       detail::add(kernel, timing);
-      kernel.splits.push_back(
-          {timing, ranges.name(row.range), ranges.parents(row.range), row.device, timing.setups});
-      kernel.splits.back().call_site = ranges.call_site(row.range);
-      kernel.splits.back().chained_calls = timing.chained_calls;
-      for (LaunchSetup& setup : kernel.splits.back().setups) setup.local_bytes = timing.local_bytes;
+      static_cast<Timing&>(split) = timing;
+      ranges.name(split, row.range);
+      split.device = row.device;
+      split.setups = std::vector<LaunchSetup>(timing.setups);
+      split.chained_calls = timing.chained_calls;
+      for (LaunchSetup& setup : split.setups) setup.local_bytes = timing.local_bytes;
       const auto device = devices_.find(row.device);
       if (device != devices_.end() && timing.number < device->second.waits.size())
-        kernel.splits.back().waits = device->second.waits[timing.number];
+        split.waits = device->second.waits[timing.number];
     }
-    const Positions order = sorted_positions(kernels.size(), [&](std::size_t a, std::size_t b) {
-      return kernels[a].total_ns > kernels[b].total_ns;
-    });
-    std::vector<Kernel> sorted(kernels.size());
-    for (std::size_t i = 0; i < order.size(); ++i) sorted[i] = std::move(kernels[order[i]]);
-    return sorted;
+    return kernels;
   }
 
   /// The ledger excludes the `in_flight` launches, which were made after the profile was requested.

@@ -1,6 +1,7 @@
 // Builds a profile's ops from the recorder's ranges.
 #pragma once
 
+#include <autokernel/detail/analysis/order.hpp>
 #include <autokernel/detail/base/numbering.hpp>
 #include <autokernel/detail/process/events.hpp>
 #include <autokernel/model/profile.hpp>
@@ -71,7 +72,8 @@ class RangeAggregator {
     return site;
   }
 
-  void name(TransferSplit& split, RangeId id) const {
+  template <class Split>
+  void name(Split& split, RangeId id) const {
     split.op = name(id);
     split.parents = parents(id);
     split.call_site = call_site(id);
@@ -82,24 +84,28 @@ class RangeAggregator {
   /// from `profile.kernels`.
   bool fill(Profile& profile, bool timed, std::size_t max_rows) const {
     Times times = times_by_name(profile.kernels);
-    std::vector<Op>& ops = profile.ops;
     bool merged = false;
     NumberByName positions;
+    Positions op_of(ranges_.size(), SIZE_MAX);
     for (std::size_t id = other_range; id < ranges_.size(); ++id) {
       const Range& range = ranges_[id];
-      const std::uint64_t calls = range.now.calls - range.earlier.calls;
-      const std::uint64_t replays = range.now.replays - range.earlier.replays;
       std::string name = range.name;
       if (is_site_only(range)) continue;
       if (times.inclusive_ns.count(name) == 0) {
-        if (calls == 0 && replays == 0) continue;
+        if (range.now.calls == range.earlier.calls && range.now.replays == range.earlier.replays)
+          continue;
         if (positions.size() >= max_rows && positions.count(name) == 0) name = "other";
       }
       merged |= id == other_range || name != range.name;
-      const std::size_t at = number_of(positions, name);
-      if (at == ops.size()) ops.emplace_back().name = name;
-      ops[at].calls += calls;
-      ops[at].replays += replays;
+      op_of[id] = number_of(positions, name);
+    }
+    // Made at its full size, since code that grows it takes long to compile.
+    std::vector<Op>& ops = profile.ops = std::vector<Op>(positions.size());
+    for (const auto& [name, at] : positions) ops[at].name = name;
+    for (std::size_t id = 0; id < ranges_.size(); ++id) {
+      if (op_of[id] == SIZE_MAX) continue;
+      ops[op_of[id]].calls += ranges_[id].now.calls - ranges_[id].earlier.calls;
+      ops[op_of[id]].replays += ranges_[id].now.replays - ranges_[id].earlier.replays;
     }
     add_work(ops, positions);
     for (Op& op : ops) {

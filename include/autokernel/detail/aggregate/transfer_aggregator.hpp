@@ -24,7 +24,11 @@ class TransferAggregator {
   void add(const TransferEvent& event) {
     std::size_t kind = 0;
     while (kind < kinds_.size() && kinds_[kind].kind != event.kind) ++kind;
-    if (kind == kinds_.size()) kinds_.emplace_back().kind = event.kind;
+    if (kind == kinds_.size()) {
+      Transfer transfer;
+      transfer.kind = event.kind;
+      kinds_.push_back(transfer);
+    }
     std::vector<TransferSplit>& splits = kinds_[kind].splits;
     const std::uint64_t key = (2 * kind + (event.is_pageable ? 1 : 0)) << 32U | event.range;
     const auto [at, is_new] = positions_.try_emplace(key, splits.size());

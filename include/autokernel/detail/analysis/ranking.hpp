@@ -68,7 +68,8 @@ inline std::vector<CountedKernel> rank_by_elements(const Profile& profile, const
   NumberByName numbers;
   std::vector<CountedKernel> kernels;
   for (const RankedKernel& row : ranking.rows) {
-    if (number_of(numbers, row.kernel->name) == kernels.size()) kernels.push_back({row, {}, 0});
+    const CountedKernel kernel{row, {}, 0};
+    if (number_of(numbers, row.kernel->name) == kernels.size()) kernels.push_back(kernel);
   }
   const auto add_split = [&](const Origin& origin, const Elements& elements, std::uint64_t trips) {
     const std::size_t number = number_of(numbers, origin.kernel);

@@ -122,17 +122,19 @@ inline std::vector<RooflinePoint> roofline_of(const Profile& profile,
   std::vector<RooflinePoint> points;
   NumberByName covered;
   for (const Workload& workload : workloads) {
-    RooflinePoint point = point_of(workload);
+    const RooflinePoint point = point_of(workload);
     if (point.declared || point.flops > 0) number_of(covered, std::string(point.op));
     if (point.total_ns != 0 && (point.bytes > 0 || point.flops > 0 || point.bound == Bound::launch))
-      points.push_back(std::move(point));
+      points.push_back(point);
   }
   const Peaks peaks = ProfilePeaks(profile).of_any_device();
   for (const Op& op : profile.ops) {
     if (!op.work || op.inclusive_ns.value_or(0) == 0 || covered.count(op.name) != 0) continue;
-    points.push_back({nullptr, op.name, op.inclusive_ns.value_or(0), op.work->bytes, op.work->flops,
-                      op.work->dtype, true});
-    place_under_roof(points.back(), peaks);
+    RooflinePoint point{
+        nullptr,        op.name, op.inclusive_ns.value_or(0), op.work->bytes, op.work->flops,
+        op.work->dtype, true};
+    place_under_roof(point, peaks);
+    points.push_back(point);
   }
   return in_order(points, [](const RooflinePoint& point) { return weight(point.total_ns); });
 }

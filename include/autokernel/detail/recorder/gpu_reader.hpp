@@ -123,12 +123,13 @@ class AK_DETAIL_PER_OBJECT GpuReader {
     const std::lock_guard<std::mutex> lock(gpus_mutex_);
     static_assert(std::size(cu::gpu_attributes) == std::size(gpu_figures));
     if (find_gpu(gpus_, static_cast<std::uint32_t>(device)) == nullptr) {
-      Gpu& gpu = gpus_.emplace_back(Gpu{static_cast<std::uint32_t>(device)});
+      Gpu gpu{static_cast<std::uint32_t>(device)};
       for (std::size_t i = 0; i < std::size(gpu_figures); ++i) {
         int value = 0;
         if (driver_.device_attribute(&value, cu::gpu_attributes[i], device) == 0 && value > 0)
           gpu.*gpu_figures[i].second = static_cast<std::uint32_t>(value);
       }
+      gpus_.push_back(gpu);
     }
     const DeviceEvent event{sizeof event, *find_gpu(gpus_, static_cast<std::uint32_t>(device))};
     observers_.notify(&Observer::device, &event);
