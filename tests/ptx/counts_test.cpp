@@ -129,6 +129,11 @@ TEST_CASE("of the two sides of an `if`, the one with less to do is masked") {
   CHECK(masked(8, "bra, minor") == 3 * 120);  // most elements are then those of the other side
 }
 
+TEST_CASE("a branch with no machine code is at the line of its condition") {
+  const Counted run({"edged", counting(256), 128, 128});
+  CHECK(run.site("if (i + 8 >= n)", "bra").false_count == 8);
+}
+
 TEST_CASE("a branch that picks one lane for a small task is minor") {
   const Counted run({"led", counting(256), 7, 128});
   CHECK(run.site("if (threadIdx.x == 0)", "bra, minor").false_count == 127);

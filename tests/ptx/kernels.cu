@@ -20,6 +20,18 @@ KERNEL(cleared) {
   }
 }
 
+/// nvcc moves the last line's address above the branch, and ptxas replaces the branch with guards.
+KERNEL(edged) {
+  const int i = (blockIdx.x * 128) + threadIdx.x;
+  if (i + 8 >= n) {
+    out[i] = -1;
+    return;
+  }
+  int sum = 0;
+  for (int tap = 0; tap < 9; ++tap) sum += in[i + tap];
+  out[i] = sum;
+}
+
 KERNEL(led) {
   if (threadIdx.x == 0) out[4096] = in[n] + in[n + 1];
   __syncthreads();

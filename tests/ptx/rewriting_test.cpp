@@ -50,7 +50,7 @@ int assemble_twins(const Compiled& compiled) {
 }
 
 TEST_CASE("ptxas assembles the twins of the tests, the benchmarks and the demo") {
-  CHECK(assemble_twins(kernels()) == 16);
+  CHECK(assemble_twins(kernels()) == 17);
   CHECK(assemble_twins(Compiled("corpus.cu")) >= 18);
 }
 

@@ -271,7 +271,9 @@ void DebugInfo::fill_lines_without_code(const std::vector<bool>& is_blank) {
       lines_[at - 1].source = lines_[at].source;
   }
   for (std::size_t at = 1; at < lines_.size(); ++at) {
-    if (lines_[at].source == 0) lines_[at].source = lines_[at - 1].source;
+    if (lines_[at].source != 0) continue;
+    lines_[at].source = lines_[at - 1].source;
+    lines_[at].code.is_source_guessed = is_blank[at] || lines_[at - 1].code.is_source_guessed;
   }
 }
 

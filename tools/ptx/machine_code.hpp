@@ -10,6 +10,7 @@ struct MachineCode {
   bool exists = false;     ///< if not, the line was dropped or became part of another's instruction
   bool has_sum = false;    ///< FADD or DADD
   bool has_fused = false;  ///< FFMA or DFMA
+  bool is_source_guessed = false;  ///< no line under its `.loc` has machine code
 };
 
 /// Takes a line's number, from 1.

@@ -248,15 +248,31 @@ class FunctionRewriter {
     take_words(0);
   }
 
+  /// ptxas replaces some branches with guards on the instructions after them. If that leaves its
+  /// source unknown, a branch takes the line in its block that computes its predicate.
+  [[nodiscard]] std::uint32_t line_of_branch(std::size_t branch, const Block& block) const {
+    std::uint32_t line = function_.body[branch].line;
+    std::string_view predicate = function_.body[branch].guard;
+    for (std::size_t at = branch;
+         at-- != block.begin && request_.code_of(line).is_source_guessed;) {
+      const Statement& statement = function_.body[at];
+      if (statement.operands.size() < 2 || statement.operands[0] != predicate) continue;
+      line = statement.line;
+      if (!statement.has("pred")) break;
+      predicate = statement.operands[1];
+    }
+    return line;
+  }
+
   /// The compiler may put either side of an `if` at the branch's target.
-  void count_branch(const Statement& statement, const Block& block) {
+  void count_branch(std::size_t branch, const Block& block) {
     const std::size_t target = block.successors[0];
     const std::size_t next = block.successors.back();
     const bool is_taken_on = blocks_[target].remaining > blocks_[next].remaining;
     const std::size_t word = take_words(branch_words);
     twin_.branches.push_back(
-        {{word, statement.line}, first_block_ + (is_taken_on ? target : next)});
-    probes_.count_branch(word, guard_of(statement, /*is_inverted=*/!is_taken_on));
+        {{word, line_of_branch(branch, block)}, first_block_ + (is_taken_on ? target : next)});
+    probes_.count_branch(word, guard_of(function_.body[branch], /*is_inverted=*/!is_taken_on));
   }
 
   void count_access(const Statement& statement, const Access& access, std::size_t block) {
@@ -310,8 +326,7 @@ class FunctionRewriter {
             '\n';
         continue;
       }
-      if (is_branch && !statement.guard.empty() && !leaves_loop(number))
-        count_branch(statement, block);
+      if (is_branch && !statement.guard.empty() && !leaves_loop(number)) count_branch(at, block);
       if (const auto rounded = rounding_.statements.find(at);
           rounded != rounding_.statements.end()) {
         twin_.text += rounded->second + '\n';
