@@ -50,10 +50,10 @@ TEST_CASE_ON_GPU("replaying a graph built before the session uses constant memor
     graph.replay(times);
     static_cast<void>(session.snapshot());
   };
-  replay(70'000);  // more than the tracer keeps
+  replay(300'000);  // more than the 262,144 intervals that BusyTime keeps
   // The limit allows a few CUPTI buffers, but not one minimal 32-byte allocation per replay.
-  CHECK(heap_growth([&] { replay(330'000); }) < 8 * mebibyte);
-  expect_ledger(session.stop(), 400'000);
+  CHECK(heap_growth([&] { replay(700'000); }) < 12 * mebibyte);
+  expect_ledger(session.stop(), 1'000'000);
 }
 
 TEST_CASE_ON_GPU("10 million launches from 8 threads, and graphs with copies, are all timed") {
