@@ -80,6 +80,16 @@ class Advice(harness.Case):
         result = self.check(self.folder)
         self.assertEqual((result.returncode, result.stdout.count("FAILED")), (1, 4), result.stdout)
 
+    def test_the_check_allows_3_percent_for_noise_and_no_more(self):
+        for kind in ("deep", "plain"):
+            self.write(f"uncoalesced.{kind}.json", recorded(f"uncoalesced.{kind}"))
+        plan = json.loads(self.autokernel("report", "--format", "findings", "uncoalesced.deep.json", "--times-from", "uncoalesced.plain.json").stdout)
+        top = plan["findings"][0]["saving_ns"][1] / plan["iterations"]
+        for factor, status, verdict in [(0.99, 0, " hit"), (1.02, 0, " near miss"), (1.04, 1, " MISS")]:
+            self.write("times.tsv", f"uncoalesced\tUncoalesced access\t{2 * top}\t{(2 - factor) * top}\n")
+            result = self.check(self.folder)
+            self.assertEqual((result.returncode, verdict in result.stdout), (status, True), result.stdout)
+
     def test_the_cause_is_named_even_with_the_times_of_the_instrumented_build(self):
         for name, cause, *_ in CASES:
             plan = self.autokernel("report", RECORDED / f"{name}.deep.json", "--full").stdout.split("OPTIMIZATION PLAN")[1]
