@@ -82,7 +82,8 @@ conda_install() {
   has_program micromamba || return 1
   [[ ! -d $prefix/conda-meta ]] || verb=install
   say "getting $* from conda-forge, into $prefix"
-  CONDA_PKGS_DIRS=$deps/downloads micromamba "$verb" --yes --quiet --no-pyc --prefix "$prefix" \
+  # An earlier package may have brought a Python that is too new for these, so let it change.
+  CONDA_PKGS_DIRS=$deps/downloads micromamba "$verb" --yes --quiet --no-pyc --no-py-pin --prefix "$prefix" \
     --override-channels --channel conda-forge "$@" >&2 && hash -r
 }
 
