@@ -72,7 +72,9 @@ class Models(Case):
         copying = {(split["op"] or "").partition("[")[0] for split in splits(profile, rows="transfers") if split["pageable"]}
         for split in splits(profile, rows="transfers"):
             ours[(split["op"] or "").partition("[")[0]] += split["total_ns"]
-        major = [op for op, time_ns in theirs.items() if time_ns > 0.02 * sum(theirs.values()) and op not in copying]
+        # Inductor flushes the L2 cache with this op as it tunes kernels, in whichever process compiles them first.
+        tuning = {"aten::fill_"} if any(kernel["name"].startswith("triton_") for kernel in profile["kernels"]) else set()
+        major = [op for op, time_ns in theirs.items() if time_ns > 0.02 * sum(theirs.values()) and op not in copying | tuning]
         ratios = {op: round(ours[op] / theirs[op], 3) for op in major}
         print("  our time over torch.profiler's:", ratios)
         self.assertGreater(len(ratios), 1)
