@@ -98,11 +98,19 @@ class Program(PlanCase):
         self.assertGreaterEqual(result.stdout.count(" hit\n"), 13)
 
     def test_the_programs_that_the_rules_had_not_seen(self):
-        for kind, expected in [("pytorch", "12 of 12. Gains in range: 8."), ("kernels", "14 of 14. Gains in range: 11.")]:
+        for kind, expected in [("pytorch", "12 of 12. Gains in range: 8."), ("kernels", "14 of 14. Gains in range: 10.")]:
             command = [sys.executable, harness.ROOT / "bench/advice/score.py", harness.COMMAND, harness.ROOT / "bench/advice/recorded" / kind]
             result = subprocess.run(command, capture_output=True, text=True, check=False)
             self.assertEqual(result.returncode, 0, result.stdout + result.stderr)
             self.assertIn(expected, result.stdout)
+
+    def test_gaps_before_the_copies_of_a_start_up_are_not_late_launches(self):
+        profile = json.loads((harness.ROOT / "bench/advice/recorded/kernels/layer_blend.json").read_text())
+        waits = profile["kernels"][0]["splits"][0]["waits"]
+        self.assertEqual((profile["gaps"][0]["kind"], profile["gaps"][0]["calls"], waits["late_launches"]), ("launch", 11, 2))
+        self.assertEqual(self.findings_in(self.write("run.json", profile))["findings"], [])
+        waits["late_launches"] = 8
+        self.assertIn("Of 20 launches, 40% find it waiting", self.autokernel("report", self.write("run.json", profile)).stdout)
 
     def test_a_score_of_no_programs_fails(self):
         (self.folder / "times.tsv").write_text("")

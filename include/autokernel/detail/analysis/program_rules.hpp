@@ -78,7 +78,11 @@ inline void find_launch_bound(ProgramContext& context) {
   const WallSplit& split = context.split;
   const double idle_ns = split[Part::launching];
   const double saved_ns = idle_ns - (graph_gap_ns * real(split.late_launches));
-  const std::uint64_t late = std::min(split.late_launches, split.launches);
+  std::uint64_t late = std::min(split.late_launches, split.launches);
+  // Some of the gaps precede copies, such as those of the start-up. The kernels' own counts leave
+  // those out, but also the longer gaps that are launches in PyTorch.
+  if (const auto waits = waits_of(context.profile); waits && !split.is_pytorch)
+    late = std::min(late, waits->late_launches);
   if (late / iterations_of(context.profile.run) < min_late_launches &&
       2 * idle_ns < split.steady_ns)
     return;

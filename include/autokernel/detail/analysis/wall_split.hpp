@@ -264,12 +264,17 @@ inline void split_idle_time(WallSplit& split, const Profile& profile) {
   split[Part::other_idle] = std::max(idle_ns - (known_ns * split.gap_scale), 0.0);
 }
 
-/// For a profile with no wall time.
-inline void add_waits(WallSplit& split, const Profile& profile) {
+inline std::optional<Waits> waits_of(const Profile& profile) {
   std::optional<Waits> waits;
   for (const Kernel& kernel : profile.kernels) {
     for (const KernelSplit& each : kernel.splits) add(waits, each.waits);
   }
+  return waits;
+}
+
+/// For a profile with no wall time.
+inline void add_waits(WallSplit& split, const Profile& profile) {
+  const std::optional<Waits> waits = waits_of(profile);
   if (!waits || waits->late_launches / iterations_of(profile.run) < min_late_launches) return;
   split.late_launches = waits->late_launches;
   split[Part::launching] = real(waits->launch_gap_ns);
