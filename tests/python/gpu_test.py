@@ -39,12 +39,14 @@ class Models(Case):
         cls.runs, cls.processes = Path(folder.name), {}
         if not (has_gpu() and importlib.util.find_spec("torch")):
             return
-        for name in ("training", "generating", "convnet", "compiled", "ranks"):
+        for name in ("training", "generating", "convnet", "ranks", "compiled"):
             (cls.runs / name).mkdir()
             script = [sys.executable, *(TORCHRUN if name == "ranks" else []), MODELS, name]
             profiled = [COMMAND, "run", "-o", "run%r.json" if name == "ranks" else "run0.json", "--keep-warmup", "--", *script]
             options = {"cwd": cls.runs / name, "env": os.environ | {"MODELS_LOCK": str(cls.runs / "lock")}, "text": True}
             with (cls.runs / name / "messages").open("w") as messages:
+                if name == "compiled":  # fills Inductor's cache, or else only one of the two would run the kernels of autotuning
+                    subprocess.run(script, stdout=subprocess.DEVNULL, stderr=messages, check=False, **options)
                 cls.processes[name] = [subprocess.Popen(command, stdout=subprocess.PIPE, stderr=messages, **options) for command in ([*script, "reference"], profiled)]
         cls.outputs = {name: [process.communicate()[0] for process in both] for name, both in cls.processes.items()}
 
@@ -72,9 +74,7 @@ class Models(Case):
         copying = {(split["op"] or "").partition("[")[0] for split in splits(profile, rows="transfers") if split["pageable"]}
         for split in splits(profile, rows="transfers"):
             ours[(split["op"] or "").partition("[")[0]] += split["total_ns"]
-        # Inductor flushes the L2 cache with this op as it tunes kernels, in whichever process compiles them first.
-        tuning = {"aten::fill_"} if any(kernel["name"].startswith("triton_") for kernel in profile["kernels"]) else set()
-        major = [op for op, time_ns in theirs.items() if time_ns > 0.02 * sum(theirs.values()) and op not in copying | tuning]
+        major = [op for op, time_ns in theirs.items() if time_ns > 0.02 * sum(theirs.values()) and op not in copying]
         ratios = {op: round(ours[op] / theirs[op], 3) for op in major}
         print("  our time over torch.profiler's:", ratios)
         self.assertGreater(len(ratios), 1)
