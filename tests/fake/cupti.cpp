@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstdio>
 #include <cstring>
+#include <functional>
 #include <mutex>
 #include <set>
 #include <string>
@@ -38,6 +39,8 @@ struct State {
   std::vector<Waiting> waiting;
   std::size_t dropped = 0;
   std::vector<std::pair<std::uint8_t*, std::size_t>> hoard;
+  std::function<void()> return_held_buffer;  ///< guarded by `delivery`
+  std::size_t forced_unfinished = 0;
 };
 
 /// Never destroyed, since exit handlers flush.
@@ -65,20 +68,36 @@ void announce(std::uint32_t domain, std::uint32_t id, const void* data) {
   if (callback != nullptr) callback(nullptr, domain, id, data);
 }
 
+/// CUPTI keeps a buffer for as long as a flush has left records in it.
+void hold_buffer(bool holds, cupti::BufferRequest request, cupti::BufferReturn give_back) {
+  std::function<void()>& return_held = state().return_held_buffer;
+  if (!holds && return_held) std::exchange(return_held, {})();
+  if (!holds || return_held) return;
+  std::uint8_t* buffer = nullptr;
+  std::size_t size = 0;
+  std::size_t max_records = 0;
+  request(&buffer, &size, &max_records);
+  return_held = [=] { give_back(nullptr, 0, buffer, size, 0); };
+}
+
 void deliver(bool forced) {
   const std::lock_guard<std::mutex> lock(state().delivery);
   std::vector<Waiting> due;
+  bool are_any_left = false;
   const auto [request, give_back] = locked([&](State& s) {
     bool is_running = false;
     for (Waiting& record : s.waiting) {
       if (record.flushes_left == 0) continue;
       --record.flushes_left;
       is_running = true;
-      if (forced) record.kernel.start = record.kernel.end = 0;
+      if (!forced) continue;
+      record.kernel.start = record.kernel.end = record.transfer.start = record.transfer.end = 0;
+      ++s.forced_unfinished;
     }
     for (Waiting& record : std::exchange(s.waiting, {})) {
       ((record.withheld || is_running) && !forced ? s.waiting : due).push_back(std::move(record));
     }
+    are_any_left = !s.waiting.empty();
     return std::pair(s.request, s.give_back);
   });
   for (auto record = due.rbegin(); record != due.rend();) {
@@ -99,9 +118,11 @@ void deliver(bool forced) {
     }
     give_back(nullptr, 0, buffer, size, used);
   }
+  hold_buffer(are_any_left, request, give_back);
 }
 
 void add(std::uint32_t kind, Waiting record, Fate fate) {
+  if (fate == Fate::running) record.flushes_left = 5;
   const bool is_full = locked([&](State& s) {
     if (s.kinds.count(kind) == 0 || fate == Fate::lost) return false;
     if (fate == Fate::dropped) {
@@ -175,15 +196,18 @@ std::size_t hoarded_buffers() {
   return locked([](State& s) { return s.hoard.size(); });
 }
 
+std::size_t forced_unfinished_records() {
+  return locked([](State& s) { return s.forced_unfinished; });
+}
+
 void add_record(const cupti::KernelRecord& record, Fate fate) {
   Waiting waiting{record, {}, record.name, fate == Fate::withheld};
   if (fate == Fate::untimed) waiting.kernel.start = waiting.kernel.end = 0;
-  if (fate == Fate::running) waiting.flushes_left = 3;
   add(record.kind, std::move(waiting), fate);
 }
 
-void add_record(const cupti::TransferRecord& record) {
-  add(record.kind, {{}, record, {}, false}, Fate::timed);
+void add_record(const cupti::TransferRecord& record, Fate fate) {
+  add(record.kind, {{}, record, {}, fate == Fate::withheld}, fate);
 }
 
 void add_record(const cupti::ContextRecord& record) {

@@ -26,12 +26,12 @@ constexpr const char* name_of_call(std::uint32_t id) {
   return id == synchronize_call ? "cuStreamSynchronize" : nullptr;
 }
 
-/// What becomes of a kernel's record.
+/// What becomes of a record.
 enum class Fate {
   timed,
   untimed,
   withheld,  ///< until a flush is forced
-  running,   ///< holds back all records for three flushes; a forced one delivers it untimed
+  running,   ///< holds back all records for five flushes; a forced one delivers it untimed
   dropped,   ///< and CUPTI says so
   lost,      ///< silently
 };
@@ -47,6 +47,8 @@ std::string enabled_kinds();
 /// Asks the subscriber for a buffer, and keeps it until a flush.
 void hoard_buffer();
 std::size_t hoarded_buffers();
+/// How many `running` records forced flushes have delivered so far.
+std::size_t forced_unfinished_records();
 
 // Each of these does nothing unless the subscriber has asked for its kind.
 
@@ -59,7 +61,7 @@ void announce_fatal_error();
 /// Records are delivered by a flush, or once a thousand wait; and last first, since CUPTI promises
 /// no order. The name is copied, and that copy lasts only until its buffer has been delivered.
 void add_record(const cupti::KernelRecord& record, Fate fate = Fate::timed);
-void add_record(const cupti::TransferRecord& record);
+void add_record(const cupti::TransferRecord& record, Fate fate = Fate::timed);
 void add_record(const cupti::ContextRecord& record);
 
 /// Each record is one sample of a warp at a barrier, at the start of `function`, which must last.

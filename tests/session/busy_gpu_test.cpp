@@ -12,6 +12,8 @@ using namespace fake;
 
 namespace {
 
+cupti::TransferRecord copy_of_700_ns() { return {cupti::copy_kind, 1, {}, 4, 100, 800, 0, 0, 0}; }
+
 void with_and_without_cupti(const std::function<void(const Options&)>& test) {
   use_device();
   for (const bool cupti : {true, false}) {
@@ -117,6 +119,34 @@ TEST_CASE("a kernel that another thread launches during a snapshot keeps its tim
   queue_work([] { std::thread([] { run("later", 1, Fate::running); }).join(); });  // in the wait
   session.snapshot();
   CHECK(ledger_in(session.stop()) == "2 launched, 2 timed");
+}
+
+TEST_CASE("no flush is forced on a kernel or a copy that another thread begins during a wait") {
+  use_device();
+  const Work kernel = [] { run("later", 1, Fate::running); };
+  const Work copy = [] { add_record(copy_of_700_ns(), Fate::running); };
+  const std::size_t before = forced_unfinished_records();
+  for (const Work& work : {kernel, copy}) {
+    Session session;
+    const auto begin_during_wait = [&] { queue_work([&] { std::thread(work).join(); }); };
+    begin_during_wait();
+    session.snapshot();
+    begin_during_wait();
+    session.stop();
+    CHECK(forced_unfinished_records() == before);
+  }
+}
+
+TEST_CASE("a snapshot leaves a long copy for a later profile, and says so") {
+  use_device();
+  Session session;
+  add_record(copy_of_700_ns(), Fate::withheld);
+  const Profile early = session.snapshot();
+  CHECK(early.transfers.empty());
+  CHECK_CONTAINS(warnings_in(early), "another thread was copying memory");
+  const Profile profile = session.stop();
+  CHECK(the_only(profile.transfers).total_ns == 700);
+  CHECK(warnings_in(profile) == "");
 }
 
 TEST_CASE("a record that arrives after it was marked as lost is still matched to its launch") {

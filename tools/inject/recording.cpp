@@ -224,7 +224,8 @@ void Recording::make_all_steady() {
 void Recording::end_interval() {
   if (!is_counting_) return;
   set_counting(false);
-  append(current_part(), with_host_times(session_->snapshot(), /*resets=*/true));
+  Profile interval = session_->snapshot(/*waits_for_gpu=*/true, /*is_last=*/true);
+  append(current_part(), with_host_times(std::move(interval), /*resets=*/true));
 }
 
 /// Returns false, and gives up on warm-ups, if a kernel seems to be waiting for this thread.

@@ -1,6 +1,7 @@
 // Tests sessions and snapshots while kernels run, streams are captured and contexts are destroyed.
 #include <autokernel/profile.hpp>
 
+#include "gpu/background_loop.hpp"
 #include "gpu/graph.hpp"
 #include "gpu/harness.hpp"
 #include "gpu/kernels.hpp"
@@ -34,23 +35,6 @@ SessionOptions with_snapshots(const Scratch& folder, SessionOptions options = {}
   options.snapshot_seconds = 0.001;
   return options;
 }
-
-/// Calls `work` over and over on another thread, for as long as it lives.
-class BackgroundLoop {
- public:
-  explicit BackgroundLoop(const Work& work)
-      : thread_([this, work] {
-          while (!stopping_) work();
-        }) {}
-  ~BackgroundLoop() {
-    stopping_ = true;
-    thread_.join();
-  }
-
- private:
-  std::atomic<bool> stopping_{false};
-  std::thread thread_;
-};
 
 TEST_CASE_ON_GPU("a session may start inside a capture, and still waits for earlier kernels") {
   with_and_without_cupti([](const SessionOptions& options) {

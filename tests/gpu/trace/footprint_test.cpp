@@ -1,12 +1,15 @@
 // Tests that long runs use constant memory and keep exact totals.
 #include <autokernel/profile.hpp>
 
+#include "gpu/background_loop.hpp"
 #include "gpu/graph.hpp"
 #include "gpu/harness.hpp"
 #include "gpu/kernels.hpp"
 #include "gpu/libraries.hpp"
 #include "gpu/resources.hpp"
 #include "support/heap.hpp"
+
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
@@ -54,6 +57,43 @@ TEST_CASE_ON_GPU("replaying a graph built before the session uses constant memor
   // The limit allows a few CUPTI buffers, but not one minimal 32-byte allocation per replay.
   CHECK(heap_growth([&] { replay(700'000); }) < 12 * mebibyte);
   expect_ledger(session.stop(), 1'000'000);
+}
+
+TEST_CASE_ON_GPU("memory stays constant after sessions that ended amid another thread's work") {
+  const Stream stream;
+  const DeviceArray<char> bytes(std::size_t{1} << 28U);
+  const Work long_kernels = [&] {
+    for (int i = 0; i < 2; ++i) run_spin(300'000'000, stream);
+  };
+  const Work memsets = [&] { cudaMemsetAsync(bytes.data(), 0, std::size_t{1} << 28U, stream); };
+  run_spin(1, stream);
+  for (const Work& work : {long_kernels, memsets}) {
+    Session session;
+    const BackgroundLoop other([&] {
+      work();
+      cudaStreamSynchronize(stream);
+    });
+    usleep(10'000);
+    for (const Profile& profile : {session.snapshot(), session.snapshot(), session.stop()}) {
+      CHECK(profile.ledger->timed == profile.ledger->launched);
+      CHECK_FALSE(contains(warnings_of(profile), "copying"));
+    }
+  }
+
+  Session session;
+  Graph graph(stream, [&] {
+    for (int i = 0; i < 1000; ++i) run_alpha(stream);
+  });
+  const auto replay = [&](int tens) {
+    for (int i = 0; i < tens; ++i) {
+      graph.replay(10);
+      static_cast<void>(session.snapshot());
+    }
+  };
+  replay(40);
+  // Buffers that are not reused would take 48 MB.
+  CHECK(heap_growth([&] { replay(100); }) < 12 * mebibyte);
+  expect_ledger(session.stop(), 1'400'000);
 }
 
 TEST_CASE_ON_GPU("10 million launches from 8 threads, and graphs with copies, are all timed") {

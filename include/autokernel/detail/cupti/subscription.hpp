@@ -83,13 +83,15 @@ class AK_DETAIL_PER_OBJECT Subscription {
     return {};
   }
 
-  /// Does not call cuptiFinalize, which races with other threads' CUDA calls.
-  void close() {
+  /// Turns the records off, calls `drain`, and forces out what that leaves. Does not call
+  /// cuptiFinalize, which races with other threads' CUDA calls.
+  template <class Drain>
+  void close(const Drain& drain) {
     if (handle_ == nullptr) return;
     if (std::exchange(has_records_, false) && !has_lost_records()) {
       for (const std::uint32_t kind : record_kinds) api_.disable_records(kind);
       if (has_cuda_12_8_records()) api_.disable_records(cupti::context_kind);
-      api_.flush(cupti::forced_flush);
+      if (!drain()) api_.flush(cupti::forced_flush);
     }
     can_check_clock_ = false;
     if (api_.unsubscribe(handle_) == 0) handle_ = nullptr;

@@ -1,11 +1,19 @@
 // Traces kernels and copies with CUPTI, and turns its activity records into the observers' events.
+//
+// An ordinary flush skips each buffer that has a record of unfinished work. A forced flush delivers
+// those too, but the unfinished records lose their times, and CUPTI 13.0 then never reuses its
+// device buffers again: the process grows by 48 bytes with each traced launch. So it is the last
+// resort.
 #pragma once
 
+#include <autokernel/detail/cuda/waits.hpp>
 #include <autokernel/detail/cupti/buffer_pool.hpp>
 #include <autokernel/detail/cupti/callbacks.hpp>
 #include <autokernel/detail/process/forked_launches.hpp>
 
+#include <algorithm>
 #include <atomic>
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -33,6 +41,7 @@ class AK_DETAIL_PER_OBJECT Tracer {
     has_fatal_error_ = false;
     handler_.is_paused = false;
     handler_.launch_blocker.reset();
+    handler_.backlog.reset();
     handler_.local_memory.clear();
     std::string failure = subscription_.open(on_callback, on_buffer_request, on_buffer_return);
     store_shared(process_state().tracing, 1);
@@ -43,7 +52,9 @@ class AK_DETAIL_PER_OBJECT Tracer {
   /// Unsubscribes from CUPTI, so that another tool can use it.
   void stop() {
     store_shared(process_state().tracing, 0);
-    subscription_.close();
+    // Another thread may have launched since the last flush.
+    subscription_.close(
+        [this] { return poll_until(deadline_in(drain_timeout()), [this] { return drain(); }); });
     buffers_.release(0);
     state_.stop();
   }
@@ -109,14 +120,23 @@ class AK_DETAIL_PER_OBJECT Tracer {
     return trace ? trace->contexts : std::vector<Handle>{};
   }
 
-  /// Delivers the records of all work that had been launched by `sequence` and has finished.
-  void flush(std::uint64_t sequence, bool gpu_is_idle) {
-    api().flush(0);
-    // A forced flush loses the times of kernels that are still running. So force it only if none
-    // are, or if overdue records are stuck in a buffer with theirs.
+  /// How long to wait for running work before a forced flush.
+  static std::chrono::milliseconds drain_timeout() {
+    return std::min(gpu_timeout(), std::chrono::milliseconds(2000));
+  }
+
+  /// Makes an ordinary flush. Returns false if a later one may deliver more.
+  bool drain() {
+    return subscription_.has_lost_records() || api().flush(0) != 0 || has_fatal_error_ ||
+           handler_.backlog.is_empty();
+  }
+
+  /// Call it after `drain`, for the work that had been launched by `sequence`. Forces a flush if
+  /// `must_force`, or if kernels that have ended still have no records.
+  void flush(std::uint64_t sequence, bool gpu_is_idle, bool must_force) {
     const PendingRecords pending = pending_records(0, sequence);
     const bool none_running = gpu_is_idle && pending.in_flight == 0;
-    if (pending.overdue != 0 || none_running) {
+    if (must_force || (none_running && pending.overdue != 0)) {
       if (const auto trace = state_.lock(); trace && !none_running)
         trace->launches.expect_early_records();
       const bool has_all =

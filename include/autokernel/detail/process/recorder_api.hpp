@@ -43,7 +43,7 @@ struct RecorderApi {
   /// Starts sending events to `observer`, which must stay alive until it is closed.
   void (*open)(const Observer* observer, const RecordOptions* record_options);
   /// Waits for the GPU, sends the pending events and then calls `Observer::flushed`. Does nothing
-  /// in a forked child. `is_last` is true if the session is about to close.
+  /// in a forked child. `is_last` is true if the session will take no later profile.
   void (*flush)(const Observer* observer, bool is_last);
   void (*close)(const Observer* observer);
   /// Fills in the range of a launch that the calling thread has emulated, and sends it to every

@@ -32,6 +32,8 @@ struct SyncResult {
 
 constexpr const char* thread_is_launching =
     "another thread was launching kernels. Pause that thread first";
+constexpr const char* thread_is_copying =
+    "another thread was copying memory. Pause that thread first";
 
 /// Call its functions on a helper thread. `tracer` is null while kernels are not traced.
 class AK_DETAIL_PER_OBJECT GpuReader {
@@ -57,8 +59,10 @@ class AK_DETAIL_PER_OBJECT GpuReader {
   /// Delivers the records and counts of work launched by `sequence`. Returns a failure, or "".
   std::string synchronize(Tracer* tracer, const std::vector<Handle>& contexts,
                           std::uint64_t sequence, SyncReason reason) {
+    // A flush makes CUPTI begin new buffers, which keeps later launches out of those that we need.
+    if (tracer != nullptr) tracer->drain();
     std::string failure = wait_for_all(tracer, contexts, reason, gpu_timeout());
-    if (tracer != nullptr) waiter_.flush(*tracer, sequence, failure);
+    const bool has_records = tracer == nullptr || waiter_.flush(*tracer, sequence, failure, reason);
     bool was_idle = counters_.fetch();
     if (tracer != nullptr) {
       // Launches in progress count too, since a kernel may start before its call returns.
@@ -70,6 +74,7 @@ class AK_DETAIL_PER_OBJECT GpuReader {
     // A context that is being destroyed gets no later reading, so this one is final.
     const bool is_final = failure.empty() || reason == SyncReason::destruction;
     counters_.notify(is_final ? Reading::complete : Reading::provisional);
+    if (failure.empty() && !has_records && reason == SyncReason::snapshot) return thread_is_copying;
     return failure;
   }
 

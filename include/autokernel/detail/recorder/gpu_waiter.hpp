@@ -88,24 +88,32 @@ class AK_DETAIL_PER_OBJECT GpuWaiter {
     return is_still_busy(failure) ? still_busy(gpu_timeout()) : failure;
   }
 
-  /// Calls `Tracer::flush` after a wait with this outcome. Running kernels can lose their times in
-  /// that flush, so it blocks launches, and gives those kernels a moment to end.
-  void flush(Tracer& tracer, std::uint64_t sequence, const std::string& failure) {
+  /// Fetches the records of the work launched by `sequence`, after a wait with this outcome. If
+  /// they share a buffer with running work, it blocks launches and gives that work a moment to end.
+  /// Returns false if some are left for a later flush.
+  bool flush(Tracer& tracer, std::uint64_t sequence, const std::string& failure,
+             SyncReason reason) {
     const bool was_idle = failure.empty();
-    const auto loses_nothing = [&] {
-      tracer.api().flush(0);
+    const bool will_end =
+        was_idle || failure == stream_is_capturing || failure == capture_is_unknown;
+    // After a fault or a timeout, a later flush would probably do no better.
+    const bool is_last_chance =
+        !will_end || reason == SyncReason::result || reason == SyncReason::destruction;
+    const auto have_arrived = [&] {
+      if (tracer.drain()) return true;
       const PendingRecords pending = tracer.pending_records(0, sequence);
-      return pending.overdue == 0 || (was_idle && pending.in_flight == 0);
+      return pending.overdue == 0 && pending.in_flight != 0;  // only later kernels are left
     };
+    bool has_all = have_arrived();
     std::unique_lock<std::mutex> blocking(load_mutex_, std::defer_lock);
-    if (!is_still_busy(failure) && blocking.try_lock()) {
-      const Deadline deadline = deadline_in(short_wait);
-      if (tracer.launch_blocker().block(deadline) &&
-          (!was_idle || tracer.current_sequence() != sequence))
-        poll_until(deadline, loses_nothing);
+    if (!has_all && will_end) {
+      const Deadline deadline = deadline_in(is_last_chance ? Tracer::drain_timeout() : short_wait);
+      if (blocking.try_lock()) static_cast<void>(tracer.launch_blocker().block(deadline));
+      has_all = poll_until(deadline, have_arrived);
     }
-    tracer.flush(sequence, was_idle);
+    tracer.flush(sequence, was_idle, /*must_force=*/!has_all && is_last_chance);
     if (blocking) tracer.launch_blocker().unblock();
+    return has_all || is_last_chance;
   }
 
   /// Call it on the thread that begins a capture. Blocks while a wait by event is beginning.

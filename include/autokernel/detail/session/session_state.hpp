@@ -94,10 +94,11 @@ class SessionState {
     if (collector_) collector_->pause();
   }
 
-  [[nodiscard]] Profile snapshot(bool waits_for_gpu = true) {
+  /// See `RecorderApi::flush` for `is_last`.
+  [[nodiscard]] Profile snapshot(bool waits_for_gpu = true, bool is_last = false) {
     if (is_forked_child()) return forked_profile();
     const std::lock_guard<std::mutex> lock(mutex_);
-    return collector_ ? take_profile(waits_for_gpu, /*is_last=*/false) : *final_;
+    return collector_ ? take_profile(waits_for_gpu, is_last) : *final_;
   }
 
   Profile stop() {
