@@ -125,15 +125,15 @@ TEST_CASE("no flush is forced on a kernel or a copy that another thread begins d
   use_device();
   const Work kernel = [] { run("later", 1, Fate::running); };
   const Work copy = [] { add_record(copy_of_700_ns(), Fate::running); };
-  const std::size_t before = forced_unfinished_records();
   for (const Work& work : {kernel, copy}) {
-    Session session;
-    const auto begin_during_wait = [&] { queue_work([&] { std::thread(work).join(); }); };
-    begin_during_wait();
-    session.snapshot();
-    begin_during_wait();
-    session.stop();
-    CHECK(forced_unfinished_records() == before);
+    for (const bool takes_snapshot : {true, false}) {
+      const std::size_t before = forced_unfinished_records();
+      Session session;
+      queue_work([&] { std::thread(work).join(); });  // in the next wait
+      if (takes_snapshot) session.snapshot();
+      session.stop();
+      CHECK(forced_unfinished_records() == before);
+    }
   }
 }
 
