@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <cstdio>
 #include <cstring>
-#include <functional>
+#include <memory>
 #include <mutex>
 #include <set>
 #include <string>
@@ -23,7 +23,9 @@ struct Waiting {
   std::string name;
   bool withheld;
   cupti::ContextRecord context = {};  ///< if there is neither
-  int flushes_left = 0;               ///< until its kernel ends
+  int flushes_left = 0;               ///< until its work ends
+  std::size_t batch = 0;              ///< the records between two flushes are delivered together
+  std::shared_ptr<void> buffer = {};  ///< held for a record that a flush may leave
 };
 
 struct State {
@@ -37,10 +39,10 @@ struct State {
   std::set<std::pair<std::uint32_t, std::uint32_t>> callbacks;
   std::set<std::uint32_t> kinds;
   std::vector<Waiting> waiting;
+  std::size_t batch = 0;
   std::size_t dropped = 0;
-  std::vector<std::pair<std::uint8_t*, std::size_t>> hoard;
-  std::function<void()> return_held_buffer;  ///< guarded by `delivery`
   std::size_t forced_unfinished = 0;
+  std::vector<std::pair<std::uint8_t*, std::size_t>> hoard;
 };
 
 /// Never destroyed, since exit handlers flush.
@@ -68,36 +70,24 @@ void announce(std::uint32_t domain, std::uint32_t id, const void* data) {
   if (callback != nullptr) callback(nullptr, domain, id, data);
 }
 
-/// CUPTI keeps a buffer for as long as a flush has left records in it.
-void hold_buffer(bool holds, cupti::BufferRequest request, cupti::BufferReturn give_back) {
-  std::function<void()>& return_held = state().return_held_buffer;
-  if (!holds && return_held) std::exchange(return_held, {})();
-  if (!holds || return_held) return;
-  std::uint8_t* buffer = nullptr;
-  std::size_t size = 0;
-  std::size_t max_records = 0;
-  request(&buffer, &size, &max_records);
-  return_held = [=] { give_back(nullptr, 0, buffer, size, 0); };
-}
-
 void deliver(bool forced) {
   const std::lock_guard<std::mutex> lock(state().delivery);
   std::vector<Waiting> due;
-  bool are_any_left = false;
   const auto [request, give_back] = locked([&](State& s) {
-    bool is_running = false;
+    std::set<std::size_t> running;
+    ++s.batch;
     for (Waiting& record : s.waiting) {
       if (record.flushes_left == 0) continue;
       --record.flushes_left;
-      is_running = true;
+      running.insert(record.batch);
       if (!forced) continue;
       record.kernel.start = record.kernel.end = record.transfer.start = record.transfer.end = 0;
       ++s.forced_unfinished;
     }
     for (Waiting& record : std::exchange(s.waiting, {})) {
-      ((record.withheld || is_running) && !forced ? s.waiting : due).push_back(std::move(record));
+      const bool is_left = !forced && (record.withheld || running.count(record.batch) != 0);
+      (is_left ? s.waiting : due).push_back(std::move(record));
     }
-    are_any_left = !s.waiting.empty();
     return std::pair(s.request, s.give_back);
   });
   for (auto record = due.rbegin(); record != due.rend();) {
@@ -118,7 +108,17 @@ void deliver(bool forced) {
     }
     give_back(nullptr, 0, buffer, size, used);
   }
-  hold_buffer(are_any_left, request, give_back);
+}
+
+/// Requests a buffer, which goes back empty once nothing refers to it.
+std::shared_ptr<void> hold_buffer(const State& s) {
+  std::uint8_t* buffer = nullptr;
+  std::size_t size = 0;
+  std::size_t max_records = 0;
+  s.request(&buffer, &size, &max_records);
+  return {buffer, [size, give_back = s.give_back](std::uint8_t* held) {
+            give_back(nullptr, 0, held, size, 0);
+          }};
 }
 
 void add(std::uint32_t kind, Waiting record, Fate fate) {
@@ -128,6 +128,8 @@ void add(std::uint32_t kind, Waiting record, Fate fate) {
     if (fate == Fate::dropped) {
       ++s.dropped;
     } else {
+      record.batch = s.batch;
+      if (fate == Fate::running || fate == Fate::withheld) record.buffer = hold_buffer(s);
       s.waiting.push_back(std::move(record));
     }
     return s.waiting.size() >= 1000;

@@ -31,7 +31,7 @@ enum class Fate {
   timed,
   untimed,
   withheld,  ///< until a flush is forced
-  running,   ///< holds back all records for five flushes; a forced one delivers it untimed
+  running,   ///< holds back its batch for five flushes; a forced one delivers it untimed
   dropped,   ///< and CUPTI says so
   lost,      ///< silently
 };

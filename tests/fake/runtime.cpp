@@ -148,7 +148,7 @@ void run(const std::string& name, std::uint64_t duration_ns, Fate fate) {
 }
 
 void transfer(std::uint32_t kind, std::uint8_t direction, std::uint64_t bytes,
-              std::uint64_t duration_ns, std::uint64_t start_ns, bool is_pageable) {
+              std::uint64_t duration_ns, std::uint64_t start_ns, bool is_pageable, Fate fate) {
   constexpr std::uint8_t device_memory = 3;
   traced_call(copy, cupti::HandleParameters{}, [&](std::uint32_t correlation) {
     const std::uint64_t start = start_ns != 0 ? start_ns : clock_ns.fetch_add(duration_ns);
@@ -164,7 +164,8 @@ void transfer(std::uint32_t kind, std::uint8_t direction, std::uint64_t bytes,
                               application_stream,
                               correlation,
                               {},
-                              correlation});
+                              correlation},
+        fate);
   });
 }
 

@@ -44,7 +44,8 @@ void switch_profiler(bool on);
 void launch(const Launch& kernel);
 void run(const std::string& name, std::uint64_t duration_ns = 1000, Fate fate = Fate::timed);
 void transfer(std::uint32_t kind, std::uint8_t direction, std::uint64_t bytes,
-              std::uint64_t duration_ns, std::uint64_t start_ns = 0, bool is_pageable = false);
+              std::uint64_t duration_ns, std::uint64_t start_ns = 0, bool is_pageable = false,
+              Fate fate = Fate::timed);
 /// cuStreamSynchronize, which takes this long.
 void synchronize_stream(unsigned duration_us);
 /// cuMemAlloc, though nothing is allocated.

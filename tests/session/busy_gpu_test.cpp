@@ -12,7 +12,7 @@ using namespace fake;
 
 namespace {
 
-cupti::TransferRecord copy_of_700_ns() { return {cupti::copy_kind, 1, {}, 4, 100, 800, 0, 0, 0}; }
+void copy_for_700_ns(Fate fate) { transfer(cupti::copy_kind, 1, 4, 700, 0, false, fate); }
 
 void with_and_without_cupti(const std::function<void(const Options&)>& test) {
   use_device();
@@ -124,7 +124,7 @@ TEST_CASE("a kernel that another thread launches during a snapshot keeps its tim
 TEST_CASE("no flush is forced on a kernel or a copy that another thread begins during a wait") {
   use_device();
   const Work kernel = [] { run("later", 1, Fate::running); };
-  const Work copy = [] { add_record(copy_of_700_ns(), Fate::running); };
+  const Work copy = [] { copy_for_700_ns(Fate::running); };
   for (const Work& work : {kernel, copy}) {
     for (const bool takes_snapshot : {true, false}) {
       const std::size_t before = forced_unfinished_records();
@@ -140,13 +140,32 @@ TEST_CASE("no flush is forced on a kernel or a copy that another thread begins d
 TEST_CASE("a snapshot leaves a long copy for a later profile, and says so") {
   use_device();
   Session session;
-  add_record(copy_of_700_ns(), Fate::withheld);
+  copy_for_700_ns(Fate::withheld);
   const Profile early = session.snapshot();
   CHECK(early.transfers.empty());
   CHECK_CONTAINS(warnings_in(early), "another thread was copying memory");
   const Profile profile = session.stop();
   CHECK(the_only(profile.transfers).total_ns == 700);
   CHECK(warnings_in(profile) == "");
+}
+
+TEST_CASE("a copy that begins during a snapshot's wait does not hold back the earlier ones") {
+  use_device();
+  Session session;
+  copy_for_700_ns(Fate::timed);
+  queue_work([] { std::thread([] { copy_for_700_ns(Fate::withheld); }).join(); });
+  const Profile early = session.snapshot();
+  CHECK(the_only(early.transfers).calls == 1);
+  CHECK(warnings_in(early) == "");
+  CHECK(the_only(session.stop().transfers).calls == 2);
+}
+
+TEST_CASE("a session does not count an earlier copy whose record arrives late") {
+  use_device();
+  Session outer;
+  copy_for_700_ns(Fate::withheld);
+  CHECK(profile_of([] { run("k"); }).transfers.empty());
+  CHECK(the_only(outer.stop().transfers).total_ns == 700);
 }
 
 TEST_CASE("a record that arrives after it was marked as lost is still matched to its launch") {

@@ -10,8 +10,10 @@
 #include "gpu/scratch.hpp"
 #include "support/snapshot_file.hpp"
 
+#include <array>
 #include <atomic>
 #include <chrono>
+#include <deque>
 #include <optional>
 #include <thread>
 
@@ -218,6 +220,30 @@ TEST_CASE_ON_GPU(
   const Profile profile = outer.stop();
   expect_site(profile, masked_site, launches * threads, launches * 5);
   expect_ledger(profile, launches);
+}
+
+TEST_CASE_ON_GPU("snapshots and a stop are complete while 8 threads replay large graphs") {
+  Session session;
+  const std::array<Stream, 8> streams;
+  std::deque<Graph> graphs;
+  std::deque<BackgroundLoop> launchers;
+  for (const Stream& stream : streams) {
+    const Work kernels = [&] {
+      for (int i = 0; i < 1000; ++i) run_alpha(stream);
+    };
+    graphs.emplace_back(stream, kernels).executable();
+  }
+  for (std::size_t at = 0; at < streams.size(); ++at) {
+    launchers.emplace_back([&, at] {
+      for (int i = 0; i < 10; ++i) cudaGraphLaunch(graphs[at].executable(), streams[at]);
+      cudaStreamSynchronize(streams[at]);
+    });
+  }
+  usleep(300'000);
+  for (const Profile& profile : {session.snapshot(), session.snapshot(), session.stop()}) {
+    CHECK(profile.ledger->launched != 0);
+    CHECK(profile.ledger->timed == profile.ledger->launched);
+  }
 }
 
 TEST_CASE_ON_GPU("two contexts on one GPU each have their own counters") {

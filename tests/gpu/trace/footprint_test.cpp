@@ -62,16 +62,19 @@ TEST_CASE_ON_GPU("replaying a graph built before the session uses constant memor
 TEST_CASE_ON_GPU("memory stays constant after sessions that ended amid another thread's work") {
   const Stream stream;
   const DeviceArray<char> bytes(std::size_t{1} << 28U);
-  const Work long_kernels = [&] {
-    for (int i = 0; i < 2; ++i) run_spin(300'000'000, stream);
-  };
-  const Work memsets = [&] { cudaMemsetAsync(bytes.data(), 0, std::size_t{1} << 28U, stream); };
+  std::array<cudaEvent_t, 2> done{};
+  for (cudaEvent_t& event : done) REQUIRE_CUDA(cudaEventCreate(&event));
+  const Work long_kernel = [&] { run_spin(300'000'000, stream); };
+  const Work memset = [&] { cudaMemsetAsync(bytes.data(), 0, std::size_t{1} << 28U, stream); };
   run_spin(1, stream);
-  for (const Work& work : {long_kernels, memsets}) {
+  for (const Work& work : {long_kernel, memset}) {
     Session session;
     const BackgroundLoop other([&] {
-      work();
-      cudaStreamSynchronize(stream);
+      for (cudaEvent_t event : done) {  // so that one is always queued behind the other
+        cudaEventSynchronize(event);
+        work();
+        cudaEventRecord(event, stream);
+      }
     });
     usleep(10'000);
     for (const Profile& profile : {session.snapshot(), session.snapshot(), session.stop()}) {
@@ -79,6 +82,7 @@ TEST_CASE_ON_GPU("memory stays constant after sessions that ended amid another t
       CHECK_FALSE(contains(warnings_of(profile), "copying"));
     }
   }
+  for (cudaEvent_t event : done) REQUIRE_CUDA(cudaEventDestroy(event));
 
   Session session;
   Graph graph(stream, [&] {

@@ -14,6 +14,7 @@
 #include <autokernel/detail/aggregate/timeline_aggregator.hpp>
 #include <autokernel/detail/aggregate/transfer_aggregator.hpp>
 #include <autokernel/detail/aggregate/wall_time.hpp>
+#include <autokernel/detail/base/clock.hpp>
 #include <autokernel/detail/base/fmt.hpp>
 #include <autokernel/detail/base/small_set.hpp>
 #include <autokernel/detail/names/text.hpp>
@@ -119,6 +120,7 @@ class Collector {
     observer.transfer = [](void* self, const TransferEvent* sent) {
       if (!of(self).traced_) return;
       const TransferEvent event = copy_known_members(sent);
+      if (event.called_ns != 0 && event.called_ns < of(self).begin_ns_) return;
       of(self).kernels_.add(event);
       of(self).transfers_.add(event);
       of(self).timeline_.add(event);
@@ -203,6 +205,7 @@ class Collector {
 
   void on_begin(std::uint64_t sequence, bool traced, const char* sync_failure) {
     first_sequence_ = sequence;
+    begin_ns_ = steady_ns();
     traced_ = traced;
     ranges_.begin();
     counts_.begin();
@@ -320,6 +323,7 @@ class Collector {
   LiveWallTime& wall_time_;
   const Observer observer_ = make_observer();
   std::uint64_t first_sequence_ = 0;
+  std::uint64_t begin_ns_ = 0;
   bool is_open_ = true;
   bool traced_ = false;
   bool counts_inexact_ = false;

@@ -36,6 +36,17 @@ bool poll_until(Deadline deadline, const Condition& is_met) {
   return true;
 }
 
+/// The same, for a condition that is costly to check. Each pause is half as long again as the last.
+template <class Condition>
+bool poll_with_backoff(Deadline deadline, const Condition& is_met) {
+  for (std::chrono::microseconds pause{100}; !is_met(); pause += pause / 2) {
+    const Deadline now = std::chrono::steady_clock::now();
+    if (now >= deadline) return false;
+    poll_until(std::min<Deadline>(now + pause, deadline), [] { return false; });
+  }
+  return true;
+}
+
 /// Delays new stream captures while we begin a context-wide wait, which would invalidate them. The
 /// waiting thread locks it; threads that begin a capture call `wait_until_unlocked`.
 class CaptureBlocker {

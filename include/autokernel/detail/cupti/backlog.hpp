@@ -30,12 +30,6 @@ class AK_DETAIL_PER_OBJECT Backlog {
     if (const int left = --outstanding_; left < unflushable_) unflushable_ = left;
   }
 
-  /// Whether CUPTI holds no buffer, and so no record.
-  [[nodiscard]] bool is_empty() const { return outstanding_ <= 0; }
-
-  /// Forgets the buffers that were never returned, as when another tool took the records.
-  void reset() { outstanding_ = unflushable_ = 0; }
-
   /// Call it after each launch. If this thread is far ahead, it flushes, or waits for another
   /// thread's flush. `flush` returns false if it was skipped.
   void throttle(bool (*flush)()) {

@@ -9,6 +9,7 @@
 #include <autokernel/detail/cuda/waits.hpp>
 #include <autokernel/detail/cupti/buffer_pool.hpp>
 #include <autokernel/detail/cupti/callbacks.hpp>
+#include <autokernel/detail/cupti/held_buffers.hpp>
 #include <autokernel/detail/process/forked_launches.hpp>
 
 #include <algorithm>
@@ -16,6 +17,7 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <memory>
 #include <string>
 #include <vector>
@@ -24,7 +26,7 @@ AK_DETAIL_NAMESPACE_BEGIN
 namespace detail {
 
 /// Only one instance may exist, and it is never destroyed, since CUPTI may call back at any time.
-/// Calls of `start`, `stop`, `flush` and `poll` must not overlap; the rest is thread-safe.
+/// Calls that start, stop, flush, drain or poll must not overlap; the rest is thread-safe.
 class AK_DETAIL_PER_OBJECT Tracer {
  public:
   Tracer(const Driver& driver, const Observers& observers, RangeStacks& stacks,
@@ -41,7 +43,6 @@ class AK_DETAIL_PER_OBJECT Tracer {
     has_fatal_error_ = false;
     handler_.is_paused = false;
     handler_.launch_blocker.reset();
-    handler_.backlog.reset();
     handler_.local_memory.clear();
     std::string failure = subscription_.open(on_callback, on_buffer_request, on_buffer_return);
     store_shared(process_state().tracing, 1);
@@ -52,9 +53,11 @@ class AK_DETAIL_PER_OBJECT Tracer {
   /// Unsubscribes from CUPTI, so that another tool can use it.
   void stop() {
     store_shared(process_state().tracing, 0);
-    // Another thread may have launched since the last flush.
-    subscription_.close(
-        [this] { return poll_until(deadline_in(drain_timeout()), [this] { return drain(); }); });
+    if (has_lost_buffers()) held_.clear();
+    subscription_.close([this] {  // another thread may have launched since the last flush
+      held_.begin_epoch();
+      return poll_until(deadline_in(drain_timeout()), [this] { return drain(); });
+    });
     buffers_.release(0);
     state_.stop();
   }
@@ -125,25 +128,28 @@ class AK_DETAIL_PER_OBJECT Tracer {
     return std::min(gpu_timeout(), std::chrono::milliseconds(2000));
   }
 
-  /// Makes an ordinary flush. Returns false if a later one may deliver more.
-  bool drain() {
-    return subscription_.has_lost_records() || api().flush(0) != 0 || has_fatal_error_ ||
-           handler_.backlog.is_empty();
+  /// Selects the records so far as those to drain. A flush makes CUPTI begin new buffers, so later
+  /// work cannot hold these back.
+  void begin_drain() {
+    held_.begin_epoch();
+    api().flush(0);
   }
 
-  /// Call it after `drain`, for the work that had been launched by `sequence`. Forces a flush if
-  /// `must_force`, or if kernels that have ended still have no records.
-  void flush(std::uint64_t sequence, bool gpu_is_idle, bool must_force) {
-    const PendingRecords pending = pending_records(0, sequence);
-    const bool none_running = gpu_is_idle && pending.in_flight == 0;
-    if (must_force || (none_running && pending.overdue != 0)) {
-      if (const auto trace = state_.lock(); trace && !none_running)
-        trace->launches.expect_early_records();
-      const bool has_all =
-          subscription_.has_lost_records() || api().flush(cupti::forced_flush) == 0;
-      if (const auto trace = state_.lock(); trace && has_all && gpu_is_idle)
-        trace->launches.mark_lost(sequence);
-    }
+  /// Makes an ordinary flush. Returns false if a later one may deliver more of those records.
+  bool drain() { return api().flush(0) != 0 || has_lost_buffers() || !held_.has_older(); }
+
+  /// Delivers all records, whether their work has ended or not.
+  void force_flush() {
+    if (const auto trace = state_.lock()) trace->launches.expect_early_records();
+    if (!subscription_.has_lost_records()) api().flush(cupti::forced_flush);
+  }
+
+  /// See `LaunchTracker::mark_lost`.
+  void mark_lost(std::uint64_t sequence) {
+    if (const auto trace = state_.lock()) trace->launches.mark_lost(sequence);
+  }
+
+  void end_drain() {
     finish_flush();
     // Give back the memory that a burst of launches took.
     buffers_.release(2);
@@ -169,6 +175,13 @@ class AK_DETAIL_PER_OBJECT Tracer {
   }
 
  private:
+  /// The end of each buffer, which CUPTI is not told of, has the buffer's epoch.
+  static constexpr std::size_t trailer_bytes = 8;
+
+  [[nodiscard]] bool has_lost_buffers() const {
+    return has_fatal_error_ || subscription_.has_lost_records();
+  }
+
   static void on_callback(void*, std::uint32_t domain, std::uint32_t id, const void* data) {
     const auto intercept = [&] {
       if (const Interceptor* interceptor = load_shared(process_state().interceptor))
@@ -196,7 +209,11 @@ class AK_DETAIL_PER_OBJECT Tracer {
                                 std::size_t* max_records) {
     *buffer = instance->buffers_.take(*size);
     *max_records = 0;
-    if (*buffer != nullptr) instance->handler_.backlog.buffer_requested();
+    if (*buffer == nullptr) return;
+    instance->handler_.backlog.buffer_requested();
+    *size -= trailer_bytes;
+    const HeldBuffers::Epoch epoch = instance->held_.add();
+    std::memcpy(*buffer + *size, &epoch, sizeof epoch);
   }
 
   static void on_buffer_return(Handle context, std::uint32_t stream, std::uint8_t* buffer,
@@ -205,7 +222,10 @@ class AK_DETAIL_PER_OBJECT Tracer {
       if (used != 0) instance->on_records(buffer, used);
       instance->count_dropped(context, stream);
     }
-    instance->buffers_.give_back(buffer, size);
+    HeldBuffers::Epoch epoch = 0;
+    std::memcpy(&epoch, buffer + size, sizeof epoch);
+    instance->held_.remove(epoch);
+    instance->buffers_.give_back(buffer, size + trailer_bytes);
     instance->handler_.backlog.buffer_returned();
   }
 
@@ -251,6 +271,7 @@ class AK_DETAIL_PER_OBJECT Tracer {
   SharedTraceState& state_ = handler_.state;
   std::atomic<bool> has_fatal_error_{false};
   BufferPool buffers_;
+  HeldBuffers held_;
   StreamSet own_streams_;  ///< guarded by the observers' lock
 };
 

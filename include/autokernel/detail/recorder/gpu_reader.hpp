@@ -59,8 +59,7 @@ class AK_DETAIL_PER_OBJECT GpuReader {
   /// Delivers the records and counts of work launched by `sequence`. Returns a failure, or "".
   std::string synchronize(Tracer* tracer, const std::vector<Handle>& contexts,
                           std::uint64_t sequence, SyncReason reason) {
-    // A flush makes CUPTI begin new buffers, which keeps later launches out of those that we need.
-    if (tracer != nullptr) tracer->drain();
+    if (tracer != nullptr) waiter_.prepare_flush(*tracer);
     std::string failure = wait_for_all(tracer, contexts, reason, gpu_timeout());
     const bool has_records = tracer == nullptr || waiter_.flush(*tracer, sequence, failure, reason);
     bool was_idle = counters_.fetch();

@@ -88,32 +88,36 @@ class AK_DETAIL_PER_OBJECT GpuWaiter {
     return is_still_busy(failure) ? still_busy(gpu_timeout()) : failure;
   }
 
+  /// Call it before a wait that `flush` follows.
+  void prepare_flush(Tracer& tracer) {
+    flush_with_launches_blocked(tracer, [&] { tracer.begin_drain(); });
+  }
+
   /// Fetches the records of the work launched by `sequence`, after a wait with this outcome. If
-  /// they share a buffer with running work, it blocks launches and gives that work a moment to end.
-  /// Returns false if some are left for a later flush.
+  /// they share a buffer with running work, it gives that work a moment to end. Returns false if
+  /// some are left for a later flush.
   bool flush(Tracer& tracer, std::uint64_t sequence, const std::string& failure,
              SyncReason reason) {
-    const bool was_idle = failure.empty();
     const bool will_end =
-        was_idle || failure == stream_is_capturing || failure == capture_is_unknown;
+        failure.empty() || failure == stream_is_capturing || failure == capture_is_unknown;
     // After a fault or a timeout, a later flush would probably do no better.
     const bool is_last_chance =
         !will_end || reason == SyncReason::result || reason == SyncReason::destruction;
-    const auto have_arrived = [&] {
-      if (tracer.drain()) return true;
-      const PendingRecords pending = tracer.pending_records(0, sequence);
-      return pending.overdue == 0 && pending.in_flight != 0;  // only later kernels are left
+    const auto drain = [&] {
+      bool has_all = false;
+      flush_with_launches_blocked(tracer, [&] { has_all = tracer.drain(); });
+      return has_all;
     };
-    bool has_all = have_arrived();
-    std::unique_lock<std::mutex> blocking(load_mutex_, std::defer_lock);
-    if (!has_all && will_end) {
-      const Deadline deadline = deadline_in(is_last_chance ? Tracer::drain_timeout() : short_wait);
-      if (blocking.try_lock()) static_cast<void>(tracer.launch_blocker().block(deadline));
-      has_all = poll_until(deadline, have_arrived);
+    const auto timeout = is_last_chance ? Tracer::drain_timeout() : short_wait;
+    // While other threads launch, each flush makes CUPTI take more buffers.
+    bool has_all = will_end ? poll_with_backoff(deadline_in(timeout), drain) : drain();
+    if (!has_all && is_last_chance) {
+      flush_with_launches_blocked(tracer, [&] { tracer.force_flush(); });
+      has_all = true;
     }
-    tracer.flush(sequence, was_idle, /*must_force=*/!has_all && is_last_chance);
-    if (blocking) tracer.launch_blocker().unblock();
-    return has_all || is_last_chance;
+    if (has_all && failure.empty()) tracer.mark_lost(sequence);
+    tracer.end_drain();
+    return has_all;
   }
 
   /// Call it on the thread that begins a capture. Blocks while a wait by event is beginning.
@@ -132,6 +136,16 @@ class AK_DETAIL_PER_OBJECT GpuWaiter {
   /// After a fatal error, CUPTI reports no launch and no capture.
   static Tracer* if_working(Tracer* tracer) {
     return tracer != nullptr && !tracer->has_fatal_error() ? tracer : nullptr;
+  }
+
+  /// A flush may never catch up with threads that keep launching. This does not wait for the calls
+  /// in progress, which may be stuck behind a full queue.
+  template <class Flush>
+  void flush_with_launches_blocked(Tracer& tracer, const Flush& flush) {
+    const std::unique_lock<std::mutex> blocking(load_mutex_, std::try_to_lock);
+    if (blocking) static_cast<void>(tracer.launch_blocker().block(Deadline::min()));
+    flush();
+    if (blocking) tracer.launch_blocker().unblock();
   }
 
   /// Runs `load` while launches are blocked. The context must have finished all work that had been
