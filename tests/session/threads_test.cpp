@@ -94,6 +94,26 @@ TEST_CASE("the recorder starts and stops while other threads launch and open ran
   CHECK_FALSE(has_subscriber());
 }
 
+TEST_CASE("the records are not switched off during another thread's launch call") {
+  use_device();
+  Session session;
+  std::atomic<bool> is_in_call{false};
+  std::string kinds_in_call;
+  const std::string kinds = enabled_kinds();
+  std::thread launcher([&] {
+    launch({"slow", {}, {}, [&] {
+              is_in_call = true;
+              usleep(200'000);
+              kinds_in_call = enabled_kinds();
+            }});
+  });
+  while (!is_in_call) std::this_thread::yield();
+  session.stop();
+  launcher.join();
+  CHECK(kinds_in_call == kinds);
+  CHECK(enabled_kinds() == "");
+}
+
 TEST_CASE("a thread that is 32 buffers ahead of CUPTI waits for a flush") {
   Session session;
   const auto launch_with = [](int buffers) {

@@ -59,30 +59,62 @@ TEST_CASE_ON_GPU("replaying a graph built before the session uses constant memor
   expect_ledger(session.stop(), 1'000'000);
 }
 
-TEST_CASE_ON_GPU("memory stays constant after sessions that ended amid another thread's work") {
-  const Stream stream;
-  const DeviceArray<char> bytes(std::size_t{1} << 28U);
+/// Runs `test` while another thread always has one `work` queued behind another.
+void while_queueing(cudaStream_t stream, const Work& work, const Work& test) {
   std::array<cudaEvent_t, 2> done{};
   for (cudaEvent_t& event : done) REQUIRE_CUDA(cudaEventCreate(&event));
-  const Work long_kernel = [&] { run_spin(300'000'000, stream); };
-  const Work memset = [&] { cudaMemsetAsync(bytes.data(), 0, std::size_t{1} << 28U, stream); };
-  run_spin(1, stream);
-  for (const Work& work : {long_kernel, memset}) {
-    Session session;
+  {
     const BackgroundLoop other([&] {
-      for (cudaEvent_t event : done) {  // so that one is always queued behind the other
+      for (cudaEvent_t event : done) {
         cudaEventSynchronize(event);
         work();
         cudaEventRecord(event, stream);
       }
     });
-    usleep(10'000);
-    for (const Profile& profile : {session.snapshot(), session.snapshot(), session.stop()}) {
-      CHECK(profile.ledger->timed == profile.ledger->launched);
-      CHECK_FALSE(contains(warnings_of(profile), "copying"));
-    }
+    test();
   }
   for (cudaEvent_t event : done) REQUIRE_CUDA(cudaEventDestroy(event));
+}
+
+void expect_complete_profiles(Session& session) {
+  usleep(2000);
+  for (const Profile& profile : {session.snapshot(), session.stop()}) {
+    CHECK(profile.ledger->timed == profile.ledger->launched);
+    CHECK_FALSE(contains(warnings_of(profile), "copying"));
+  }
+}
+
+TEST_CASE_ON_GPU("memory stays constant after sessions amid another thread's work") {
+  constexpr std::size_t half = std::size_t{1} << 27U;
+  const Stream stream;
+  const DeviceArray<char> bytes(2 * half);
+  const Work fill = [&] { cudaMemsetAsync(bytes.data(), 0, 2 * half, stream); };
+  const Work copy = [&] {
+    cudaMemcpyAsync(bytes.data(), bytes.data() + half, half, cudaMemcpyDeviceToDevice, stream);
+  };
+  const Work long_kernel_and_copy = [&] {
+    run_spin(300'000'000, stream);
+    copy();
+  };
+  Graph mixed(stream, [&] {
+    fill();
+    run_alpha(stream);
+    copy();
+  });
+  const Work replay_mixed = [&, graph = mixed.executable()] { cudaGraphLaunch(graph, stream); };
+  run_spin(1, stream);
+  Session first;
+  while_queueing(stream, long_kernel_and_copy, [&] { expect_complete_profiles(first); });
+  autokernel::SessionOptions times_only;
+  times_only.masks = times_only.loops = false;
+  for (const Work& work : {fill, copy, replay_mixed}) {
+    while_queueing(stream, work, [&] {
+      for (int round = 0; round < 50; ++round) {
+        Session session(times_only);
+        expect_complete_profiles(session);
+      }
+    });
+  }
 
   Session session;
   Graph graph(stream, [&] {

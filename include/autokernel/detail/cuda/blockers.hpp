@@ -1,5 +1,5 @@
-// Delays the application's stream captures and launches, inside CUPTI's callbacks, while one of our
-// own CUDA calls could break the capture or deadlock with the kernel.
+// Delays the application's stream captures, launches and copies, inside CUPTI's callbacks, while
+// one of our own calls could break the capture, deadlock with the kernel or crash CUPTI.
 #pragma once
 
 #include <autokernel/detail/base/config.hpp>
@@ -80,11 +80,11 @@ class CaptureBlocker {
   std::atomic<Deadline> expires_at_{Deadline::max()};
 };
 
-/// Delays launches while we load a module. Loading waits for all running kernels, so it would
-/// deadlock with one that waits for the host. Only one instance may exist.
-class AK_DETAIL_PER_OBJECT LaunchBlocker {
+/// Delays one kind of CUDA call. Only one instance may exist for each `Calls`.
+template <class Calls>
+class AK_DETAIL_PER_OBJECT CallBlocker {
  public:
-  /// Call it on the launching thread, on entry to the launch call. Blocks for up to `longest_wait`.
+  /// Call it on the calling thread, on entry to the call. Blocks for up to `longest_wait`.
   void enter() {
     leave();
     if (!try_to_enter() && !poll_until(deadline_in(longest_wait), [&] { return try_to_enter(); }))
@@ -92,7 +92,7 @@ class AK_DETAIL_PER_OBJECT LaunchBlocker {
     entry_generation = generation_;
   }
 
-  /// Call it when the launch call returns.
+  /// Call it when the call returns.
   void leave() {
     if (std::exchange(entry_generation, 0) == generation_) --calls_;
   }
@@ -103,29 +103,35 @@ class AK_DETAIL_PER_OBJECT LaunchBlocker {
     calls_ = 0;
   }
 
-  /// Blocks new launch calls, and waits for those in progress to return. Returns false if one is
+  /// Blocks new calls, and waits for those in progress to return. Returns false if one is
   /// still in progress at the deadline. Call `unblock` afterwards in either case.
   [[nodiscard]] bool block(Deadline deadline) {
-    is_blocked_ = true;
+    ++blocks_;
     return poll_until(deadline, [&] { return calls_ <= 0; });
   }
 
-  void unblock() { is_blocked_ = false; }
+  void unblock() { --blocks_; }
 
  private:
   bool try_to_enter() {
     ++calls_;
-    if (!is_blocked_) return true;
+    if (blocks_ == 0) return true;
     --calls_;
     return false;
   }
 
-  static inline thread_local std::uint64_t entry_generation = 0;  ///< 0 outside a launch call
+  static inline thread_local std::uint64_t entry_generation = 0;  ///< 0 outside such a call
 
-  std::atomic<bool> is_blocked_{false};
+  std::atomic<int> blocks_{0};
   std::atomic<int> calls_{0};
   std::atomic<std::uint64_t> generation_{1};
 };
+
+/// Loading a module waits for all running kernels, so it would deadlock with one that waits for the
+/// host.
+using LaunchBlocker = CallBlocker<struct LaunchCalls>;
+/// For copies and memsets.
+using TransferBlocker = CallBlocker<struct TransferCalls>;
 
 }  // namespace detail
 AK_DETAIL_NAMESPACE_END

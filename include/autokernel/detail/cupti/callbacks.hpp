@@ -119,6 +119,7 @@ class AK_DETAIL_PER_OBJECT CallbackHandler {
   SharedTraceState state;
   LocalMemory local_memory;
   LaunchBlocker launch_blocker;
+  TransferBlocker transfer_blocker;
   Backlog backlog;
   std::atomic<bool> is_paused{false};
 
@@ -151,15 +152,18 @@ class AK_DETAIL_PER_OBJECT CallbackHandler {
   /// For a copy, a memset or an ApiCall.
   void on_other_entry(const cupti::CallData& call) {
     notify_thread_event(ThreadEvent::other_call);
-    thread_call.start_ns = is_paused ? 0 : steady_ns();
     const ApiKind kind = api_kind_of(call.function);
-    if (thread_call.start_ns == 0 || (kind != ApiKind::none && kind != ApiKind::copy)) return;
+    const bool is_transfer = kind == ApiKind::none || kind == ApiKind::copy;
+    if (is_transfer) transfer_blocker.enter();
+    thread_call.start_ns = is_paused ? 0 : steady_ns();
+    if (thread_call.start_ns == 0 || !is_transfer) return;
     const Caller caller{subscription_.shares_clock() ? thread_call.start_ns : 0, 0,
                         stacks_.innermost()};
     state.log({nullptr, nullptr, caller, call.correlation, LaunchLogEntry::transfer_began, false});
   }
 
   void on_other_exit(const cupti::CallData& call) {
+    transfer_blocker.leave();
     const std::uint64_t start_ns = std::exchange(thread_call.start_ns, 0);
     if (const ApiKind kind = api_kind_of(call.function); kind != ApiKind::none && start_ns != 0) {
       const Caller caller{start_ns, 0, stacks_.innermost()};

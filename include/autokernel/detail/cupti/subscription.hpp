@@ -22,6 +22,7 @@ class AK_DETAIL_PER_OBJECT Subscription {
   [[nodiscard]] const cupti::Api& api() const { return api_; }
 
   /// Returns an empty string, or the cause and remedy of a failure. After a failure, call `close`.
+  /// The records are still off.
   std::string open(cupti::Callback callback, cupti::BufferRequest request,
                    cupti::BufferReturn give_back) {
     if (api_.library == nullptr) {
@@ -83,16 +84,20 @@ class AK_DETAIL_PER_OBJECT Subscription {
     return {};
   }
 
-  /// Turns the records off, calls `drain`, and forces out what that leaves. Does not call
-  /// cuptiFinalize, which races with other threads' CUDA calls.
-  template <class Drain>
-  void close(const Drain& drain) {
+  /// Turning them on also gives a record of each context that already exists.
+  void switch_context_records(bool on) {
+    if (!has_cuda_12_8_records()) return;
+    on ? api_.enable_and_dump(cupti::context_kind) : api_.disable_records(cupti::context_kind);
+  }
+
+  /// Whether `open` claimed the records, and no other tool has taken them since.
+  [[nodiscard]] bool has_records() const { return has_records_ && !has_lost_records(); }
+
+  /// Turn the records off and flush them first. Does not call cuptiFinalize, which races with other
+  /// threads' CUDA calls.
+  void close() {
     if (handle_ == nullptr) return;
-    if (std::exchange(has_records_, false) && !has_lost_records()) {
-      for (const std::uint32_t kind : record_kinds) api_.disable_records(kind);
-      if (has_cuda_12_8_records()) api_.disable_records(cupti::context_kind);
-      if (!drain()) api_.flush(cupti::forced_flush);
-    }
+    has_records_ = false;
     can_check_clock_ = false;
     if (api_.unsubscribe(handle_) == 0) handle_ = nullptr;
   }
@@ -168,12 +173,8 @@ class AK_DETAIL_PER_OBJECT Subscription {
     has_records_ = true;
     clock_status_ = api_.set_clock(clock);
     can_check_clock_ = has_our_clock();
-    if (const int status = api_.set_buffers(request, give_back); status != 0) {
-      return failed(api_.set_buffers.name(), status);
-    }
-    if (std::string failure = switch_records(true); !failure.empty()) return failure;
-    if (has_cuda_12_8_records()) api_.enable_and_dump(cupti::context_kind);
-    return {};
+    const int status = api_.set_buffers(request, give_back);
+    return status != 0 ? failed(api_.set_buffers.name(), status) : "";
   }
 
   static inline thread_local bool clock_was_read = false;

@@ -43,8 +43,11 @@ class AK_DETAIL_PER_OBJECT Tracer {
     has_fatal_error_ = false;
     handler_.is_paused = false;
     handler_.launch_blocker.reset();
+    handler_.transfer_blocker.reset();
     handler_.local_memory.clear();
     std::string failure = subscription_.open(on_callback, on_buffer_request, on_buffer_return);
+    if (failure.empty()) failure = set_paused(false);
+    if (failure.empty()) subscription_.switch_context_records(true);
     store_shared(process_state().tracing, 1);
     if (!failure.empty()) stop();
     return failure;
@@ -54,10 +57,12 @@ class AK_DETAIL_PER_OBJECT Tracer {
   void stop() {
     store_shared(process_state().tracing, 0);
     if (has_lost_buffers()) held_.clear();
-    subscription_.close([this] {  // another thread may have launched since the last flush
-      held_.begin_epoch();
-      return poll_until(deadline_in(drain_timeout()), [this] { return drain(); });
-    });
+    if (subscription_.has_records()) {
+      set_paused(true);
+      subscription_.switch_context_records(false);
+      if (!drain_all(Deadline::min())) force_flush();
+    }
+    subscription_.close();
     buffers_.release(0);
     state_.stop();
   }
@@ -65,9 +70,18 @@ class AK_DETAIL_PER_OBJECT Tracer {
   /// Turns the records off, or on again, and returns a failure or an empty string. The callbacks
   /// stay on, so that graphs captured in a pause keep their ranges.
   std::string set_paused(bool is_paused) {
+    // The kinds of record are switched one by one, and no work may begin in between: with kernels
+    // off and memsets on, a large memset makes CUPTI 13.0 stop reusing its buffers, or crash. Nor
+    // may traced work be queued as they go off, since a copy then makes later launches fail.
+    // Copies are blocked last, as a running kernel may be waiting for one.
+    const Deadline deadline = deadline_in(drain_timeout());
+    if (handler_.launch_blocker.block(deadline) && is_paused) drain_all(deadline);
+    if (handler_.transfer_blocker.block(deadline) && is_paused) drain_all(deadline);
     if (is_paused) handler_.is_paused = true;
     std::string failure = subscription_.switch_records(!is_paused);
     if (failure.empty()) handler_.is_paused = is_paused;
+    handler_.transfer_blocker.unblock();
+    handler_.launch_blocker.unblock();
     return failure;
   }
 
@@ -180,6 +194,11 @@ class AK_DETAIL_PER_OBJECT Tracer {
 
   [[nodiscard]] bool has_lost_buffers() const {
     return has_fatal_error_ || subscription_.has_lost_records();
+  }
+
+  bool drain_all(Deadline deadline) {
+    held_.begin_epoch();
+    return poll_with_backoff(deadline, [this] { return drain(); });
   }
 
   static void on_callback(void*, std::uint32_t domain, std::uint32_t id, const void* data) {
