@@ -12,9 +12,7 @@
 #include <autokernel/detail/cupti/held_buffers.hpp>
 #include <autokernel/detail/process/forked_launches.hpp>
 
-#include <algorithm>
 #include <atomic>
-#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
@@ -74,7 +72,7 @@ class AK_DETAIL_PER_OBJECT Tracer {
     // off and memsets on, a large memset makes CUPTI 13.0 stop reusing its buffers, or crash. Nor
     // may traced work be queued as they go off, since a copy then makes later launches fail.
     // Copies are blocked last, as a running kernel may be waiting for one.
-    const Deadline deadline = deadline_in(drain_timeout());
+    const Deadline deadline = has_fatal_error_ ? Deadline::min() : deadline_in(gpu_timeout());
     if (handler_.launch_blocker.block(deadline) && is_paused) drain_all(deadline);
     if (handler_.transfer_blocker.block(deadline) && is_paused) drain_all(deadline);
     if (is_paused) handler_.is_paused = true;
@@ -135,11 +133,6 @@ class AK_DETAIL_PER_OBJECT Tracer {
   [[nodiscard]] std::vector<Handle> contexts() const {
     const auto trace = state_.lock();
     return trace ? trace->contexts : std::vector<Handle>{};
-  }
-
-  /// How long to wait for running work before a forced flush.
-  static std::chrono::milliseconds drain_timeout() {
-    return std::min(gpu_timeout(), std::chrono::milliseconds(2000));
   }
 
   /// Selects the records so far as those to drain. A flush makes CUPTI begin new buffers, so later
