@@ -139,6 +139,33 @@ TEST_CASE("kernels in a conditional node are timed, and marked as unverified") {
   CHECK(calls_in(profile) == "in_body 10");
 }
 
+TEST_CASE("a memset of our own comes between a copy and a graph, and is not listed") {
+  Options options;
+  options.masks = options.loops = false;
+  const auto memsets_in = [&](const Work& work) {
+    const Count before = calls_of("cuMemsetD8Async");
+    const Profile profile = profile_of(
+        [&] {
+          const Graph graph = instantiate(capture([] { run("a"); }));
+          transfer(cupti::copy_kind, 8, 100, 10);
+          work();
+          replay(graph, 3);
+        },
+        options);
+    CHECK(the_only(profile.transfers).calls == 1);
+    return calls_of("cuMemsetD8Async") - before;
+  };
+  std::thread([&] {
+    use_device();
+    CHECK(memsets_in([] {}) == 1);
+    CHECK(memsets_in([] { run("k"); }) == 0);
+    CHECK(memsets_in([] { capture([] { run("k"); }); }) == 1);
+    reset_device();
+    use_device();
+    CHECK(memsets_in([] {}) == 1);
+  }).join();
+}
+
 TEST_CASE("copies and memsets are listed apart from kernels, without the profiler's own") {
   const Profile profile = profile_of([] {
     transfer(cupti::copy_kind, 1, 100, 10);

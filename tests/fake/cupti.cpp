@@ -42,7 +42,6 @@ struct State {
   std::size_t batch = 0;
   std::size_t dropped = 0;
   std::size_t forced_unfinished = 0;
-  std::size_t disabled_during_work = 0;
   std::vector<std::pair<std::uint8_t*, std::size_t>> hoard;
 };
 
@@ -199,10 +198,6 @@ std::size_t hoarded_buffers() {
   return locked([](State& s) { return s.hoard.size(); });
 }
 
-std::size_t kinds_disabled_during_work() {
-  return locked([](State& s) { return s.disabled_during_work; });
-}
-
 std::size_t forced_unfinished_records() {
   return locked([](State& s) { return s.forced_unfinished; });
 }
@@ -311,11 +306,7 @@ int cuptiActivityEnable(std::uint32_t kind) {
 }
 
 int cuptiActivityDisable(std::uint32_t kind) {
-  return call(__func__, [&](State& s) {
-    s.kinds.erase(kind);
-    const auto is_running = [](const Waiting& record) { return record.flushes_left != 0; };
-    if (std::any_of(s.waiting.begin(), s.waiting.end(), is_running)) ++s.disabled_during_work;
-  });
+  return call(__func__, [&](State& s) { s.kinds.erase(kind); });
 }
 
 int cuptiActivityFlushAll(std::uint32_t flag) {

@@ -49,8 +49,6 @@ void hoard_buffer();
 std::size_t hoarded_buffers();
 /// How many `running` records forced flushes have delivered so far.
 std::size_t forced_unfinished_records();
-/// How often a kind of record was turned off while a record was `running`.
-std::size_t kinds_disabled_during_work();
 
 // Each of these does nothing unless the subscriber has asked for its kind.
 

@@ -137,16 +137,6 @@ TEST_CASE("no flush is forced on a kernel or a copy that another thread begins d
   }
 }
 
-TEST_CASE("the records stay on until the work that another thread has queued has ended") {
-  use_device();
-  Session session;
-  const std::size_t before = kinds_disabled_during_work();
-  queue_work([] { std::thread([] { copy_for_700_ns(Fate::running); }).join(); });  // in the wait
-  session.stop();
-  CHECK(kinds_disabled_during_work() == before);
-  CHECK(enabled_kinds() == "");
-}
-
 TEST_CASE("a snapshot leaves a long copy for a later profile, and says so") {
   use_device();
   Session session;

@@ -6,6 +6,7 @@
 
 #include <optional>
 #include <string>
+#include <thread>
 #include <vector>
 
 namespace gpu_test {
@@ -192,6 +193,32 @@ TEST_CASE_ON_GPU("kernels in a conditional node are timed, or a warning says tha
   }
 }
 #endif
+
+TEST_CASE_ON_GPU("a graph's first launch may follow a copy and a flush") {
+  const Stream stream;
+  const DeviceArray<char> bytes(128);
+  const Work kernels = [&] {
+    for (int i = 0; i < 100; ++i) run_alpha(stream);
+  };
+  for (const bool uploads_first : {false, true}) {
+    CAPTURE(uploads_first);
+    autokernel::Session session;
+    Graph graph(stream, kernels);
+    graph.executable();
+    std::thread([&] {  // one that has launched no graph before
+      cudaMemcpyAsync(bytes.data(), bytes.data() + 64, 64, cudaMemcpyDeviceToDevice, stream);
+      static_cast<void>(session.snapshot());
+      if (uploads_first) cudaGraphUpload(graph.executable(), stream);
+      cudaGraphLaunch(graph.executable(), stream);
+    })
+        .join();
+    REQUIRE_CUDA(cudaStreamSynchronize(stream));
+    const Profile profile = session.stop();
+    expect_ledger(profile, 100);
+    REQUIRE(profile.transfers.size() == 1);
+    CHECK(profile.transfers[0].calls == 1);
+  }
+}
 
 }  // namespace
 }  // namespace gpu_test

@@ -10,6 +10,7 @@
 #include <autokernel/detail/cupti/local_memory.hpp>
 #include <autokernel/detail/cupti/subscription.hpp>
 #include <autokernel/detail/cupti/trace_state.hpp>
+#include <autokernel/detail/cupti/upload_guard.hpp>
 
 #include <atomic>
 #include <chrono>
@@ -28,6 +29,7 @@ struct RecorderHooks {
   void (*before_capture)();  ///< called when `Tracer::is_capturing` is already true
   void (*after_launch)();
   bool (*try_to_flush)();  ///< called after a launch; false if another thread is using the tracer
+  void (*ignore_stream)(Handle context, Handle stream);
 };
 
 /// Thread-safe. A launch takes the observers' lock only if it is captured, fails, or finds the log
@@ -42,7 +44,8 @@ class AK_DETAIL_PER_OBJECT CallbackHandler {
         subscription_(subscription),
         stacks_(stacks),
         hooks_(hooks),
-        failed_launches_(observers) {}
+        failed_launches_(observers),
+        upload_guard_(driver, hooks.ignore_stream) {}
 
   void on_call_entry(std::uint32_t id, const cupti::CallData& call) {
     const cupti::Call kind = cupti::call_of(id);
@@ -51,12 +54,16 @@ class AK_DETAIL_PER_OBJECT CallbackHandler {
                                                             : ThreadEvent::launch_kernel);
       if (call.context != nullptr) hooks_.before_launch(call.context);
       launch_blocker.enter();
+      if (kind == cupti::Call::launch_graph) before_upload(call);
       thread_call.created_node = false;
       thread_call.is_untraced = is_paused;
       log_call(kind, call, LaunchLogEntry::began);
     } else if (kind == cupti::Call::transfer) {
       if (!is_helper_thread()) on_other_entry(call);
+    } else if (kind == cupti::Call::upload_graph) {
+      before_upload(call);
     } else if (kind == cupti::Call::instantiate_graph) {
+      before_upload(call);  // a flag can ask for that
       delete std::exchange(thread_call.clones, new Graphs::Clones);
     } else if (kind == cupti::Call::destroy_graph) {
       if (const auto trace = state.lock()) trace->graphs.destroyed(first_handle(call));
@@ -149,6 +156,10 @@ class AK_DETAIL_PER_OBJECT CallbackHandler {
     state.log({call.context, graph, caller, call.correlation, stage, is_graph});
   }
 
+  void before_upload(const cupti::CallData& call) {
+    if (!is_paused) upload_guard_.before_upload(call.context);
+  }
+
   /// For a copy, a memset or an ApiCall.
   void on_other_entry(const cupti::CallData& call) {
     notify_thread_event(ThreadEvent::other_call);
@@ -157,6 +168,7 @@ class AK_DETAIL_PER_OBJECT CallbackHandler {
     if (is_transfer) transfer_blocker.enter();
     thread_call.start_ns = is_paused ? 0 : steady_ns();
     if (thread_call.start_ns == 0 || !is_transfer) return;
+    if (kind == ApiKind::copy) UploadGuard::on_copy();
     const Caller caller{subscription_.shares_clock() ? thread_call.start_ns : 0, 0,
                         stacks_.innermost()};
     state.log({nullptr, nullptr, caller, call.correlation, LaunchLogEntry::transfer_began, false});
@@ -184,6 +196,7 @@ class AK_DETAIL_PER_OBJECT CallbackHandler {
     launch_blocker.leave();
     notify_thread_event(ThreadEvent::end_call);
     const bool is_kernel = kind == cupti::Call::launch_kernel;
+    if (ran && is_kernel && !thread_call.is_untraced) UploadGuard::on_kernel();
     if (succeeded && is_kernel)
       local_memory.launched(cupti::function_of(id, call), call.symbol, call.context);
     if (!succeeded) failed_launches_.add(is_kernel ? call.symbol : nullptr, *call.status);
@@ -223,6 +236,7 @@ class AK_DETAIL_PER_OBJECT CallbackHandler {
   RangeStacks& stacks_;
   RecorderHooks hooks_;
   FailedLaunches failed_launches_;
+  UploadGuard upload_guard_;
 };
 
 }  // namespace detail

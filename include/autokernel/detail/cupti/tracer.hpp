@@ -12,7 +12,9 @@
 #include <autokernel/detail/cupti/held_buffers.hpp>
 #include <autokernel/detail/process/forked_launches.hpp>
 
+#include <algorithm>
 #include <atomic>
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
@@ -58,7 +60,8 @@ class AK_DETAIL_PER_OBJECT Tracer {
     if (subscription_.has_records()) {
       set_paused(true);
       subscription_.switch_context_records(false);
-      if (!drain_all(Deadline::min())) force_flush();
+      held_.begin_epoch();  // another thread may have launched since the last flush
+      if (!poll_until(deadline_in(drain_timeout()), [this] { return drain(); })) force_flush();
     }
     subscription_.close();
     buffers_.release(0);
@@ -69,12 +72,10 @@ class AK_DETAIL_PER_OBJECT Tracer {
   /// stay on, so that graphs captured in a pause keep their ranges.
   std::string set_paused(bool is_paused) {
     // The kinds of record are switched one by one, and no work may begin in between: with kernels
-    // off and memsets on, a large memset makes CUPTI 13.0 stop reusing its buffers, or crash. Nor
-    // may traced work be queued as they go off, since a copy then makes later launches fail.
-    // Copies are blocked last, as a running kernel may be waiting for one.
-    const Deadline deadline = has_fatal_error_ ? Deadline::min() : deadline_in(gpu_timeout());
-    if (handler_.launch_blocker.block(deadline) && is_paused) drain_all(deadline);
-    if (handler_.transfer_blocker.block(deadline) && is_paused) drain_all(deadline);
+    // off and memsets on, a large memset makes CUPTI 13.0 stop reusing its buffers, or crash.
+    const Deadline deadline = has_fatal_error_ ? Deadline::min() : deadline_in(drain_timeout());
+    static_cast<void>(handler_.launch_blocker.block(deadline));
+    static_cast<void>(handler_.transfer_blocker.block(deadline));
     if (is_paused) handler_.is_paused = true;
     std::string failure = subscription_.switch_records(!is_paused);
     if (failure.empty()) handler_.is_paused = is_paused;
@@ -135,6 +136,12 @@ class AK_DETAIL_PER_OBJECT Tracer {
     return trace ? trace->contexts : std::vector<Handle>{};
   }
 
+  /// How long to wait for other threads' calls or work, before a step that is unsafe while they
+  /// run.
+  static std::chrono::milliseconds drain_timeout() {
+    return std::min(gpu_timeout(), std::chrono::milliseconds(2000));
+  }
+
   /// Selects the records so far as those to drain. A flush makes CUPTI begin new buffers, so later
   /// work cannot hold these back.
   void begin_drain() {
@@ -187,11 +194,6 @@ class AK_DETAIL_PER_OBJECT Tracer {
 
   [[nodiscard]] bool has_lost_buffers() const {
     return has_fatal_error_ || subscription_.has_lost_records();
-  }
-
-  bool drain_all(Deadline deadline) {
-    held_.begin_epoch();
-    return poll_with_backoff(deadline, [this] { return drain(); });
   }
 
   static void on_callback(void*, std::uint32_t domain, std::uint32_t id, const void* data) {

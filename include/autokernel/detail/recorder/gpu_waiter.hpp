@@ -108,7 +108,7 @@ class AK_DETAIL_PER_OBJECT GpuWaiter {
       flush_with_launches_blocked(tracer, [&] { has_all = tracer.drain(); });
       return has_all;
     };
-    const auto timeout = is_last_chance ? std::min(gpu_timeout(), wait_before_force) : short_wait;
+    const auto timeout = is_last_chance ? Tracer::drain_timeout() : short_wait;
     // While other threads launch, each flush makes CUPTI take more buffers.
     bool has_all = will_end ? poll_with_backoff(deadline_in(timeout), drain) : drain();
     if (!has_all && is_last_chance) {
@@ -132,8 +132,6 @@ class AK_DETAIL_PER_OBJECT GpuWaiter {
 
   /// The timeout of a wait that we can do without.
   static constexpr std::chrono::milliseconds short_wait{200};
-  /// How long running work may hold back records before a forced flush.
-  static constexpr std::chrono::milliseconds wait_before_force{2000};
 
   /// After a fatal error, CUPTI reports no launch and no capture.
   static Tracer* if_working(Tracer* tracer) {

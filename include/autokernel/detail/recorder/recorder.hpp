@@ -44,26 +44,25 @@ class AK_DETAIL_PER_OBJECT Recorder {
   /// stays loaded from then on.
   static const RecorderApi& shared() {
     if (const RecorderApi* known = load_shared(process_state().recorder)) return *known;
-    static constexpr RecorderApi mine{
-        sizeof(RecorderApi),
-        push,
-        pop,
-        open,
-        flush,
-        close,
-        emulated,
-        poll,
-        declare,
-        open_range,
-        close_range,
-        current_range,
-        range_count,
-        find_range,
-        resume_range,
-        pause,
-        stays_busy,
-        current_op,
-        [](Handle context, Handle stream) { Tracer::only().ignore_stream(context, stream); }};
+    static constexpr RecorderApi mine{sizeof(RecorderApi),
+                                      push,
+                                      pop,
+                                      open,
+                                      flush,
+                                      close,
+                                      emulated,
+                                      poll,
+                                      declare,
+                                      open_range,
+                                      close_range,
+                                      current_range,
+                                      range_count,
+                                      find_range,
+                                      resume_range,
+                                      pause,
+                                      stays_busy,
+                                      current_op,
+                                      ignore_stream};
     keep_code_loaded(push);
     const RecorderApi* winner = nullptr;
     __atomic_compare_exchange_n(&process_state().recorder, &winner, &mine, false, __ATOMIC_ACQ_REL,
@@ -325,6 +324,10 @@ class AK_DETAIL_PER_OBJECT Recorder {
     return true;
   }
 
+  static void ignore_stream(Handle context, Handle stream) {
+    Tracer::only().ignore_stream(context, stream);
+  }
+
   static void before_capture() { self().waiter_.let_capture_begin(); }
 
   /// Reads the counters before their memory is freed with the context.
@@ -408,7 +411,8 @@ class AK_DETAIL_PER_OBJECT Recorder {
   GpuWaiter waiter_{driver_};
   GpuReader reader_{driver_, observers_, counters_, waiter_};
   static constexpr RecorderHooks hooks{context_created, before_launch, before_destruction,
-                                       before_capture,  after_launch,  try_to_flush};
+                                       before_capture,  after_launch,  try_to_flush,
+                                       ignore_stream};
   Backends backends_{driver_, observers_, stacks_, counters_, reader_, hooks, on_cuda_start};
   CounterBinder binder_{observers_, counters_, waiter_, reader_, backends_};
   std::atomic<bool> forked_{false};
