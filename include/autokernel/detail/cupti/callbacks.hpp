@@ -59,7 +59,7 @@ class AK_DETAIL_PER_OBJECT CallbackHandler {
       thread_call.is_untraced = is_paused;
       log_call(kind, call, LaunchLogEntry::began);
     } else if (kind == cupti::Call::transfer) {
-      if (!is_helper_thread()) on_other_entry(call);
+      if (!is_own_call()) on_other_entry(call);
     } else if (kind == cupti::Call::upload_graph) {
       before_upload(call);
     } else if (kind == cupti::Call::instantiate_graph) {
@@ -82,7 +82,7 @@ class AK_DETAIL_PER_OBJECT CallbackHandler {
     if (cupti::is_launch(kind)) {
       on_launch_exit(id, kind, call);
     } else if (kind == cupti::Call::transfer) {
-      if (!is_helper_thread()) on_other_exit(call);
+      if (!is_own_call()) on_other_exit(call);
     } else if (kind == cupti::Call::instantiate_graph) {
       const std::unique_ptr<Graphs::Clones> clones(std::exchange(thread_call.clones, nullptr));
       if (!succeeded || !clones) return;
@@ -136,6 +136,7 @@ class AK_DETAIL_PER_OBJECT CallbackHandler {
   struct ThreadCall {
     bool created_node;       ///< a launch that creates a graph node is captured, and does not run
     bool is_untraced;        ///< the launch call began in a pause
+    bool is_in_guard;        ///< the calls that it makes now are the UploadGuard's
     Graphs::Clones* clones;  ///< null unless the call instantiates a graph
     std::uint64_t start_ns;  ///< of a copy, a memset or an ApiCall; 0 if it began in a pause
   };
@@ -157,8 +158,13 @@ class AK_DETAIL_PER_OBJECT CallbackHandler {
   }
 
   void before_upload(const cupti::CallData& call) {
-    if (!is_paused) upload_guard_.before_upload(call.context);
+    if (is_paused) return;
+    thread_call.is_in_guard = true;
+    upload_guard_.before_upload(call.context);
+    thread_call.is_in_guard = false;
   }
+
+  static bool is_own_call() { return is_helper_thread() || thread_call.is_in_guard; }
 
   /// For a copy, a memset or an ApiCall.
   void on_other_entry(const cupti::CallData& call) {

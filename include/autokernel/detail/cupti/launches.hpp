@@ -41,12 +41,6 @@ struct LaunchLogEntry {
   std::uint64_t bytes = 0;
 };
 
-/// Counts of kernels that have no record yet.
-struct PendingRecords {
-  std::uint64_t overdue = 0;    ///< their launch calls had returned by a given sequence number
-  std::uint64_t in_flight = 0;  ///< all others
-};
-
 /// Keeps each launch until its last record arrives, or until it expires. Not thread-safe.
 class LaunchTracker {
  public:
@@ -131,14 +125,15 @@ class LaunchTracker {
     observers_.notify(&Observer::kernel, &event);
   }
 
-  /// Covers the launches from sequence number `first` on. If `sequence` is 0, all are `in_flight`.
-  [[nodiscard]] PendingRecords pending_records(std::uint64_t first, std::uint64_t sequence) const {
-    PendingRecords pending;
+  /// Counts the kernels that have no record yet, of the launches from sequence number `first` on
+  /// whose calls had not returned by `sequence`.
+  [[nodiscard]] std::uint64_t in_flight(std::uint64_t first, std::uint64_t sequence) const {
+    std::uint64_t kernels = 0;
     for (const auto& [correlation, launch] : pending_) {
-      if (launch.sequence < first || launch.is_lost) continue;
-      (launch.returned <= sequence ? pending.overdue : pending.in_flight) += launch.records_due;
+      if (launch.sequence >= first && launch.returned > sequence && !launch.is_lost)
+        kernels += launch.records_due;
     }
-    return pending;
+    return kernels;
   }
 
   /// Marks as lost the missing records of launches whose calls had returned by `sequence`. Call it

@@ -8,10 +8,11 @@
 #include <autokernel/detail/process/process_state.hpp>
 
 #include <atomic>
+#include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <iterator>
 #include <string>
-#include <utility>
 #include <vector>
 
 AK_DETAIL_NAMESPACE_BEGIN
@@ -74,12 +75,14 @@ class AK_DETAIL_PER_OBJECT Subscription {
   /// Returns a failure, or an empty string. Leaves the records alone if another tool has them.
   std::string switch_records(bool on) {
     if (has_lost_records()) return {};
+    if (!on) {  // kernels last: see `Tracer::set_paused`
+      for (std::size_t i = std::size(record_kinds); i-- != 0;)
+        api_.disable_records(record_kinds[i]);
+      return {};
+    }
     for (const std::uint32_t kind : record_kinds) {
-      if (!on) {
-        api_.disable_records(kind);
-      } else if (const int status = api_.enable_records(kind); status != 0) {
+      if (const int status = api_.enable_records(kind); status != 0)
         return failed(api_.enable_records.name(), status);
-      }
     }
     return {};
   }

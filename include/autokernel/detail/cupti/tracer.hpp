@@ -41,7 +41,7 @@ class AK_DETAIL_PER_OBJECT Tracer {
   std::string start(const std::shared_ptr<RangeTree>& ranges) {
     state_.start(ranges);
     has_fatal_error_ = false;
-    handler_.is_paused = false;
+    handler_.is_paused = true;
     handler_.launch_blocker.reset();
     handler_.transfer_blocker.reset();
     handler_.local_memory.clear();
@@ -61,7 +61,7 @@ class AK_DETAIL_PER_OBJECT Tracer {
       set_paused(true);
       subscription_.switch_context_records(false);
       held_.begin_epoch();  // another thread may have launched since the last flush
-      if (!poll_until(deadline_in(drain_timeout()), [this] { return drain(); })) force_flush();
+      if (!poll_until(deadline_in(gpu_timeout()), [this] { return drain(); })) force_flush();
     }
     subscription_.close();
     buffers_.release(0);
@@ -73,9 +73,9 @@ class AK_DETAIL_PER_OBJECT Tracer {
   std::string set_paused(bool is_paused) {
     // The kinds of record are switched one by one, and no work may begin in between: with kernels
     // off and memsets on, a large memset makes CUPTI 13.0 stop reusing its buffers, or crash.
-    const Deadline deadline = has_fatal_error_ ? Deadline::min() : deadline_in(drain_timeout());
-    static_cast<void>(handler_.launch_blocker.block(deadline));
-    static_cast<void>(handler_.transfer_blocker.block(deadline));
+    const auto timeout = has_fatal_error_ ? std::chrono::milliseconds(0) : drain_timeout();
+    static_cast<void>(handler_.launch_blocker.block(deadline_in(timeout)));
+    static_cast<void>(handler_.transfer_blocker.block(deadline_in(timeout)));
     if (is_paused) handler_.is_paused = true;
     std::string failure = subscription_.switch_records(!is_paused);
     if (failure.empty()) handler_.is_paused = is_paused;
@@ -102,10 +102,10 @@ class AK_DETAIL_PER_OBJECT Tracer {
     return trace ? trace->launches.current_sequence() : 0;
   }
 
-  /// See `LaunchTracker::pending_records`.
-  [[nodiscard]] PendingRecords pending_records(std::uint64_t first, std::uint64_t sequence) const {
+  /// See `LaunchTracker::in_flight`.
+  [[nodiscard]] std::uint64_t in_flight(std::uint64_t first, std::uint64_t sequence) const {
     const auto trace = state_.lock();
-    return trace ? trace->launches.pending_records(first, sequence) : PendingRecords{};
+    return trace ? trace->launches.in_flight(first, sequence) : 0;
   }
 
   /// Whether the absence of pending records proves that no kernel is running.

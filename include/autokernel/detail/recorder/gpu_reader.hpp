@@ -65,8 +65,7 @@ class AK_DETAIL_PER_OBJECT GpuReader {
     bool was_idle = counters_.fetch();
     if (tracer != nullptr) {
       // Launches in progress count too, since a kernel may start before its call returns.
-      was_idle &= tracer->current_sequence() == sequence &&
-                  tracer->pending_records(0, sequence).in_flight == 0;
+      was_idle &= tracer->current_sequence() == sequence && tracer->in_flight(0, sequence) == 0;
       report_failure(*tracer);
     }
     if (!was_idle && failure.empty()) failure = thread_is_launching;

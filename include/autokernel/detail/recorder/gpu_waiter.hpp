@@ -212,8 +212,8 @@ class AK_DETAIL_PER_OBJECT GpuWaiter {
   static std::string wait_by_records(Tracer& tracer, std::chrono::milliseconds timeout) {
     if (!tracer.records_show_idle()) return capture_is_unknown;
     const auto all_have_arrived = [&] {
-      if (tracer.pending_records(0, 0).in_flight != 0) tracer.api().flush(0);
-      return tracer.pending_records(0, 0).in_flight == 0;
+      if (tracer.in_flight(0, 0) != 0) tracer.api().flush(0);
+      return tracer.in_flight(0, 0) == 0;
     };
     return poll_until(deadline_in(timeout), all_have_arrived) ? "" : still_busy(timeout);
   }

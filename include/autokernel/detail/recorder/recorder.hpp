@@ -389,7 +389,7 @@ class AK_DETAIL_PER_OBJECT Recorder {
   std::uint64_t in_flight(const Observer& observer, std::uint64_t sequence) {
     const Tracer* tracer = backends_.tracer();
     if (tracer == nullptr) return 0;
-    return tracer->pending_records(first_sequences_[key_of(observer)], sequence).in_flight;
+    return tracer->in_flight(first_sequences_[key_of(observer)], sequence);
   }
 
   static std::uint64_t key_of(const Observer& observer) {
