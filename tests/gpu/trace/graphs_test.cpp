@@ -1,4 +1,6 @@
 // Kernels that run as nodes of CUDA graphs.
+#include <autokernel/profile.hpp>
+
 #include "gpu/graph.hpp"
 #include "gpu/harness.hpp"
 #include "gpu/kernels.hpp"
