@@ -107,7 +107,7 @@ TEST_CASE("the records are not switched off during another thread's launch call"
               kinds_in_call = enabled_kinds();
             }});
   });
-  while (!is_in_call) std::this_thread::yield();
+  wait_until([&] { return is_in_call.load(); });
   session.stop();
   launcher.join();
   CHECK(kinds_in_call == kinds);
