@@ -151,8 +151,7 @@ class Counters {
   struct ContextTable {
     Handle context = nullptr;
     Handle stream = nullptr;  ///< non-blocking, so it never waits for the application's work
-    DeviceAddress address = 0;
-    unsigned long long buffer_id = 0;
+    Allocation memory;
     std::uint64_t id = 0;
     std::uint64_t generation = 0;
     bool may_be_destroyed = false;
@@ -186,7 +185,7 @@ class Counters {
   }
 
   [[nodiscard]] bool exists(const ContextTable& table) const {
-    return driver_.is_allocated(table.address, table.buffer_id);
+    return driver_.exists(table.memory);
   }
 
   void drop_destroyed() {
@@ -225,15 +224,15 @@ class Counters {
   ContextTable* create(DriverCalls& call, Handle context) {
     ContextTable table;
     table.context = context;
-    call(driver_.allocate, &table.address, sizeof(CounterTable));
-    call(driver_.pointer_attribute, &table.buffer_id, cu::buffer_id_attribute, table.address);
+    table.memory = call.allocate(sizeof(CounterTable));
     call(driver_.create_stream, &table.stream, cu::non_blocking_stream);
     return call.ok() ? &tables_.emplace_back(std::move(table)) : nullptr;
   }
 
   void zero(DriverCalls& call, const ContextTable& table, std::size_t offset, std::size_t bytes) {
     register_stream_(table.context, table.stream);
-    call(driver_.fill, table.address + offset, static_cast<unsigned char>(0), bytes, table.stream);
+    call(driver_.fill, table.memory.address + offset, static_cast<unsigned char>(0), bytes,
+         table.stream);
     call(driver_.synchronize_stream, table.stream);
   }
 
@@ -247,8 +246,8 @@ class Counters {
     }
     // Write all pointers first: under -rdc, one unit's kernels may call another's functions.
     for (const Target& target : targets) {
-      call(driver_.write, target.binding + offsetof(Binding, table), &table.address,
-           sizeof table.address, table.stream);
+      call(driver_.write, target.binding + offsetof(Binding, table), &table.memory.address,
+           sizeof table.memory.address, table.stream);
     }
     bool started = false;
     for (const Target& target : targets) {
@@ -265,7 +264,7 @@ class Counters {
   void fetch(DriverCalls& call, ContextTable& table) {
     call(driver_.set_context, table.context);
     table.context_number = register_stream_(table.context, table.stream);
-    table.copy = TableCopy({driver_, call, table.address, table.stream});
+    table.copy = TableCopy({driver_, call, table.memory.address, table.stream});
     table.has_copy = call.ok();
   }
 

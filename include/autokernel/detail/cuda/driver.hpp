@@ -33,6 +33,13 @@ constexpr int child_graph_node = 4;
 constexpr int conditional_node = 13;
 }  // namespace cu
 
+/// Device memory of ours, which is freed with its context. The driver reuses addresses and the
+/// handles of contexts, but never a buffer id.
+struct Allocation {
+  DeviceAddress address = 0;
+  unsigned long long buffer_id = 0;
+};
+
 struct Driver {
   void* library = open_library("libcuda.so.1");
 
@@ -73,10 +80,10 @@ struct Driver {
   Imported<Handle, int*> node_type{library, "cuGraphNodeGetType"};
   Imported<Handle, Handle*> child_graph{library, "cuGraphChildGraphNodeGetGraph"};
 
-  /// Whether an allocation still exists. Unlike its address, its buffer id is never reused.
-  [[nodiscard]] bool is_allocated(DeviceAddress address, unsigned long long buffer_id) const {
+  [[nodiscard]] bool exists(const Allocation& memory) const {
     unsigned long long id = 0;
-    return pointer_attribute(&id, cu::buffer_id_attribute, address) == 0 && id == buffer_id;
+    return pointer_attribute(&id, cu::buffer_id_attribute, memory.address) == 0 &&
+           id == memory.buffer_id;
   }
 
   /// The name of an error, such as "CUDA_ERROR_OUT_OF_MEMORY".
@@ -96,6 +103,13 @@ class DriverCalls {
   bool operator()(const Function& function, Args... args) {
     if (ok()) check(function.name(), function(args...));
     return ok();
+  }
+
+  Allocation allocate(std::size_t bytes) {
+    Allocation memory;
+    (*this)(driver_.allocate, &memory.address, bytes);
+    (*this)(driver_.pointer_attribute, &memory.buffer_id, cu::buffer_id_attribute, memory.address);
+    return memory;
   }
 
   void check(const char* call, int status) {

@@ -70,10 +70,7 @@ class DummyModules {
     const std::lock_guard<std::mutex> lock(mutex_);
     Pool& pool = pool_of(context);
     DriverCalls call(driver_);
-    if (pool.sentinel == 0) {
-      call(driver_.allocate, &pool.sentinel, std::size_t{1});
-      call(driver_.pointer_attribute, &pool.sentinel_id, cu::buffer_id_attribute, pool.sentinel);
-    }
+    if (pool.sentinel.address == 0) pool.sentinel = call.allocate(1);
     // If the module had a variable, unloading it would block other threads, as cuMemFree does.
     constexpr const char* empty = ".version 7.0\n.target sm_50\n.address_size 64\n";
     // A load takes 20 us, or 5 ms without the driver's cache of compiled PTX, so limit the time.
@@ -94,15 +91,12 @@ class DummyModules {
   struct Pool {
     std::vector<Handle> modules;
     std::shared_ptr<const Status> last_unload;
-    // The driver reuses the handles of destroyed contexts, but never a buffer id. So a one-byte
-    // allocation, which is freed with the context, shows whether the pool is still valid.
-    DeviceAddress sentinel = 0;
-    unsigned long long sentinel_id = 0;
+    Allocation sentinel;  ///< shows whether the context is still the same
   };
 
   Pool& pool_of(Handle context) {
     Pool& pool = pools_[context];
-    if (pool.sentinel != 0 && !driver_.is_allocated(pool.sentinel, pool.sentinel_id)) pool = {};
+    if (pool.sentinel.address != 0 && !driver_.exists(pool.sentinel)) pool = {};
     return pool;
   }
 

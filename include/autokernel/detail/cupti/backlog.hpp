@@ -7,6 +7,7 @@
 #pragma once
 
 #include <autokernel/detail/base/config.hpp>
+#include <autokernel/detail/cupti/held_buffers.hpp>
 
 #include <atomic>
 #include <cstdint>
@@ -18,16 +19,19 @@ namespace detail {
 /// Thread-safe. Only one instance may exist.
 class AK_DETAIL_PER_OBJECT Backlog {
  public:
-  /// CUPTI requests a buffer on the thread whose launch needs it.
+  explicit Backlog(const HeldBuffers& held) : held_(held) {}
+
+  /// Call these two once `held` has changed. CUPTI requests a buffer on the thread whose launch
+  /// needs it.
   void buffer_requested() {
     const std::uint64_t flushes = flushes_;
     if (this_thread.flushes != flushes) this_thread = {flushes, 0, false};
-    const bool are_many = ++outstanding_ > unflushable_ + max_outstanding;
+    const bool are_many = held_.count() > unflushable_ + max_outstanding;
     this_thread.is_ahead = ++this_thread.taken > per_thread_allowance && are_many;
   }
 
   void buffer_returned() {
-    if (const int left = --outstanding_; left < unflushable_) unflushable_ = left;
+    if (const int left = held_.count(); left < unflushable_) unflushable_ = left;
   }
 
   /// Call it after each launch. If this thread is far ahead, it flushes, or waits for another
@@ -37,7 +41,7 @@ class AK_DETAIL_PER_OBJECT Backlog {
     this_thread.is_ahead = false;
     const std::lock_guard<std::mutex> lock(mutex_);
     if (this_thread.flushes != flushes_ || !flush()) return;
-    unflushable_ = outstanding_.load();
+    unflushable_ = held_.count();
     ++flushes_;
   }
 
@@ -53,7 +57,7 @@ class AK_DETAIL_PER_OBJECT Backlog {
   };
   static inline thread_local Thread this_thread{};
 
-  std::atomic<int> outstanding_{0};  ///< buffers that CUPTI holds
+  const HeldBuffers& held_;
   std::atomic<int> unflushable_{0};  ///< left by the last flush, as when a kernel still runs
   std::atomic<std::uint64_t> flushes_{0};
   std::mutex mutex_;

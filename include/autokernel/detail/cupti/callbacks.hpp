@@ -7,6 +7,7 @@
 #include <autokernel/detail/cuda/helper_thread.hpp>
 #include <autokernel/detail/cupti/backlog.hpp>
 #include <autokernel/detail/cupti/failed_launches.hpp>
+#include <autokernel/detail/cupti/held_buffers.hpp>
 #include <autokernel/detail/cupti/local_memory.hpp>
 #include <autokernel/detail/cupti/subscription.hpp>
 #include <autokernel/detail/cupti/trace_state.hpp>
@@ -127,7 +128,8 @@ class AK_DETAIL_PER_OBJECT CallbackHandler {
   LocalMemory local_memory;
   LaunchBlocker launch_blocker;
   TransferBlocker transfer_blocker;
-  Backlog backlog;
+  HeldBuffers held_buffers;
+  Backlog backlog{held_buffers};
   std::atomic<bool> is_paused{false};
 
  private:

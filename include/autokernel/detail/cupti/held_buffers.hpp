@@ -33,6 +33,11 @@ class HeldBuffers {
     });
   }
 
+  [[nodiscard]] int count() const {
+    const Counts counts = counts_;
+    return counts.older + counts.newer;
+  }
+
   [[nodiscard]] bool has_older() const { return counts_.load().older != 0; }
 
   /// For buffers that will never come back.

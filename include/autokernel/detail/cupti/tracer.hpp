@@ -56,11 +56,11 @@ class AK_DETAIL_PER_OBJECT Tracer {
   /// Unsubscribes from CUPTI, so that another tool can use it.
   void stop() {
     store_shared(process_state().tracing, 0);
-    if (has_lost_buffers()) held_.clear();
+    if (has_lost_buffers()) handler_.held_buffers.clear();
     if (subscription_.has_records()) {
       set_paused(true);
       subscription_.switch_context_records(false);
-      held_.begin_epoch();  // another thread may have launched since the last flush
+      handler_.held_buffers.begin_epoch();  // another thread may have launched since the last flush
       if (!poll_until(deadline_in(gpu_timeout()), [this] { return drain(); })) force_flush();
     }
     subscription_.close();
@@ -145,12 +145,14 @@ class AK_DETAIL_PER_OBJECT Tracer {
   /// Selects the records so far as those to drain. A flush makes CUPTI begin new buffers, so later
   /// work cannot hold these back.
   void begin_drain() {
-    held_.begin_epoch();
+    handler_.held_buffers.begin_epoch();
     api().flush(0);
   }
 
   /// Makes an ordinary flush. Returns false if a later one may deliver more of those records.
-  bool drain() { return api().flush(0) != 0 || has_lost_buffers() || !held_.has_older(); }
+  bool drain() {
+    return api().flush(0) != 0 || has_lost_buffers() || !handler_.held_buffers.has_older();
+  }
 
   /// Delivers all records, whether their work has ended or not.
   void force_flush() {
@@ -224,10 +226,10 @@ class AK_DETAIL_PER_OBJECT Tracer {
     *buffer = instance->buffers_.take(*size);
     *max_records = 0;
     if (*buffer == nullptr) return;
-    instance->handler_.backlog.buffer_requested();
     *size -= trailer_bytes;
-    const HeldBuffers::Epoch epoch = instance->held_.add();
+    const HeldBuffers::Epoch epoch = instance->handler_.held_buffers.add();
     std::memcpy(*buffer + *size, &epoch, sizeof epoch);
+    instance->handler_.backlog.buffer_requested();
   }
 
   static void on_buffer_return(Handle context, std::uint32_t stream, std::uint8_t* buffer,
@@ -238,7 +240,7 @@ class AK_DETAIL_PER_OBJECT Tracer {
     }
     HeldBuffers::Epoch epoch = 0;
     std::memcpy(&epoch, buffer + size, sizeof epoch);
-    instance->held_.remove(epoch);
+    instance->handler_.held_buffers.remove(epoch);
     instance->buffers_.give_back(buffer, size + trailer_bytes);
     instance->handler_.backlog.buffer_returned();
   }
@@ -285,7 +287,6 @@ class AK_DETAIL_PER_OBJECT Tracer {
   SharedTraceState& state_ = handler_.state;
   std::atomic<bool> has_fatal_error_{false};
   BufferPool buffers_;
-  HeldBuffers held_;
   StreamSet own_streams_;  ///< guarded by the observers' lock
 };
 

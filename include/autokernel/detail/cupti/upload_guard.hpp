@@ -8,7 +8,6 @@
 #include <autokernel/detail/cuda/helper_thread.hpp>
 
 #include <chrono>
-#include <cstddef>
 #include <mutex>
 #include <utility>
 #include <vector>
@@ -30,7 +29,7 @@ class AK_DETAIL_PER_OBJECT UploadGuard {
   void before_upload(Handle context) {
     if (context == nullptr || !std::exchange(last_was_copy, false)) return;
     const Target target = target_in(context);
-    if (target.stream != nullptr) driver_.fill(target.address, 0, 1, target.stream);
+    if (target.stream != nullptr) driver_.fill(target.memory.address, 0, 1, target.stream);
   }
 
  private:
@@ -38,8 +37,7 @@ class AK_DETAIL_PER_OBJECT UploadGuard {
   struct Target {
     Handle context = nullptr;
     Handle stream = nullptr;
-    DeviceAddress address = 0;
-    unsigned long long buffer_id = 0;
+    Allocation memory{};
   };
 
   Target target_in(Handle context) {
@@ -49,7 +47,7 @@ class AK_DETAIL_PER_OBJECT UploadGuard {
     while (target != end && target->context != context) ++target;
     if (target == end) target = &targets_.emplace_back(Target{context});
     // A new context may have the handle of one that was destroyed.
-    if (target->stream == nullptr || !driver_.is_allocated(target->address, target->buffer_id)) {
+    if (target->stream == nullptr || !driver_.exists(target->memory)) {
       *target = {context};
       const auto create = [this, context] { return create_target(context); };
       run_on_helper_thread(driver_, std::chrono::seconds(1), create, *target);
@@ -61,8 +59,7 @@ class AK_DETAIL_PER_OBJECT UploadGuard {
     DriverCalls call(driver_);
     Target target{context};
     call(driver_.set_context, context);
-    call(driver_.allocate, &target.address, std::size_t{1});
-    call(driver_.pointer_attribute, &target.buffer_id, cu::buffer_id_attribute, target.address);
+    target.memory = call.allocate(1);
     call(driver_.create_stream, &target.stream, cu::non_blocking_stream);
     if (!call.ok()) return {context};
     ignore_stream_(context, target.stream);
