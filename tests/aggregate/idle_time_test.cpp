@@ -49,6 +49,15 @@ TEST_CASE("a gap is charged to the host only if the launch after it was late") {
   CHECK(gap_us(idle, GapKind::long_work) == 3000);
 }
 
+TEST_CASE("the gap before a late copy is apart from those before kernels") {
+  IdleTime idle;
+  idle.add(on_gpu(1000, 1100, 1000));
+  idle.add(on_gpu(1130, 1140, 1125, Period::no_row));
+  idle.add(on_gpu(1147, 1150, 1142));
+  CHECK(gap_us(idle, GapKind::copy_launch) == 30);
+  CHECK(gap_us(idle, GapKind::launch) == 7);
+}
+
 TEST_CASE("a synchronization is charged the later gaps that the host's lead would have covered") {
   IdleTime idle;
   idle.add(on_gpu(1000, 1200, 1000));

@@ -95,22 +95,28 @@ class Program(PlanCase):
         result = subprocess.run(command, capture_output=True, text=True, check=False)
         self.assertEqual(result.returncode, 0, result.stdout + result.stderr)
         self.assertEqual(result.stdout.count(" HIGH "), 15)
-        self.assertGreaterEqual(result.stdout.count(" hit\n"), 12)
+        self.assertGreaterEqual(result.stdout.count(" hit\n"), 14)
 
     def test_the_programs_that_the_rules_had_not_seen(self):
-        for kind, expected in [("pytorch", "12 of 12. Gains in range: 8."), ("kernels", "14 of 14. Gains in range: 10.")]:
+        for kind, expected in [("pytorch", "12 of 12. Gains in range: 12."), ("kernels", "14 of 14. Gains in range: 12.")]:
             command = [sys.executable, harness.ROOT / "bench/advice/score.py", harness.COMMAND, harness.ROOT / "bench/advice/recorded" / kind]
             result = subprocess.run(command, capture_output=True, text=True, check=False)
             self.assertEqual(result.returncode, 0, result.stdout + result.stderr)
             self.assertIn(expected, result.stdout)
 
-    def test_gaps_before_the_copies_of_a_start_up_are_not_late_launches(self):
-        profile = json.loads((harness.ROOT / "bench/advice/recorded/kernels/layer_blend.json").read_text())
-        waits = profile["kernels"][0]["splits"][0]["waits"]
-        self.assertEqual((profile["gaps"][0]["kind"], profile["gaps"][0]["calls"], waits["late_launches"]), ("launch", 11, 2))
-        self.assertEqual(self.findings_in(self.write("run.json", profile))["findings"], [])
-        waits["late_launches"] = 8
-        self.assertIn("Of 20 launches, 40% find it waiting", self.autokernel("report", self.write("run.json", profile)).stdout)
+    def test_late_copies_are_late_launches_only_in_a_program_with_steps(self):
+        def late_copies(host):
+            for _ in range(100):
+                host.now += 20
+                host.enqueue("gpu_memcpy", "Memcpy DtoD (Device -> Device)", 15, "cudaMemcpyAsync", bytes=8)
+                host.enqueue("kernel", "main", 2, "cudaLaunchKernel")  # queued behind the copy
+
+        self.assertIn("launch_bound", [each["cause"] for each in self.findings(late_copies)])
+        host = Simulator(slowdown=1)
+        late_copies(host)
+        trace = self.write("once.json", host.events)
+        self.assertEqual({gap["kind"]: gap["calls"] for gap in self.profile_of(trace)["gaps"]}, {"copy launch": 100})
+        self.assertEqual(self.findings_in(trace)["findings"], [])
 
     def test_a_score_of_no_programs_fails(self):
         (self.folder / "times.tsv").write_text("")
@@ -139,6 +145,23 @@ class Program(PlanCase):
             host.item()
 
         self.assertIn("num_workers", self.check_gain("host_gap", step)["code"])
+
+    def test_the_change_for_input_is_that_of_the_loader_that_is_slow(self):
+        single, parallel = (f"enumerate(DataLoader)#_{kind}DataLoaderIter.__next__" for kind in ("SingleProcess", "MultiProcessing"))
+        for slow, change in [(single, "Load batches in worker processes"), (parallel, "The loader's workers do not keep up")]:
+
+            def step(host, slow=slow):
+                for loader in (single, parallel):
+                    with host.range(loader):
+                        with host.range("aten::empty"):  # which begins at the same time
+                            host.now += 1
+                        host.now += 8000 if loader == slow else 20
+                host.gemm(5000)
+                host.item()
+
+            first = self.findings(step)[0]
+            self.assertEqual(first["op"], slow)
+            self.assertIn(change, first["change"])
 
     def test_other_work_on_the_host_is_named_by_the_op_after_it(self):
         def step(host, fixed):

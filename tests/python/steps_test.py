@@ -1,5 +1,8 @@
 """The steps and the warm-up of a PyTorch program that does not mark them."""
 
+import json
+import linecache
+
 from harness import main
 from hooked import HookedCase, launches, path, stack
 
@@ -32,6 +35,15 @@ class Steps(HookedCase):
         for gate in ([], ["--max-slowdown", "50"]):
             result = self.autokernel("diff", "run.json", "marked.json", *gate, status=2)
             self.assertIn("OLD has a step at each optimizer step, and NEW has steps that it marks", result.stderr)
+
+    def test_a_wait_for_input_names_the_loader_and_its_line(self):
+        for how, loader, change in [("plain", "SingleProcess", "Load batches in worker"), ("fork", "MultiProcessing", "workers do not keep up")]:
+            with self.subTest(how):
+                self.record(f"train {how} 12", output=f"{how}.json")
+                plan = json.loads(self.autokernel("report", "--format", "findings", f"{how}.json").stdout)
+                (finding,) = (each for each in plan["findings"] if each["op"] == f"enumerate(DataLoader)#_{loader}DataLoaderIter.__next__")
+                self.assertIn(change, finding["change"])
+                self.assertIn("for batch in torch.utils.data.DataLoader(", linecache.getline(finding["file"], finding["line"]))
 
     def test_each_call_of_the_largest_module_is_a_step(self):
         self.assertEqual(steps_of(self.record("decode 10"), "sample"), ("module", 9, 9, (1, 1)))

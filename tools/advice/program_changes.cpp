@@ -166,12 +166,8 @@ FindingText for_pageable_copy(const Finding& finding) {
       "x = pinned.to(\"cuda\", non_blocking=True)  # pinned = x.pin_memory(), made ahead");
 }
 
-FindingText for_data_loading(const Program& program) {
-  const std::vector<Op>& ops = program.context.profile.ops;
-  const auto has_workers = [](const Op& op) {
-    return contains_any(op.name, "_MultiProcessingDataLoaderIter");
-  };
-  const bool is_parallel = std::any_of(ops.begin(), ops.end(), has_workers);
+FindingText for_data_loading(const Finding& finding) {
+  const bool is_parallel = contains_any(finding.subject.op, "_MultiProcessingDataLoaderIter");
   return changed(is_parallel
                      ? "The loader's workers do not keep up. Use more of them, if there are "
                        "cores to spare, or do less for each sample."
@@ -250,7 +246,7 @@ void give_pytorch_changes(Program& program) {
         finding.text = for_host_gap(program, finding);
         break;
       case Cause::data_loading:
-        finding.text = for_data_loading(program);
+        finding.text = for_data_loading(finding);
         break;
       case Cause::sync:
         finding.text = for_sync(program, finding);

@@ -196,9 +196,9 @@ void Recording::mark_step_boundary() {
   if (const auto session = std::atomic_load(&session_); session && is_counting_) session->step();
 }
 
-void Recording::end_data_loading(std::uint64_t start_ns) {
+void Recording::end_data_loading(std::uint64_t start_ns, autokernel::detail::RangeId range) {
   if (const auto session = std::atomic_load(&session_); session && is_counting_)
-    session->end_data_loading(start_ns);
+    session->end_data_loading(start_ns, range);
 }
 
 void Recording::forget_steps() {

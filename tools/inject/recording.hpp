@@ -1,6 +1,7 @@
 // One process's profile, accumulated over all the intervals in which recording was on.
 #pragma once
 
+#include <autokernel/detail/process/events.hpp>
 #include <autokernel/model/profile.hpp>
 
 #include <atomic>
@@ -78,7 +79,7 @@ class Recording {
     if (is_counting_) __atomic_fetch_add(&(host_.*phase), time_ns, __ATOMIC_RELAXED);
   }
 
-  void end_data_loading(std::uint64_t start_ns);
+  void end_data_loading(std::uint64_t start_ns, autokernel::detail::RangeId range);
 
   /// Closes the window permanently.
   void finish();

@@ -169,14 +169,15 @@ enum class GapKind : std::uint8_t {
   sync,
   allocation,
   after_sync,
-  slow_launch
+  slow_launch,
+  copy_launch
 };
 
 /// As in `Gap::kind`.
 constexpr const char* kind_name(GapKind kind) {
   constexpr const char* names[] = {
-      "launch",          "short host work", "long host work",        "data loading",
-      "synchronization", "allocation",      "after synchronization", "slow launch"};
+      "launch",     "short host work",       "long host work", "data loading", "synchronization",
+      "allocation", "after synchronization", "slow launch",    "copy launch"};
   return names[static_cast<std::size_t>(kind)];
 }
 

@@ -59,6 +59,7 @@ std::unique_ptr<ObserverContext> begin_annotation(ThreadRanges& ranges, std::str
   range.name = name.empty() ? "(unnamed)" : name;
   range.has_ended = annotation->has_ended;
   ranges.begun();
+  if (phase == Phase::data) ranges.begin_loading();
   return annotation;
 }
 

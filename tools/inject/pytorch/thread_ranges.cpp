@@ -14,6 +14,7 @@
 namespace pytorch {
 namespace {
 
+using autokernel::detail::no_range;
 using autokernel::detail::RangeHandle;
 using RangeKind = Range::Kind;
 
@@ -96,7 +97,8 @@ void ThreadRanges::switch_phase(Phase from, Phase to) {
   const std::uint64_t now_ns = autokernel::detail::steady_ns();
   if (from != Phase::none && phase_start_ns_ != 0)
     recording_.add_host_time(times[static_cast<std::size_t>(from)], now_ns - phase_start_ns_);
-  if (from == Phase::data && phase_start_ns_ != 0) recording_.end_data_loading(phase_start_ns_);
+  if (from == Phase::data && phase_start_ns_ != 0)
+    recording_.end_data_loading(phase_start_ns_, epoch_ == recording_.epoch() ? loader_ : no_range);
   phase_start_ns_ = to != Phase::none ? now_ns : 0;
 }
 
@@ -204,6 +206,7 @@ void ThreadRanges::open_pending() {
   }
   if (std::exchange(epoch_, epoch) != epoch) {
     while (opened_ != 0) close(*ranges_[--opened_]);
+    loader_ = no_range;
   }
   for (; opened_ < size_; ++opened_) open(opened_);
   is_opening_ = false;
@@ -280,6 +283,12 @@ void ThreadRanges::end_call() {
   for (std::uint64_t& token : call_tokens_) {
     if (token != 0) recorder().close_range(std::exchange(token, 0));
   }
+}
+
+void ThreadRanges::begin_loading() {
+  begin_call(/*is_kernel=*/false);
+  loader_ = opened_ == size_ ? recorder().current_range_id() : no_range;
+  end_call();
 }
 
 std::shared_ptr<const ForwardRange> ThreadRanges::forward_op() {

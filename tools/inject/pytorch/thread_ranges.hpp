@@ -10,6 +10,7 @@
 #include <inject/pytorch/known_ops.hpp>
 #include <inject/pytorch/shared_state.hpp>
 
+#include <autokernel/detail/process/events.hpp>
 #include <autokernel/detail/ranges/range_key.hpp>
 
 #include <atomic>
@@ -102,6 +103,9 @@ class ThreadRanges {
   void begin_call(bool is_kernel);
   void end_call();
 
+  /// Call it when a DataLoader's range has begun, so that a wait for it has its range and its line.
+  void begin_loading();
+
   /// The outermost op that is open, with the modules around it, for ForwardOps.
   std::shared_ptr<const ForwardRange> forward_op();
 
@@ -133,6 +137,7 @@ class ThreadRanges {
   bool is_opening_ = false;
   std::uint64_t call_tokens_[2] = {};  ///< of the ranges that last for one CUDA call
   std::uint64_t phase_start_ns_ = 0;
+  autokernel::detail::RangeId loader_ = autokernel::detail::no_range;  ///< valid in `epoch_`
   PythonFrames::Cache frames_cache_;
 };
 

@@ -293,7 +293,8 @@ class IdleTime {
           {std::exchange(sweep.is_new_blocker, false) ? 1U : 0U, hidden_ns, {}, {}, {}});
     }
     const std::uint64_t own_ns = rest_ns - hidden_ns;
-    sweep.totals.add(rest_ns > max_gap_ns ? GapKind::short_work : GapKind::launch, 0,
+    const GapKind launch = span.row == Period::no_row ? GapKind::copy_launch : GapKind::launch;
+    sweep.totals.add(rest_ns > max_gap_ns ? GapKind::short_work : launch, 0,
                      {1, own_ns, own_ns, own_ns, {}});
   }
 

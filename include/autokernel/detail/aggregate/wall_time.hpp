@@ -5,6 +5,7 @@
 #include <autokernel/detail/aggregate/idle_time.hpp>
 #include <autokernel/detail/analysis/totals.hpp>
 #include <autokernel/detail/base/clock.hpp>
+#include <autokernel/detail/process/events.hpp>
 #include <autokernel/model/profile.hpp>
 
 #include <algorithm>
@@ -140,12 +141,12 @@ class LiveWallTime {
     wall_time_.forget_steps();
   }
 
-  /// The program has been loading data since `start_ns`.
-  void end_data_loading(std::uint64_t start_ns) {
+  /// The program has been loading data in `range` since `start_ns`.
+  void end_data_loading(std::uint64_t start_ns, RangeId range) {
     constexpr std::size_t max_spans = std::size_t{1} << 16U;  // in case no kernel ever runs
     const std::lock_guard<std::mutex> lock(mutex_);
     if (loading_.size() == max_spans) loading_.clear();
-    loading_.push_back({start_ns, steady_ns(), 0, 0, Period::no_row, GapKind::data});
+    loading_.push_back({start_ns, steady_ns(), 0, range, Period::no_row, GapKind::data});
     has_loading_ = true;
   }
 

@@ -78,11 +78,7 @@ inline void find_launch_bound(ProgramContext& context) {
   const WallSplit& split = context.split;
   const double idle_ns = split[Part::launching];
   const double saved_ns = idle_ns - (graph_gap_ns * real(split.late_launches));
-  std::uint64_t late = std::min(split.late_launches, split.launches);
-  // Some of the gaps precede copies, such as those of the start-up. The kernels' own counts leave
-  // those out, but also the longer gaps that are launches in PyTorch.
-  if (const auto waits = waits_of(context.profile); waits && !split.is_pytorch)
-    late = std::min(late, waits->late_launches);
+  const std::uint64_t late = std::min(split.late_launches, split.launches);
   if (late / iterations_of(context.profile.run) < min_late_launches &&
       2 * idle_ns < split.steady_ns)
     return;
@@ -112,9 +108,9 @@ inline void find_launch_bound(ProgramContext& context) {
 inline void estimate_gaps(ProgramContext& context, Cause cause, GapKind kind, Part part) {
   const Gap& gaps = gaps_of(context.profile, kind);
   Culprits culprits;
-  for (const TransferSplit& gap : gaps.splits) {
-    culprits.add(gap, context.split.recurring.ns(gap));
-  }
+  // A loader's workers deliver in bursts, so its waits may be few.
+  for (const TransferSplit& gap : gaps.splits)
+    culprits.add(gap, kind == GapKind::data ? time_of(gap) : context.split.recurring.ns(gap));
   std::uint64_t count = gaps.calls;
   if (part == Part::host_work && !context.split.is_pytorch)
     count += gaps_of(context.profile, GapKind::short_work).calls;

@@ -233,12 +233,14 @@ inline void split_busy_time(WallSplit& split, const Profile& profile) {
 inline void split_idle_time(WallSplit& split, const Profile& profile) {
   const Run& run = profile.run;
   const auto gaps = [&](GapKind kind) -> const Gap& { return gaps_of(profile, kind); };
-  for (const GapKind kind : {GapKind::launch, GapKind::short_work}) {
+  for (const GapKind kind : {GapKind::launch, GapKind::copy_launch, GapKind::short_work}) {
     // Between two launches, PyTorch often runs several ops that launch nothing.
-    Part part = kind == GapKind::launch || split.is_pytorch ? Part::launching : Part::host_work;
+    Part part = kind != GapKind::short_work || split.is_pytorch ? Part::launching : Part::host_work;
     if (!split.recurring.is_frequent(gaps(kind))) part = Part::pauses;
     split[part] += time_of(gaps(kind));
-    if (part == Part::launching) split.late_launches += gaps(kind).calls;
+    // Without steps, the late copies may all be those of the start-up.
+    if (part == Part::launching && (kind != GapKind::copy_launch || has_steps(run)))
+      split.late_launches += gaps(kind).calls;
   }
   constexpr std::pair<GapKind, Part> parts[] = {{GapKind::sync, Part::synchronizing},
                                                 {GapKind::allocation, Part::allocating},

@@ -76,6 +76,8 @@ struct RecorderApi {
   std::size_t (*current_op)(char* name, std::size_t size);
   /// Leaves the copies and memsets on a stream out of all profiles. Call it only while tracing.
   void (*ignore_stream)(void* context, void* stream);
+  /// The RangeId that an event of the calling thread would have now.
+  std::uint32_t (*current_range_id)();
 };
 
 /// How many of this thread's open ranges began while nothing was recording.

@@ -62,7 +62,8 @@ class AK_DETAIL_PER_OBJECT Recorder {
                                       pause,
                                       stays_busy,
                                       current_op,
-                                      ignore_stream};
+                                      ignore_stream,
+                                      current_range_id};
     keep_code_loaded(push);
     const RecorderApi* winner = nullptr;
     __atomic_compare_exchange_n(&process_state().recorder, &winner, &mine, false, __ATOMIC_ACQ_REL,
@@ -93,6 +94,7 @@ class AK_DETAIL_PER_OBJECT Recorder {
   static void close_range(std::uint64_t token) { end_ranges(self().stacks_.close(token)); }
 
   static RangeHandle current_range() { return self().stacks_.handle(); }
+  static RangeId current_range_id() { return self().stacks_.innermost(); }
   static std::size_t current_op(char* buffer, std::size_t size) {
     std::string name;
     RangeSite site;

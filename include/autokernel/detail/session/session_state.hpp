@@ -80,9 +80,9 @@ class SessionState {
     (steps < warmup_steps_ ? warmup_wall_time_ : wall_time_).end_step();
   }
 
-  /// The program has been loading data since `start_ns`.
-  void end_data_loading(std::uint64_t start_ns) {
-    if (getpid() == pid_) wall_time_.end_data_loading(start_ns);
+  /// The program has been loading data in `range` since `start_ns`.
+  void end_data_loading(std::uint64_t start_ns, RangeId range) {
+    if (getpid() == pid_) wall_time_.end_data_loading(start_ns, range);
   }
 
   /// Makes all that has run so far part of the start-up, for the steps' times.

@@ -128,7 +128,8 @@ void Trace::tally_host() {
   }
   for (const TraceRecords::Loading& loading : records_.data_loading) {
     for (auto* gpu : gpus_of(loading.thread))
-      gpu->add_host({loading.start_ns, loading.end_ns, 0, 0, Period::no_row, GapKind::data});
+      gpu->add_host(
+          {loading.start_ns, loading.end_ns, 0, loading.stack, Period::no_row, GapKind::data});
   }
   for (const Launch& launch : records_.launches) {
     if (launch.call == nullptr) continue;

@@ -38,6 +38,7 @@ struct TraceRecords {
   /// A DataLoader's range.
   struct Loading : Interval {
     std::uint32_t thread;
+    std::uint32_t stack = Tally::no_stack;
   };
 
   struct Thread {

@@ -1,4 +1,4 @@
-// Finds the ranges that were open around each launch, copy and ApiCall.
+// Finds the ranges that were open around each launch, copy, ApiCall and wait for data.
 #pragma once
 
 #include <cli/import/pytorch/trace_ops.hpp>
@@ -60,8 +60,8 @@ class StackFinder {
   using Range = TraceRecords::Range;
 
  public:
-  /// Sets the stack of each launch and ApiCall, the flags of each range, and the `launched_ns` of a
-  /// launch that has an op but no call.
+  /// Sets the stack of each launch, ApiCall and Loading, the flags of each range, and the
+  /// `launched_ns` of a launch that has an op but no call.
   StackFinder(TraceRecords& records, const TraceOps& ops, Tally& tally)
       : records_(records), ops_(ops), tally_(tally) {
     for (TraceRecords::Thread& thread : records.threads) open_.emplace_back(thread.ranges);
@@ -149,6 +149,15 @@ class StackFinder {
     }
     for (TraceRecords::ApiCall& call : records_.api_calls)
       queries.push_back({call.middle_ns, call.thread, false, nullptr, &call.stack});
+    for (TraceRecords::Loading& loading : records_.data_loading) {
+      // An op inside the loader's range may have the same start.
+      const std::vector<Range>& ranges = records_.threads[loading.thread].ranges;
+      const auto own = std::partition_point(ranges.begin(), ranges.end(), [&](const Range& range) {
+        return std::pair(range.start_ns, loading.end_ns) <
+               std::pair(loading.start_ns, range.end_ns);
+      });
+      queries.push_back({loading.start_ns, loading.thread, false, &*own, &loading.stack});
+    }
     return queries;
   }
 
