@@ -1,21 +1,19 @@
-"""autokernel run -- python3 training_soak.py: the memory of 100,000 training steps of a small model.
+"""autokernel run -- python3 training_soak.py: the memory of 300,000 training steps of a small model.
 
-The batch size keeps changing. Exits with 1 if the last three quarters of the run take over 8 MiB more.
+The batch size keeps changing. Exits with 1 if the second half of the run raises the peak by over 2 MiB.
 """
 
-import os
-import statistics
+import resource
 import sys
-from pathlib import Path
 
 import torch  # type: ignore[import-not-found]
 
-STEPS = 100_000
-MEBIBYTE = 1 << 20
+STEPS = 300_000  # a session's list of open steps is full after 131,072
 
 
-def resident_mib() -> float:
-    return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") / MEBIBYTE
+def peak_mib() -> float:
+    """The present size would rise and fall with each snapshot."""
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
 
 
 def main(device: str = "cuda") -> None:
@@ -29,10 +27,9 @@ def main(device: str = "cuda") -> None:
         optimizer.step()
         optimizer.zero_grad()
         if step % (STEPS // 20) == 0:
-            sizes.append(resident_mib())
-    print("MiB after each twentieth:", *(f"{size:.0f}" for size in sizes))
-    # One sample may be high during a snapshot, or low just after one.
-    if statistics.median(sizes[-5:]) - statistics.median(sizes[4:9]) > 8:
+            sizes.append(peak_mib())
+    print("Peak MiB after each twentieth:", *(f"{size:.0f}" for size in sizes))
+    if sizes[-1] - sizes[9] > 2:
         sys.exit("FAILED: memory stays flat")
 
 
