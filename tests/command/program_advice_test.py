@@ -104,6 +104,14 @@ class Program(PlanCase):
             self.assertEqual(result.returncode, 0, result.stdout + result.stderr)
             self.assertIn(expected, result.stdout)
 
+    def test_gaps_before_the_copies_of_a_start_up_are_not_late_launches(self):
+        profile = json.loads((harness.ROOT / "bench/advice/recorded/kernels/video_error.json").read_text())
+        gaps = {gap["kind"]: gap for gap in profile["gaps"]}
+        self.assertEqual((gaps["copy launch"]["calls"], gaps["launch"]["calls"]), (11, 2))
+        self.assertEqual(self.findings_in(self.write("run.json", profile))["findings"], [])
+        gaps["launch"]["kind"], gaps["copy launch"]["kind"] = "copy launch", "launch"
+        self.assertIn("Of 20 launches, 55% find it waiting", self.autokernel("report", self.write("run.json", profile)).stdout)
+
     def test_late_copies_are_late_launches_only_in_a_program_with_steps(self):
         def late_copies(host):
             for _ in range(100):
